@@ -1,0 +1,1 @@
+[ ! -x "$0.before-delta" ] || exec "$0.before-delta" "$@"

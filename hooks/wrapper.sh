@@ -1,0 +1,2 @@
+#!/bin/sh
+# Created by `git delta init`.

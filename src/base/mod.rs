@@ -1,0 +1,41 @@
+//! Plain values that every layer speaks. Nothing here does I/O.
+
+mod digest;
+mod error;
+mod next;
+mod oid;
+mod path;
+mod snapshot;
+pub mod text;
+mod time;
+mod token;
+
+pub use digest::Digest;
+pub use error::{Error, IoContext, Result};
+pub use next::{Action, CommandLine, Next};
+pub use oid::Oid;
+pub use path::RepoPath;
+pub use snapshot::{Change, Entry, Mode, Snapshot};
+pub use time::Timestamp;
+pub use token::Token;
+
+/// The name for hooks, briefs and suggested commands: git-extras also ships a `git-delta`.
+pub const PROGRAM: &str = "git-delta-team";
+
+/// Stores a type as the string that its `Display` and `FromStr` agree on.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+                to.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;

@@ -1,0 +1,74 @@
+use serde::{Deserialize, Serialize};
+
+/// Why a command refused. Programs match on these, so a token is never renamed.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize, strum::Display, strum::EnumIter)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Token {
+    ArtifactInvalid,
+    BuilderLeaseConflict,
+    ChildLost,
+    CommitRefused,
+    CredentialDetected,
+    EvaluationRepairRequired,
+    EvaluationStale,
+    EvidenceMissing,
+    HostAttestationInvalid,
+    HostSpawnFailed,
+    HostSupervisorRequired,
+    IdentityCollision,
+    InvalidPreset,
+    InvalidResolution,
+    ModelUnavailable,
+    NoOpenTurn,
+    NothingToRule,
+    PreexistingCommitted,
+    PushRefused,
+    ReportPending,
+    RevisionMismatch,
+    RoleWriteViolation,
+    StageOutOfOrder,
+    TerminalImmutable,
+    TerminalPathUnselected,
+    TicketClosed,
+    TurnOpen,
+    UnattributedChange,
+
+    DelegationNotFound,
+    InputUnreadable,
+    NoCommit,
+    NotARepository,
+    NotFound,
+    TicketUnknown,
+    UnsupportedTopology,
+    Usage,
+
+    BaselineUnavailable,
+    GitFailed,
+    HistoryIncomplete,
+    IoFailed,
+    LedgerBusy,
+    LedgerCorrupt,
+    UnsupportedRepository,
+    UpgradeRequired,
+}
+
+impl Token {
+    /// 1: the protocol says no. 2: bad usage or input. 3: could not tell.
+    pub fn exit_code(self) -> u8 {
+        use Token::*;
+        match self {
+            DelegationNotFound | InputUnreadable | NoCommit | NotARepository | NotFound | TicketUnknown
+            | UnsupportedTopology | Usage => 2,
+            BaselineUnavailable
+            | GitFailed
+            | HistoryIncomplete
+            | IoFailed
+            | LedgerBusy
+            | LedgerCorrupt
+            | UnsupportedRepository
+            | UpgradeRequired => 3,
+            _ => 1,
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! The command line: parse a request, call one operation, render its outcome.
+
+mod output;
+mod text;
+
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+
+use clap::{Parser, error::ErrorKind};
+
+use crate::{
+    base::{Error, PROGRAM},
+    ops,
+};
+use output::Output;
+
+/// Records each hand-off between coding agents in git, and checks what every role really did.
+///
+/// It never starts an agent. Start with `prepare`, then do what `next` says.
+#[derive(Parser)]
+#[command(name = PROGRAM, version, args_override_self = true, after_help = EXIT_CODES)]
+struct Cli {
+    /// Print exactly one JSON object, on success and on failure
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    /// Run as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "FOLDER", help_heading = "Global options")]
+    start_in: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_CODES: &str =
+    "Exit status: 0 done or allowed; 1 the protocol says no; 2 bad usage or input; 3 could not tell.";
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Start a team delivery of a story
+    Prepare(Box<ops::prepare::Request>),
+    /// Print the one next command
+    Next(ops::Target),
+    /// Open the next turn, and print the prompt for its child
+    Dispatch(ops::Writing),
+    /// Record the host's id and model for a child
+    Attest(ops::attest::Request),
+    /// Check a turn's report and what it really changed, then publish or block
+    Validate(ops::validate::Request),
+    /// Record a child that never started, left no report, or cannot be identified
+    Lost(ops::lost::Request),
+    /// Record a judgement and carry it out
+    Rule(ops::rule::Request),
+    /// Block until a report appears or the state changes
+    Wait(ops::wait::Request),
+    /// End a team delivery, as the owner decides
+    Conclude(ops::conclude::Request),
+    /// End a dead holder's delegation as abandoned
+    Recover(ops::recover::Request),
+    /// For a role: print its brief
+    Brief(ops::brief::Request),
+    /// For a role: `validate` as a dry run that writes nothing
+    Check(ops::validate::Request),
+    /// For a role: run a command, and record its result with the tree that it ran on
+    Witness(ops::witness::Request),
+    /// Show where a delegation stands
+    Status(ops::status::Request),
+    /// Print, within 2 KiB, all that a supervisor with no memory needs
+    Resume(ops::Target),
+    /// List a delegation's events
+    Log(ops::Target),
+    /// Print a stored brief, report or other file
+    Show(ops::show::Request),
+    /// Show what a turn, a violation or the whole delegation changed
+    Diff(ops::diff::Request),
+    /// Run a git hook's check
+    #[command(subcommand)]
+    Hook(ops::hook::Request),
+    /// Install the git hooks, beside any that are there
+    Init(ops::init::Request),
+    /// Remove the git hooks, and keep the ledger
+    Uninstall(ops::init::Request),
+    /// Choose a model for each role
+    Resolve(ops::resolve::Request),
+    /// Run a whole delivery with scripted roles in a scratch repository
+    Demo(ops::demo::Request),
+}
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let cli = match Cli::try_parse_from(&arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            return unparsed(&error, arguments.iter().take_while(|word| *word != "--").any(|word| word == "--json"));
+        }
+    };
+    let out = Output { json: cli.json };
+    if let Some(folder) = &cli.start_in
+        && let Err(cause) = std::env::set_current_dir(folder)
+    {
+        return out.failure(
+            &Error::usage(format!("cannot enter {}: {cause}", folder.display())).hint("Check the path given to -C."),
+        );
+    }
+    match &cli.command {
+        Command::Prepare(request) => out.finish(ops::prepare::run(request)),
+        Command::Next(target) => out.finish(ops::next::next(target)),
+        Command::Dispatch(writing) => out.finish(ops::dispatch::run(writing)),
+        Command::Attest(request) => out.finish(ops::attest::run(request)),
+        Command::Validate(request) => out.finish(ops::validate::run(request)),
+        Command::Lost(request) => out.finish(ops::lost::run(request)),
+        Command::Rule(request) => out.finish(ops::rule::run(request)),
+        Command::Wait(request) => out.finish(ops::wait::run(request)),
+        Command::Conclude(request) => out.finish(ops::conclude::run(request)),
+        Command::Recover(request) => out.finish(ops::recover::run(request)),
+        Command::Brief(request) => out.finish(ops::brief::run(request)),
+        Command::Check(request) => out.finish(ops::validate::check(request)),
+        Command::Witness(request) => out.finish(ops::witness::run(request, cli.json)),
+        Command::Status(request) => out.finish(ops::status::run(request)),
+        Command::Resume(target) => out.finish(ops::next::resume(target)),
+        Command::Log(target) => out.finish(ops::log::run(target)),
+        Command::Show(request) => out.finish(ops::show::run(request)),
+        Command::Diff(request) => out.finish(ops::diff::run(request)),
+        Command::Hook(request) => out.finish(ops::hook::run(request)),
+        Command::Init(request) => out.finish(ops::init::init(request)),
+        Command::Uninstall(request) => out.finish(ops::init::uninstall(request)),
+        Command::Resolve(request) => out.finish(ops::resolve::run(request)),
+        Command::Demo(request) => out.finish(ops::demo::run(request)),
+    }
+}
+
+/// Help, the version, or a command line that is wrong.
+fn unparsed(error: &clap::Error, json: bool) -> ExitCode {
+    let (out, words) = (Output { json }, error.render().to_string());
+    match error.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayVersion if json => {
+            out.finish(Ok(ops::Reply::plain(text::Help { text: words })))
+        }
+        ErrorKind::DisplayHelp | ErrorKind::DisplayVersion | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+            if !json =>
+        {
+            // A closed pipe is the reader's choice.
+            let _ = error.print();
+            ExitCode::from(u8::try_from(error.exit_code()).unwrap_or(2))
+        }
+        _ => {
+            let detail = words
+                .strip_prefix("error: ")
+                .unwrap_or(&words)
+                .split("\n\nFor more information")
+                .next()
+                .unwrap_or_default();
+            let detail: String =
+                detail.trim_end().lines().map(|line| crate::base::text::one_line(line, 400) + "\n").collect();
+            out.failure(
+                &Error::usage(detail.trim_end()).hint(format!("`{PROGRAM} help COMMAND` lists a command's flags.")),
+            )
+        }
+    }
+}

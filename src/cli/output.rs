@@ -1,0 +1,117 @@
+//! Results go to standard output and advice to standard error, as text or as one JSON object.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    process::ExitCode,
+};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use super::text::{Render, Text};
+use crate::{
+    base::{Error, Next, Result, text::printable},
+    ops::Reply,
+};
+
+pub struct Output {
+    pub json: bool,
+}
+
+#[derive(Serialize)]
+struct Envelope<'a, T> {
+    ok: bool,
+    #[serde(flatten)]
+    body: &'a T,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    warnings: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<&'a Next>,
+}
+
+impl Output {
+    pub fn finish<T: Serialize + Render>(&self, outcome: Result<Reply<T>>) -> ExitCode {
+        let Reply { body, next, warnings } = match outcome {
+            Ok(reply) => reply,
+            Err(error) => return self.failure(&error),
+        };
+        let written = if self.json {
+            print_json(&Envelope { ok: true, body: &body, warnings: &warnings, next: next.as_ref() })
+        } else {
+            let written = print_text(body.render(next.as_ref()));
+            warnings.iter().for_each(|warning| advise(AnsiColor::Yellow, "warning", warning));
+            next.iter().filter(|_| T::ADVISES).for_each(advise_next);
+            written
+        };
+        match written {
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                advise(
+                    AnsiColor::Red,
+                    "error",
+                    &format!("the command ran, but its output could not be written: {cause}"),
+                );
+                ExitCode::from(3)
+            }
+            _ => ExitCode::from(body.exit_code()),
+        }
+    }
+
+    /// The exit code does not depend on whether anybody reads the message.
+    pub fn failure(&self, error: &Error) -> ExitCode {
+        let fallback = Next::none("Mend the cause, then repeat the command.");
+        if self.json {
+            let _ = print_json(&Envelope {
+                ok: false,
+                body: &**error,
+                warnings: &[],
+                next: error.next.as_ref().or(Some(&fallback)),
+            });
+        } else {
+            advise(AnsiColor::Red, &format!("error[{}]", error.token), &error.detail);
+            let warnings = error.facts.get("warnings").and_then(|warnings| warnings.as_array()).into_iter().flatten();
+            warnings
+                .filter_map(|warning| warning.as_str())
+                .for_each(|warning| advise(AnsiColor::Yellow, "warning", warning));
+            error.next.iter().for_each(advise_next);
+        }
+        ExitCode::from(error.token.exit_code())
+    }
+}
+
+fn print_json(value: &impl Serialize) -> io::Result<()> {
+    let mut json = serde_json::to_vec(value)?;
+    json.push(b'\n');
+    write_out(&json)
+}
+
+fn print_text(text: Text<'_>) -> io::Result<()> {
+    match text {
+        Text::Words(words) => write_out(printable(&words).as_bytes()),
+        Text::Aside(words) => io::stderr().write_all(printable(&words).as_bytes()),
+        Text::Bytes(bytes) if io::stdout().is_terminal() => {
+            write_out(printable(&crate::formats::decode(bytes)).as_bytes())
+        }
+        Text::Bytes(bytes) => write_out(bytes),
+    }
+}
+
+fn write_out(bytes: &[u8]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    out.write_all(bytes).and_then(|()| out.flush())
+}
+
+fn advise(colour: AnsiColor, label: &str, words: &str) {
+    let style = Style::new().bold().fg_color(Some(colour.into()));
+    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(words).replace('\n', "\n  "));
+}
+
+fn advise_next(next: &Next) {
+    match &next.command {
+        Some(command) => advise(
+            AnsiColor::Cyan,
+            if next.needs_owner { "next, if the owner agrees" } else { "next" },
+            &format!("{command}\n{}", next.why),
+        ),
+        None => advise(AnsiColor::Cyan, "hint", &next.why),
+    }
+}

@@ -1,0 +1,295 @@
+//! Each operation's outcome as text.
+
+use serde::Serialize;
+
+use crate::{
+    base::{
+        Next,
+        text::{self, count, or_unknown},
+    },
+    formats::data,
+    ops::{self, demo::Step, status::Shown, wait::Cause},
+    protocol::{Decision, Outcome},
+};
+
+pub enum Text<'a> {
+    Words(String),
+    /// For standard error, where standard output belongs to another program.
+    Aside(String),
+    /// Exact in a pipe, and made safe on a terminal.
+    Bytes(&'a [u8]),
+}
+
+pub trait Render {
+    /// Whether the next step follows on standard error.
+    const ADVISES: bool = true;
+
+    fn render(&self, next: Option<&Next>) -> Text<'_>;
+
+    fn exit_code(&self) -> u8 {
+        0
+    }
+}
+
+fn line(words: String) -> Text<'static> {
+    Text::Words(words + "\n")
+}
+
+fn lines(lines: impl IntoIterator<Item = String>) -> Text<'static> {
+    Text::Words(lines.into_iter().map(|line| line + "\n").collect())
+}
+
+#[derive(Serialize)]
+pub struct Help {
+    pub text: String,
+}
+
+impl Render for Help {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        Text::Words(self.text.clone())
+    }
+}
+
+impl Render for ops::start::Started {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        lines([
+            format!("Started {} as delegation {}.", self.story_id, self.delegation_id),
+            format!("Worktree {}, on {}, base {}.", self.worktree, self.branch, self.base),
+        ])
+    }
+}
+
+impl Render for ops::next::Standpoint {
+    const ADVISES: bool = false;
+
+    /// The command stands alone on its line, and the rest is a shell comment.
+    fn render(&self, next: Option<&Next>) -> Text<'_> {
+        let step = next.into_iter().flat_map(|next| {
+            let ask = if next.needs_owner { "Ask the owner first: " } else { "" };
+            next.command.clone().into_iter().chain([format!("# {ask}{}", next.why.replace('\n', " "))])
+        });
+        lines(self.summary.iter().map(|summary| format!("{summary}Next:")).chain(step))
+    }
+}
+
+impl Render for ops::dispatch::Dispatched {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let verb = if self.reissued { "Reissued" } else { "Dispatched" };
+        let model = self.model_id.as_ref().map(|model| format!(" on the model {model}")).unwrap_or_default();
+        line(format!(
+            "{verb} the {} of {}, ticket {}. Start a fresh child{model} with this prompt:\n\n{}\n",
+            self.role, self.story_id, self.ticket, self.prompt
+        ))
+    }
+}
+
+impl Render for ops::brief::Briefing {
+    const ADVISES: bool = false;
+
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        Text::Bytes(self.brief.as_bytes())
+    }
+}
+
+impl Render for ops::attest::Attested {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        line(format!(
+            "The {} is session {}, model {} (host-attested).",
+            self.role,
+            self.identity.session_id,
+            or_unknown(self.identity.model_id.as_ref())
+        ))
+    }
+}
+
+impl Render for ops::validate::Validated {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let verb = match (self.repeated, self.recorded, self.late) {
+            (true, ..) => "has passed already",
+            (_, false, _) => "would pass",
+            (_, _, true) => "passed, late",
+            _ => "passed",
+        };
+        let result = match (self.recommendation, &self.commits) {
+            (Some(verdict), _) => format!(", and recommends {verdict}"),
+            (_, Some(commits)) => format!(", with {} up to {}", count(commits.len(), "commit"), self.head.short()),
+            _ => String::new(),
+        };
+        line(format!("The {} {verb}{result}.", self.role))
+    }
+}
+
+impl Render for ops::lost::Lost {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let kept = self.kept_ref.iter().map(|name| format!("What it left is in the worktree, and kept as {name}."));
+        lines(
+            [format!("The {} is recorded as lost ({}), and ticket {} is spent.", self.role, self.cause, self.ticket)]
+                .into_iter()
+                .chain(kept),
+        )
+    }
+}
+
+impl Render for ops::rule::Ruled {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let result = &self.result;
+        let verb = if self.decision == Decision::Revert { "Put back" } else { "Taken in" };
+        let violation = result.violation_id.as_ref().map(|id| format!(" on violation {id}")).unwrap_or_default();
+        let all = [
+            Some(format!("Recorded the {}'s ruling `{}`{violation}.", self.by, self.decision)),
+            (!result.paths.is_empty()).then(|| format!("{verb}: {}.", text::list(&result.paths))),
+            result.kept_ref.as_ref().map(|name| format!("What was replaced is kept as {name}.")),
+            (!result.stale.is_empty()).then(|| format!("To be done again: {}.", text::list(&result.stale))),
+            result.coverage.map(|coverage| format!("The review stands ({coverage}).")),
+        ];
+        lines(all.into_iter().flatten())
+    }
+}
+
+impl Render for ops::wait::Woken {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        line(match self.woke {
+            Cause::Report => "The report is there.".into(),
+            Cause::StateChanged => format!("The delegation has moved to revision {}.", self.revision),
+            Cause::Overdue => "The turn is overdue.".into(),
+            Cause::NothingRunning => "No role is at work.".into(),
+        })
+    }
+}
+
+impl Render for ops::conclude::Concluded {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        line(match self.outcome {
+            Outcome::HandoffReady => format!(
+                "{} is handoff_ready at {}: {}. Nothing was merged.",
+                self.story_id,
+                self.head.short(),
+                self.evaluation
+            ),
+            outcome => format!(
+                "{} has ended as {outcome} ({}). Its work is where it was.",
+                self.story_id, self.delivery_disposition
+            ),
+        })
+    }
+}
+
+impl Render for ops::recover::Recovered {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        line(match &self.moved_to {
+            Some(path) => format!("The frame is now {path}."),
+            None => format!("Delegation {} has ended as abandoned.", self.delegation_id),
+        })
+    }
+}
+
+impl Render for ops::witness::Witnessed {
+    const ADVISES: bool = false;
+
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let check = match (self.checks.is_empty(), self.run.passed_on(self.run.tree)) {
+            (true, _) => "",
+            (false, true) => " The required check is met.",
+            (false, false) => " The required check is not met.",
+        };
+        Text::Aside(format!("Witnessed exit {} on tree {}.{check}\n", self.run.exit_code, self.run.tree.short()))
+    }
+
+    fn exit_code(&self) -> u8 {
+        u8::try_from(self.run.exit_code).unwrap_or(1)
+    }
+}
+
+impl Render for ops::status::Overview {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let shown = match &self.shown {
+            Shown::One(summary) => summary.to_string(),
+            Shown::Stray(frame) => frame.to_string(),
+            Shown::Many { delegations } => match &delegations[..] {
+                [] => "No delegation.\n".into(),
+                [only] => only.to_string(),
+                all => all
+                    .iter()
+                    .map(|it| format!("{}  {}  {}  {}\n", it.delegation_id, it.updated_at, it.kind, it.headline()))
+                    .collect(),
+            },
+        };
+        Text::Words(self.uncommitted_frames.iter().fold(shown, |shown, frame| format!("{shown}{frame}")))
+    }
+}
+
+impl Render for ops::log::Log {
+    const ADVISES: bool = false;
+
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let events = self.events.iter().map(|it| format!("{:>3}  {}  {}", it.event.seq, it.event.at, it.summary));
+        lines([format!("{}, delegation {}", self.story_id, self.delegation_id)].into_iter().chain(events))
+    }
+}
+
+impl Render for ops::show::Shown {
+    const ADVISES: bool = false;
+
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        match self {
+            Self::Listing { artifacts, .. } => lines(artifacts.clone()),
+            Self::File { bytes, .. } => Text::Bytes(bytes),
+        }
+    }
+}
+
+impl Render for ops::diff::Diff {
+    const ADVISES: bool = false;
+
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        if !self.bytes.is_empty() {
+            return Text::Bytes(&self.bytes);
+        }
+        let commits = if self.commits.is_empty() {
+            String::new()
+        } else {
+            format!(", with the commits {}", text::list(self.commits.iter().map(|id| id.short())))
+        };
+        Text::Aside(format!(
+            "No file differs in {}. HEAD went from {} to {}{commits}.\n",
+            self.title,
+            self.from.short(),
+            self.to.short()
+        ))
+    }
+}
+
+impl Render for ops::hook::Allowed {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        Text::Words(String::new())
+    }
+}
+
+impl Render for ops::init::Hooks {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        match &self.manual {
+            Some(manual) => Text::Words(manual.clone()),
+            None => lines(self.hooks.iter().map(|hook| format!("{:<10} {}", hook.state.to_string(), hook.path))),
+        }
+    }
+}
+
+impl Render for ops::resolve::Resolved {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        Text::Words(String::from_utf8_lossy(&data::pretty(&self.resolution)).into_owned())
+    }
+}
+
+impl Render for ops::demo::Demo {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let steps = self.steps.iter().map(|step| match step {
+            Step::Narration { narration } => format!("\n# {narration}"),
+            Step::Command { command, output, .. } => format!("\n$ {command}\n{output}").trim_end().into(),
+        });
+        lines(
+            steps
+                .chain(["\n# The record is plain git. Anyone can read it without this tool:\n".into()])
+                .chain(self.inspect.clone()),
+        )
+    }
+}

@@ -1,0 +1,269 @@
+//! The fields of a report: a heading with its text, or a `Label: value` line.
+
+use std::{fmt::Display, ops::Range};
+
+use super::{
+    Fault,
+    lines::{Kind, Line, lines},
+};
+use crate::base::text;
+
+/// A field's name, then its other spellings.
+pub type Label = &'static [&'static str];
+
+pub struct Document<'a> {
+    lines: Vec<Line<'a>>,
+    marks: Vec<Mark<'a>>,
+}
+
+/// A line that begins a field, or is some other heading.
+struct Mark<'a> {
+    index: usize,
+    /// 1 to 6 for a heading, and `LABEL_LINE` otherwise.
+    level: usize,
+    label: Option<Label>,
+    /// What follows the label on its line.
+    value: &'a str,
+    /// The field stands nowhere else.
+    is_only: bool,
+}
+
+const LABEL_LINE: usize = 7;
+const EMPHASIS: [char; 3] = ['*', '_', '`'];
+
+impl<'a> Document<'a> {
+    pub fn parse(text: &'a str, labels: &[Label]) -> Self {
+        let mut lines = lines(text);
+        let mut marks = Vec::new();
+        for index in 0..lines.len() {
+            let Line { text, kind: Kind::Prose, .. } = lines[index] else { continue };
+            let hashes = text.len() - text.trim_start_matches('#').len();
+            let underline = lines.get(index + 1).filter(|next| next.kind == Kind::Prose && is_rule(next.text));
+            let (name, value) = split_label(if hashes > 0 { text.trim_matches('#') } else { text });
+            let label = labels.iter().copied().find(|label| names(name, label));
+            let level = match (hashes, underline) {
+                (1..=6, _) if label.is_some() || text[hashes..].starts_with(char::is_whitespace) => hashes,
+                (_, Some(underline)) if label.is_some() && value.is_none() => {
+                    1 + usize::from(underline.text.starts_with('-'))
+                }
+                // A bare word is a label only where it is set off as one.
+                _ if label.is_some() && (value.is_some() || without_bullet(text).starts_with("**")) => LABEL_LINE,
+                _ => continue,
+            };
+            marks.push(Mark { index, level, label, value: value.unwrap_or_default(), is_only: false });
+        }
+        for label in labels {
+            if let [only] = &mut marks.iter_mut().filter(|mark| mark.label == Some(label)).collect::<Vec<_>>()[..] {
+                only.is_only = true;
+            }
+        }
+        lines
+            .iter_mut()
+            .filter(|line| line.kind == Kind::Prose && is_rule(line.text))
+            .for_each(|line| line.kind = Kind::Markup);
+        Self { lines, marks }
+    }
+
+    /// Each place where the field stands, with the lines that belong to it. A heading keeps its
+    /// subheadings, and a line such as `Tests: pass` whose field also stands elsewhere.
+    fn places(&self, label: Label) -> impl Iterator<Item = (&Mark<'a>, Range<usize>)> {
+        self.marks.iter().enumerate().filter(move |(_, mark)| mark.label == Some(label)).map(|(at, mark)| {
+            let ends = |next: &&Mark<'_>| {
+                next.level <= mark.level || next.label.is_some() && (next.level < LABEL_LINE || next.is_only)
+            };
+            (mark, mark.index + 1..self.marks[at + 1..].iter().find(ends).map_or(self.lines.len(), |next| next.index))
+        })
+    }
+
+    /// The filled-in lines of one place.
+    fn values(&self, mark: &Mark<'a>, range: Range<usize>) -> impl Iterator<Item = Line<'a>> {
+        let first = Line { text: mark.value, ..self.lines[mark.index] };
+        [first].into_iter().chain(self.lines[range].iter().copied()).filter(is_filled)
+    }
+
+    /// The lines of a field that are not code.
+    pub fn prose(&self, label: Label) -> impl Iterator<Item = (usize, &'a str)> {
+        let values = self.places(label).flat_map(|(mark, range)| self.values(mark, range));
+        values.filter(|line| line.kind == Kind::Prose).map(|line| (line.number, line.text))
+    }
+
+    pub fn all_prose(&self) -> impl Iterator<Item = (usize, &'a str)> {
+        self.lines
+            .iter()
+            .filter(|line| line.kind == Kind::Prose && !line.text.starts_with('>'))
+            .map(|line| (line.number, line.text))
+    }
+
+    pub fn require_content(&self) -> Result<(), Fault> {
+        let filled = self.lines.iter().any(is_filled);
+        let only_template = self.lines.iter().any(|line| is_placeholder(line.text))
+            && self.lines.iter().enumerate().all(|(index, line)| {
+                !is_filled(line) || self.marks.binary_search_by_key(&index, |mark| mark.index).is_ok()
+            });
+        if filled && !only_template {
+            Ok(())
+        } else {
+            Err(Fault::new("the report is empty, or only the unfilled template"))
+        }
+    }
+
+    pub fn require(&self, label: Label) -> Result<(), Fault> {
+        let name = label[0];
+        match self.places(label).next() {
+            _ if self.places(label).any(|(mark, range)| self.values(mark, range).next().is_some()) => Ok(()),
+            Some((mark, _)) => Err(Fault::at(
+                self.lines[mark.index].number,
+                format!("`{name}` is empty or still a placeholder; fill it in"),
+            )),
+            None => Err(Fault::new(format!(
+                "`{name}` is missing; add a `## {name}` section or a `{name}: …` line, outside code fences"
+            ))),
+        }
+    }
+
+    /// Each place's first value, and every later line that is nothing but an option.
+    fn candidates<T: Copy + Display>(&self, label: Label, options: &[T]) -> Vec<(Line<'a>, Option<T>)> {
+        let mut found = Vec::new();
+        for (mark, range) in self.places(label) {
+            // A label line inside the section answers for itself.
+            let inner = self.marks.get(self.marks.partition_point(|next| next.index < range.start));
+            let inner = inner.filter(|next| next.label == Some(label) && range.contains(&next.index));
+            let mut values = self
+                .values(mark, range.start..inner.map_or(range.end, |next| next.index))
+                .filter(|line| line.kind == Kind::Prose);
+            let first = values.next().map(|line| (line, answer(line.text, options)));
+            found.extend(first.filter(|(_, answer)| answer.is_some() || inner.is_none()));
+            let lone =
+                values.filter(|line| words(line.text).count() == 1).map(|line| (line, answer(line.text, options)));
+            found.extend(lone.filter(|(_, answer)| answer.is_some()));
+        }
+        found
+    }
+
+    /// Every clear answer that the field is given.
+    pub fn answers<T: Copy + Display>(&self, label: Label, options: &[T]) -> impl Iterator<Item = (usize, T)> {
+        self.candidates(label, options).into_iter().filter_map(|(line, answer)| Some((line.number, answer?)))
+    }
+
+    /// The one option that the field names.
+    pub fn choice<T: Copy + Display + PartialEq>(&self, label: Label, options: &[T]) -> Result<T, Vec<Fault>> {
+        let name = label[0];
+        let expected = format!("expected `{name}:` and exactly one of {}, with no condition", text::list(options));
+        let mut chosen: Option<(usize, T)> = None;
+        let mut faults = Vec::new();
+        for (line, answer) in self.candidates(label, options) {
+            match (answer, chosen) {
+                (None, _) => faults
+                    .push(Fault::at(line.number, format!("{expected}; found `{}`", text::one_line(line.text, 60)))),
+                (Some(answer), None) => chosen = Some((line.number, answer)),
+                (Some(answer), Some((first_line, first))) if answer != first => {
+                    faults.push(Fault::at(
+                        line.number,
+                        format!("`{name}` is {answer} here, but {first} on line {first_line}; keep one"),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        match chosen {
+            _ if !faults.is_empty() => Err(faults),
+            Some((_, answer)) => Ok(answer),
+            None => {
+                let line = self.places(label).next().map(|(mark, _)| self.lines[mark.index].number);
+                Err(vec![Fault { line, message: format!("`{name}` has no value outside code fences; {expected}") }])
+            }
+        }
+    }
+}
+
+fn is_rule(line: &str) -> bool {
+    line.len() >= 3 && ['-', '=', '*'].into_iter().any(|symbol| line.chars().all(|c| c == symbol))
+}
+
+pub(super) fn without_bullet(line: &str) -> &str {
+    let line = line.trim_start();
+    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = if numbered.len() < line.len() {
+        numbered.strip_prefix(['.', ')'])
+    } else {
+        line.strip_prefix(['-', '*', '+', '•'])
+    };
+    rest.filter(|rest| rest.starts_with(char::is_whitespace)).map_or(line, str::trim_start)
+}
+
+/// `- **Label:** value` gives `Label` and `value`.
+fn split_label(line: &str) -> (&str, Option<&str>) {
+    let line = without_bullet(line);
+    match line.split_once([':', '：']) {
+        Some((name, value)) => {
+            let closing = name.trim_end_matches(EMPHASIS).len() == name.len() && name.starts_with(EMPHASIS);
+            (name, Some(if closing { value.trim_start_matches(EMPHASIS) } else { value }.trim()))
+        }
+        None => (line, None),
+    }
+}
+
+/// Whether `name` is one of the label's spellings, alone or as in `Commands / Tests`.
+fn names(name: &str, label: Label) -> bool {
+    const MAX_BYTES: usize = 60;
+    if name.len() > MAX_BYTES || name.starts_with('>') {
+        return false;
+    }
+    let name = name.to_lowercase().replace("(s)", "s").replace(" and ", "/");
+    let spelled = |part: &str| {
+        let part: Vec<_> = part.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        label.iter().any(|spelling| spelling.eq_ignore_ascii_case(&part.join(" ")))
+    };
+    name.split(['/', '&']).all(spelled)
+}
+
+fn is_placeholder(line: &str) -> bool {
+    let line = without_bullet(line).trim_matches(EMPHASIS).trim();
+    let is_bracketed = |open: &str, close: &str| {
+        line.strip_prefix(open)
+            .and_then(|line| line.strip_suffix(close))
+            .is_some_and(|inner| !inner.contains(close) && !inner.contains("://"))
+    };
+    is_bracketed("<", ">")
+        || is_bracketed("{{", "}}")
+        || ["todo", "tbd", "...", "…"].iter().any(|word| line.eq_ignore_ascii_case(word))
+}
+
+fn is_filled(line: &Line<'_>) -> bool {
+    line.kind != Kind::Markup
+        && line.text.contains(|c: char| !c.is_whitespace() && !EMPHASIS.contains(&c))
+        && !is_placeholder(line.text)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .map(|word| word.trim_matches('_'))
+        .filter(|word| !word.is_empty())
+}
+
+/// The option that `line` begins with. A reason may follow it; a condition or an alternative may not.
+fn answer<T: Copy + Display>(line: &str, options: &[T]) -> Option<T> {
+    const HEDGES: [&str; 15] = [
+        "or", "but", "if", "once", "after", "when", "unless", "until", "only", "not", "no", "pending", "provided",
+        "assuming", "subject",
+    ];
+    let option = |word: &str| options.iter().copied().find(|option| option.to_string().eq_ignore_ascii_case(word));
+    let line = without_bullet(line);
+    let first = words(line).next()?;
+    let (before, rest) = line.split_once(first)?;
+    let rest = rest.trim_start_matches(|c| EMPHASIS.contains(&c) || "\"'”’".contains(c));
+    let is_set_off = match rest.trim_start().chars().next() {
+        None | Some('.' | '!' | ',' | ';' | ':' | '(' | '—' | '–' | '。' | '，') => true,
+        Some('-') => rest.starts_with(' '),
+        Some(_) => words(rest).next().is_none() && !rest.contains('?'),
+    };
+    // After a full stop or a dash comes a reason, such as "no faults found".
+    let runs_on = !rest.trim_start().starts_with(['.', '!', '—', '–', '-', '。']);
+    let is_hedged = words(rest).next().is_some_and(|word| {
+        let is_hedge = HEDGES.iter().any(|hedge| hedge.eq_ignore_ascii_case(word));
+        let is_reason = word.eq_ignore_ascii_case("no") && words(rest).nth(1).is_some()
+            || !runs_on && word.eq_ignore_ascii_case("only");
+        is_hedge && !is_reason || runs_on && option(word).is_some()
+    });
+    option(first).filter(|_| is_set_off && !is_hedged && !before.contains(['~', '[', '>', '❌']))
+}

@@ -1,0 +1,186 @@
+//! Fingerprints let a clone that never had some commits recognise their change.
+//!
+//! They hold ids and digests, never code. `git patch-id` would not do: it covers context lines, so an
+//! unrelated edit nearby changes it. Whitespace is content.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use crate::base::{Change, Digest, Entry, RepoPath};
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Fingerprint {
+    pub version: u32,
+    pub files: Vec<FilePrint>,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct FilePrint {
+    pub path: RepoPath,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+    /// Empty where either side is not text.
+    pub hunks: Vec<Hunk>,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Hunk {
+    pub removed: Option<Run>,
+    pub added: Option<Run>,
+    /// How often the added lines stood in the file before.
+    pub had: usize,
+}
+
+/// Some consecutive lines.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub lines: usize,
+    /// A few bits of the first line's digest, to find candidates by.
+    pub first: String,
+    pub digest: String,
+    pub weight: Weight,
+    /// The last line ends the file, with no newline.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unterminated: bool,
+}
+
+/// How much it says to find these lines somewhere else.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Weight {
+    /// Blank lines and punctuation.
+    Trivial,
+    /// Only words such as `end` and `return`.
+    Common,
+    Telling,
+}
+
+impl Fingerprint {
+    pub const VERSION: u32 = 1;
+
+    pub fn new(files: Vec<FilePrint>) -> Self {
+        Self { version: Self::VERSION, files }
+    }
+
+    /// Whether both make the same edits, on whatever base.
+    pub fn is_same_change(&self, other: &Self) -> bool {
+        self.files.len() == other.files.len()
+            && self.files.iter().zip(&other.files).all(|(one, other)| one.is_same_change(other))
+    }
+}
+
+impl FilePrint {
+    /// `texts` are the two sides, if both are text. A side that does not exist is empty.
+    pub fn new(Change { path, old, new }: Change, texts: Option<(&Text<'_>, &Text<'_>)>) -> Self {
+        let hunks = texts.map(|(before, after)| before.hunks(after)).unwrap_or_default();
+        Self { path, old, new, hunks }
+    }
+
+    pub fn is_same_change(&self, other: &Self) -> bool {
+        let kind = |print: &Self| {
+            let (old, new) = (print.old.map(|old| old.mode), print.new.map(|new| new.mode));
+            (old != new).then_some((old, new))
+        };
+        let opaque = |print: &Self| {
+            let (old, new) = (print.old.map(|old| old.id), print.new.map(|new| new.id));
+            (print.hunks.is_empty() && old != new).then_some(new)
+        };
+        let same_hunks = self.hunks.len() == other.hunks.len()
+            && self.hunks.iter().zip(&other.hunks).all(|(one, other)| one.is_same_edit(other));
+        self.path == other.path && kind(self) == kind(other) && opaque(self) == opaque(other) && same_hunks
+    }
+}
+
+impl Hunk {
+    pub fn is_same_edit(&self, other: &Self) -> bool {
+        (&self.removed, &self.added) == (&other.removed, &other.added)
+    }
+
+    /// Too slight to tell whose change it is. `true` becoming `false` is not.
+    pub fn is_trivial(&self) -> bool {
+        match (&self.removed, &self.added) {
+            (Some(removed), Some(added)) => removed.weight == Weight::Trivial && added.weight == Weight::Trivial,
+            (Some(run), None) | (None, Some(run)) => run.weight < Weight::Telling,
+            (None, None) => true,
+        }
+    }
+}
+
+/// A text file, as lines.
+pub struct Text<'a> {
+    lines: Vec<&'a [u8]>,
+    firsts: std::cell::OnceCell<std::collections::HashMap<String, Vec<usize>>>,
+}
+
+impl<'a> Text<'a> {
+    /// None for what git would call binary.
+    pub fn new(bytes: &'a [u8]) -> Option<Self> {
+        let is_binary = bytes.iter().take(8_000).any(|byte| *byte == 0);
+        (!is_binary)
+            .then(|| Self { lines: bytes.split_inclusive(|byte| *byte == b'\n').collect(), firsts: Default::default() })
+    }
+
+    /// How often `run` stands in this text.
+    pub fn count(&self, run: &Run) -> usize {
+        let firsts = self.firsts.get_or_init(|| {
+            let mut firsts = std::collections::HashMap::<_, Vec<_>>::new();
+            self.lines.iter().enumerate().for_each(|(at, line)| firsts.entry(first(line)).or_default().push(at));
+            firsts
+        });
+        let windows = firsts
+            .get(&run.first)
+            .into_iter()
+            .flatten()
+            .filter_map(|&at| self.lines.get(at..at.checked_add(run.lines)?));
+        windows.filter(|window| digest(window) == run.digest).count()
+    }
+
+    fn hunks(&self, after: &Self) -> Vec<Hunk> {
+        let mut hunks = Vec::new();
+        let ops = similar::capture_diff_slices(similar::Algorithm::Myers, &self.lines, &after.lines);
+        for op in ops.iter().filter(|op| op.tag() != similar::DiffTag::Equal) {
+            let (removed, added) = (Run::of(&self.lines[op.old_range()]), Run::of(&after.lines[op.new_range()]));
+            let had = added.as_ref().filter(|run| run.weight == Weight::Telling).map_or(0, |run| self.count(run));
+            hunks.push(Hunk { removed, added, had });
+        }
+        hunks
+    }
+}
+
+impl Run {
+    fn of(lines: &[&[u8]]) -> Option<Self> {
+        const COMMON: [&str; 15] = [
+            "end", "fi", "do", "done", "esac", "else", "pass", "return", "break", "continue", "Ok", "None", "nil",
+            "true", "false",
+        ];
+        let words = lines.iter().flat_map(|line| line.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()));
+        let mut words = words.filter(|word| !word.is_empty()).peekable();
+        let weight = match words.peek().copied() {
+            None => Weight::Trivial,
+            Some(_) if words.all(|word| COMMON.iter().any(|common| common.as_bytes() == word)) => Weight::Common,
+            Some(_) => Weight::Telling,
+        };
+        Some(Self {
+            lines: lines.len(),
+            first: first(lines.first()?),
+            digest: digest(lines),
+            weight,
+            unterminated: !lines.last()?.ends_with(b"\n"),
+        })
+    }
+}
+
+/// Whether a line is the file's last, with no newline, depends on what follows it, not on the line.
+fn content(line: &[u8]) -> &[u8] {
+    line.strip_suffix(b"\n").unwrap_or(line)
+}
+
+fn first(line: &[u8]) -> String {
+    Digest::of(content(line)).prefix(4)
+}
+
+fn digest(lines: &[&[u8]]) -> String {
+    let hasher =
+        lines.iter().fold(Sha256::new(), |hasher, line| hasher.chain_update(content(line)).chain_update(b"\n"));
+    Digest::from(hasher).prefix(32)
+}

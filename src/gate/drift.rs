@@ -1,0 +1,67 @@
+//! How a worktree differs between two snapshots.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    base::{Oid, RepoPath, Result, text},
+    git::{Capture, Repo},
+};
+
+pub struct Drift {
+    /// Changed in the files, in the index, in HEAD's tree or inside a nested repository.
+    pub paths: BTreeSet<RepoPath>,
+    /// What happened to the branch, or which operation was left in progress.
+    moves: Vec<String>,
+    head: Option<(Oid, Oid)>,
+    pub warnings: Vec<String>,
+}
+
+impl Drift {
+    pub fn between(repo: &Repo, earlier: &Capture, now: &Capture) -> Result<Self> {
+        let (from, to) = (&earlier.snapshot, &now.snapshot);
+        let mut paths = hidden_changes(repo, earlier, now)?;
+        let pairs =
+            BTreeSet::from([(from.tree, to.tree), (from.index_tree, to.index_tree), (from.head_tree, to.head_tree)]);
+        for (old, new) in pairs {
+            paths.extend(repo.changes(old, new)?.into_iter().map(|change| change.path));
+        }
+
+        let mut moves = Vec::new();
+        moves.extend(
+            (from.branch != to.branch).then(|| format!("switched from {} to {}", from.branch_name(), to.branch_name())),
+        );
+        moves.extend(
+            now.operation()
+                .filter(|_| now.operation() != earlier.operation())
+                .map(|name| format!("left a {name} in progress")),
+        );
+        let caches = now.new_veils(earlier).filter(|veil| !paths.contains(veil)).filter_map(RepoPath::parent);
+        let warnings = caches
+            .map(|folder| format!("{folder}/ is a new folder that ignores itself, so its content was not checked."))
+            .collect();
+        Ok(Self { paths, moves, head: (from.head != to.head).then_some((from.head, to.head)), warnings })
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.keeps_content() && self.head.is_none()
+    }
+
+    /// At most HEAD has moved, to a commit with the same tree on the same branch.
+    pub fn keeps_content(&self) -> bool {
+        self.paths.is_empty() && self.moves.is_empty()
+    }
+
+    /// What was done, as clauses in the past tense.
+    pub fn deeds(&self) -> Vec<String> {
+        let changed = (!self.paths.is_empty()).then(|| format!("changed {}", text::list(&self.paths)));
+        let moved = self.head.map(|(from, to)| format!("moved HEAD from {} to {}", from.short(), to.short()));
+        changed.into_iter().chain(moved).chain(self.moves.iter().cloned()).collect()
+    }
+}
+
+/// Changes that no tree shows: inside nested repositories, and new rules that hide files in old folders.
+pub(super) fn hidden_changes(repo: &Repo, earlier: &Capture, now: &Capture) -> Result<BTreeSet<RepoPath>> {
+    let mut paths = now.nested_changes(earlier);
+    paths.extend(repo.hiding_veils(now, earlier)?);
+    Ok(paths)
+}

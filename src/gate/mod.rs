@@ -1,0 +1,16 @@
+//! The checks: what a role really changed, what it handed in, and what may be pushed.
+
+pub mod base;
+mod drift;
+mod manifest;
+mod offence;
+mod prints;
+pub mod push;
+pub mod submission;
+mod traces;
+pub mod write;
+
+pub use drift::Drift;
+pub use offence::{Offence, Record};
+pub use prints::fingerprint;
+pub use traces::redeliveries;

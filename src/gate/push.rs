@@ -1,0 +1,194 @@
+//! The push gate: what may leave this clone.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::{traces, write::stray_commits};
+use crate::{
+    base::{Action, CommandLine, Error, Next, Oid, RepoPath, Result},
+    ledger::{Key, LEDGER_REF, LOCAL_REFS, Ledger, NOTES_REF},
+    protocol::{Decision, DelegationId, Role, Standing, StoryId, ViolationId},
+};
+
+/// One line of what git gives a pre-push hook. A side that does not exist is none.
+pub struct Update {
+    local_ref: String,
+    new: Option<Oid>,
+    remote_ref: String,
+    old: Option<Oid>,
+}
+
+impl Update {
+    pub fn parse(line: &str) -> Result<Self> {
+        let id = |hex: &str| hex.parse::<Oid>().map(|id| Some(id).filter(|id| !id.is_null()));
+        // The local side is what the user typed, such as `HEAD@{1 day ago}`, so it may hold spaces.
+        if let [old, remote_ref, new, local_ref] = line.trim_end().rsplitn(4, ' ').collect::<Vec<_>>()[..]
+            && let (Ok(old), Ok(new)) = (id(old), id(new))
+        {
+            return Ok(Self { local_ref: local_ref.into(), new, remote_ref: remote_ref.into(), old });
+        }
+        Err(Error::usage(format!("`{line}` is not `<local ref> <local id> <remote ref> <remote id>`"))
+            .hint("Pass the hook git's own standard input, unchanged."))
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Objection {
+    pub detail: String,
+    #[serde(flatten)]
+    pub culprit: Option<Culprit>,
+    #[serde(skip)]
+    pub way_out: Next,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Culprit {
+    pub commit: Oid,
+    pub role: Role,
+    pub story_id: StoryId,
+    pub delegation_id: DelegationId,
+    pub violation_id: Option<ViolationId>,
+    pub paths: BTreeSet<RepoPath>,
+}
+
+pub fn check(ledger: Ledger<'_>, remote: &str, updates: &[Update]) -> Result<Vec<Objection>> {
+    let repo = ledger.repo;
+    let mut objections = Vec::new();
+    let mut tips = Vec::new();
+    for update in updates {
+        if let Some((detail, advice)) = record_objection(ledger, update)? {
+            objections.push(Objection { detail, culprit: None, way_out: Next::none(advice) });
+        } else if let Some(new) = update.new.filter(|new| Some(*new) != ledger.tip && update.local_ref != NOTES_REF) {
+            tips.extend(repo.peel_to_commit(new)?);
+        }
+    }
+
+    let suspects = if tips.is_empty() { Vec::new() } else { made_in_open_turns(ledger)? };
+    let has_violations = ledger.has(Key::VIOLATIONS)?;
+    if tips.is_empty() || suspects.is_empty() && !has_violations {
+        return Ok(objections);
+    }
+    let mut published: Vec<Oid> = updates.iter().filter_map(|update| update.old).collect();
+    // `remote` may be a URL, which is no ref prefix and has no tracking refs.
+    published.extend(repo.refs_under(&format!("refs/remotes/{remote}/")).unwrap_or_default().into_values());
+    let outgoing = repo.walk(&tips, &published)?;
+
+    if has_violations {
+        for hit in traces::refused(ledger, &repo.commits(&outgoing)?)? {
+            let is_same = |culprit: &&mut Culprit| {
+                culprit.commit == hit.commit && culprit.violation_id.as_ref() == Some(&hit.violation.charge.id)
+            };
+            match objections.iter_mut().filter_map(|objection| objection.culprit.as_mut()).find(is_same) {
+                Some(culprit) => culprit.paths.extend(hit.path),
+                None => objections.push(violation_objection(hit)),
+            }
+        }
+    }
+    let is_named =
+        |commit| objections.iter().any(|named| named.culprit.as_ref().is_some_and(|named| named.commit == commit));
+    let is_outgoing = |suspect: &Objection| {
+        suspect.culprit.as_ref().is_some_and(|it| outgoing.contains(&it.commit) && !is_named(it.commit))
+    };
+    let suspects: Vec<_> = suspects.into_iter().filter(is_outgoing).collect();
+    objections.extend(suspects);
+    Ok(objections)
+}
+
+/// Objects to what would damage the remote's ledger or leak a local ref.
+fn record_objection(ledger: Ledger<'_>, update: &Update) -> Result<Option<(String, &'static str)>> {
+    let Update { local_ref, remote_ref, .. } = update;
+    Ok(match (update.old, update.new) {
+        (_, Some(_)) if local_ref.starts_with(LOCAL_REFS) || remote_ref.starts_with(LOCAL_REFS) => Some((
+            format!("{local_ref} would publish a local snapshot, which can hold untracked files and secrets"),
+            "Name the refs to push instead of using --mirror or a wildcard.",
+        )),
+        (_, None) if remote_ref == LEDGER_REF => {
+            Some((format!("the push deletes {LEDGER_REF}"), "The ledger is append-only. Leave it out of the push."))
+        }
+        (Some(old), Some(new)) if remote_ref == LEDGER_REF && !ledger.repo.is_ancestor(old, new)? => Some((
+            format!(
+                "the push rewinds {LEDGER_REF}: the remote's {} is not in the history of {}",
+                old.short(),
+                new.short()
+            ),
+            "The ledger is append-only. Leave it out of the push.",
+        )),
+        _ => None,
+    })
+}
+
+fn violation_objection(traces::Hit { commit, path, story, violation, .. }: traces::Hit) -> Objection {
+    let (id, role) = (violation.charge.id, violation.turn.role);
+    let delegation_id = id.delegation();
+    let what = path.as_ref().map_or("is part of".into(), |path| format!("changes {path} as in"));
+    let author = if violation.charge.inferred { " (inferred)" } else { "" };
+    let detail = format!(
+        "commit {} {what} violation {id} by the {role}{author} of {story}, delegation {delegation_id}",
+        commit.short()
+    );
+    let undo = match violation.standing {
+        Standing::Open => "`rule revert` takes it out of the worktree",
+        _ => "Drop that change from the commits, or have a builder deliver it",
+    };
+    let accept = CommandLine::new(Action::Rule).arg(Decision::Accept).flag("--violation", &id).flag("--by", "owner");
+    let way_out = accept
+        .flag("--reason", "the owner stands behind the change")
+        .if_owner_agrees(format!("{undo}. Or does the owner stand behind it?"));
+    let culprit = Culprit {
+        commit,
+        role,
+        story_id: story,
+        delegation_id,
+        violation_id: Some(id),
+        paths: path.into_iter().collect(),
+    };
+    Objection { detail, culprit: Some(culprit), way_out }
+}
+
+/// An objection for each commit made in a worktree of this clone during a read-only turn that is still open.
+fn made_in_open_turns(ledger: Ledger<'_>) -> Result<Vec<Objection>> {
+    let mut objections = Vec::new();
+    for checkout in ledger.repo.checkouts() {
+        let Some(place) = ledger.latest_in(&checkout.id)? else { continue };
+        if !ledger.is_leased(&place)? {
+            continue;
+        }
+        let delegation = ledger.state(&place)?;
+        let Some(turn) = delegation.read_only_turn() else { continue };
+        let opened;
+        let worktree = if ledger.repo.worktree_id().as_ref() == Some(&checkout.id) {
+            ledger.repo
+        } else {
+            opened = ledger.repo.open_checkout(&checkout);
+            let Some(opened) = &opened else { continue };
+            opened
+        };
+        let start = worktree
+            .recall(&turn.start)
+            .map_err(|gone| gone.then(delegation.id.recovery("Should the delegation end as abandoned?")))?;
+        for commit in stray_commits(worktree, &start)? {
+            let (role, story_id, delegation_id) = (turn.id.role, delegation.story.clone(), delegation.id.clone());
+            objections.push(Objection {
+                detail: format!(
+                    "commit {} was made during the {role}'s read-only turn of {story_id}, delegation {delegation_id}",
+                    commit.short()
+                ),
+                way_out: CommandLine::new(Action::Validate).arg(delegation.ticket(turn.id)).because(
+                    "End that turn with `validate` or `lost`. A ruling can then revert the commit or accept it.",
+                ),
+                culprit: Some(Culprit {
+                    commit,
+                    role,
+                    story_id,
+                    delegation_id,
+                    violation_id: None,
+                    paths: BTreeSet::new(),
+                }),
+            });
+        }
+    }
+    Ok(objections)
+}

@@ -1,0 +1,193 @@
+//! Recognising a recorded violation in commits, however they were amended, rebased or squashed.
+
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry as Slot};
+
+use super::{offence::Record, prints::content};
+use crate::{
+    base::{Change, Digest, Error, Oid, RepoPath, Result, Token},
+    formats::fingerprint::{FilePrint, Fingerprint, Hunk, Text, Weight},
+    git::{Commit, Repo},
+    ledger::{Key, Ledger, Place},
+    protocol::{Delegation, Redelivery, Standing, StoryId, Violation},
+};
+
+/// One part of a violation, found in a commit.
+pub struct Hit {
+    pub commit: Oid,
+    /// None where the commit itself is on record.
+    pub path: Option<RepoPath>,
+    pub story: StoryId,
+    pub violation: Violation,
+    /// Names the part, so that a writer's proper delivery of it can be recorded.
+    trace: String,
+}
+
+impl Record {
+    pub fn load(ledger: Ledger<'_>, delegation: &Delegation, violation: &Violation) -> Result<Self> {
+        let json = ledger.artifact(&Place::of(delegation), &violation.charge.fingerprint)?;
+        serde_json::from_slice::<Self>(&json)
+            .ok()
+            .filter(|record| record.fingerprint.version == Fingerprint::VERSION)
+            .ok_or_else(|| {
+                Error::new(
+                    Token::UpgradeRequired,
+                    format!("violation {} has a fingerprint that this release cannot read", violation.charge.id),
+                )
+                .hint("Upgrade git-delta-team.")
+            })
+    }
+}
+
+/// The violations that nobody has accepted, loaded as the indexes lead to them.
+struct Cases<'r> {
+    ledger: Ledger<'r>,
+    by_place: BTreeMap<Place, Vec<(StoryId, Violation, Record)>>,
+    by_path: BTreeMap<RepoPath, Vec<Place>>,
+}
+
+impl Cases<'_> {
+    fn at(&mut self, place: Place) -> Result<&[(StoryId, Violation, Record)]> {
+        Ok(match self.by_place.entry(place) {
+            Slot::Occupied(loaded) => loaded.into_mut(),
+            Slot::Vacant(slot) => {
+                let delegation = self.ledger.state(slot.key())?;
+                let refused = delegation.violations.iter().filter(|violation| violation.standing != Standing::Accepted);
+                let load = |violation: &Violation| {
+                    Ok((
+                        delegation.story.clone(),
+                        violation.clone(),
+                        Record::load(self.ledger, &delegation, violation)?,
+                    ))
+                };
+                slot.insert(refused.map(load).collect::<Result<_>>()?)
+            }
+        })
+    }
+
+    fn places(&mut self, path: &RepoPath) -> Result<Vec<Place>> {
+        if !self.by_path.contains_key(path) {
+            self.by_path.insert(path.clone(), self.ledger.lookup(Key::ViolatedPath(path))?);
+        }
+        Ok(self.by_path[path].clone())
+    }
+}
+
+fn hits(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Hit>> {
+    let repo = ledger.repo;
+    let mut cases = Cases { ledger, by_place: BTreeMap::new(), by_path: BTreeMap::new() };
+    let mut hits = Vec::new();
+    for commit in commits {
+        let hit = |story: &StoryId, violation: &Violation, path: Option<&RepoPath>, trace| Hit {
+            commit: commit.id,
+            path: path.cloned(),
+            story: story.clone(),
+            violation: violation.clone(),
+            trace,
+        };
+        for place in ledger.lookup(Key::ViolatingCommit(commit.id))? {
+            let recorded =
+                cases.at(place)?.iter().filter(|(_, violation, _)| violation.charge.commits.contains(&commit.id));
+            hits.extend(recorded.map(|(story, violation, _)| hit(story, violation, None, commit.id.to_string())));
+        }
+        for change in &commit.changes {
+            for place in cases.places(&change.path)? {
+                for (story, violation, record) in cases.at(place)? {
+                    let traces = traces(repo, &record.fingerprint, commit, change)?;
+                    if !traces.is_empty() && !predates(repo, commit.id, violation)? {
+                        hits.extend(traces.into_iter().map(|trace| hit(story, violation, Some(&change.path), trace)));
+                    }
+                }
+            }
+        }
+    }
+    Ok(hits)
+}
+
+/// Whether `commit` was already there when the violating turn began.
+fn predates(repo: &Repo, commit: Oid, violation: &Violation) -> Result<bool> {
+    let mut tips = BTreeSet::from([violation.from.head]);
+    tips.extend(repo.recall(&violation.from).iter().flat_map(|start| start.branches().values().copied()));
+    Ok(repo.walk(&[commit], &Vec::from_iter(tips))?.is_empty())
+}
+
+/// The parts of `fingerprint` that `change` brings in.
+fn traces(repo: &Repo, fingerprint: &Fingerprint, commit: &Commit, change: &Change) -> Result<Vec<String>> {
+    let from = fingerprint.files.partition_point(|print| print.path < change.path);
+    let prints = fingerprint.files[from..].iter().take_while(|print| print.path == change.path);
+    let mut sides = vec![content(repo, change.new)?, content(repo, change.old)?];
+    for parent in commit.parents.iter().skip(1) {
+        sides.push(content(repo, repo.entry(repo.tree_of(*parent)?, change.path.as_bytes())?)?);
+    }
+    let texts: Option<Vec<Text<'_>>> = sides.iter().map(|side| side.as_deref().and_then(Text::new)).collect();
+    let own =
+        std::cell::LazyCell::new(|| FilePrint::new(change.clone(), texts.as_ref().map(|texts| (&texts[1], &texts[0]))));
+    let is_slight = |print: &FilePrint| {
+        print.old.is_some()
+            && print.new.is_some()
+            && !print.hunks.is_empty()
+            && print.hunks.iter().all(Hunk::is_trivial)
+    };
+    let name = |part: String| Digest::of([change.path.as_bytes(), part.as_bytes()].join(&0)).prefix(16);
+
+    let mut found = Vec::new();
+    for print in prints {
+        // A blank line or a brace is the violation's only where the violation is nothing more.
+        let is_telling = !is_slight(print) || fingerprint.files.iter().all(is_slight) && print.old == change.old;
+        let is_old_content = !print.hunks.is_empty()
+            && texts.as_ref().is_some_and(|texts| print.hunks.iter().all(|hunk| is_known(hunk, &texts[0])));
+        if print.new == change.new && is_telling && !is_old_content {
+            found.push(name(print.new.map_or("deleted".into(), |new| format!("{} {}", new.mode, new.id))));
+        }
+        if let (Some(old), Some(new), Some(now)) = (print.old, print.new, change.new)
+            && old.mode != new.mode
+            && now.mode == new.mode
+            && change.old.is_none_or(|before| before.mode != now.mode)
+        {
+            found.push(name(new.mode.to_string()));
+        }
+        let Some([after, befores @ ..]) = texts.as_deref() else { continue };
+        for hunk in print.hunks.iter().filter(|hunk| !hunk.is_trivial()) {
+            let is_brought = match hunk.added.as_ref().filter(|run| run.weight == Weight::Telling) {
+                // Counting finds the lines even where a squash has merged them into a larger hunk.
+                Some(run) => {
+                    after.count(run) > befores.iter().map(|before| before.count(run)).fold(hunk.had, usize::max)
+                }
+                None => own.hunks.iter().any(|other| other.is_same_edit(hunk)),
+            };
+            let digests = [&hunk.removed, &hunk.added].map(|run| run.as_ref().map_or("", |run| &run.digest));
+            found.extend(is_brought.then(|| name(digests.join(" "))));
+        }
+    }
+    Ok(found)
+}
+
+/// The hunk only adds lines that some version of the baseline already had as often as `text` has them.
+fn is_known(hunk: &Hunk, text: &Text<'_>) -> bool {
+    hunk.removed.is_none() && hunk.had > 0 && hunk.added.as_ref().is_some_and(|run| text.count(run) <= hunk.had)
+}
+
+/// What `commits` hold of violations that are neither accepted nor since delivered by a validated writer.
+pub fn refused(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Hit>> {
+    let mut hits = hits(ledger, commits)?;
+    for id in hits.iter().map(|hit| hit.violation.charge.id.clone()).collect::<BTreeSet<_>>() {
+        for place in ledger.lookup(Key::Redelivered(&id))? {
+            let delegation = ledger.state(&place)?;
+            let ranges = delegation.turns.iter().filter_map(|turn| turn.publication()?.range.as_ref());
+            for part in ranges.flat_map(|range| &range.redelivers).filter(|part| part.violation == id) {
+                hits.retain(|hit| hit.violation.charge.id != id || !part.traces.contains(&hit.trace));
+            }
+        }
+    }
+    Ok(hits)
+}
+
+/// The parts of recorded violations that a writer's own commits deliver.
+pub fn redeliveries(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Redelivery>> {
+    let mut parts = BTreeMap::<_, BTreeSet<_>>::new();
+    if ledger.has(Key::VIOLATIONS)? {
+        for hit in hits(ledger, commits)? {
+            parts.entry(hit.violation.charge.id).or_default().insert(hit.trace);
+        }
+    }
+    Ok(parts.into_iter().map(|(violation, traces)| Redelivery { violation, traces }).collect())
+}

@@ -1,0 +1,50 @@
+//! A read-only role must leave HEAD, the branch, the index and the files as it found them.
+
+use super::Finding;
+use crate::{
+    base::{Change, Oid, Result, text},
+    gate::{Drift, Offence, base},
+    git::{Capture, Repo},
+};
+
+pub fn inspect(repo: &Repo, start: &Capture, now: &Capture, drift: &Drift) -> Result<Finding> {
+    let commits = repo.commits(&stray_commits(repo, start)?)?;
+    let mut deeds = drift.deeds();
+    if drift.is_none() {
+        // A commit that was undone is a change that was put back. One that a ref still holds is not.
+        for commit in &commits {
+            let holders = repo.refs_containing(commit.id)?;
+            deeds.extend(
+                (!holders.is_empty()).then(|| format!("left commit {} on {}", commit.id.short(), text::list(holders))),
+            );
+        }
+    }
+    if deeds.is_empty() {
+        return Ok(Finding::Untouched);
+    }
+    let mut paths = drift.paths.clone();
+    let is_new = |change: &&Change| {
+        repo.entry(start.snapshot.head_tree, change.path.as_bytes()).is_ok_and(|old| old != change.new)
+    };
+    let committed = commits.iter().flat_map(|commit| &commit.changes).filter(is_new);
+    paths.extend(committed.map(|change| change.path.clone()));
+    Offence::new(repo, &start.snapshot, &now.snapshot, paths, &commits, &commits, deeds).map(Finding::Violation)
+}
+
+/// The commits that have appeared in this worktree since `start`, other than those that were
+/// fetched or made on a branch elsewhere.
+pub fn stray_commits(repo: &Repo, start: &Capture) -> Result<Vec<Oid>> {
+    let made = repo.commits_made_after(start);
+    let mut tips: Vec<Oid> =
+        repo.tip("HEAD")?.into_iter().chain(made.iter().copied()).filter(|id| repo.has(*id)).collect();
+    tips.retain(|tip| *tip != start.snapshot.head);
+    if tips.is_empty() {
+        return Ok(Vec::new());
+    }
+    let current = repo.symbolic_ref("HEAD")?;
+    let mut others = repo.refs_under("refs/heads/")?;
+    others.retain(|name, _| Some(name) != current.as_ref() && Some(name) != start.snapshot.branch.as_ref());
+    others.extend(repo.refs_under("refs/remotes/")?);
+    let foreign: Vec<Oid> = others.into_values().chain(start.branches().values().copied()).collect();
+    base::own_commits(repo, &tips, start.snapshot.head, &foreign, &made)
+}

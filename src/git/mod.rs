@@ -1,0 +1,56 @@
+//! The only code that names gix, and the only code that starts git.
+//!
+//! gix reads, and writes objects. Git itself moves refs and files, and answers what is rare enough
+//! that its exact behaviour is worth a process.
+
+mod config;
+mod diff;
+mod history;
+mod lock;
+mod notes;
+mod objects;
+mod pathspec;
+mod process;
+mod reflog;
+mod refs;
+mod repo;
+mod snapshot;
+mod worktrees;
+
+pub use diff::DiffStyle;
+pub use history::Commit;
+pub use lock::WriteLock;
+pub use objects::TreeEdit;
+pub use pathspec::Pathspecs;
+pub use process::{scratch_git, scrub_environment};
+pub use refs::RefUpdate;
+pub use repo::Repo;
+pub use snapshot::{Capture, Sight};
+
+use crate::base::{Error, Result, Token};
+
+/// The folder in each worktree that holds the frames. No snapshot sees it.
+pub const FRAMES: &str = ".delta";
+
+trait GixContext<T> {
+    /// Says what was being done, with the whole chain of causes.
+    fn trying(self, to: &str) -> Result<T>;
+}
+
+impl<T, E: std::error::Error> GixContext<T> for Result<T, E> {
+    fn trying(self, to: &str) -> Result<T> {
+        self.map_err(|error| {
+            Error::new(Token::GitFailed, format!("cannot {to}: {}", causes(&error)))
+                .hint("Check that the repository is writable and whole (`git fsck`), then repeat the command.")
+        })
+    }
+}
+
+fn causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(|error| error.to_string()).collect::<Vec<_>>().join(": ")
+}
+
+fn joined<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}

@@ -1,0 +1,237 @@
+//! Reading and writing blobs, trees and commits.
+
+use std::{collections::BTreeSet, fs::File, io, path::Path};
+
+use gix::{
+    bstr::BStr,
+    objs::{Kind, Write as _, WriteTo, tree::EntryKind},
+};
+
+use super::{GixContext, Repo};
+use crate::base::{Entry, Error, IoContext, Mode, Oid, Result, Timestamp, Token};
+
+pub(super) fn ours(id: impl AsRef<gix::oid>) -> Oid {
+    Oid::from_bytes(id.as_ref().as_bytes()).expect("gix knows only SHA-1 and SHA-256")
+}
+
+pub(super) fn theirs(id: Oid) -> gix::ObjectId {
+    gix::ObjectId::from_bytes_or_panic(id.as_bytes())
+}
+
+pub(super) fn entry(kind: EntryKind, id: impl AsRef<gix::oid>) -> Entry {
+    let mode = match kind {
+        EntryKind::Tree => Mode::Tree,
+        EntryKind::Blob => Mode::File,
+        EntryKind::BlobExecutable => Mode::Executable,
+        EntryKind::Link => Mode::Symlink,
+        EntryKind::Commit => Mode::Submodule,
+    };
+    Entry { mode, id: ours(id) }
+}
+
+pub(super) fn kind(mode: Mode) -> EntryKind {
+    match mode {
+        Mode::Tree => EntryKind::Tree,
+        Mode::File => EntryKind::Blob,
+        Mode::Executable => EntryKind::BlobExecutable,
+        Mode::Symlink => EntryKind::Link,
+        Mode::Submodule => EntryKind::Commit,
+    }
+}
+
+/// A path, and what to put there. None removes it.
+pub type TreeEdit = (Vec<u8>, Option<Entry>);
+
+impl Repo {
+    pub fn empty_tree(&self) -> Oid {
+        ours(gix::ObjectId::empty_tree(self.gix.object_hash()))
+    }
+
+    fn is_our_hash(&self, id: Oid) -> bool {
+        theirs(id).kind() == self.gix.object_hash()
+    }
+
+    pub fn has(&self, id: Oid) -> bool {
+        self.is_our_hash(id) && self.gix.has_object(theirs(id))
+    }
+
+    pub(super) fn object(&self, id: Oid) -> Result<gix::Object<'_>> {
+        let found = match self.is_our_hash(id) {
+            true => self.gix.try_find_object(theirs(id)).trying(&format!("read object {id}"))?,
+            false => None,
+        };
+        found.ok_or_else(|| {
+            Error::new(Token::HistoryIncomplete, format!("object {id} is not in this clone"))
+                .hint("Fetch what is missing (`git fetch --unshallow` in a shallow clone), then repeat the command.")
+        })
+    }
+
+    pub fn blob(&self, id: Oid) -> Result<Vec<u8>> {
+        Ok(self.object(id)?.detach().data)
+    }
+
+    pub fn size(&self, id: Oid) -> Result<u64> {
+        Ok(self.gix.find_header(theirs(id)).trying(&format!("read object {id}"))?.size())
+    }
+
+    pub(super) fn tree(&self, id: Oid) -> Result<gix::Tree<'_>> {
+        self.object(id)?.try_into_tree().trying("read a tree")
+    }
+
+    pub fn tree_of(&self, commit: Oid) -> Result<Oid> {
+        let commit = self.object(commit)?.try_into_commit().trying("read a commit")?;
+        Ok(ours(commit.tree_id().trying("read a commit")?.detach()))
+    }
+
+    pub fn message(&self, commit: Oid) -> Result<String> {
+        let commit = self.object(commit)?.try_into_commit().trying("read a commit")?;
+        Ok(commit.message_raw_sloppy().to_string())
+    }
+
+    /// The commit that `id` is, or that a tag leads to.
+    pub fn peel_to_commit(&self, id: Oid) -> Result<Option<Oid>> {
+        let object = self.object(id)?.peel_tags_to_end().trying("follow a tag")?;
+        Ok((object.kind == Kind::Commit).then(|| ours(object.id)))
+    }
+
+    pub fn entry(&self, tree: Oid, path: impl AsRef<[u8]>) -> Result<Option<Entry>> {
+        let mut found = Entry::tree(tree);
+        for name in path.as_ref().split(|byte| *byte == b'/') {
+            if found.mode != Mode::Tree {
+                return Ok(None);
+            }
+            let tree = self.tree(found.id)?;
+            let wanted = tree.iter().find(|item| item.as_ref().map_or(true, |item| item.filename() == name));
+            match wanted.transpose().trying("read a tree")? {
+                Some(item) => found = entry(item.mode().kind(), item.oid()),
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(found))
+    }
+
+    pub fn read(&self, tree: Oid, path: &str) -> Result<Option<Vec<u8>>> {
+        self.entry(tree, path)?.filter(Entry::is_blob).map(|entry| self.blob(entry.id)).transpose()
+    }
+
+    pub fn children(&self, tree: Oid) -> Result<Vec<(String, Entry)>> {
+        let tree = self.tree(tree)?;
+        let items = tree
+            .iter()
+            .map(|item| item.map(|item| (item.filename().to_string(), entry(item.mode().kind(), item.oid()))));
+        items.collect::<Result<_, _>>().trying("read a tree")
+    }
+
+    /// What the folder at `path` holds; nothing if there is no such folder.
+    pub fn list(&self, tree: Oid, path: &str) -> Result<Vec<(String, Entry)>> {
+        match self.entry(tree, path)? {
+            Some(Entry { mode: Mode::Tree, id }) => self.children(id),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    pub(super) fn hash_blob(&self, bytes: &[u8]) -> Result<Oid> {
+        gix::objs::compute_hash(self.gix.object_hash(), Kind::Blob, bytes).map(ours).trying("hash a file")
+    }
+
+    pub fn write_blob(&self, bytes: &[u8]) -> Result<Oid> {
+        self.write(Kind::Blob, bytes)
+    }
+
+    pub(super) fn write_object(&self, object: &dyn WriteTo) -> Result<Oid> {
+        let mut bytes = Vec::new();
+        object.write_to(&mut bytes).trying("encode an object")?;
+        self.write(object.kind(), &bytes)
+    }
+
+    fn write(&self, kind: Kind, bytes: &[u8]) -> Result<Oid> {
+        let id = ours(self.gix.write_buf(kind, bytes).trying("write to the object database")?);
+        self.unsynced.borrow_mut().push(id);
+        Ok(id)
+    }
+
+    pub fn edit_tree(&self, base: Oid, edits: &[TreeEdit]) -> Result<Oid> {
+        fn components(path: &[u8]) -> impl Iterator<Item = &BStr> {
+            path.split(|byte| *byte == b'/').map(BStr::new)
+        }
+        if edits.is_empty() {
+            return Ok(base);
+        }
+        let root = self.tree(base)?.decode().trying("read a tree")?.into();
+        let mut editor = gix::objs::tree::Editor::new(root, &self.gix.objects, self.gix.object_hash());
+        // Removals go first, so that a file and a folder of one name can take each other's place.
+        for (path, _) in edits.iter().filter(|(_, entry)| entry.is_none()) {
+            editor.remove(components(path)).trying("edit a tree")?;
+        }
+        for (path, entry) in edits {
+            if let Some(entry) = entry {
+                editor.upsert(components(path), kind(entry.mode), theirs(entry.id)).trying("edit a tree")?;
+            }
+        }
+        editor.write(|tree| self.write_object(tree).map(theirs)).map(ours)
+    }
+
+    /// Writes a commit in the user's name, or in ours where git knows none.
+    pub fn write_commit(&self, tree: Oid, parent: Option<Oid>, message: &str, at: Timestamp) -> Result<Oid> {
+        let user = self.gix.committer().and_then(Result::ok).filter(|user| !user.name.is_empty());
+        let clean =
+            |text: &BStr| text.iter().copied().filter(|byte| !b"<>\n\0".contains(byte)).collect::<Vec<u8>>().into();
+        let signature = gix::actor::Signature {
+            name: user.map_or("git delta".into(), |user| clean(user.name)),
+            email: user.map_or("git-delta@localhost".into(), |user| clean(user.email)),
+            time: gix::date::Time::new(at.unix_seconds().cast_signed(), 0),
+        };
+        self.write_object(&gix::objs::Commit {
+            tree: theirs(tree),
+            parents: parent.map(theirs).into_iter().collect(),
+            author: signature.clone(),
+            committer: signature,
+            encoding: None,
+            message: message.into(),
+            extra_headers: Vec::new(),
+        })
+    }
+
+    /// Forces the objects written so far to disk, which gix never does, and makes sure that a
+    /// concurrent `git gc --prune=now` has taken none of them.
+    pub(super) fn sync_objects(&self) -> Result<()> {
+        let store = self.gix.objects.store_ref().path();
+        let mut folders = BTreeSet::new();
+        let mut paths = Vec::new();
+        for id in self.unsynced.take().into_iter().collect::<BTreeSet<_>>() {
+            let hex = id.to_string();
+            let path = store.join(&hex[..2]).join(&hex[2..]);
+            if path.exists() {
+                folders.insert(store.join(&hex[..2]));
+                paths.push(path);
+            } else if !self.has(id) {
+                return Err(Error::new(
+                    Token::LedgerBusy,
+                    format!("new object {id} was pruned while it was being written"),
+                )
+                .hint("Repeat the command once `git gc` has finished."));
+            }
+        }
+        if cfg!(unix) && !paths.is_empty() {
+            paths.extend(folders);
+            paths.push(store.to_owned());
+        }
+        sync_all(&paths).cannot("sync", store)
+    }
+}
+
+/// Syncs side by side, so that the file system can serve many with one journal commit.
+fn sync_all(paths: &[impl AsRef<Path> + Sync]) -> io::Result<()> {
+    const THREADS: usize = 8;
+    let sync = |path: &Path| match File::open(path) {
+        // Packed by gc meanwhile, and git syncs its packs.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        file => file?.sync_all(),
+    };
+    std::thread::scope(|threads| {
+        let shares = paths.chunks(paths.len().div_ceil(THREADS).max(1));
+        let workers: Vec<_> =
+            shares.map(|share| threads.spawn(move || share.iter().try_for_each(|path| sync(path.as_ref())))).collect();
+        workers.into_iter().try_for_each(super::joined)
+    })
+}

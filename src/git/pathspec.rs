@@ -1,0 +1,60 @@
+//! Git's pathspecs, for scopes and scratch paths.
+
+use std::path::Path;
+
+use gix::pathspec::{Defaults, Pattern, Search};
+
+use super::{Repo, causes};
+use crate::base::{Error, RepoPath, Result};
+
+/// Pathspecs that are relative to the worktree's root.
+pub struct Pathspecs(Option<Search>);
+
+impl Pathspecs {
+    pub fn new(specs: &[String]) -> Result<Self> {
+        if specs.is_empty() {
+            return Ok(Self(None));
+        }
+        let patterns = specs.iter().map(|spec| parse(spec)).collect::<Result<Vec<_>>>()?;
+        let search = Search::from_specs(patterns, None, Path::new(""))
+            .map_err(|cause| invalid(&specs.join(" "), &causes(&cause)))?;
+        Ok(Self(Some(search)))
+    }
+
+    /// With no pathspecs, nothing matches.
+    pub fn matches(&mut self, path: &RepoPath) -> bool {
+        let Some(search) = &mut self.0 else { return false };
+        // As a folder, so that `vendor/` also matches a submodule of that name.
+        let found = search.pattern_matching_relative_path(path.as_bytes().into(), Some(true), &mut |_, _, _, _| false);
+        found.is_some_and(|found| !found.is_excluded())
+    }
+}
+
+impl Repo {
+    /// A pathspec as typed in the current folder, made relative to the worktree's root.
+    pub fn rooted_pathspec(&self, spec: &str) -> Result<String> {
+        let root = self.root()?;
+        let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
+        let prefix = here.strip_prefix(root).unwrap_or(Path::new(""));
+        let mut pattern = parse(spec)?;
+        pattern.normalize(prefix, root).map_err(|cause| invalid(spec, &causes(&cause)))?;
+        Ok(match pattern.to_bstring().to_string() {
+            whole if whole.is_empty() || whole == ":" => ".".into(),
+            rooted => rooted,
+        })
+    }
+}
+
+fn parse(spec: &str) -> Result<Pattern> {
+    let pattern =
+        gix::pathspec::parse(spec.as_bytes(), Defaults::default()).map_err(|cause| invalid(spec, &causes(&cause)))?;
+    if !pattern.attributes.is_empty() {
+        return Err(invalid(spec, "a role can edit attributes, so they cannot define a scope"));
+    }
+    Ok(pattern)
+}
+
+fn invalid(spec: &str, why: &str) -> Error {
+    Error::usage(format!("`{spec}` is not a usable pathspec: {why}"))
+        .hint("Give a path or pattern inside the worktree, such as src/ or '*.md'.")
+}

@@ -1,0 +1,43 @@
+//! Which commits were made in this worktree, as opposed to fetched or made in another.
+
+use serde::{Deserialize, Serialize};
+
+use super::Repo;
+use crate::base::{Digest, Oid};
+
+/// A place in HEAD's reflog. It is known by its line, since `git gc` trims the log's start.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub struct ReflogMark(Option<Digest>);
+
+impl Repo {
+    fn reflog(&self) -> Vec<String> {
+        let bytes = std::fs::read(self.git_dir().join("logs/HEAD")).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
+    }
+
+    pub(super) fn reflog_mark(&self) -> ReflogMark {
+        ReflogMark(self.reflog().last().map(Digest::of))
+    }
+
+    /// The commits made here since `mark`, as far as the reflog tells.
+    pub(super) fn commits_made_since(&self, mark: ReflogMark) -> Vec<Oid> {
+        let lines = self.reflog();
+        let start = match mark.0 {
+            None => 0,
+            Some(mark) => lines.iter().rposition(|line| Digest::of(line) == mark).map_or(lines.len(), |at| at + 1),
+        };
+        lines[start..].iter().filter_map(|line| commit_made(line)).collect()
+    }
+}
+
+/// Git does not translate reflog messages, so their words can be relied on.
+fn commit_made(line: &str) -> Option<Oid> {
+    let (ids, message) = line.split_once('\t')?;
+    let (action, rest) = message.split_once(": ")?;
+    let verb = action.split(' ').next()?;
+    let step = |name: &str| action.ends_with(&format!("({name})"));
+    let made = matches!(verb, "commit" | "cherry-pick" | "revert" | "am")
+        || ["pick", "reword", "edit", "squash", "fixup", "continue"].into_iter().any(step)
+        || rest.starts_with("Merge made");
+    (made && rest != "fast-forward").then(|| ids.split(' ').nth(1)?.parse().ok())?
+}

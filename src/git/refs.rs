@@ -1,0 +1,105 @@
+//! Reading refs without racing `git pack-refs`, and moving them without losing an update.
+
+use std::{collections::BTreeMap, fmt::Write as _, time::Duration};
+
+use gix::refs::{Reference, Target};
+
+use super::{GixContext, Repo, WriteLock, objects::ours};
+use crate::base::{Error, IoContext, Oid, Result, Token};
+
+/// Moves one of our own refs, provided that it is still at `old`.
+pub struct RefUpdate {
+    pub name: String,
+    pub old: Option<Oid>,
+    pub new: Option<Oid>,
+}
+
+impl Repo {
+    /// `pack-refs` writes the packed file before it deletes the loose one. So the loose ref is read
+    /// first and the packed file opened afresh afterwards, and a live ref never reads as absent.
+    fn target(&self, name: &str) -> Result<Option<Target>> {
+        let doing = format!("read {name}");
+        let exact = |found: &Reference| found.name.as_bstr() == name;
+        let loose = self.gix.refs.try_find_loose(name).trying(&doing)?.map(Reference::from);
+        if let Some(found) = loose.filter(exact) {
+            return Ok(Some(found.target));
+        }
+        let packed = self.gix.refs.open_packed_buffer().trying(&doing)?;
+        Ok(self.gix.refs.try_find_packed(name, packed.as_ref()).trying(&doing)?.filter(exact).map(|found| found.target))
+    }
+
+    /// The ref that `name` points at, if it is symbolic.
+    pub fn symbolic_ref(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.target(name)?.and_then(|target| target.try_name().map(|name| name.as_bstr().to_string())))
+    }
+
+    /// Where the ref with this full name leads.
+    pub fn tip(&self, name: &str) -> Result<Option<Oid>> {
+        const MAX_DEPTH: usize = 5;
+        let mut name = name.to_owned();
+        for _ in 0..MAX_DEPTH {
+            match self.target(&name)? {
+                Some(Target::Object(id)) => return Ok(Some(ours(id))),
+                Some(Target::Symbolic(next)) => name = next.as_bstr().to_string(),
+                None => break,
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn head(&self) -> Result<Oid> {
+        self.tip("HEAD")?.ok_or_else(|| {
+            Error::new(Token::NoCommit, "HEAD has no commit yet")
+                .hint("Make a first commit (`git commit --allow-empty -m start` will do), or check out a branch that has one.")
+        })
+    }
+
+    /// The refs that begin with `prefix`, symbolic ones left out.
+    pub fn refs_under(&self, prefix: &str) -> Result<BTreeMap<String, Oid>> {
+        let all = self.gix.references().trying("list refs")?;
+        let found = all.prefixed(prefix).trying("list refs")?.flatten();
+        Ok(found
+            .filter_map(|found| Some((found.name().as_bstr().to_string(), ours(found.try_id()?.detach()))))
+            .collect())
+    }
+
+    /// Syncs the new objects, then applies each group of updates in turn.
+    ///
+    /// Git does the writing, because gix's compare-and-swap loses updates while `git pack-refs`
+    /// runs. A kill can tear even one transaction, so each group must be valid without the later ones.
+    pub fn update_refs(&self, lock: &WriteLock, groups: &[Vec<RefUpdate>]) -> Result<()> {
+        let mut script = String::new();
+        for group in groups.iter().filter(|group| !group.is_empty()) {
+            script.push_str("start\n");
+            for RefUpdate { name, old, new } in group {
+                self.clear_stale_lock(lock, name)?;
+                let null = ours(self.gix.object_hash().null());
+                let _ = writeln!(script, "update {name} {} {}", new.unwrap_or(null), old.unwrap_or(null));
+            }
+            script.push_str("commit\n");
+        }
+        if script.is_empty() {
+            return Ok(());
+        }
+        self.sync_objects()?;
+        self.git("update-ref").arg("--stdin").input(script).run().map(drop)
+    }
+
+    /// A killed writer can leave `<ref>.lock`. No other writer of ours is alive, and git's own
+    /// commands hold a ref's lock for an instant, so one that stays put is stale.
+    fn clear_stale_lock(&self, _: &WriteLock, name: &str) -> Result<()> {
+        const PAUSE: Duration = Duration::from_millis(10);
+        const PAUSES: u32 = 150;
+        if !(name.starts_with("refs/delta/") || name == "refs/notes/delta") {
+            return Err(Error::new(Token::GitFailed, format!("{name} is not one of our refs")));
+        }
+        let path = self.common_dir().join(format!("{name}.lock"));
+        for _ in 0..PAUSES {
+            if !path.exists() {
+                return Ok(());
+            }
+            std::thread::sleep(PAUSE);
+        }
+        std::fs::remove_file(&path).cannot("remove the stale lock", &path)
+    }
+}

@@ -1,0 +1,206 @@
+//! Finding the tracked files that may have changed, and hashing files as `git add` would.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::Path,
+    time::{Duration, UNIX_EPOCH},
+};
+
+use gix::{
+    filter::plumbing::{Pipeline, pipeline::convert::ToGitOutcome},
+    index::entry::{Flags, Stage, Stat, stat},
+    objs::Find,
+    worktree::stack::state::attributes::Source,
+};
+
+use super::{
+    index::{Index, staged},
+    lens::Lens,
+};
+use crate::{
+    base::{Entry, IoContext, Mode, Oid, RepoPath, Result},
+    git::{GixContext, Repo, joined},
+};
+
+/// A path whose content the index cannot vouch for.
+pub struct Suspect {
+    pub path: RepoPath,
+    pub staged: Option<Entry>,
+    /// An intent to add or a conflict: the index's tree need not hold `staged`.
+    pub is_placeholder: bool,
+    pub is_skipped_and_absent: bool,
+}
+
+impl Suspect {
+    pub fn untracked(path: RepoPath) -> Self {
+        Self { path, staged: None, is_placeholder: false, is_skipped_and_absent: false }
+    }
+}
+
+/// In path order. Assume-unchanged and skip-worktree earn a file that is on disk no trust.
+pub fn suspects(root: &Path, index: &Index, lens: &Lens, hash_all: bool) -> Vec<Suspect> {
+    const MIN_SHARE: usize = 1_000;
+    let index = &index.0;
+    let options = stat::Options { trust_ctime: lens.trust_ctime, check_stat: true, use_nsec: true, use_stdev: false };
+    let since = lens.since.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let is_recent = |time: stat::Time| match time.nsecs {
+        // A file system that keeps whole seconds may round down by two.
+        0 => u64::from(time.secs) + 2 >= since.as_secs(),
+        nanos => Duration::new(time.secs.into(), nanos) >= since,
+    };
+
+    let examine = |item: &gix::index::Entry| {
+        let path = item.path(index);
+        let found = gix::index::fs::Metadata::from_path_no_follow(&root.join(RepoPath::native(path))).ok();
+        let is_skipped_and_absent = found.is_none() && item.flags.contains(Flags::SKIP_WORKTREE);
+        let is_placeholder = item.flags.contains(Flags::INTENT_TO_ADD) || item.stage() != Stage::Unconflicted;
+        let is_trusted = match &found {
+            None => is_skipped_and_absent && lens.excuses_absence(path),
+            Some(_) if hash_all || is_placeholder || item.mode.is_submodule() || item.mode.is_sparse() => false,
+            Some(found) => {
+                item.mode.change_to_match_fs(found, lens.symlinks, lens.file_mode).is_none()
+                    && Stat::from_fs(found).is_ok_and(|now| {
+                        now.matches(&item.stat, options) && !(lens.trust_ctime && is_recent(now.ctime))
+                    })
+                    && !item.stat.is_racy(index.timestamp(), options)
+            }
+        };
+        let path = || RepoPath::new(path.strip_suffix(b"/").unwrap_or(path));
+        (!is_trusted).then(|| Suspect { path: path(), staged: staged(item), is_placeholder, is_skipped_and_absent })
+    };
+
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let shares = index.entries().chunks(index.entries().len().div_ceil(cores).max(MIN_SHARE));
+    let mut suspects: Vec<Suspect> = std::thread::scope(|threads| {
+        let workers: Vec<_> =
+            shares.map(|share| threads.spawn(|| share.iter().filter_map(examine).collect::<Vec<_>>())).collect();
+        workers.into_iter().flat_map(joined).collect()
+    });
+    suspects.dedup_by(|one, other| one.path == other.path);
+    suspects
+}
+
+/// A sparse index holds a folder outside the cone as one entry. Those of its files that are on disk
+/// all the same are suspects.
+pub fn expand_sparse_folders(repo: &Repo, suspects: Vec<Suspect>) -> Result<Vec<Suspect>> {
+    let mut expanded = Vec::new();
+    for suspect in suspects {
+        let Some(Entry { mode: Mode::Tree, id }) = suspect.staged else {
+            expanded.push(suspect);
+            continue;
+        };
+        for file in repo.changes(repo.empty_tree(), id)? {
+            let path = suspect.path.join(&file.path);
+            if path.under(repo.root()?).symlink_metadata().is_ok() {
+                expanded.push(Suspect { staged: file.new, ..Suspect::untracked(path) });
+            }
+        }
+    }
+    Ok(expanded)
+}
+
+pub struct Hasher<'a> {
+    repo: &'a Repo,
+    index: &'a Index,
+    lens: &'a Lens,
+    filters: Option<(Pipeline, gix::worktree::Stack)>,
+}
+
+impl<'a> Hasher<'a> {
+    pub fn new(repo: &'a Repo, index: &'a Index, lens: &'a Lens) -> Self {
+        Self { repo, index, lens, filters: None }
+    }
+
+    /// What `git add` would stage at this path, which is not a repository.
+    pub fn entry(&mut self, Suspect { path, staged, .. }: &Suspect) -> Result<Option<Entry>> {
+        let file = path.under(self.repo.root()?);
+        let found = match fs::symlink_metadata(&file) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                return Ok(None);
+            }
+            found => found.cannot("examine", &file)?,
+        };
+        let staged_mode = staged.map(|staged| staged.mode);
+        let (mode, content) = if found.is_symlink() {
+            (Mode::Symlink, fs::read_link(&file).cannot("read", &file)?.into_os_string().into_encoded_bytes())
+        } else if found.is_file() {
+            let mode = match staged_mode {
+                Some(Mode::Symlink) if !self.lens.symlinks => Mode::Symlink,
+                Some(Mode::Executable) if !self.lens.file_mode => Mode::Executable,
+                _ if self.lens.file_mode && is_executable(&found) => Mode::Executable,
+                _ => Mode::File,
+            };
+            (mode, self.filtered(path, &file)?)
+        } else if found.is_dir() {
+            // A submodule that is not checked out.
+            return Ok(staged.filter(|staged| !staged.is_blob()));
+        } else {
+            // Sandboxes mask a file by mounting a device over it.
+            return Ok(staged.filter(|_| is_device(&found)));
+        };
+        Ok(Some(Entry { mode, id: self.store(&content, *staged)? }))
+    }
+
+    fn store(&self, content: &[u8], staged: Option<Entry>) -> Result<Oid> {
+        let id = self.repo.hash_blob(content)?;
+        if staged.is_some_and(|staged| staged.id == id) && self.repo.has(id) {
+            Ok(id)
+        } else {
+            self.repo.write_blob(content)
+        }
+    }
+
+    fn filtered(&mut self, path: &RepoPath, file: &Path) -> Result<Vec<u8>> {
+        let (gix, index) = (&self.repo.gix, &self.index.0);
+        let doing = format!("filter {path} as git would");
+        let (pipeline, attributes) = match &mut self.filters {
+            Some(filters) => filters,
+            none => none.insert((
+                Pipeline::new(
+                    gix.command_context().trying(&doing)?,
+                    gix.object_hash(),
+                    self.lens.filter_options(self.repo)?,
+                ),
+                gix.attributes_only(index, Source::WorktreeThenIdMapping).trying(&doing)?.detach(),
+            )),
+        };
+        let attributes = attributes.at_entry(path.as_bytes(), None, &gix.objects).trying(&doing)?;
+        let outcome = pipeline.convert_to_git(
+            fs::File::open(file).cannot("read", file)?,
+            &RepoPath::native(path.as_bytes()),
+            &mut |_, wanted| _ = attributes.matching_attributes(wanted),
+            // Git leaves line endings alone in a file that is staged with CRLF.
+            &mut |buffer| match index.entry_by_path(path.as_bytes().into()) {
+                Some(item) => Ok(gix.objects.try_find(&item.id, buffer)?.map(drop)),
+                None => Ok(None),
+            },
+        );
+        let mut content = Vec::new();
+        match outcome.trying(&doing)? {
+            ToGitOutcome::Buffer(bytes) => content.extend(bytes),
+            mut stream => drop(stream.read_to_end(&mut content).cannot("read", file)?),
+        }
+        Ok(content)
+    }
+}
+
+#[cfg(unix)]
+fn is_device(found: &fs::Metadata) -> bool {
+    std::os::unix::fs::FileTypeExt::is_char_device(&found.file_type())
+}
+
+#[cfg(unix)]
+fn is_executable(found: &fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::mode(found) & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &fs::Metadata) -> bool {
+    false
+}
+
+#[cfg(not(unix))]
+fn is_device(_: &fs::Metadata) -> bool {
+    false
+}

@@ -1,0 +1,106 @@
+//! The worktrees of a clone, and the random ids by which the ledger knows them.
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use super::Repo;
+use crate::base::{IoContext, Oid, RepoPath, Result};
+
+const CLONE_ID: &str = "delta/clone";
+const WORKTREE_ID: &str = "delta/worktree";
+
+/// A worktree that has held a delegation.
+pub struct Checkout {
+    pub id: String,
+    git_dir: PathBuf,
+}
+
+fn read_id(path: &Path) -> Option<String> {
+    Some(fs::read_to_string(path).ok()?.trim().to_owned())
+}
+
+/// The id at `path`, which becomes `fresh` if there is none. Of several racing writers one wins.
+fn claim_id(path: &Path, fresh: String) -> Result<String> {
+    if let Some(id) = read_id(path) {
+        return Ok(id);
+    }
+    let folder = path.parent().unwrap_or(path);
+    let claim = || {
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        writeln!(file, "{fresh}")?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(path).map(drop).map_err(|failed| failed.error)
+    };
+    let outcome = claim().cannot("write", path);
+    read_id(path).map_or(outcome.map(|()| fresh), Ok)
+}
+
+impl Repo {
+    pub fn worktree_id(&self) -> Option<String> {
+        read_id(&self.git_dir().join(WORKTREE_ID))
+    }
+
+    pub fn claim_clone_id(&self, fresh: String) -> Result<String> {
+        claim_id(&self.common_dir().join(CLONE_ID), fresh)
+    }
+
+    pub fn claim_worktree_id(&self, fresh: String) -> Result<String> {
+        claim_id(&self.git_dir().join(WORKTREE_ID), fresh)
+    }
+
+    pub fn checkouts(&self) -> Vec<Checkout> {
+        let linked = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
+        let git_dirs = [self.common_dir().to_owned()].into_iter().chain(linked.map(|entry| entry.path()));
+        git_dirs.filter_map(|git_dir| Some(Checkout { id: read_id(&git_dir.join(WORKTREE_ID))?, git_dir })).collect()
+    }
+
+    /// None if the worktree's folder is gone.
+    pub fn open_checkout(&self, checkout: &Checkout) -> Option<Repo> {
+        let repo = Repo::open_git_dir(&checkout.git_dir).ok()?;
+        repo.root().is_ok_and(|root| root.join(".git").exists()).then(|| self.alike(repo))
+    }
+
+    /// The root of the clone's first worktree, or of this one in a bare clone.
+    pub fn main_root(&self) -> Result<PathBuf> {
+        let main = Repo::open_git_dir(self.common_dir())?;
+        Ok(main.root().or(self.root())?.to_owned())
+    }
+
+    pub fn add_worktree(&self, path: &Path, branch: &str, start: Oid) -> Result<Repo> {
+        self.git("worktree").args(["add", "--quiet", "-b", branch]).arg(path).arg(start.to_string()).run()?;
+        Repo::open(path)
+    }
+
+    /// Undoes `add_worktree`. Git refuses if anything was changed or committed there.
+    pub fn remove_new_worktree(&self, path: &Path, branch: &str, start: Oid) -> Result<()> {
+        self.git("worktree").arg("remove").arg(path).run()?;
+        self.git("update-ref").args(["-d", &format!("refs/heads/{branch}"), &start.to_string()]).run().map(drop)
+    }
+
+    /// The other worktree that has `branch` checked out.
+    pub(super) fn checked_out_elsewhere(&self, branch: &str) -> Result<Option<PathBuf>> {
+        let listing = self.git("worktree").args(["list", "--porcelain", "-z"]).run()?;
+        let mut worktree = PathBuf::new();
+        for record in super::process::records(&listing) {
+            if let Some(path) = record.strip_prefix(b"worktree ") {
+                worktree = RepoPath::native(path);
+            } else if record.strip_prefix(b"branch ") == Some(branch.as_bytes()) && worktree != self.root()? {
+                return Ok(Some(worktree));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The folder in which git looks for this worktree's hooks.
+    pub fn hooks_folder(&self) -> Result<PathBuf> {
+        let configured = self.gix.config_snapshot().trusted_path("core.hooksPath");
+        Ok(match super::GixContext::trying(configured, "read core.hooksPath")? {
+            Some(path) => self.root().unwrap_or(self.git_dir()).join(path),
+            None => self.common_dir().join("hooks"),
+        })
+    }
+}

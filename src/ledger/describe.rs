@@ -1,0 +1,105 @@
+//! Events in words: commit messages, `progress.md` and `log`.
+
+use super::Place;
+use crate::{
+    base::text::{self, count, one_line, or_unknown},
+    protocol::{Delegation, Event, Fact, Outcome, Publication, Setup, TurnRef},
+};
+
+/// One line that reads well alone.
+pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
+    let words = match fact {
+        Fact::Prepared(start) => match &start.setup {
+            Setup::Team(team) => {
+                format!("prepared on {} for {}", start.snapshot.branch_name(), text::list(&team.stages))
+            }
+        },
+        Fact::RoleResolved(seat) => match &seat.model_id {
+            Some(model) => format!("{} resolved to {model}", seat.role),
+            None => format!("{} resolved, with no model claimed", seat.role),
+        },
+        Fact::Dispatched { turn, .. } => match delegation.turn(turn.number).map(|turn| turn.attempt) {
+            Some(attempt @ 2..) => format!("{} dispatched (attempt {attempt})", turn.role),
+            _ => format!("{} dispatched", turn.role),
+        },
+        Fact::RoleStarted { turn, identity } => {
+            format!(
+                "{} started (host-attested session {}, model {})",
+                turn.role,
+                identity.session_id,
+                or_unknown(identity.model_id.as_ref())
+            )
+        }
+        Fact::Witnessed(run) => {
+            let changed = if run.changed_tree { ", and changed the tree" } else { "" };
+            format!("witnessed `{}` exit {}{changed}", one_line(&text::shell_words(&run.command), 80), run.exit_code)
+        }
+        Fact::ArtifactPublished { turn, publication } => published(*turn, publication),
+        Fact::Blocked(blocked) => {
+            let who = blocked.turn.map(|turn| format!("{} ", turn.role)).unwrap_or_default();
+            let paths = if blocked.paths.is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", one_line(&text::list(&blocked.paths), 80))
+            };
+            format!("{who}blocked: {}{paths}", blocked.reason)
+        }
+        Fact::RoleLost { turn, cause, .. } => format!("{} lost ({cause})", turn.role),
+        Fact::RoleSkipped { role, reason } => format!("{role} skipped: {}", one_line(reason, 80)),
+        Fact::Ruled(ruling) => format!("{} rules {}: {}", ruling.by, ruling.decision, one_line(&ruling.reason, 80)),
+        Fact::Terminal(ending) => match (ending.outcome, &ending.snapshot) {
+            (Outcome::HandoffReady, Some(snapshot)) => {
+                let unevaluated = if delegation.review().is_none() { ", not evaluated" } else { "" };
+                format!("handoff_ready at {}{unevaluated}; nothing is merged", snapshot.head.short())
+            }
+            (outcome, _) => format!("ended as {outcome} ({})", or_unknown(ending.disposition)),
+        },
+        Fact::Recovered { reason } => format!("abandoned by recover: {}", one_line(reason, 80)),
+    };
+    one_line(&words, 600)
+}
+
+fn published(turn: TurnRef, publication: &Publication) -> String {
+    let late = if publication.late { " late" } else { "" };
+    match (publication.verdict, &publication.range) {
+        (Some(verdict), _) => format!("{} recommends {verdict}", turn.role),
+        (None, Some(range)) => format!(
+            "{} published {} up to {}",
+            turn.role,
+            count(range.commits.len(), "commit"),
+            publication.snapshot.head.short()
+        ),
+        (None, None) => format!("{} published {}{late}", turn.role, publication.report.path.file_name()),
+    }
+}
+
+pub(super) fn progress_line(delegation: &Delegation, event: &Event) -> String {
+    let words = format!("{}: {}", delegation.story, describe(delegation, &event.fact));
+    format!("{}. {} {}\n", event.seq, event.at, words.replace('<', "&lt;"))
+}
+
+/// Every line of other people's text is quoted, so that none can pose as a trailer.
+fn quoted(text: &str) -> String {
+    text::printable(text).lines().map(|line| format!("> {line}\n")).chain(["\n".into()]).collect()
+}
+
+pub(super) fn commit_message(delegation: &Delegation, Event { fact, .. }: &Event) -> String {
+    let body = match fact {
+        Fact::Blocked(blocked) => quoted(&blocked.detail),
+        Fact::Ruled(ruling) if one_line(&ruling.reason, 80) != ruling.reason => quoted(&ruling.reason),
+        Fact::Recovered { reason } if one_line(reason, 80) != *reason => quoted(reason),
+        Fact::RoleResolved(seat) if !seat.reasons.is_empty() => quoted(&seat.reasons.join("\n")),
+        _ => String::new(),
+    };
+    let Delegation { story, id, .. } = delegation;
+    let role = fact.role().map(|role| format!("Delta-Role: {role}\n")).unwrap_or_default();
+    format!(
+        "{story}: {}\n\n{body}Delta-Event: {}\nDelta-Story: {story}\nDelta-Delegation: {id}\n{role}",
+        describe(delegation, fact),
+        fact.name()
+    )
+}
+
+pub(super) fn release_message(Place { story_key, id }: &Place, reason: &str) -> String {
+    format!("{story_key}: lease of an unreadable delegation released\n\n{}Delta-Delegation: {id}\n", quoted(reason))
+}

@@ -1,0 +1,167 @@
+//! Attestations as git notes: one self-contained line each, derived from the ledger alone.
+
+use std::{collections::BTreeMap, fmt::Display};
+
+use super::{Ledger, NOTES_REF};
+use crate::{
+    base::{Entry, Oid, Result, Timestamp, text},
+    git::{RefUpdate, Repo, WriteLock},
+    protocol::{Delegation, DelegationId, Event, Fact, Publication, TurnRef, Witness},
+};
+
+pub type Lines = BTreeMap<Oid, Vec<String>>;
+
+/// `key=value`, with the value in JSON quotes unless it is one plain word.
+fn field(key: &str, value: impl Display) -> String {
+    let value = text::printable(&value.to_string());
+    let is_plain = !value.is_empty() && !value.contains(|c: char| c.is_whitespace() || "\"=\\".contains(c));
+    if is_plain { format!("{key}={value}") } else { format!("{key}={}", serde_json::Value::from(value)) }
+}
+
+/// Every line that a delegation's events call for, by commit.
+pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
+    let mut lines = Lines::new();
+    // Git can copy a note onto other code, so each line names its own commit and event.
+    let mut add = |commit: Oid, seq: u64, kind: &str, fields: &[String]| {
+        let (story, id) = (field("story", &delegation.story), &delegation.id);
+        let line = format!("{kind} {story} {} commit={commit} delegation={id} event={seq}", fields.join(" "));
+        lines.entry(commit).or_default().push(line);
+    };
+    let mut runs: Vec<(u64, &Witness)> = Vec::new();
+    for &Event { seq, ref fact, .. } in events {
+        match fact {
+            Fact::Witnessed(run) => runs.push((seq, run)),
+            Fact::ArtifactPublished { turn, publication } => {
+                let own = publication.range.iter().flat_map(|range| range.commits.iter().copied());
+                for commit in own.chain([publication.snapshot.head]) {
+                    add(commit, seq, "attestation", &attestation(delegation, *turn, publication));
+                }
+            }
+            Fact::Blocked(blocked) => {
+                let (Some(charge), Some(turn)) = (&blocked.violation, blocked.turn) else { continue };
+                let author = if charge.inferred { "inferred" } else { "dispatched" };
+                for commit in &charge.commits {
+                    add(
+                        *commit,
+                        seq,
+                        "violation",
+                        &[field("role", turn.role), field("author", author), field("id", &charge.id)],
+                    );
+                }
+            }
+            Fact::Ruled(ruling) => {
+                let fields = [field("decision", ruling.decision), field("by", ruling.by)];
+                for violation in ruling.effects.violation.iter().filter_map(|id| delegation.violation(id)) {
+                    let fields = [&fields[..], &[field("violation", &violation.charge.id)]].concat();
+                    violation.charge.commits.iter().for_each(|commit| add(*commit, seq, "ruling", &fields));
+                }
+                for (number, coverage) in &ruling.effects.carries {
+                    let (Some(turn), Some(baseline)) = (delegation.turn(*number), &ruling.effects.baseline) else {
+                        continue;
+                    };
+                    let Some(publication) = turn.publication() else { continue };
+                    let fields =
+                        [attestation(delegation, turn.id, publication), vec![field("coverage", coverage)]].concat();
+                    add(baseline.head, seq, "attestation", &fields);
+                }
+            }
+            Fact::Terminal(ending) => {
+                let Some(snapshot) = &ending.snapshot else { continue };
+                let verdict = delegation.review().and_then(|(review, _)| review.verdict);
+                let verdict = verdict.map_or("not evaluated".into(), |verdict| verdict.to_string());
+                add(
+                    snapshot.head,
+                    seq,
+                    "handoff",
+                    &[field("outcome", ending.outcome), field("verdict", verdict), field("tree", snapshot.tree)],
+                );
+            }
+            _ => {}
+        }
+        // A run often comes just before the commit, so it is noted once a commit is known to hold its tree.
+        if let Some(snapshot) = fact.accepted_snapshot() {
+            for (seq, run) in runs.iter().filter(|(_, run)| run.tree == snapshot.tree) {
+                add(snapshot.head, *seq, "witness", &witness(run));
+            }
+        }
+    }
+    lines
+}
+
+fn attestation(delegation: &Delegation, turn: TurnRef, publication: &Publication) -> Vec<String> {
+    let identity = delegation.turn(turn.number).and_then(|turn| turn.identity.as_ref());
+    let mut fields = vec![field("role", turn.role)];
+    fields.extend(publication.verdict.map(|verdict| field("verdict", verdict)));
+    fields.extend([
+        field("identity", "host-attested"),
+        field("model", text::or_unknown(identity.and_then(|identity| identity.model_id.as_ref()))),
+        field("session", text::or_unknown(identity.map(|identity| &identity.session_id))),
+        field("artifact", publication.report.path.file_name()),
+        field("sha256", publication.report.sha256),
+        field("tree", publication.snapshot.tree),
+    ]);
+    fields.extend(publication.snapshot.is_dirty().then(|| field("worktree", "dirty")));
+    fields.extend(publication.late.then(|| field("late", true)));
+    fields
+}
+
+fn witness(run: &Witness) -> Vec<String> {
+    let mut fields =
+        vec![field("command", text::shell_words(&run.command)), field("exit", run.exit_code), field("tree", run.tree)];
+    fields.extend(run.changed_tree.then(|| field("changed-tree", true)));
+    fields
+}
+
+/// The move of the notes ref that adds whichever of `lines` are missing.
+pub fn update(repo: &Repo, lines: Lines, at: Timestamp) -> Result<Option<RefUpdate>> {
+    if lines.is_empty() {
+        return Ok(None);
+    }
+    let old = repo.tip(NOTES_REF)?;
+    let tree = old.map_or(Ok(repo.empty_tree()), |tip| repo.tree_of(tip))?;
+    let mut edits = Vec::new();
+    for (commit, wanted) in lines {
+        let (path, mut note) = repo.note(tree, commit)?;
+        let length = note.len();
+        for line in wanted {
+            if !note.split(|byte| *byte == b'\n').any(|present| present == line.as_bytes()) {
+                note.extend(note.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
+                note.extend(line.bytes().chain([b'\n']));
+            }
+        }
+        if note.len() > length {
+            edits.push((path.into(), Some(Entry::file(repo.write_blob(&note)?))));
+        }
+    }
+    if edits.is_empty() {
+        return Ok(None);
+    }
+    let message = format!("Attest {}\n", text::count(edits.len(), "commit"));
+    let new = repo.write_commit(repo.edit_tree(tree, &edits)?, old, &message, at)?;
+    Ok(Some(RefUpdate { name: NOTES_REF.into(), old, new: Some(new) }))
+}
+
+/// Restores notes of delegations other than `own`, before the ledger moves on.
+///
+/// Every writer does this, so a crash can have cut off only the last writer's notes. If the ref
+/// itself is gone, all are rebuilt.
+pub fn heal_others(ledger: Ledger<'_>, lock: &WriteLock, own: &DelegationId, at: Timestamp) -> Result<()> {
+    let (repo, Some(tip)) = (ledger.repo, ledger.tip) else { return Ok(()) };
+    let places = if repo.tip(NOTES_REF)?.is_none() {
+        ledger.all()?
+    } else {
+        let message = repo.message(tip)?;
+        let last = message.lines().rev().find_map(|line| line.strip_prefix("Delta-Delegation: ")?.parse().ok());
+        Vec::from_iter(last.filter(|last| last != own).map(|last| ledger.find(&last)).transpose()?.flatten())
+    };
+    let mut all = Lines::new();
+    // One damaged delegation must not stop work on the others.
+    for (events, delegation) in
+        places.iter().filter(|place| place.id != *own).filter_map(|place| ledger.replay(place).ok())
+    {
+        lines(&delegation, &events)
+            .into_iter()
+            .for_each(|(commit, lines)| all.entry(commit).or_default().extend(lines));
+    }
+    repo.update_refs(lock, &[Vec::from_iter(update(repo, all, at)?)])
+}

@@ -1,0 +1,238 @@
+//! Appending events. Each is one commit with its state and its lease change, and a command moves
+//! the ref once, so a crash leaves all of it or nothing.
+
+use serde::Serialize;
+
+use super::{
+    Ledger, Pins, describe,
+    layout::{EVENTS, FORMAT, FORMAT_FILE, Key, LEDGER_REF, PROGRESS, Place, STATE, events_file},
+    notes,
+};
+use crate::{
+    base::{Entry, Error, Oid, RepoPath, Result, Timestamp, Token},
+    git::{RefUpdate, Repo, TreeEdit, WriteLock},
+    protocol::{Artifact, Delegation, Event, Fact, Start},
+};
+
+/// What a command has decided to record.
+#[derive(Default)]
+pub struct Draft {
+    steps: Vec<Step>,
+    pending: Attachments,
+    pub pins: Pins,
+}
+
+struct Step {
+    fact: Fact,
+    attachments: Attachments,
+}
+
+#[derive(Default)]
+struct Attachments {
+    files: Vec<(Artifact, Vec<u8>)>,
+    violated_paths: Vec<RepoPath>,
+}
+
+impl Draft {
+    pub fn of(facts: impl IntoIterator<Item = Fact>) -> Self {
+        let mut draft = Self::default();
+        facts.into_iter().for_each(|fact| draft.record(fact));
+        draft
+    }
+
+    /// Stores a file in the commit of the next fact.
+    pub fn attach(&mut self, path: impl Into<String>, bytes: Vec<u8>) -> Artifact {
+        let artifact = Artifact::new(path, &bytes);
+        self.pending.files.push((artifact.clone(), bytes));
+        artifact
+    }
+
+    /// Lets the push gate find the next fact's violation by these paths.
+    pub fn index_paths(&mut self, paths: impl IntoIterator<Item = RepoPath>) {
+        self.pending.violated_paths.extend(paths);
+    }
+
+    pub fn record(&mut self, fact: Fact) {
+        self.steps.push(Step { fact, attachments: std::mem::take(&mut self.pending) });
+    }
+}
+
+/// Commits that are written and not yet on the ref.
+pub struct Transaction<'r> {
+    lock: &'r WriteLock,
+    base: Ledger<'r>,
+    head: Ledger<'r>,
+    events: Vec<Event>,
+    state: Delegation,
+    pins: Pins,
+    /// Edits that go into the next commit.
+    edits: Vec<TreeEdit>,
+}
+
+impl<'r> Transaction<'r> {
+    /// `base` must have been opened under `lock`.
+    pub fn resume(base: Ledger<'r>, lock: &'r WriteLock, place: &Place) -> Result<Self> {
+        let (events, state) = base.replay(place)?;
+        Ok(Self::new(base, lock, events, state))
+    }
+
+    /// For a delegation whose first fact, `Prepared(start)`, is about to be added.
+    pub fn begin(base: Ledger<'r>, lock: &'r WriteLock, start: &Start, at: Timestamp) -> Self {
+        Self::new(base, lock, Vec::new(), Delegation::begin(start, at))
+    }
+
+    /// Goes on from the last event that still replays. The others stay in the ref's history.
+    /// None if not even the first one does.
+    pub fn salvage(base: Ledger<'r>, lock: &'r WriteLock, place: &Place) -> Result<Option<Self>> {
+        let mut events = Vec::new();
+        for event in base.read_events(place)? {
+            match event {
+                Ok(event) => events.push(event),
+                Err(error) if error.token == Token::UpgradeRequired => return Err(error),
+                Err(_) => break,
+            }
+        }
+        let Ok(mut state) = Delegation::replay(&events[..events.len().min(1)]) else { return Ok(None) };
+        let sound = 1 + events[1..].iter().take_while(|event| state.apply(event).is_ok()).count();
+        events.truncate(sound);
+        let Ok(state) = Delegation::replay(&events) else { return Ok(None) };
+
+        let mut salvaged = Self::new(base, lock, Vec::new(), state);
+        salvaged.edits.push((place.file(EVENTS).into(), None));
+        for file in events.chunk_by(|one, next| events_file(one.seq) == events_file(next.seq)) {
+            salvaged.put(place.file(events_file(file[0].seq)), &file.iter().flat_map(json_line).collect::<Vec<_>>())?;
+        }
+        salvaged.head.tree = base.repo.edit_tree(base.tree, &std::mem::take(&mut salvaged.edits))?;
+        salvaged.events = events;
+        Ok(Some(salvaged))
+    }
+
+    /// Frees the story and the worktree of a delegation that cannot be read at all.
+    pub fn release(base: Ledger<'r>, lock: &WriteLock, place: &Place, reason: &str, at: Timestamp) -> Result<()> {
+        let tree = base.repo.edit_tree(base.tree, &[(place.lease().into(), None)])?;
+        let new = base.repo.write_commit(tree, base.tip, &describe::release_message(place, reason), at)?;
+        base.repo.update_refs(lock, &[vec![RefUpdate { name: LEDGER_REF.into(), old: base.tip, new: Some(new) }]])
+    }
+
+    fn new(base: Ledger<'r>, lock: &'r WriteLock, events: Vec<Event>, state: Delegation) -> Self {
+        Self { lock, base, head: base, events, state, pins: Pins::default(), edits: Vec::new() }
+    }
+
+    fn repo(&self) -> &'r Repo {
+        self.base.repo
+    }
+
+    pub fn state(&self) -> &Delegation {
+        &self.state
+    }
+
+    pub fn add(&mut self, draft: Draft, at: Timestamp) -> Result<()> {
+        self.pins.extend(draft.pins);
+        draft.steps.into_iter().try_for_each(|step| self.append(step, at))
+    }
+
+    fn put(&mut self, path: String, bytes: &[u8]) -> Result<()> {
+        self.edits.push((path.into(), Some(Entry::file(self.repo().write_blob(bytes)?))));
+        Ok(())
+    }
+
+    fn append(&mut self, Step { fact, attachments }: Step, at: Timestamp) -> Result<()> {
+        let event = Event { v: Event::VERSION, seq: self.events.len() as u64 + 1, at, fact };
+        if event.seq > 1 {
+            self.state
+                .apply(&event)
+                .map_err(|why| Error::new(Token::LedgerCorrupt, format!("nothing was recorded, because {why}")))?;
+        }
+        let place = Place::of(&self.state);
+        let grown = |name: &str, line: Vec<u8>| {
+            Ok::<_, Error>([self.head.file(&place, name)?.unwrap_or_default(), line].concat())
+        };
+        let events = grown(&events_file(event.seq), json_line(&event))?;
+        let progress = grown(PROGRESS, describe::progress_line(&self.state, &event).into())?;
+        self.put(place.file(events_file(event.seq)), &events)?;
+        self.put(place.file(PROGRESS), &progress)?;
+        self.put(place.file(STATE), &json_line(&self.state))?;
+        for (artifact, bytes) in &attachments.files {
+            self.put(place.file(&artifact.path), bytes)?;
+        }
+        self.update_lease_and_indexes(&place, &event.fact, &attachments.violated_paths)?;
+
+        self.head.tree = self.repo().edit_tree(self.head.tree, &std::mem::take(&mut self.edits))?;
+        let message = describe::commit_message(&self.state, &event);
+        self.head.tip = Some(self.repo().write_commit(self.head.tree, self.head.tip, &message, at)?);
+        self.events.push(event);
+        Ok(())
+    }
+
+    fn update_lease_and_indexes(&mut self, place: &Place, fact: &Fact, violated_paths: &[RepoPath]) -> Result<()> {
+        let mut keys: Vec<_> = violated_paths.iter().map(Key::ViolatedPath).collect();
+        match fact {
+            Fact::Prepared(start) => {
+                let worktree = Key::Worktree(&start.binding.worktree_id);
+                self.edits.push((worktree.folder().into(), None));
+                keys.extend([Key::Id(start.delegation_id.start()), worktree]);
+                self.put(FORMAT_FILE.into(), format!("{FORMAT}\n").as_bytes())?;
+                let holder = serde_json::json!({
+                    "storyId": start.story_id, "cloneId": start.binding.clone_id, "worktreeId": start.binding.worktree_id,
+                    "since": self.state.started_at,
+                });
+                self.put(place.lease(), &json_line(&holder))?;
+            }
+            Fact::Blocked(blocked) => {
+                keys.extend(
+                    blocked
+                        .violation
+                        .iter()
+                        .flat_map(|charge| &charge.commits)
+                        .map(|commit| Key::ViolatingCommit(*commit)),
+                );
+            }
+            Fact::ArtifactPublished { publication, .. } => {
+                keys.extend(
+                    publication
+                        .range
+                        .iter()
+                        .flat_map(|range| &range.redelivers)
+                        .map(|part| Key::Redelivered(&part.violation)),
+                );
+            }
+            _ => {}
+        }
+        if self.state.ending.is_some() {
+            self.edits.push((place.lease().into(), None));
+        }
+        if !keys.is_empty() {
+            let pointer = Entry::file(self.repo().write_blob(format!("{}\n", place.story_key).as_bytes())?);
+            self.edits.extend(keys.iter().map(|key| (key.entry(&place.id).into(), Some(pointer))));
+        }
+        Ok(())
+    }
+
+    /// Moves the pins, then the ledger, then the notes. Whichever a crash cuts off, what is there is
+    /// valid, and notes heal. The second value warns if they have yet to.
+    pub fn commit(self, at: Timestamp) -> Result<(Delegation, Option<String>)> {
+        let (repo, moved) = (self.repo(), |new: Option<Oid>| new != self.base.tip);
+        let ledger =
+            moved(self.head.tip).then(|| RefUpdate { name: LEDGER_REF.into(), old: self.base.tip, new: self.head.tip });
+        let lagging = |cause: Error| {
+            Some(format!("The event is recorded, but its note is not ({cause}). The next write mends that."))
+        };
+        let mut warning = notes::heal_others(self.base, self.lock, &self.state.id, at).err().and_then(lagging);
+        let notes = notes::update(repo, notes::lines(&self.state, &self.events), at).unwrap_or_else(|cause| {
+            warning = lagging(cause);
+            None
+        });
+        let groups = [self.pins.updates(repo, &self.state.id)?, Vec::from_iter(ledger), Vec::from_iter(notes)];
+        match repo.update_refs(self.lock, &groups) {
+            Err(cause) if repo.tip(LEDGER_REF)? == self.head.tip => warning = lagging(cause),
+            outcome => outcome?,
+        }
+        Ok((self.state, warning))
+    }
+}
+
+fn json_line(value: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(value).expect("events and states have string keys and no floats");
+    line.push(b'\n');
+    line
+}

@@ -1,0 +1,16 @@
+//! `git delta` records hand-offs between coding agents in git, and checks them against it.
+//!
+//! The public surface is the command line, its JSON and the stored format. The modules are private,
+//! and each imports only from those below it in `docs/architecture.md`.
+
+mod base;
+mod cli;
+mod formats;
+mod gate;
+mod git;
+mod ledger;
+mod ops;
+mod protocol;
+mod view;
+
+pub use cli::main;

@@ -1,0 +1,127 @@
+//! Turning what a gate found into a recorded block, and a block into a refusal.
+
+use super::selected::Selected;
+use crate::{
+    base::{Error, Result, Snapshot, Token},
+    formats::data,
+    gate::{Drift, Offence, Record},
+    git::Capture,
+    ledger::{Draft, Frame, Pins},
+    protocol::{Blocked, Charge, Fact, Turn},
+};
+
+/// An event lists no more changed paths than this. A violation's own file has them all.
+const MAX_PATHS: usize = 200;
+
+impl Selected {
+    /// Adds `blocked` to the draft, unless the very same block already stands.
+    pub fn block(&self, draft: &mut Draft, blocked: &Blocked) {
+        let mut blocked = blocked.clone();
+        if let Some(snapshot) = &blocked.snapshot {
+            blocked.paths.truncate(MAX_PATHS);
+            draft.pins.quarantine(&self.state.id, snapshot);
+        }
+        let found = |cause: &Blocked| {
+            cause.snapshot.as_ref().map(|snapshot| (snapshot.head, snapshot.index_tree, snapshot.tree))
+        };
+        let is_same = |cause: &Blocked| {
+            (cause.turn, &cause.detail, found(cause)) == (blocked.turn, &blocked.detail, found(&blocked))
+        };
+        if !self.state.blocks.iter().any(|block| is_same(&block.cause)) {
+            draft.record(Fact::Blocked(Box::new(blocked)));
+        }
+    }
+
+    /// Quarantines an offence and records it. The worktree is left alone: the edit may be the owner's.
+    pub fn charge(&self, draft: &mut Draft, turn: &Turn, found: &Snapshot, offence: Offence) -> Blocked {
+        let Offence { deeds, commits, scope_only, record } = offence;
+        let id = self.state.id.violation(self.state.violations.len() + 1);
+        let (role, deeds, inferred) = (turn.id.role, deeds.join("; "), turn.brief.is_none());
+        let mut detail = if turn.id.writes() {
+            format!("the {role} {deeds}")
+        } else {
+            format!("the {role} is read-only, and {deeds}")
+        };
+        if inferred {
+            detail.push_str(
+                " (its author is inferred: the turn had no dispatch, so the baseline is the previous stage's)",
+            );
+        }
+        commits.iter().for_each(|commit| draft.pins.commit(*commit));
+        draft.index_paths(record.fingerprint.files.iter().map(|print| print.path.clone()));
+        let fingerprint = draft.attach(turn.id.file(&format!("violation-{id}.json")), data::pretty(&record));
+        let blocked = Blocked {
+            paths: record.paths.into_iter().collect(),
+            snapshot: Some(found.clone()),
+            violation: Some(Charge { id, inferred, scope_only, commits, fingerprint }),
+            ..Blocked::new(Some(turn.id), Token::RoleWriteViolation, detail)
+        };
+        self.block(draft, &blocked);
+        blocked
+    }
+
+    /// The worktree now, and the block to record if it has changed while no turn was open.
+    pub fn look_between_turns(&self) -> Result<(Capture, Option<Blocked>)> {
+        let (baseline, now) = self.observe(&self.state.baseline)?;
+        let drift = Drift::between(&self.repo, &baseline, &now)?;
+        if drift.keeps_content() {
+            return Ok((now, None));
+        }
+        let deeds = drift.deeds().join("; ");
+        let has_new_files = now.snapshot.tree != baseline.snapshot.tree || !now.nested_changes(&baseline).is_empty();
+        let (reason, detail) = match self.state.review() {
+            Some(_) if has_new_files => {
+                (Token::EvaluationStale, format!("the code is no longer what was evaluated: somebody {deeds}"))
+            }
+            _ => (Token::UnattributedChange, format!("while no turn was open, somebody {deeds}")),
+        };
+        let blocked = Blocked {
+            paths: drift.paths.into_iter().collect(),
+            snapshot: Some(now.snapshot.clone()),
+            ..Blocked::new(None, reason, detail)
+        };
+        Ok((now, Some(blocked)))
+    }
+
+    pub fn refusal(&self, blocked: &Blocked) -> Error {
+        let state = &self.state;
+        let recorded = state
+            .blocks
+            .iter()
+            .find(|block| (block.cause.turn, &block.cause.detail) == (blocked.turn, &blocked.detail));
+        let evidence = recorded
+            .zip(self.frame().ok())
+            .map(|(block, frame)| frame.path(Frame::evidence(block.seq)).display().to_string());
+        let reviewer = || {
+            state
+                .turns
+                .iter()
+                .rfind(|turn| turn.standing().is_some_and(|it| it.verdict.is_some()))
+                .map(|turn| turn.id.role)
+        };
+        let role = blocked.turn.map(|turn| turn.role).or_else(|| state.protocol().due(state)).or_else(reviewer);
+        let mut error = Error::new(blocked.reason, &blocked.detail).with("role", role).with("evidencePath", evidence);
+        if let Some(violation) = blocked.violation.as_ref().and_then(|charge| state.violation(&charge.id)) {
+            if let Ok(record) = self.ledger().and_then(|ledger| Record::load(ledger, state, violation)) {
+                error = error.with("paths", record.paths);
+            }
+            error = error
+                .with("violationId", &violation.charge.id)
+                .with("quarantineRef", Pins::quarantine_ref(&state.id, &violation.to));
+        }
+        if let Some(charge) = &blocked.violation {
+            error = error.with("commits", &charge.commits).with("inferred", charge.inferred);
+        }
+        if blocked.snapshot.is_some() || !blocked.paths.is_empty() {
+            error.with("paths", &blocked.paths)
+        } else {
+            error
+        }
+    }
+
+    /// Refuses while the delegation has ended, or has a block that only a ruling clears.
+    pub fn require_unblocked(&self) -> Result<()> {
+        self.state.require_open()?;
+        self.state.block_needing_ruling().map_or(Ok(()), |block| Err(self.refusal(&block.cause)))
+    }
+}

@@ -1,0 +1,127 @@
+//! Adding our lines to one hook file, and taking them out again.
+//!
+//! A shell script gets them in place, so that its `$0` stays what it was. Any other hook is renamed
+//! and run by a wrapper.
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use crate::base::{IoContext, Result};
+
+const BEGIN: &str = "# >>> git-delta-team >>>\n";
+const END: &str = "# <<< git-delta-team <<<\n";
+const WRAPPER: &str = include_str!("../../../hooks/wrapper.sh");
+const CHAIN: &str = include_str!("../../../hooks/chain.sh");
+/// The suffix that `CHAIN` runs.
+const DISPLACED: &str = ".before-delta";
+
+pub struct Script {
+    pub path: PathBuf,
+    /// A manager runs it with `sh`, so it needs no first line and no execute bit.
+    pub is_sourced: bool,
+}
+
+impl Script {
+    fn text(&self) -> Option<String> {
+        fs::read_to_string(&self.path).ok()
+    }
+
+    fn displaced(&self) -> PathBuf {
+        let mut path = self.path.clone();
+        path.as_mut_os_string().push(DISPLACED);
+        path
+    }
+
+    pub fn is_installed(&self) -> bool {
+        self.text().is_some_and(|text| split(&text).is_some()) && (self.is_sourced || is_executable(&self.path))
+    }
+
+    /// Returns whether anything changed.
+    pub fn install(&self, lines: &str) -> Result<bool> {
+        let text = self.text();
+        let is_live = !self.path.is_symlink() && (self.is_sourced || is_executable(&self.path));
+        let wanted = match text.as_deref().filter(|_| is_live) {
+            Some(text) if let Some((before, after)) = split(text) => [before, lines, after].concat(),
+            Some(text) if let Some(at) = self.insertion_point(text) => [&text[..at], lines, &text[at..]].concat(),
+            _ if self.path.symlink_metadata().is_err() && self.displaced().symlink_metadata().is_err() => {
+                [WRAPPER, lines].concat()
+            }
+            _ => {
+                self.displace()?;
+                [WRAPPER, lines, CHAIN].concat()
+            }
+        };
+        let is_new = text.as_ref() != Some(&wanted) || !is_live;
+        if is_new {
+            write(&self.path, &wanted).cannot("write", &self.path)?;
+        }
+        Ok(is_new)
+    }
+
+    fn displace(&self) -> Result<()> {
+        let to = self.displaced();
+        match (self.path.symlink_metadata().is_ok(), to.symlink_metadata().is_ok()) {
+            (true, true) => Err(std::io::Error::other(format!("{} is in the way", to.display()))),
+            (true, false) => fs::rename(&self.path, to),
+            (false, _) => Ok(()),
+        }
+        .cannot("rename", &self.path)
+    }
+
+    /// Where our lines go in a script that a POSIX shell runs.
+    fn insertion_point(&self, text: &str) -> Option<usize> {
+        let Some(interpreter) = text.strip_prefix("#!") else { return self.is_sourced.then_some(0) };
+        let (line, _) = interpreter.split_once('\n')?;
+        let is_shell = line.split([' ', '/']).any(|word| ["sh", "bash", "dash", "ksh", "zsh"].contains(&word));
+        (is_shell || self.is_sourced).then_some(line.len() + "#!\n".len())
+    }
+
+    pub fn uninstall(&self) -> Result<bool> {
+        let Some(rest) = self.text().and_then(|text| split(&text).map(|(before, after)| [before, after].concat()))
+        else {
+            return Ok(false);
+        };
+        match rest.strip_prefix(WRAPPER) {
+            Some(CHAIN) if self.displaced().symlink_metadata().is_ok() => fs::rename(self.displaced(), &self.path),
+            Some("" | CHAIN) => fs::remove_file(&self.path),
+            _ => write(&self.path, &rest),
+        }
+        .cannot("restore", &self.path)?;
+        Ok(true)
+    }
+}
+
+/// What stands before and after our lines.
+fn split(text: &str) -> Option<(&str, &str)> {
+    let (before, rest) = text.split_once(BEGIN)?;
+    Some((before, rest.split_once(END)?.1))
+}
+
+/// Replaces the file in one step, keeping its mode.
+fn write(path: &Path, text: &str) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    match fs::metadata(path) {
+        Ok(old) => file.as_file().set_permissions(old.permissions())?,
+        #[cfg(unix)]
+        Err(_) => file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?,
+        #[cfg(not(unix))]
+        Err(_) => {}
+    }
+    file.persist(path).map(drop).map_err(|failed| failed.error)
+}
+
+#[cfg(unix)]
+fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o111 != 0)
+}
+
+#[cfg(not(unix))]
+fn is_executable(path: &Path) -> bool {
+    path.is_file()
+}

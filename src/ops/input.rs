@@ -1,0 +1,64 @@
+//! Files and texts that a user names on the command line.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+    str::FromStr,
+};
+
+use crate::{
+    base::{Error, Result, Token},
+    formats::{self, credentials},
+};
+
+/// Reads at most `limit` bytes. `-` is standard input.
+pub fn read(path: &Path, limit: u64, token: Token) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let outcome = match path.to_str() {
+        Some("-") => io::stdin().take(limit + 1).read_to_end(&mut bytes),
+        _ => File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)),
+    };
+    match outcome {
+        Err(cause) => Err(Error::new(token, format!("cannot read {}: {cause}", path.display()))
+            .hint("Check the path, then repeat the command.")),
+        Ok(size) if size as u64 > limit => {
+            Err(Error::new(token, format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20))
+                .hint("Shorten it, then repeat the command."))
+        }
+        Ok(_) => Ok(bytes),
+    }
+}
+
+/// Refuses text that is bound for the ledger and holds an evident credential.
+pub fn screen(name: impl std::fmt::Display, text: &str) -> Result<()> {
+    let findings = credentials::find(text);
+    if findings.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(Token::CredentialDetected, formats::fault_list(findings.iter().map(|finding| finding.fault().in_file(&name))))
+        .hint("Take it out and repeat the command. If it is a false alarm in a spec, pass the file as --ref, which is not stored."))
+}
+
+/// Why somebody decided something.
+#[derive(Clone)]
+pub struct Reason(String);
+
+impl Reason {
+    pub fn screened(&self) -> Result<String> {
+        screen("--reason", &self.0).map(|()| self.0.clone())
+    }
+}
+
+impl FromStr for Reason {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const MAX_BYTES: usize = 4_096;
+        match text.trim() {
+            "" => Err("it is empty".into()),
+            text if text.len() > MAX_BYTES => Err(format!("it has {} bytes, and the limit is {MAX_BYTES}", text.len())),
+            text => Ok(Self(text.into())),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Keeping a delegation's frame in step with the ledger.
+
+use std::collections::BTreeMap;
+
+use super::selected::Selected;
+use crate::{
+    base::{Digest, Oid, Result},
+    formats::{MAX_ARTIFACT_BYTES, data},
+    gate::{
+        base,
+        submission::{manifest_path, report_path},
+    },
+    git::DiffStyle,
+    ledger::{Found, Frame},
+    protocol::{Artifact, Delegation, Turn, TurnRef},
+};
+
+pub fn package_path(turn: TurnRef) -> String {
+    turn.file("changes.diff")
+}
+
+impl Selected {
+    /// The ledger's files that belong in the frame now, by their place there.
+    fn projected(&self) -> BTreeMap<String, Artifact> {
+        let (state, protocol) = (&self.state, self.state.protocol());
+        let in_place = |artifact: &Artifact| (artifact.path.to_string(), artifact.clone());
+        let mut files: BTreeMap<_, _> = protocol.given().into_iter().map(in_place).collect();
+        for turn in &state.turns {
+            if let Some(publication) = turn.standing() {
+                files.insert(report_path(state, turn.id.role), publication.report.clone());
+                files.insert(manifest_path(turn.id.role), publication.manifest.clone());
+            }
+            files.extend(turn.brief.iter().filter(|_| turn.is_open()).map(in_place));
+        }
+        for role in state.open_turns().map(|turn| turn.id.role).chain(protocol.due(state)) {
+            files.extend(
+                protocol.assignment(state, role).inputs.into_iter().map(|input| (input.frame_path, input.artifact)),
+            );
+        }
+        files
+    }
+
+    /// Writes whatever is missing. A file that differs is left for `validate` to find.
+    pub fn lay_out(&self) -> Result<()> {
+        let (state, frame, ledger) = (&self.state, self.frame()?, self.ledger()?);
+        frame.make_folder("")?;
+        let is_missing = |file: &String| frame.modified(file).is_none();
+        for (file, artifact) in self.projected().iter().filter(|(file, _)| is_missing(file)) {
+            frame.write(file, &ledger.artifact(&self.place, artifact)?)?;
+        }
+        for block in state.blocks.iter().filter(|block| is_missing(&Frame::evidence(block.seq))) {
+            frame.write(&Frame::evidence(block.seq), &data::pretty(&block.cause))?;
+        }
+        for turn in state.open_turns() {
+            if is_missing(&Frame::role_folder(turn.id.role)) {
+                frame.make_folder(Frame::role_folder(turn.id.role))?;
+            }
+            if turn.brief.is_some()
+                && state.protocol().assignment(state, turn.id.role).reviews
+                && is_missing(&package_path(turn.id))
+            {
+                self.write_package(turn)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// For when the ledger has already taken the command, or was not going to be written.
+    pub fn lay_out_or_warn(&self) {
+        if self.frame().is_ok() && self.state.ending.is_none() {
+            self.warn(self.lay_out().err().map(|cause| format!("The frame could not be laid out: {cause}")));
+        }
+    }
+
+    /// The commit list, stat and diff for a reviewer. It holds code, so it stays out of the ledger.
+    pub fn write_package(&self, turn: &Turn) -> Result<(Oid, Digest)> {
+        let (repo, head) = (&self.repo, turn.start.head);
+        let base = base::merge_base(repo, &self.state, head, &[])?;
+        let parts = [
+            format!("Commits of {base}..{head}, oldest first:\n").into_bytes(),
+            repo.subjects(base, head)?,
+            repo.diff(base, head, DiffStyle::Stat)?,
+            repo.diff(base, head, DiffStyle::Patch)?,
+        ];
+        let package = parts.join(&b'\n');
+        self.frame()?.write(&package_path(turn.id), &package)?;
+        Ok((base, Digest::of(package)))
+    }
+
+    /// Published files whose copy in the frame has been changed.
+    pub fn tampered(&self) -> Result<Vec<String>> {
+        let attachments =
+            self.state.turns.iter().filter_map(Turn::standing).flat_map(|publication| publication.attachments.clone());
+        let mut tampered = Vec::new();
+        for (file, digest) in
+            self.projected().into_iter().map(|(file, artifact)| (file, artifact.sha256)).chain(attachments)
+        {
+            match self.frame()?.read(&file, MAX_ARTIFACT_BYTES)? {
+                Found::File(bytes) if Digest::of(&bytes) == digest => {}
+                Found::Nothing => {}
+                _ => tampered.push(file),
+            }
+        }
+        Ok(tampered)
+    }
+
+    /// Sets changed copies aside, and puts the ledger's in their place.
+    pub fn untamper(&self) -> Result<()> {
+        for file in self.tampered()? {
+            let moved = self.frame()?.set_aside(&file, &format!("changed-{}", file.replace('/', "-")))?;
+            self.warn(moved.map(|to| {
+                format!("{file} was changed after it was published. The changed copy is now {}.", to.display())
+            }));
+        }
+        self.lay_out()
+    }
+
+    /// Moves aside the files of turns that end or go stale on the way to `after`, so that they can
+    /// never answer for the next one. It comes before the ledger moves, so a crash cannot leave them.
+    pub fn clear_role_folders(&self, after: &Delegation) -> Result<()> {
+        let (Ok(frame), None) = (self.frame(), &after.ending) else { return Ok(()) };
+        let counts = |turn: &Turn| turn.is_open() || turn.standing().is_some();
+        for turn in &after.turns {
+            let label = match self.state.turn(turn.id.number) {
+                // A role that was passed over may still hand its report in late.
+                Some(before) if before.is_open() && after.why_skipped(turn.id.role).is_some() => continue,
+                Some(before) if counts(before) && !counts(turn) => turn.id.label(),
+                None if turn.brief.is_some() => format!("before-{}", turn.id.label()),
+                _ => continue,
+            };
+            frame.set_aside(&Frame::role_folder(turn.id.role), &label)?;
+        }
+        Ok(())
+    }
+}

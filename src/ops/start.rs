@@ -1,0 +1,295 @@
+//! What every starting command does: bind a worktree and a base, take the lease, lay out the frame.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::{
+    Reply, init, input, now, random,
+    selected::{Selected, sight},
+    settings,
+};
+use crate::{
+    base::{Action, CommandLine, Error, Oid, Result, Snapshot, Token, text},
+    gate::base,
+    git::Repo,
+    ledger::{Draft, Frame, Ledger, Place, Transaction},
+    protocol::{Base, Binding, Delegation, DelegationId, Fact, Name, Policy, Setup, Start, StoryId},
+};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// What the work will be merged into [default: the default branch, else HEAD]
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+    /// Let writers change only these paths
+    #[arg(long, value_name = "PATHSPEC")]
+    allow: Vec<String>,
+    /// Require a passing `witness` of this command on a writer's final tree
+    #[arg(long, value_name = "COMMAND")]
+    check: Vec<String>,
+    /// The supervisor's own session, which no role may have
+    #[arg(long, value_name = "SESSION")]
+    supervisor: Option<String>,
+    /// Work in a new linked worktree and branch, so that stories can run side by side
+    #[arg(long)]
+    pub worktree: bool,
+    /// Continue an ended delegation, with its settings, base and commits
+    #[arg(long, value_name = "DELEGATION")]
+    from: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Started {
+    pub delegation_id: DelegationId,
+    pub run_id: String,
+    pub story_id: StoryId,
+    pub worktree: String,
+    pub branch: String,
+    pub base: String,
+    pub merge_base: Oid,
+    pub artifacts: Artifacts,
+    pub revision: u64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Artifacts {
+    pub frame_dir: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resolution_path: Option<String>,
+}
+
+/// A delegation that is about to start.
+pub struct Launch<'a> {
+    pub options: &'a Options,
+    pub id: DelegationId,
+    pub story: StoryId,
+    pub predecessor: Option<Delegation>,
+    /// Commits that exist already and are the whole of the work.
+    pub range: Option<(Oid, Oid)>,
+}
+
+impl Options {
+    pub(super) fn predecessor(&self, repo: &Repo) -> Result<Option<Delegation>> {
+        let Some(id) = &self.from else { return Ok(None) };
+        let ledger = Ledger::open(repo)?;
+        let Some(place) = (super::Target { delegation: Some(id.clone()), story: None }).locate(ledger)? else {
+            return Ok(None);
+        };
+        let (_, state) = ledger.replay(&place)?;
+        if state.ending.is_none() {
+            return Err(held(ledger, &place, "cannot be continued while it is open"));
+        }
+        Ok(Some(state))
+    }
+
+    fn policy(&self, repo: &Repo, predecessor: Option<&Delegation>) -> Result<Policy> {
+        let mut policy = match predecessor {
+            None => {
+                Policy { scratch: settings::scratch(repo)?, hash_all: settings::hash_all(repo)?, ..Policy::default() }
+            }
+            Some(earlier) => {
+                let mut policy = earlier.policy.clone();
+                policy
+                    .spent_sessions
+                    .extend(earlier.turns.iter().filter_map(|turn| Some(turn.identity.clone()?.session_id)));
+                policy
+            }
+        };
+        if let Some(session) = &self.supervisor {
+            let session: Name = session.parse().map_err(|why| {
+                Error::new(Token::HostSupervisorRequired, format!("--supervisor: {why}"))
+                    .hint("Give the supervising agent's session id, or leave the flag out.")
+            })?;
+            input::screen("--supervisor", session.as_ref())?;
+            let earlier = policy.supervisor.replace(session);
+            policy.spent_sessions.extend(earlier);
+        }
+        if !self.allow.is_empty() {
+            policy.scope = vec![self.allow.iter().map(|spec| repo.rooted_pathspec(spec)).collect::<Result<_>>()?];
+        }
+        if !self.check.is_empty() {
+            policy.checks = self.check.clone();
+        }
+        for check in &policy.checks {
+            input::screen("--check", check)?;
+            if check.trim().is_empty() || check.contains(|c| text::is_unsafe(c) && c != '\t') {
+                return Err(Error::usage("--check must be one line that is not empty")
+                    .hint("Give a command such as 'cargo test', or put it in a script."));
+            }
+        }
+        Ok(policy)
+    }
+}
+
+fn held(ledger: Ledger<'_>, holder: &Place, what: &str) -> Error {
+    let state = match ledger.state(holder) {
+        Ok(state) => state,
+        Err(corrupt) => return corrupt,
+    };
+    let (id, age) = (&state.id, text::age(now().since(state.started_at)));
+    let next = CommandLine::new(Action::Status).flag("--delegation", id).because(format!(
+        "Carry on with that delegation, or conclude it. If its holder is dead, `recover --delegation {id} --confirm {id} --reason TEXT` ends it. \
+         For another story, --worktree runs the two side by side."
+    ));
+    let detail =
+        format!("delegation {id} of {}, begun {age} ago on {}, {what}", state.story, state.baseline.branch_name());
+    Error::new(Token::BuilderLeaseConflict, detail)
+        .with("delegationId", id)
+        .with("storyId", &state.story)
+        .with("holder", id)
+        .then(next)
+}
+
+impl Launch<'_> {
+    /// `set_up` gives the protocol's part of the first event, and the facts that follow it.
+    pub fn start(
+        &self,
+        here: Repo,
+        set_up: impl FnOnce(&Repo, &Snapshot, &mut Draft) -> Result<(Setup, Vec<Fact>)>,
+    ) -> Result<Reply<Started>> {
+        let policy = self.options.policy(&here, self.predecessor.as_ref())?;
+        if !self.options.worktree {
+            return self.start_in(self.existing_worktree(here)?, policy, set_up);
+        }
+        self.require_free(Ledger::open(&here)?, None)?;
+        let name = format!("{}-{}", self.story.slug(), self.id.start());
+        let (branch, from) = (format!("delta/{name}"), self.first_commit(&here)?);
+        let path: PathBuf = Frame::prepare_worktree(&here.main_root()?)?.join("worktrees").join(name);
+        // Git's own `worktree add` can fail while another is half done.
+        let lock = || here.lock(settings::lock_timeout(&here)?);
+        let there = lock().and_then(|_held| here.add_worktree(&path, &branch, from))?;
+        let loses_gate = init::push_gate_fires(&here) && !init::push_gate_fires(&there);
+        let started = self.start_in(there, policy, set_up);
+        if started.is_err() {
+            // The refusal matters more than a worktree that could not be tidied away.
+            let _ = lock().and_then(|_held| here.remove_new_worktree(&path, &branch, from));
+        }
+        let mut started = started?;
+        started.warnings.extend(loses_gate.then(|| {
+            "The push gate will not fire in the new worktree until its hooks are set up there (for husky, `npx husky`).".to_owned()
+        }));
+        Ok(started)
+    }
+
+    /// A successor goes where its predecessor's commits are.
+    fn existing_worktree(&self, here: Repo) -> Result<Repo> {
+        let has_work = |repo: &Repo, earlier: &Delegation| -> Result<bool> {
+            let is_same_branch =
+                earlier.baseline.branch.is_some() && repo.symbolic_ref("HEAD")? == earlier.baseline.branch;
+            Ok(is_same_branch
+                || repo.tip("HEAD")?.map_or(Ok(false), |head| repo.is_ancestor(earlier.baseline.head, head))?)
+        };
+        let repo = match &self.predecessor {
+            Some(earlier) if !has_work(&here, earlier)? => {
+                let there = Selected::new(here, earlier.clone()).repo;
+                if !has_work(&there, earlier)? {
+                    return Err(Error::usage(format!("HEAD does not hold the commits of delegation {}", earlier.id))
+                        .hint(format!("Check out {}, or add --worktree.", earlier.baseline.branch_name())));
+                }
+                there
+            }
+            _ => here,
+        };
+        match self.range {
+            Some((_, head)) if repo.tip("HEAD")? != Some(head) => {
+                Err(Error::usage(format!("the range ends at {}, which is not checked out here", head.short()))
+                    .hint("The evaluator reads the worktree. Check that commit out, or add --worktree."))
+            }
+            _ => Ok(repo),
+        }
+    }
+
+    /// Where a new worktree begins. It must not take along the work of a delegation that is open here.
+    fn first_commit(&self, here: &Repo) -> Result<Oid> {
+        let ledger = Ledger::open(here)?;
+        let open = super::Target::default().locate(ledger)?.filter(|place| ledger.is_leased(place).unwrap_or(false));
+        match (self.range, &self.predecessor, &self.options.base, open) {
+            (Some((_, head)), ..) => Ok(head),
+            (_, Some(earlier), ..) => base::commit(here, &earlier.baseline.head.to_string(), "--from"),
+            (_, _, Some(base), _) => base::commit(here, base, "--base"),
+            (.., Some(place)) => Ok(ledger.state(&place)?.first_head),
+            _ => here.head(),
+        }
+    }
+
+    fn require_free(&self, ledger: Ledger<'_>, worktree_id: Option<&str>) -> Result<()> {
+        if let Some(holder) = ledger.lease_on(&self.story)? {
+            return Err(held(ledger, &holder, "holds the story"));
+        }
+        match worktree_id.map(|id| ledger.latest_in(id)).transpose()?.flatten() {
+            Some(holder) if ledger.is_leased(&holder)? => Err(held(ledger, &holder, "holds this worktree")),
+            _ => Ok(()),
+        }
+    }
+
+    fn start_in(
+        &self,
+        repo: Repo,
+        policy: Policy,
+        set_up: impl FnOnce(&Repo, &Snapshot, &mut Draft) -> Result<(Setup, Vec<Fact>)>,
+    ) -> Result<Reply<Started>> {
+        self.require_free(Ledger::open(&repo)?, repo.worktree_id().as_deref())?;
+        let root = repo.root()?.to_owned();
+        let snapshot = repo.capture(&sight(&policy), None)?.snapshot;
+        let (base, merge_base) = match (self.range, &self.predecessor, self.options.base.as_deref()) {
+            (Some((base, _)), _, None) => (Base::Commit(base), base),
+            (Some((first, _)), _, given) => (base::choose(&repo, given, &snapshot)?.0, first),
+            (None, Some(earlier), None) => {
+                (earlier.binding.base.clone(), base::merge_base(&repo, earlier, snapshot.head, &[])?)
+            }
+            (None, _, given) => base::choose(&repo, given, &snapshot)?,
+        };
+        let mut draft = Draft::default();
+        let (setup, facts) = set_up(&repo, &snapshot, &mut draft)?;
+        Frame::prepare_worktree(&root)?;
+
+        let lock = repo.lock(settings::lock_timeout(&repo)?)?;
+        let fresh = || random().map(|bytes| text::hex(&bytes));
+        let binding = Binding {
+            clone_id: repo.claim_clone_id(fresh()?)?,
+            worktree_id: repo.claim_worktree_id(fresh()?)?,
+            base,
+            merge_base,
+        };
+        let ledger = Ledger::open(&repo)?;
+        self.require_free(ledger, Some(&binding.worktree_id))?;
+        draft.pins.snapshot(&snapshot);
+        let start =
+            Start { delegation_id: self.id.clone(), story_id: self.story.clone(), binding, policy, snapshot, setup };
+        let at = now();
+        let mut transaction = Transaction::begin(ledger, &lock, &start, at);
+        [Fact::Prepared(Box::new(start))].into_iter().chain(facts).for_each(|fact| draft.record(fact));
+        transaction.add(draft, at)?;
+        let (state, warning) = transaction.commit(at)?;
+
+        Selected::new(repo, state).run(|selected| {
+            selected.warn(warning);
+            selected.lay_out_or_warn();
+            let (state, frame) = (&selected.state, selected.frame()?);
+            let dirt = selected.repo.changes(state.baseline.head_tree, state.baseline.tree)?;
+            let paths = text::list(dirt.iter().map(|change| &change.path));
+            selected.warn(
+                (!dirt.is_empty()).then(|| format!("These were uncommitted already, and belong to no role: {paths}.")),
+            );
+            Ok(Started {
+                delegation_id: state.id.clone(),
+                run_id: state.id.run_id(),
+                story_id: state.story.clone(),
+                worktree: root.display().to_string(),
+                branch: state.baseline.branch_name().into(),
+                base: state.binding.base.to_string(),
+                merge_base,
+                artifacts: Artifacts {
+                    frame_dir: frame.dir().display().to_string(),
+                    resolution_path: state
+                        .team()
+                        .map(|team| frame.path(team.resolution.path.as_ref()).display().to_string()),
+                },
+                revision: state.revision,
+            })
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Where one delegation stands, or several.
+
+use serde::Serialize;
+
+use super::{
+    Reply, Target,
+    selected::{Selected, nothing_here},
+};
+use crate::{
+    base::{Result, Token},
+    git::Repo,
+    ledger::{Frame, Ledger},
+    view::status::{StrayFrame, Summary},
+};
+
+#[derive(clap::Args)]
+pub struct Request {
+    #[command(flatten)]
+    target: Target,
+    /// List every delegation, ended ones too
+    #[arg(long, conflicts_with_all = ["delegation", "story"])]
+    all: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    #[serde(flatten)]
+    pub shown: Shown,
+    pub uncommitted_frames: Vec<StrayFrame>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Shown {
+    One(Box<Summary>),
+    Many { delegations: Vec<Summary> },
+    Stray(StrayFrame),
+}
+
+pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
+    /// A look at one delegation must not cost more as old frames pile up.
+    const FRAMES_AT_A_GLANCE: usize = 6;
+    let repo = Repo::discover()?;
+    let ledger = Ledger::open(&repo)?;
+    let place = match target.locate(ledger) {
+        Err(unknown) if unknown.token == Token::DelegationNotFound && target.story.is_none() => {
+            let stray = stray_frames(ledger, usize::MAX)?
+                .into_iter()
+                .find(|frame| Some(&frame.delegation_id) == target.delegation.as_ref());
+            return Ok(Reply::plain(Overview {
+                shown: Shown::Stray(stray.ok_or(unknown)?),
+                uncommitted_frames: Vec::new(),
+            }));
+        }
+        Err(unknown) if unknown.token == Token::DelegationNotFound => None,
+        found => found?,
+    };
+    let places = match (&target.story, &place) {
+        _ if *all => ledger.all()?,
+        (Some(story), _) => ledger.of_story(story)?,
+        (None, None) => ledger.leases()?,
+        (None, Some(place)) => {
+            let (state, uncommitted_frames) = (ledger.state(place)?, stray_frames(ledger, FRAMES_AT_A_GLANCE)?);
+            return Selected::new(repo, state).run(|selected| {
+                let summary = Summary::of(&selected.state, selected.frame().and(selected.repo.root()).ok());
+                Ok(Overview { shown: Shown::One(Box::new(summary)), uncommitted_frames })
+            });
+        }
+    };
+
+    let (mut delegations, mut warnings) = (Vec::new(), Vec::new());
+    for place in &places {
+        match ledger.state(place) {
+            Ok(state) => delegations.push(Summary::of(&state, None)),
+            Err(unreadable) => warnings.push(unreadable.to_string()),
+        }
+    }
+    delegations.sort_by_key(|summary| summary.started_at);
+    let body = Overview { shown: Shown::Many { delegations }, uncommitted_frames: stray_frames(ledger, usize::MAX)? };
+    let in_play = place.filter(|_| target.story.is_some()).and_then(|place| ledger.state(&place).ok());
+    let idle = (places.is_empty() && target.story.is_none()).then(|| nothing_here(ledger)).transpose()?;
+    Ok(Reply { body, next: in_play.map(|state| Selected::new(repo, state).next()).or(idle), warnings })
+}
+
+/// Frames in this worktree that the ledger knows nothing of, among the first `limit`.
+fn stray_frames(ledger: Ledger<'_>, limit: usize) -> Result<Vec<StrayFrame>> {
+    let Ok(root) = ledger.repo.root() else { return Ok(Vec::new()) };
+    let mut strays = Vec::new();
+    for id in Frame::ids_in(root).take(limit) {
+        if !id.parse().map_or(Ok(false), |id| ledger.knows(&id))? {
+            strays.push(StrayFrame::new(Frame::new(root, &id).dir().display().to_string(), id));
+        }
+    }
+    Ok(strays)
+}

@@ -1,0 +1,220 @@
+//! Ends a turn: reads the report, holds the worktree against the snapshot, then publishes or blocks.
+//! `check` is the same judgement with nothing written.
+
+mod judge;
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::{Reply, Target, attest, input, selected::Selected};
+use crate::{
+    base::{Digest, Error, Next, Oid, Result, Token},
+    formats::MAX_REPORT_BYTES,
+    gate::submission::{Submission, claims, report_path},
+    git::Repo,
+    ledger::Draft,
+    protocol::{Blocked, Claim, DelegationId, Pick, Publication, Role, StoryId, Ticket, Turn, TurnRef, Verdict},
+};
+use judge::Hearing;
+
+#[derive(clap::Args)]
+pub struct Request {
+    #[command(flatten)]
+    turn: attest::Request,
+    /// Take the report from this file, or from standard input with `-`
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Validated {
+    pub delegation_id: DelegationId,
+    pub story_id: StoryId,
+    pub ticket: Ticket,
+    pub stage: Role,
+    pub role: Role,
+    /// The gate's word on the turn, as Roll prints it. The role's own word is `recommendation`.
+    pub verdict: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recommendation: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commits: Option<Vec<Oid>>,
+    pub head: Oid,
+    pub tree: Oid,
+    pub sha256: Digest,
+    pub late: bool,
+    pub repeated: bool,
+    pub recorded: bool,
+    pub revision: u64,
+}
+
+enum Judgement {
+    Passed { turn: TurnRef, publication: Box<Publication>, repeated: bool },
+    Blocked(Box<Blocked>),
+}
+
+impl Request {
+    fn open(&self, repo: Repo) -> Result<(Selected, Claim, Option<Vec<u8>>)> {
+        let target: &Target = &self.turn.writing.target;
+        let claim = self.turn.claim()?;
+        let selected = Selected::open(repo, target, self.turn.ticket.as_ref())?;
+        let given = self
+            .report
+            .as_deref()
+            .map(|file| input::read(file, MAX_REPORT_BYTES, Token::InputUnreadable))
+            .transpose()?;
+        Ok((selected, claim, given))
+    }
+}
+
+pub fn run(request: &Request) -> Result<Reply<Validated>> {
+    let (selected, claim, given) = request.open(Repo::discover()?)?;
+    selected.run(|selected| {
+        selected.lay_out_or_warn();
+        let judgement = selected
+            .write(&request.turn.writing, |selected| decide(selected, request, &claim, given.as_deref(), false))?;
+        let turn = match &judgement {
+            Judgement::Passed { turn, repeated, .. } => Some(*turn).filter(|_| !repeated),
+            Judgement::Blocked(blocked) => blocked.turn,
+        };
+        if let Some((turn, bytes)) = turn.zip(given) {
+            let (frame, file) = (selected.frame()?, report_path(&selected.state, turn.role));
+            if std::fs::read(frame.path(&file)).is_ok_and(|present| present != bytes) {
+                frame.set_aside(&file, &format!("replaced-{}.md", turn.label()))?;
+            }
+            frame.write(&file, &bytes)?;
+        }
+        if matches!(&judgement, Judgement::Blocked(blocked) if blocked.reason == Token::ArtifactInvalid) {
+            selected.untamper()?;
+        }
+        answer(selected, judgement, true)
+    })
+}
+
+pub fn check(request: &Request) -> Result<Reply<Validated>> {
+    let (selected, claim, given) = request.open(Repo::discover()?.dry())?;
+    let reply = selected.run(|selected| {
+        let judged = decide(selected, request, &claim, given.as_deref(), true).and_then(|(_, judgement)| answer(selected, judgement, false));
+        // The delegation's next step is the supervisor's, and a child that saw it might take it.
+        judged.map_err(|error| match error.token {
+            Token::RoleWriteViolation => error.hint("Nothing was recorded. If you made that change, undo it and run `check` again. If not, leave it and say so in your report."),
+            Token::TicketClosed | Token::TerminalImmutable => error.hint("Stop, change nothing, and tell your supervisor this message."),
+            token if token.exit_code() == 1 => error.hint("Nothing was recorded. Mend that, then run `check` again."),
+            _ => error,
+        })
+    })?;
+    Ok(Reply {
+        next: Some(Next::none("Nothing was recorded. The role is finished, and its supervisor validates the turn.")),
+        ..reply
+    })
+}
+
+fn answer(selected: &Selected, judgement: Judgement, is_real: bool) -> Result<Validated> {
+    let state = &selected.state;
+    match judgement {
+        Judgement::Blocked(blocked) => Err(selected.refusal(&blocked)),
+        Judgement::Passed { turn, publication, repeated } => Ok(Validated {
+            delegation_id: state.id.clone(),
+            story_id: state.story.clone(),
+            ticket: state.ticket(turn),
+            stage: turn.role,
+            role: turn.role,
+            verdict: "allow",
+            recommendation: publication.verdict,
+            commits: publication.range.map(|range| range.commits),
+            head: publication.snapshot.head,
+            tree: publication.snapshot.tree,
+            sha256: publication.report.sha256,
+            late: publication.late,
+            repeated,
+            recorded: is_real && !repeated,
+            revision: state.revision,
+        }),
+    }
+}
+
+fn decide(
+    selected: &Selected,
+    request: &Request,
+    claim: &Claim,
+    given: Option<&[u8]>,
+    is_dry: bool,
+) -> Result<(Draft, Judgement)> {
+    let state = &selected.state;
+    let (turn, facts) = match request.turn.pick(selected)? {
+        Pick::Passed(turn) => return repeat(selected, &turn, claim, given),
+        Pick::Open(turn) => (turn, Vec::new()),
+        Pick::New(turn, facts) => (turn, facts),
+    };
+    let frame = selected.frame()?;
+    let submission = Submission::read(frame, state, turn.id.role, given)?;
+
+    // With no ticket, a repeat of the last command looks like a call for the next role.
+    let is_unnamed =
+        request.turn.ticket.is_none() && request.turn.stage.is_none() && state.turn(turn.id.number).is_none();
+    let is_same_child = |last: &&Turn| {
+        last.identity
+            .as_ref()
+            .is_some_and(|known| claim.session.as_ref().is_none_or(|session| *session == known.session_id))
+    };
+    let is_same_report = |last: &&Turn| {
+        last.standing()
+            .is_some_and(|passed| given.map_or(submission.is_none(), |bytes| Digest::of(bytes) == passed.report.sha256))
+    };
+    if let Some(last) =
+        state.turns.last().filter(|_| is_unnamed && !is_dry).filter(is_same_child).filter(is_same_report)
+    {
+        return repeat(selected, last, claim, given);
+    }
+
+    let Some(submission) = submission else {
+        let file = frame.path(report_path(state, turn.id.role));
+        return Err(Error::new(
+            Token::ReportPending,
+            format!("the {} has not written {} yet", turn.id.role, file.display()),
+        )
+        .with("role", turn.id.role)
+        .with("reportPath", file.display().to_string()));
+    };
+    Hearing { selected, turn, submission, claim, is_dry }.judge(Draft::of(facts))
+}
+
+/// The same session, report and tree pass again. Anything else cannot replace what was published.
+fn repeat(selected: &Selected, turn: &Turn, claim: &Claim, given: Option<&[u8]>) -> Result<(Draft, Judgement)> {
+    let (state, role) = (&selected.state, turn.id.role);
+    let refuse =
+        |token, how: &str| Err(Error::new(token, format!("the {role} has already passed, {how}")).with("role", role));
+    let Some(publication) = turn.standing() else {
+        return refuse(Token::StageOutOfOrder, "and its report no longer counts");
+    };
+    let submission = Submission::read(selected.frame()?, state, role, given)?;
+    let is_other_report =
+        submission.as_ref().is_some_and(|found| Digest::of(&found.report) != publication.report.sha256);
+    let manifest = submission
+        .and_then(|found| found.manifest)
+        .filter(|(_, bytes)| Digest::of(bytes) != publication.manifest.sha256);
+    let stated: Vec<Claim> = manifest
+        .and_then(|(manifest, _)| claims(&manifest, state, role).ok())
+        .into_iter()
+        .flatten()
+        .chain([claim.clone()])
+        .collect();
+    if state.identify(turn, &stated).is_err() {
+        return state.require_open().and(refuse(Token::StageOutOfOrder, "with another attestation"));
+    }
+    if is_other_report {
+        return state
+            .require_open()
+            .and(refuse(Token::ArtifactInvalid, "with another report; the ledger's copy is the true one"));
+    }
+    if selected.observe(&publication.snapshot)?.1.snapshot.tree != publication.snapshot.tree {
+        let token = if publication.verdict.is_some() { Token::EvaluationStale } else { Token::StageOutOfOrder };
+        return state.require_open().and(refuse(token, "on another tree than the worktree has now"));
+    }
+    Ok((
+        Draft::default(),
+        Judgement::Passed { turn: turn.id, publication: Box::new(publication.clone()), repeated: true },
+    ))
+}

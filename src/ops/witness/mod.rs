@@ -1,0 +1,101 @@
+//! Runs a command in the recorded worktree, and records what was observed.
+//!
+//! This is the only operation that runs the user's programs, and it runs only what its own command
+//! line says, never text from the ledger.
+
+mod process;
+
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::{
+    Reply, Writing, input, now,
+    selected::{Selected, sight},
+};
+use crate::{
+    base::{Error, IoContext, Next, Result, Snapshot, text},
+    git::Repo,
+    ledger::Draft,
+    protocol::{DelegationId, Fact, Ticket, Witness},
+};
+
+#[derive(clap::Args)]
+pub struct Request {
+    /// The turn that the run belongs to [default: the open one, if any]
+    ticket: Option<Ticket>,
+    #[command(flatten)]
+    writing: Writing,
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Witnessed {
+    pub delegation_id: DelegationId,
+    #[serde(flatten)]
+    pub run: Witness,
+    pub log_path: String,
+    /// The pinned checks that this command is.
+    pub checks: Vec<String>,
+}
+
+/// With `quiet_stdout`, all of the command's output goes to standard error.
+pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
+    const MAX_COMMAND_BYTES: usize = 16 << 10;
+    let line = text::shell_words(&request.command);
+    input::screen("the command", &line)?;
+    if line.len() > MAX_COMMAND_BYTES {
+        return Err(Error::usage("the command is longer than the 16 KiB that the ledger takes")
+            .hint("Put it in a script, and witness that."));
+    }
+    let reply = Selected::open(Repo::discover()?, &request.writing.target, request.ticket.as_ref())?.run(|selected| {
+        let state = &selected.state;
+        state.require_open()?;
+        selected.expect(&request.writing)?;
+        let has_turn = request.ticket.is_some() || state.open_turns().next().is_some();
+        let turn = has_turn.then(|| state.pick_open(request.ticket.as_ref(), now())).transpose()?.map(|turn| turn.id);
+        let (frame, root) = (selected.frame()?, selected.repo.root()?);
+
+        // Only the trees' ids are recorded, so nothing need be stored.
+        let repo = Repo::open(root)?.dry();
+        let baseline = repo.recall(&state.baseline)?;
+        let look = || -> Result<Snapshot> { Ok(repo.capture(&sight(&state.policy), Some(&baseline))?.snapshot) };
+        let folder = frame.make_folder("witness")?;
+        let mut log = tempfile::Builder::new().make_in(&folder, |path| std::fs::File::create_new(path)).cannot("write in", &folder)?;
+        let before = look()?;
+        let began = Instant::now();
+        let ran = process::run(&request.command, root, quiet_stdout, log.as_file_mut())?;
+        let duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        let run = Witness {
+            turn,
+            command: request.command.clone(),
+            exit_code: ran.exit_code,
+            duration_ms,
+            output_sha256: ran.digest,
+            output_bytes: ran.bytes,
+            head: before.head,
+            tree: before.tree,
+            changed_tree: look()?.tree != before.tree,
+        };
+        let log_path = frame.path(run.log_path());
+        if log.persist(&log_path).is_err() {
+            selected.warn(["The log could not be kept: the command removed the frame.".to_owned()]);
+        }
+
+        let checks: Vec<_> = state.policy.checks.iter().filter(|check| run.runs(check)).cloned().collect();
+        selected.warn(run.changed_tree.then(|| {
+            "The command changed files that git does not ignore, so this run satisfies no check. Commit, ignore or remove them, then run it again.".to_owned()
+        }));
+        selected.write(&request.writing, |selected| {
+            selected.state.require_open()?;
+            Ok((Draft::of([Fact::Witnessed(Box::new(run.clone()))]), ()))
+        })?;
+        Ok(Witnessed { delegation_id: selected.state.id.clone(), run, log_path: log_path.display().to_string(), checks })
+    })?;
+    // During a turn the caller is the role, and the delegation's next step is not the role's.
+    let is_role = reply.body.run.turn.is_some();
+    Ok(if is_role { Reply { next: Some(Next::none("Carry on with the brief.")), ..reply } } else { reply })
+}

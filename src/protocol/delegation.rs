@@ -1,0 +1,255 @@
+//! A delegation's state, and the questions that commands ask of it.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Block, Coverage, DelegationId, Name, Phase, Protocol, Publication, Role, Seat, StoryId, Ticket, Turn, TurnRef,
+    Violation, Witness,
+    team::{Disposition, Team},
+};
+use crate::base::{Action, CommandLine, Digest, Error, Oid, Result, Snapshot, Timestamp, Token};
+
+/// The first event.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Start {
+    pub delegation_id: DelegationId,
+    pub story_id: StoryId,
+    pub binding: Binding,
+    pub policy: Policy,
+    pub snapshot: Snapshot,
+    #[serde(flatten)]
+    pub setup: Setup,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Binding {
+    pub clone_id: String,
+    pub worktree_id: String,
+    pub base: Base,
+    pub merge_base: Oid,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Base {
+    /// A full ref name. It may move during the delegation.
+    Ref(String),
+    Commit(Oid),
+}
+
+impl std::fmt::Display for Base {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Ref(name) => {
+                f.write_str(name.strip_prefix("refs/heads/").or(name.strip_prefix("refs/remotes/")).unwrap_or(name))
+            }
+            Self::Commit(id) => f.write_str(&id.short()),
+        }
+    }
+}
+
+/// The settings that gates depend on, pinned so that a role cannot change them.
+#[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Policy {
+    /// A writer may change what any one of these lists of pathspecs matches, or anything if there is none.
+    pub scope: Vec<Vec<String>>,
+    pub checks: Vec<String>,
+    pub scratch: Vec<String>,
+    pub hash_all: bool,
+    pub supervisor: Option<Name>,
+    /// Sessions that worked in the delegations that this one continues.
+    pub spent_sessions: BTreeSet<Name>,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Setup {
+    Team(Team),
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ending {
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disposition: Option<Disposition>,
+    /// What is handed off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<Snapshot>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    HandoffReady,
+    Blocked,
+    Abandoned,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Prepared,
+    InProgress,
+    Blocked,
+    HandoffReady,
+    Abandoned,
+}
+
+/// The fold of a delegation's events, and the content of its `state.json`.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delegation {
+    pub version: u32,
+    #[serde(rename = "delegationId")]
+    pub id: DelegationId,
+    #[serde(rename = "storyId")]
+    pub story: StoryId,
+    pub revision: u64,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub binding: Binding,
+    pub policy: Policy,
+    pub setup: Setup,
+    /// HEAD when the delegation began.
+    pub first_head: Oid,
+    /// The worktree as the last turn or ruling left it. Any change from this needs an author.
+    pub baseline: Snapshot,
+    pub seats: Vec<Seat>,
+    pub skipped: Vec<(Role, String)>,
+    pub turns: Vec<Turn>,
+    pub witnesses: Vec<Witness>,
+    pub blocks: Vec<Block>,
+    pub violations: Vec<Violation>,
+    pub accepted_credentials: BTreeSet<Digest>,
+    pub ending: Option<Ending>,
+}
+
+impl Delegation {
+    /// Raise it with any change to these fields or to `apply`. A state of another version is rebuilt from the events.
+    pub const VERSION: u32 = 1;
+
+    pub fn protocol(&self) -> &dyn Protocol {
+        match &self.setup {
+            Setup::Team(team) => team,
+        }
+    }
+
+    pub fn team(&self) -> Option<&Team> {
+        match &self.setup {
+            Setup::Team(team) => Some(team),
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        match self.ending.as_ref().map(|ending| ending.outcome) {
+            Some(Outcome::HandoffReady) => Status::HandoffReady,
+            Some(Outcome::Abandoned) => Status::Abandoned,
+            Some(Outcome::Blocked) => Status::Blocked,
+            None if !self.blocks.is_empty() => Status::Blocked,
+            None if self.turns.is_empty() => Status::Prepared,
+            None => Status::InProgress,
+        }
+    }
+
+    pub fn require_open(&self) -> Result<()> {
+        match &self.ending {
+            None => Ok(()),
+            Some(Ending { outcome, .. }) => Err(Error::new(
+                Token::TerminalImmutable,
+                format!("{} has ended as {outcome}, and that is final", self.story),
+            )),
+        }
+    }
+
+    pub fn expect_revision(&self, expected: Option<u64>) -> Result<()> {
+        match expected.filter(|expected| *expected != self.revision) {
+            None => Ok(()),
+            Some(expected) => Err(Error::new(
+                Token::RevisionMismatch,
+                format!("the delegation is at revision {}, not {expected}", self.revision),
+            )
+            .with("revision", self.revision)),
+        }
+    }
+
+    pub fn turn(&self, number: u32) -> Option<&Turn> {
+        self.turns.get((number as usize).checked_sub(1)?)
+    }
+
+    pub fn ticket(&self, turn: TurnRef) -> Ticket {
+        self.id.ticket(turn.number)
+    }
+
+    pub fn turn_with(&self, ticket: &Ticket) -> Option<&Turn> {
+        self.turns.iter().find(|turn| self.ticket(turn.id) == *ticket)
+    }
+
+    pub fn open_turns(&self) -> impl Iterator<Item = &Turn> {
+        self.turns.iter().filter(|turn| turn.is_open())
+    }
+
+    /// An open turn during which nobody may commit in the worktree.
+    pub fn read_only_turn(&self) -> Option<&Turn> {
+        self.open_turns().find(|turn| !turn.id.writes())
+    }
+
+    /// The verdict that counts now, and how it covers the code.
+    pub fn review(&self) -> Option<(&Publication, Coverage)> {
+        self.turns.iter().rev().find_map(|turn| match &turn.phase {
+            Phase::Published { publication, coverage: Some(coverage) } if publication.verdict.is_some() => {
+                Some((&**publication, *coverage))
+            }
+            _ => None,
+        })
+    }
+
+    pub fn latest_turn(&self, role: Role) -> Option<&Turn> {
+        self.turns.iter().rfind(|turn| turn.id.role == role)
+    }
+
+    /// The report of `role` that counts now.
+    pub fn standing(&self, role: Role) -> Option<&Publication> {
+        self.latest_turn(role)?.standing()
+    }
+
+    pub fn seat(&self, role: Role) -> Option<&Seat> {
+        self.seats.iter().find(|seat| seat.role == role)
+    }
+
+    pub fn why_skipped(&self, role: Role) -> Option<&str> {
+        self.skipped.iter().find(|(skipped, _)| *skipped == role).map(|(_, reason)| reason.as_str())
+    }
+
+    /// The block to deal with first.
+    pub fn block(&self) -> Option<&Block> {
+        self.blocks.iter().find(|block| block.cause.violation.is_some()).or(self.blocks.last())
+    }
+
+    /// The block that only a ruling can clear, if there is one.
+    pub fn block_needing_ruling(&self) -> Option<&Block> {
+        let needs_ruling = [Token::RoleWriteViolation, Token::HostSpawnFailed, Token::ChildLost];
+        self.block().filter(|block| needs_ruling.contains(&block.cause.reason))
+    }
+
+    /// The pinned checks that no witnessed run has passed on `tree`. The latest run of each decides.
+    pub fn unmet_checks(&self, tree: Oid) -> impl Iterator<Item = &String> {
+        self.policy.checks.iter().filter(move |check| {
+            let latest = self.witnesses.iter().rfind(|run| run.runs(check) && run.tree == tree);
+            !latest.is_some_and(|run| run.passed_on(tree))
+        })
+    }
+
+    /// A command that acts on this delegation, from whichever worktree it is run.
+    pub fn command(&self, action: Action) -> CommandLine {
+        CommandLine::new(action).flag("--delegation", &self.id)
+    }
+}

@@ -1,0 +1,170 @@
+//! What each role's report must hold.
+
+use regex_lite::Regex;
+use strum::IntoEnumIterator;
+
+use crate::{
+    formats::{Document, Fault, Label, citations},
+    protocol::{Reading, Role, Verdict},
+};
+
+const COMMITS: Label = &["Commits", "Commit", "Diff"];
+const COMMANDS: Label = &["Commands", "Tests"];
+const EVIDENCE: Label = &["Evidence"];
+const LIMITATIONS: Label = &["Limitations", "Known limitations"];
+const INPUTS: Label = &["Inputs checked"];
+const RATIONALE: Label = &["Rationale"];
+const RECOMMENDATION: Label = &["Recommendation", "Merge recommendation", "Final recommendation"];
+
+pub fn read(role: Role, text: &str) -> Result<Reading, Vec<Fault>> {
+    let mut reading = Reading::default();
+    let mut faults = Vec::new();
+    match role {
+        Role::Designer | Role::Peer => faults.extend(Document::parse(text, &[]).require_content().err()),
+        Role::Builder => {
+            let document = Document::parse(text, &[COMMITS, COMMANDS, EVIDENCE, LIMITATIONS, RECOMMENDATION]);
+            faults.extend(
+                [COMMITS, COMMANDS, EVIDENCE, LIMITATIONS]
+                    .into_iter()
+                    .filter_map(|label| document.require(label).err()),
+            );
+            faults.extend(merge_recommendations(&document));
+            reading.citations = citations(document.prose(COMMITS));
+        }
+        Role::Evaluator => {
+            let document = Document::parse(text, &[INPUTS, RATIONALE, RECOMMENDATION]);
+            faults.extend([INPUTS, RATIONALE].into_iter().filter_map(|label| document.require(label).err()));
+            reading.verdict = document
+                .choice(RECOMMENDATION, &Vec::from_iter(Verdict::iter()))
+                .map_err(|found| faults.extend(found))
+                .ok();
+        }
+    }
+    if faults.is_empty() { Ok(reading) } else { Err(faults) }
+}
+
+/// The builder may speak of merges and merge bases. It may not judge its own work.
+fn merge_recommendations(document: &Document<'_>) -> Vec<Fault> {
+    let phrases = [
+        r"\brecommend(s|ed|ing)?\s+((to|a|an|we|you|that|this|it|be|for|against|not)\s+)*merg(e|ed|ing)\b",
+        r"\b(ready|safe|good|fine|ok|okay|approved)[ -](to|for)[ -](be\s+)?merg(e|ed|ing)\b",
+        r"\b(should|can)\s+(now\s+|safely\s+)?be\s+merged\s*([.!]|$|now|as\s+is|(in)?to\s+(main|master))",
+        r"\b(please\s+merge|merge[ -]ready)\b",
+        r"^\W*(verdict|decision)\W+merge\b",
+    ];
+    let phrase = Regex::new(&phrases.join("|")).expect("the patterns are constant and tested");
+    let recommends = |line: &str| {
+        let line = line.to_lowercase().replace(['*', '`', '_'], "");
+        line.contains("merg") && !line.contains("whether") && phrase.is_match(&line)
+    };
+    let mut lines: Vec<usize> =
+        document.all_prose().filter(|(_, line)| recommends(line)).map(|(number, _)| number).collect();
+    lines.extend(document.answers(RECOMMENDATION, &Vec::from_iter(Verdict::iter())).map(|(number, _)| number));
+    lines.sort_unstable();
+    lines.dedup();
+    lines
+        .into_iter()
+        .map(|line| Fault::at(line, "this is a merge recommendation, which only the evaluator gives; remove it"))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(recommendation: &str) -> Result<Verdict, String> {
+        let text = format!("## Inputs checked\nthe diff\n\n## Rationale\nIt works.\n\n{recommendation}\n");
+        let faults =
+            |faults: Vec<Fault>| faults.iter().map(|fault| fault.in_file("r.md")).collect::<Vec<_>>().join("\n");
+        read(Role::Evaluator, &text).map(|reading| reading.verdict.expect("a valid evaluation has one")).map_err(faults)
+    }
+
+    #[test]
+    fn a_recommendation_is_read_in_every_common_form() {
+        for form in [
+            "Recommendation: merge",
+            "recommendation:MERGE",
+            "**Recommendation:** merge",
+            "**Recommendation**: **Merge**.",
+            "- `Recommendation`: `merge`",
+            "1. Recommendation： merge",
+            "## Recommendation\n\nmerge",
+            "## 3. Recommendation ##\n- **merge** — all criteria hold, nothing to repair",
+            "### Recommendation: merge",
+            "**Recommendation**\nMerge. The tests pass.",
+            "Recommendation\n--------------\n\"merge\"",
+            "## Recommendation\nRecommendation: merge",
+            "Recommendation: ✅ merge",
+            "Recommendation: merge\n\nRecommendation: merge",
+            "```\nRecommendation: repair\n```\nRecommendation: merge",
+            "> Recommendation: repair\n\n<!--\nRecommendation: hold\n-->\nRecommendation: merge",
+        ] {
+            assert_eq!(verdict(form), Ok(Verdict::Merge), "{form}");
+        }
+    }
+
+    #[test]
+    fn nothing_doubtful_is_read_as_merge() {
+        for form in [
+            "",
+            "Recommendation:",
+            "Recommendation: <merge, repair, resize, hold or escalate>",
+            "Recommendation: merge | repair | resize | hold | escalate",
+            "Recommendation: merge/repair",
+            "Recommendation: merge, repair",
+            "Recommendation: do not merge",
+            "Recommendation: merge after the tests are fixed",
+            "Recommendation: merge, but only once it builds",
+            "Recommendation: merge (if CI passes)",
+            "Recommendation: merge?",
+            "Recommendation: merged",
+            "Recommendation: merge-blocked",
+            "Recommendation: ~~merge~~",
+            "## Recommendation\n- [ ] merge",
+            "## Recommendation\n- merge\n- repair",
+            "```\nRecommendation: merge\n```",
+            "````md\n```\nRecommendation: merge\n```\n````",
+        ] {
+            assert!(verdict(form).is_err(), "{form}");
+        }
+    }
+
+    #[test]
+    fn two_answers_are_refused_with_both_lines() {
+        let faults = verdict("Recommendation: merge\nRecommendation: hold").expect_err("they conflict");
+        assert!(faults.contains("r.md:8") && faults.contains("line 7"), "{faults}");
+    }
+
+    #[test]
+    fn every_missing_field_is_listed() {
+        let faults =
+            read(Role::Builder, "## Commits\n<each commit>\n## Evidence\nTODO\n").expect_err("it is a template");
+        assert_eq!(faults.len(), 4, "{faults:?}");
+    }
+
+    #[test]
+    fn a_builder_may_speak_of_merges_but_not_recommend_one() {
+        let passes = |line: &str| {
+            read(Role::Builder, &format!("Commit: abc1234\nTests: ok\nEvidence: ok\nLimitations: none\n{line}\n"))
+                .is_ok()
+        };
+        for line in [
+            "Rebased onto the merge base.",
+            "I give no merge recommendation.",
+            "Whether it is ready to merge is for the evaluator.",
+            "Two ranges can be merged when they overlap.",
+            "Recommendation: none",
+        ] {
+            assert!(passes(line), "{line}");
+        }
+        for line in [
+            "Recommendation: merge",
+            "I recommend merging this.",
+            "This is **ready to merge**.",
+            "It should be merged.",
+            "Verdict: merge",
+        ] {
+            assert!(!passes(line), "{line}");
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! One role's turn: dispatched, attested, then published, lost or closed by a ruling.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Artifact, Coverage, Identity, Role, ViolationId};
+use crate::base::{Digest, Oid, RepoPath, Snapshot, Timestamp};
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+pub struct TurnRef {
+    /// From 1, across all roles of the delegation.
+    pub number: u32,
+    pub role: Role,
+    pub access: Access,
+}
+
+impl TurnRef {
+    pub fn writes(&self) -> bool {
+        self.access == Access::Write
+    }
+
+    /// `3-evaluator`
+    pub fn label(&self) -> String {
+        format!("{}-{}", self.number, self.role)
+    }
+
+    /// The place of one of this turn's files in the delegation's folder.
+    pub fn file(&self, name: &str) -> String {
+        format!("turns/{}/{name}", self.label())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Access {
+    ReadOnly,
+    Write,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Turn {
+    #[serde(rename = "turn")]
+    pub id: TurnRef,
+    pub attempt: u32,
+    pub opened_at: Timestamp,
+    /// What the write gate compares with, and what a revert goes back to.
+    pub start: Snapshot,
+    /// None if the role was never dispatched, so that the author of a change is only inferred.
+    pub brief: Option<Artifact>,
+    pub identity: Option<Identity>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub carry: Option<Box<Carry>>,
+    pub phase: Phase,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Phase {
+    Open,
+    /// A ruling has cleared its violation. It may be validated as it is, or dispatched afresh.
+    Excused,
+    Published {
+        publication: Box<Publication>,
+        /// How it covers the delegation's code today. None once it is stale or under repair.
+        coverage: Option<Coverage>,
+    },
+    Lost {
+        cause: LostCause,
+        left: Box<Snapshot>,
+    },
+    Closed,
+}
+
+impl Turn {
+    pub fn is_open(&self) -> bool {
+        matches!(self.phase, Phase::Open | Phase::Excused)
+    }
+
+    pub fn publication(&self) -> Option<&Publication> {
+        match &self.phase {
+            Phase::Published { publication, .. } => Some(publication),
+            _ => None,
+        }
+    }
+
+    /// The publication, while it still counts.
+    pub fn standing(&self) -> Option<&Publication> {
+        self.publication().filter(|_| matches!(self.phase, Phase::Published { coverage: Some(_), .. }))
+    }
+}
+
+/// What a writer takes over from earlier attempts at the same work.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Carry {
+    /// The first attempt's baseline.
+    pub origin: Snapshot,
+    /// Paths that a ruling has accepted meanwhile.
+    pub waived: BTreeSet<RepoPath>,
+    /// Commits that a ruling has taken in meanwhile, and that belong to no role.
+    pub foreign: BTreeSet<Oid>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum LostCause {
+    /// The child never started
+    SpawnFailed,
+    /// The child ended, or was stopped, without a usable report
+    NoReport,
+    /// Nobody knows the child's session id
+    UnknownSession,
+}
+
+/// A turn that passed.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Publication {
+    pub report: Artifact,
+    pub manifest: Artifact,
+    /// The other files in the role's folder. They may hold code or logs, so only their digests are kept.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub attachments: BTreeMap<String, Digest>,
+    pub snapshot: Snapshot,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    /// What a writer committed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub range: Option<Range>,
+    /// What a reviewer judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<Review>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub late: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, strum::EnumIter)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Verdict {
+    Merge,
+    Repair,
+    Resize,
+    Hold,
+    Escalate,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Range {
+    pub from: Oid,
+    /// The writer's own, oldest first. What came in from the base is left out.
+    pub commits: Vec<Oid>,
+    pub merge_base: Oid,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub redelivers: Vec<Redelivery>,
+}
+
+/// Parts of a violation that a writer has since delivered properly.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Redelivery {
+    pub violation: ViolationId,
+    pub traces: BTreeSet<String>,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    /// The review covers this commit to the snapshot's HEAD.
+    pub merge_base: Oid,
+    pub fingerprint: Artifact,
+}

@@ -1,0 +1,288 @@
+//! All that a child is told. A brief is self-contained, and never holds a conversation.
+
+use std::{
+    fmt::{self, Display, Formatter},
+    path::Path,
+};
+
+use crate::{
+    base::{Digest, Oid, PROGRAM, RepoPath, text},
+    ledger::Pins,
+    protocol::{Delegation, Input, Phase, Role, Ticket, Turn, Witness},
+};
+
+pub const FILE_NAME: &str = "brief.md";
+
+/// Supervisors mistype what they must copy, so the ticket is all that the child depends on.
+pub fn prompt(ticket: &Ticket, role: Role, worktree: &str) -> String {
+    const MAX_BYTES: usize = 300;
+    let core =
+        format!("You are the {role}. Run `{PROGRAM} brief {ticket}` and do what it says; it is your whole task.");
+    let full = format!("{core} Run it in {}", text::shell_word(worktree));
+    if full.len() <= MAX_BYTES && !worktree.contains(text::is_unsafe) { full } else { core }
+}
+
+/// What the role is asked to do, and the template of its report.
+fn instructions(role: Role) -> (&'static str, &'static str) {
+    let page = match role {
+        Role::Designer => include_str!("briefs/designer.md"),
+        Role::Builder => include_str!("briefs/builder.md"),
+        Role::Peer => include_str!("briefs/peer.md"),
+        Role::Evaluator => include_str!("briefs/evaluator.md"),
+    };
+    page.split_once("---\n").unwrap_or((page, ""))
+}
+
+pub struct Package {
+    pub path: String,
+    pub base: Oid,
+    pub sha256: Digest,
+}
+
+pub struct Brief<'a> {
+    pub delegation: &'a Delegation,
+    pub turn: &'a Turn,
+    pub worktree: &'a Path,
+    pub frame: &'a Path,
+    pub report: &'a str,
+    pub inputs: &'a [Input],
+    pub package: Option<Package>,
+    /// Uncommitted before the role's first attempt.
+    pub earlier_dirt: Vec<RepoPath>,
+    /// Changed by its earlier attempts.
+    pub unfinished: Vec<RepoPath>,
+}
+
+/// Other people's text, as one Markdown code span.
+fn code(words: impl Display) -> String {
+    let words = text::printable(&words.to_string()).replace('\n', "\\n");
+    let longest_run = words.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (ticks, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+    format!("{ticks}{pad}{words}{pad}{ticks}")
+}
+
+fn code_list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    text::list(items.into_iter().map(code))
+}
+
+impl Display for Brief<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let role = self.turn.id.role;
+        let (task, template) = instructions(role);
+        writeln!(f, "# You are the {role} of the story {}\n\n{task}", code(&self.delegation.story))?;
+        self.write_rules(f)?;
+        self.write_inputs(f)?;
+        self.write_history(f)?;
+        self.write_checks(f)?;
+        writeln!(
+            f,
+            "## Your report\n\nWrite it to {}. Keep these headings, and replace each <placeholder>.",
+            self.in_frame(self.report)
+        )?;
+        writeln!(
+            f,
+            "The report is stored and may be published, so put no secret in it.\n\n```markdown\n{template}```\n"
+        )?;
+        writeln!(f, "Then run {}, and mend whatever it lists.", self.command("check", ""))?;
+        writeln!(
+            f,
+            "When it passes, end with one line that says so. If you cannot write the file, give the whole report as your answer."
+        )?;
+        writeln!(
+            f,
+            "Start no other agent, and run no `{PROGRAM}` command that this brief does not name: the rest is your supervisor's job."
+        )
+    }
+}
+
+impl Brief<'_> {
+    fn in_frame(&self, file: &str) -> String {
+        code(self.frame.join(file).display())
+    }
+
+    fn command(&self, verb: &str, rest: &str) -> String {
+        code(format!("{PROGRAM} {verb} {}{rest}", self.delegation.ticket(self.turn.id)))
+    }
+
+    fn write_rules(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (start, policy) = (&self.turn.start, &self.delegation.policy);
+        writeln!(
+            f,
+            "## Where you work\n\nThe worktree is {}, on {} at {}.",
+            code(self.worktree.display()),
+            code(start.branch_name()),
+            start.head.short()
+        )?;
+        writeln!(
+            f,
+            "Your shell may start elsewhere or forget a `cd`, so `cd` there in each command, and use absolute paths."
+        )?;
+        writeln!(f, "What you change is read from git afterwards, not from your report.\n")?;
+        if self.turn.id.writes() {
+            match &policy.scope[..] {
+                [] => writeln!(f, "- You may change any file in the worktree.")?,
+                scope => {
+                    let specs: Vec<_> = scope.iter().flatten().map(code).collect();
+                    writeln!(
+                        f,
+                        "- You may change only paths that match {}. If the story needs another, say so in your report and leave it.",
+                        specs.join(", ")
+                    )?;
+                }
+            }
+            writeln!(
+                f,
+                "- Commit all your work on this branch, and leave no stray file. Your report is ignored by git; do not commit it."
+            )?;
+            writeln!(f, "- Do not switch branch, push, or amend or rebase commits that were there before you.")?;
+        } else {
+            writeln!(f, "- You are read-only. The one file that you may write is your report.")?;
+            writeln!(
+                f,
+                "- Do not edit, add, delete, format or stage any other file. Do not commit, stash, reset or switch branch."
+            )?;
+            writeln!(
+                f,
+                "- You may run builds and tests that write only ignored files. Put experiments in a temporary folder outside the worktree."
+            )?;
+        }
+        if !policy.scratch.is_empty() {
+            writeln!(f, "- Anyone may leave uncommitted output in {}.", code_list(&policy.scratch))?;
+        }
+        if !self.earlier_dirt.is_empty() {
+            writeln!(
+                f,
+                "- These were uncommitted before you, and are not part of the change: {}.",
+                code_list(&self.earlier_dirt)
+            )?;
+            if self.turn.id.writes() {
+                writeln!(
+                    f,
+                    "  Leave them as they are. Commit your own files by name (`git add FILE`, then `git commit FILE`), never with `-A` or `-a`."
+                )?;
+            }
+        }
+        writeln!(f)
+    }
+
+    fn write_inputs(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let references = self.delegation.team().map_or(&[][..], |team| &team.references);
+        if self.inputs.is_empty() && references.is_empty() && self.package.is_none() {
+            return writeln!(f, "## Inputs\n\nThere is no spec. Work from the story's name and the code.\n");
+        }
+        writeln!(f, "## Inputs\n\nRead each of these. Do not change those under `.delta/`.\n")?;
+        for Input { label, artifact, frame_path } in self.inputs {
+            writeln!(f, "- The {label}: {} (sha256 {})", self.in_frame(frame_path), artifact.sha256)?;
+        }
+        if let Some(Package { path, base, sha256 }) = &self.package {
+            writeln!(
+                f,
+                "- The commits and the diff of {}..{}: {} (sha256 {sha256})",
+                base.short(),
+                self.turn.start.head.short(),
+                self.in_frame(path)
+            )?;
+        }
+        for reference in references {
+            let digest =
+                reference.sha256.map(|digest| format!(" (sha256 {digest} when the story began)")).unwrap_or_default();
+            writeln!(f, "- A reference: {}{digest}", code(self.worktree.join(&reference.path).display()))?;
+        }
+        writeln!(f)
+    }
+
+    fn write_history(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (delegation, turn) = (self.delegation, self.turn);
+        let Some(last) = delegation.turns.iter().rfind(|other| other.id.role == turn.id.role && other.id != turn.id)
+        else {
+            return Ok(());
+        };
+        writeln!(f, "## Earlier attempts\n\nThis is attempt {}.", turn.attempt)?;
+        if let Some(violation) = delegation.violations.iter().rfind(|violation| violation.turn == last.id) {
+            writeln!(
+                f,
+                "The last one changed what it may not, and that change was {}. Keep to the rules above.",
+                violation.standing
+            )?;
+        } else if let Phase::Lost { cause, left } = &last.phase {
+            writeln!(f, "The last one was lost ({cause}).")?;
+            if left.tree != last.start.tree {
+                writeln!(
+                    f,
+                    "A snapshot of what it left is kept as {}.",
+                    code(Pins::quarantine_ref(&delegation.id, left))
+                )?;
+            }
+        } else if last.publication().is_some() && turn.id.writes() {
+            writeln!(
+                f,
+                "The last one's commits are on the branch. Add commits that mend what the evaluator found, and list only those."
+            )?;
+        } else if last.publication().is_some() {
+            writeln!(f, "The code has changed since the last one, so judge it afresh.")?;
+        }
+        if let Some(carry) =
+            turn.carry.as_ref().filter(|carry| !self.unfinished.is_empty() || carry.origin.head != turn.start.head)
+        {
+            writeln!(
+                f,
+                "Its unfinished work is still in the worktree, and is now yours to check, finish and commit: {}.",
+                code_list(&self.unfinished)
+            )?;
+            writeln!(f, "The commits after {} count as yours.", carry.origin.head.short())?;
+        }
+        writeln!(f)
+    }
+
+    fn write_checks(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (delegation, tree) = (self.delegation, self.turn.start.tree);
+        if self.turn.id.writes() && !delegation.policy.checks.is_empty() {
+            writeln!(
+                f,
+                "## Required checks\n\nAfter your last edit, run each of these exactly as written. It must pass, and any later edit voids it.\n"
+            )?;
+            for check in &delegation.policy.checks {
+                writeln!(
+                    f,
+                    "- {}",
+                    self.command("witness", &format!(" -- {}", text::shell_words(&Witness::command_for(check))))
+                )?;
+            }
+            writeln!(f)?;
+        }
+        if self.package.is_some() {
+            const SHOWN: usize = 20;
+            writeln!(
+                f,
+                "## Witnessed runs\n\nThe tool itself observed these. Any other claim that a test passed is only a claim.\n"
+            )?;
+            for run in &delegation.witnesses[delegation.witnesses.len().saturating_sub(SHOWN)..] {
+                let on = if run.tree == tree && !run.changed_tree {
+                    "on exactly these files"
+                } else {
+                    "on other files, so it is stale"
+                };
+                let command = code(text::one_line(&text::shell_words(&run.command), 200));
+                writeln!(f, "- {command} exited {} {on}. Output: {}", run.exit_code, self.in_frame(&run.log_path()))?;
+            }
+            for check in delegation.unmet_checks(tree) {
+                writeln!(f, "- The required check {} has not passed on these files.", code(check))?;
+            }
+            writeln!(f, "{}", if delegation.witnesses.is_empty() { "- Nothing was witnessed.\n" } else { "" })?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_unfilled_template_passes_as_a_report() {
+        for role in [Role::Designer, Role::Builder, Role::Peer, Role::Evaluator] {
+            let (_, template) = instructions(role);
+            assert!(template.contains('<') && crate::protocol::team::read_report(role, template).is_err(), "{role}");
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! What people and models read: briefs, and summaries of a delegation.
+
+pub mod brief;
+pub mod resume;
+pub mod status;

@@ -1,0 +1,47 @@
+//! All that a supervisor with no memory needs, beside the next step.
+
+use std::path::Path;
+
+use super::status::{Evaluation, roles};
+use crate::{
+    base::{PROGRAM, Timestamp, text},
+    protocol::Delegation,
+};
+
+/// Leaves room, within 2 KiB, for the next step and for JSON's keys and escapes.
+const MAX_BYTES: usize = 900;
+
+pub fn summary(delegation: &Delegation, worktree: Option<&Path>, now: Timestamp) -> String {
+    let roles = roles(delegation).into_iter().map(|role| format!("{} {}", role.role, role.status));
+    let open = delegation.open_turns().map(|turn| {
+        let session =
+            text::or_unknown(turn.identity.as_ref().map(|identity| text::one_line(identity.session_id.as_ref(), 60)));
+        let age = text::age(now.since(turn.opened_at));
+        format!(
+            "Open turn: {}, ticket {}, begun {age} ago, session {session}. Start no second child.",
+            turn.id.role,
+            delegation.ticket(turn.id)
+        )
+    });
+    let lines = [
+        format!(
+            "You supervise delegation {} of {}: {}.",
+            delegation.id,
+            text::one_line(delegation.story.as_ref(), 60),
+            delegation.status()
+        ),
+        format!("Loop on `{PROGRAM} next`. Do no role's work, and ask the owner where it says so."),
+    ];
+    let details = [
+        Some(format!("Roles: {}. Evaluation: {}.", text::list(roles), Evaluation::of(delegation))),
+        delegation
+            .block()
+            .map(|block| format!("Blocked, {}: {}", block.cause.reason, text::one_line(&block.cause.detail, 200))),
+        worktree.map(|path| format!("Worktree: {} on {}.", path.display(), delegation.baseline.branch_name())),
+    ];
+    let mut room = MAX_BYTES;
+    let fits = |line: &String| {
+        room.checked_sub(serde_json::Value::from(line.as_str()).to_string().len()).map(|left| room = left).is_some()
+    };
+    lines.into_iter().chain(open).chain(details.into_iter().flatten()).filter(fits).map(|line| line + "\n").collect()
+}

@@ -1,0 +1,336 @@
+//! Where a delegation stands, in Roll's keys and more.
+
+use std::{
+    fmt::{self, Display, Formatter},
+    path::Path,
+};
+
+use serde::Serialize;
+
+use crate::{
+    base::{
+        Oid, Timestamp, Token,
+        text::{self, or_unknown},
+    },
+    protocol::{
+        Coverage, Delegation, DelegationId, Name, Phase, Role, Standing, Status, StoryId, Ticket, Verdict, ViolationId,
+        team::{Disposition, Shape, Topology},
+    },
+};
+
+/// No host tells us what a child cost, and a guess would be worse than nothing.
+const COST: &str = "? (host_unobservable)";
+pub const TERMINAL_BINDING: &str = "handoff_only";
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub delegation_id: DelegationId,
+    pub story_id: StoryId,
+    pub kind: &'static str,
+    pub status: Status,
+    pub revision: u64,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+    #[serde(flatten)]
+    shape: Option<Shape>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    visible_mode: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worktree: Option<String>,
+    branch: String,
+    base: String,
+    merge_base: Oid,
+    head: Oid,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    predecessor: Option<DelegationId>,
+    roles: Vec<RoleSummary>,
+    evaluation: Evaluation,
+    checks: Vec<Check>,
+    violations: Vec<ViolationSummary>,
+    total_cost: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    block_reason: Option<Token>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    block_detail: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    terminal_binding: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    delivery_disposition: Option<Disposition>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RoleSummary {
+    pub role: Role,
+    pub status: RoleStatus,
+    host_id: String,
+    model_id: String,
+    session_id: String,
+    role_instance_id: String,
+    identity_provenance: &'static str,
+    cost: &'static str,
+    pub attempts: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ticket: Option<Ticket>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    late: bool,
+}
+
+#[derive(Clone, Copy, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RoleStatus {
+    Resolved,
+    Dispatched,
+    Started,
+    ArtifactPublished,
+    Blocked,
+    Skipped,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Evaluation {
+    label: String,
+    recommendation: Option<Verdict>,
+    commit: Option<Oid>,
+    coverage: Option<Coverage>,
+    /// The evaluator saw files that HEAD does not hold.
+    dirty: bool,
+}
+
+#[derive(Serialize)]
+struct Check {
+    command: String,
+    /// On the delegation's last accepted tree.
+    status: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ViolationSummary {
+    violation_id: ViolationId,
+    role: Role,
+    status: Standing,
+    inferred: bool,
+}
+
+/// A frame that the ledger knows nothing of. It is never adopted or overwritten.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StrayFrame {
+    pub delegation_id: String,
+    frame_dir: String,
+    status: &'static str,
+}
+
+impl StrayFrame {
+    pub fn new(frame_dir: String, delegation_id: String) -> Self {
+        Self { delegation_id, frame_dir, status: "unknown: uncommitted_delegation_frame" }
+    }
+}
+
+impl Display for StrayFrame {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}  {}; `recover` sets it aside", text::one_line(&self.frame_dir, 400), self.status)
+    }
+}
+
+impl Evaluation {
+    pub fn of(delegation: &Delegation) -> Self {
+        let Some((review, coverage)) = delegation.review() else {
+            return Self {
+                label: "not evaluated".into(),
+                recommendation: None,
+                commit: None,
+                coverage: None,
+                dirty: false,
+            };
+        };
+        let coverage =
+            if delegation.baseline.head == review.snapshot.head { coverage } else { coverage.max(Coverage::SameTree) };
+        let dirty = review.snapshot.is_dirty();
+        let remarks = [
+            (coverage != Coverage::Exact).then(|| format!(", now {coverage}")),
+            dirty.then(|| ", with uncommitted files (dirty)".into()),
+        ];
+        let label = format!(
+            "{} recommended for {}{}",
+            or_unknown(review.verdict),
+            review.snapshot.head.short(),
+            String::from_iter(remarks.into_iter().flatten())
+        );
+        Self {
+            label,
+            recommendation: review.verdict,
+            commit: Some(review.snapshot.head),
+            coverage: Some(coverage),
+            dirty,
+        }
+    }
+}
+
+impl Display for Evaluation {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.label)
+    }
+}
+
+pub fn roles(delegation: &Delegation) -> Vec<RoleSummary> {
+    let summarize = |role: Role| {
+        let (seat, latest) = (delegation.seat(role), delegation.latest_turn(role));
+        let block = latest.and_then(|turn| delegation.blocks.iter().find(|block| block.cause.concerns(turn.id.number)));
+        let (status, reason) = match (latest.map(|turn| (turn, &turn.phase)), block, delegation.why_skipped(role)) {
+            (_, Some(block), _) => (RoleStatus::Blocked, Some(block.cause.reason.to_string())),
+            (Some((turn, _)), ..) if turn.standing().is_some() => (RoleStatus::ArtifactPublished, None),
+            (_, _, Some(why)) => (RoleStatus::Skipped, Some(why.into())),
+            (Some((turn, _)), ..) if turn.is_open() && turn.identity.is_some() => (RoleStatus::Started, None),
+            (Some((turn, _)), ..) if turn.is_open() => (RoleStatus::Dispatched, None),
+            (Some((_, Phase::Published { .. })), ..) => {
+                (RoleStatus::Resolved, Some("its last report no longer counts".into()))
+            }
+            _ => (RoleStatus::Resolved, None),
+        };
+        let identity =
+            latest.filter(|_| !matches!(status, RoleStatus::Resolved)).and_then(|turn| turn.identity.as_ref());
+        let known = |attested: Option<&Option<Name>>, resolved: Option<&Option<Name>>| {
+            or_unknown(attested.or(resolved).and_then(Option::as_ref))
+        };
+        RoleSummary {
+            role,
+            status,
+            host_id: known(identity.map(|it| &it.host_id), seat.map(|it| &it.host_id)),
+            model_id: known(identity.map(|it| &it.model_id), seat.map(|it| &it.model_id)),
+            session_id: or_unknown(identity.map(|it| &it.session_id)),
+            role_instance_id: or_unknown(seat.map(|it| &it.role_instance_id)),
+            identity_provenance: "host-attested",
+            cost: COST,
+            attempts: latest.map_or(0, |turn| turn.attempt),
+            ticket: latest.filter(|turn| turn.is_open()).map(|turn| delegation.ticket(turn.id)),
+            late: delegation.standing(role).is_some_and(|publication| publication.late),
+            reason,
+        }
+    };
+    let mut roles: Vec<Role> =
+        delegation.seats.iter().map(|seat| seat.role).chain(delegation.skipped.iter().map(|(role, _)| *role)).collect();
+    roles.sort();
+    roles.dedup();
+    roles.into_iter().map(summarize).collect()
+}
+
+impl Summary {
+    pub fn of(delegation: &Delegation, worktree: Option<&Path>) -> Self {
+        let (team, tree) = (delegation.team(), delegation.baseline.tree);
+        let check = |command: &String| {
+            let status =
+                match delegation.witnesses.iter().filter(|run| run.runs(command)).map(|run| run.tree == tree).max() {
+                    _ if !delegation.unmet_checks(tree).any(|unmet| unmet == command) => "passed",
+                    Some(true) => "failed",
+                    Some(false) => "stale",
+                    None => "missing",
+                };
+            Check { command: command.clone(), status }
+        };
+        let violations = delegation.violations.iter().map(|violation| ViolationSummary {
+            violation_id: violation.charge.id.clone(),
+            role: violation.turn.role,
+            status: violation.standing,
+            inferred: violation.charge.inferred,
+        });
+        let disposition = delegation.ending.as_ref().and_then(|ending| ending.disposition);
+        Self {
+            delegation_id: delegation.id.clone(),
+            story_id: delegation.story.clone(),
+            kind: (&delegation.setup).into(),
+            status: delegation.status(),
+            revision: delegation.revision,
+            started_at: delegation.started_at,
+            updated_at: delegation.updated_at,
+            shape: team.map(|team| team.shape),
+            visible_mode: team
+                .map(|team| if team.shape.topology == Topology::Solo { "solo-skill" } else { "delta-team" }),
+            worktree: worktree.map(|path| path.display().to_string()),
+            branch: delegation.baseline.branch_name().into(),
+            base: delegation.binding.base.to_string(),
+            merge_base: delegation.binding.merge_base,
+            head: delegation.baseline.head,
+            predecessor: team.and_then(|team| Some(team.predecessor.as_ref()?.delegation_id.clone())),
+            roles: roles(delegation),
+            evaluation: Evaluation::of(delegation),
+            checks: delegation.policy.checks.iter().map(check).collect(),
+            violations: violations.collect(),
+            total_cost: COST,
+            block_reason: delegation.block().map(|block| block.cause.reason),
+            block_detail: delegation.block().map(|block| block.cause.detail.clone()),
+            terminal_binding: disposition.map(|_| TERMINAL_BINDING),
+            delivery_disposition: disposition,
+        }
+    }
+
+    pub fn headline(&self) -> String {
+        let why = self.delivery_disposition.filter(|_| self.status == Status::Blocked).map(|it| it.to_string());
+        let why = why
+            .or(self.block_reason.map(|reason| reason.to_string()))
+            .map(|why| format!(" ({why})"))
+            .unwrap_or_default();
+        format!("{}  {}{why}", self.story_id, self.status)
+    }
+}
+
+impl Display for Summary {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\n", self.headline())?;
+        let mut row = |name: &dyn Display, words: String| writeln!(f, "  {:<11} {words}", name.to_string());
+        let profile = self.shape.map(|shape| format!(", {}", shape.quality_profile)).unwrap_or_default();
+        row(&"delegation", format!("{} ({}{profile}), revision {}", self.delegation_id, self.kind, self.revision))?;
+        self.predecessor.iter().try_for_each(|id| row(&"continues", id.to_string()))?;
+        self.worktree.iter().try_for_each(|path| row(&"worktree", path.clone()))?;
+        row(
+            &"branch",
+            format!(
+                "{} at {}; base {}, merge base {}",
+                self.branch,
+                self.head.short(),
+                self.base,
+                self.merge_base.short()
+            ),
+        )?;
+        for role in &self.roles {
+            let remarks = [
+                role.late.then(|| "late".into()),
+                role.reason.as_ref().map(|reason| text::one_line(reason, 200)),
+                (role.attempts > 1).then(|| format!("attempt {}", role.attempts)),
+                role.ticket.as_ref().map(|ticket| format!("ticket {ticket}")),
+                Some(match role.session_id.as_str() {
+                    "?" => format!("model {}", role.model_id),
+                    session => format!("host-attested model {}, session {session}", role.model_id),
+                }),
+            ];
+            row(
+                &role.role,
+                format!(
+                    "{:<19} {}",
+                    role.status.to_string(),
+                    remarks.into_iter().flatten().collect::<Vec<_>>().join("; ")
+                ),
+            )?;
+        }
+        self.checks.iter().try_for_each(|check| row(&"check", format!("{:<19} {}", check.status, check.command)))?;
+        for ViolationSummary { violation_id, role, status, inferred } in &self.violations {
+            row(
+                &"violation",
+                format!(
+                    "{:<19} {violation_id}, by the {role}{}",
+                    status.to_string(),
+                    if *inferred { " (inferred)" } else { "" }
+                ),
+            )?;
+        }
+        row(&"evaluation", self.evaluation.to_string())?;
+        row(&"cost", self.total_cost.into())?;
+        self.block_detail.iter().try_for_each(|detail| writeln!(f, "\n{detail}"))
+    }
+}

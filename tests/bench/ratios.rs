@@ -1,0 +1,75 @@
+//! Whole-process medians, each paired with a git command in the same run.
+//!
+//! `cargo bench` prints the table. `cargo bench -- WORD` runs only the scenes whose names hold WORD.
+
+#![expect(clippy::unwrap_used, reason = "a benchmark that cannot go on should panic")]
+
+mod lab;
+
+use std::time::Duration;
+
+use lab::Lab;
+
+const EVIDENCE: &str = "Commits: one\nCommands: none\nEvidence: none\nLimitations: none\n";
+const EVALUATION: &str = "Inputs checked: all\nRationale: fine\nRecommendation: merge\n";
+
+fn main() {
+    let scenes: [(&str, fn()); 3] = [("reads", reads), ("snapshots", snapshots), ("resolve", resolve)];
+    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    println!("| Work | Time | Against | Time | Ratio | Peak memory |\n|---|---|---|---|---|---|");
+    scenes.iter().filter(|(name, _)| name.contains(&wanted)).for_each(|(_, scene)| scene());
+}
+
+fn reads() {
+    let lab = Lab::with_files(100);
+    for story in 0..100 {
+        lab.delta(&["prepare", &format!("old-{story}")]);
+        lab.delta(&["conclude", "--delivery-disposition", "owner_hold"]);
+    }
+    lab.delta(&["prepare", "US-7"]);
+    lab.delta(&["dispatch"]);
+    lab.delta(&["attest", "--session", "designer"]);
+    for command in ["status", "next"] {
+        let pair = || (lab.time_delta(&[command, "--json"]), lab.time_git(&["rev-parse", "HEAD"]));
+        lab::row(&format!("`{command}`, 100 past delegations"), "`git rev-parse HEAD`", (0..201).map(|_| pair()));
+    }
+}
+
+fn snapshots() {
+    let lab = Lab::with_files(50_000);
+    let mut rows: [Vec<_>; 4] = Default::default();
+    let status = || lab.time_git(&["status", "--porcelain"]);
+    for round in 0..21 {
+        lab.delta(&["prepare", &format!("US-{round}"), "--profile", "verified"]);
+        let report = lab.delta(&["dispatch"])["reportPath"].as_str().unwrap().to_owned();
+        (0..15).for_each(|n| lab.write(&Lab::file(n * 3_001), &format!("round {round}\n")));
+        // Git reads every file that is as new as its index, which would flatter us.
+        std::thread::sleep(Duration::from_millis(1_100));
+        lab.git(&["commit", "-qam", "work"]);
+        lab.write(&report, EVIDENCE);
+        rows[0].push((lab.time_delta(&["validate", "--session", "builder"]), status()));
+        let dispatch = lab.time_delta(&["dispatch"]);
+        rows[1].push((dispatch, status()));
+        rows[3].push((lab.time_delta(&["witness", "--", "true"]), status()));
+        lab.write(&report.replace("builder/execute-evidence", "evaluator/eval-report"), EVALUATION);
+        rows[2].push((lab.time_delta(&["validate", "--session", "evaluator"]), status()));
+        lab.delta(&["conclude", "--delivery-disposition", "owner_continue"]);
+    }
+    let names =
+        ["`validate` of a builder", "`dispatch` of an evaluator", "`validate` of an evaluator", "`witness -- true`"];
+    names.iter().zip(rows).for_each(|(name, pairs)| lab::row(&format!("{name}, 50,000 files"), "`git status`", pairs));
+}
+
+fn resolve() {
+    let lab = Lab::with_files(1);
+    let cost = |n: usize| ["low", "medium", "high"][n % 3];
+    let model = |n| serde_json::json!({"id": format!("model-{n}"), "available": true, "capabilityTags": ["reasoning", "coding"], "costClass": cost(n)});
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let inventory =
+        serde_json::json!({"hostId": "my-host", "observedAt": now, "models": Vec::from_iter((0..1_000).map(model))});
+    lab.write("../inventory.json", &format!("{inventory:#}"));
+    lab.write("../.config/git-delta/presets.yaml", include_str!("../../docs/presets.example.yaml"));
+    let resolve = ["resolve", "--preset", "laptop", "--inventory", "../inventory.json"];
+    let pairs = (0..201).map(|_| (lab.time_delta(&resolve), lab.time_git(&["rev-parse", "HEAD"])));
+    lab::row("`resolve`, 1,000 models", "`git rev-parse HEAD`", pairs);
+}

@@ -1,0 +1,79 @@
+//! The base moving under a delivery.
+
+use crate::support::Repo;
+
+/// Somebody else pushes a change of `src/lib.txt` to main.
+pub fn move_main(repo: &Repo, edit: &str) {
+    repo.sh(&format!(
+        "d=$(mktemp -d) && git clone -q \"$HOME/remote.git\" $d && (cd $d && sed -i '{edit}' src/lib.txt && git commit -qam moved && git push -q) && git fetch -q"
+    ));
+}
+
+#[test]
+fn a_review_stands_as_same_change_after_a_rebase_or_a_merge() {
+    for update in ["git rebase -q origin/main", "git merge -q origin/main"] {
+        let repo = Repo::new();
+        repo.build("").sh("git delta witness -- true");
+        repo.turn("true").ok();
+        // Three lines from the builder's edit, which would change a patch id.
+        move_main(&repo, "s/^line 8$/line eight/");
+        repo.sh(update);
+        repo.hand_off().fails(1, "evaluation_stale");
+
+        assert_eq!(repo.follow_next()["coverage"], "same-change");
+        assert_eq!(repo.ok("status")["mergeBase"], repo.sh("git rev-parse origin/main"));
+        assert_eq!(repo.hand_off().ok().at("/evaluation/coverage"), "same-change");
+        let note = repo.sh("git notes --ref=delta show");
+        assert!(note.contains("coverage=same-change") && !note.contains("witness"), "{note}");
+    }
+}
+
+#[test]
+fn a_rebase_that_alters_the_change_needs_a_fresh_review() {
+    let repo = Repo::new();
+    repo.build("").turn("true").ok();
+    move_main(&repo, "s/^line 20$/line twenty/");
+    repo.sh("git rebase -q origin/main && sed -i 's/^line five$/line  five/' src/lib.txt && git commit -qa --amend --no-edit");
+    assert_eq!(repo.ok("rule accept --by owner --reason rebased").list("stale"), ["evaluator"]);
+    assert_eq!(repo.next_action(), "dispatch");
+}
+
+#[test]
+fn after_a_rebase_the_evaluator_sees_only_the_story_and_a_stale_witness() {
+    let repo = Repo::new();
+    repo.ok("prepare US-7 --profile verified --check true");
+    repo.turn("echo x > src/new.txt && git add src && git commit -qm x && git delta witness -- true").ok();
+    move_main(&repo, "s/^line 20$/line twenty/");
+    repo.sh("git rebase -q origin/main");
+    repo.refused("dispatch", "unattributed_change");
+    assert_eq!(repo.follow_next().list("paths"), ["src/lib.txt"]);
+
+    assert_eq!(repo.ok("status").at("/checks/0/status"), "stale");
+    assert!(repo.brief(&repo.ok("dispatch")).contains("so it is stale"));
+    let package = repo.sh("cat .delta/*/turns/*/changes.diff");
+    assert!(package.contains("src/new.txt") && !package.contains("twenty"), "{package}");
+}
+
+#[test]
+fn a_builder_may_rebase_its_own_commits() {
+    let repo = Repo::new();
+    repo.ok("prepare US-7 --profile standard --allow docs");
+    move_main(&repo, "s/^line 20$/line twenty/");
+    let passed = repo.turn("echo x >> docs/guide.md && git commit -qam docs && git rebase -q origin/main").ok();
+    assert_eq!(passed.list("commits"), [repo.head()]);
+}
+
+#[test]
+fn the_base_is_the_default_branch_and_never_the_branchs_own_copy() {
+    let base = |before: &str| {
+        let repo = Repo::new();
+        repo.sh(before);
+        let started = repo.ok("prepare US-7");
+        started.text("base").replace(&repo.head()[..10], "HEAD")
+    };
+    assert_eq!(base("git commit -q --allow-empty -m x && git push -qu origin story"), "origin/main");
+    assert_eq!(base("git push -q origin main:dev && git remote set-head origin dev"), "origin/dev");
+    assert_eq!(base("git remote remove origin"), "main");
+    assert_eq!(base("git switch -q main && git commit -q --allow-empty -m ahead"), "HEAD");
+    assert_eq!(base("git remote remove origin && git branch -qD main"), "HEAD");
+}

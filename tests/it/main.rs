@@ -1,0 +1,22 @@
+//! The one integration test binary: real repositories, real git and the real program.
+
+#![cfg(unix)]
+#![expect(clippy::unwrap_used, reason = "a test that cannot go on should panic")]
+
+mod support;
+
+mod bad_input;
+mod base_moves;
+mod between_turns;
+mod delivery;
+mod hooks;
+mod ledger;
+mod push_gate;
+mod reader_gate;
+mod resolution;
+mod roll;
+mod snapshot;
+mod turns;
+mod witness;
+mod worktrees;
+mod writer_gate;
