@@ -170,11 +170,8 @@ impl Team {
     }
 
     pub fn contract<'a>(&'a self, delegation: &'a Delegation) -> Option<&'a Artifact> {
-        delegation.standing(Role::Designer).map(|design| &design.report).or(self
-            .predecessor
-            .as_ref()?
-            .contract
-            .as_ref())
+        let own = delegation.standing(Role::Designer).map(|design| &design.report);
+        own.or_else(|| self.predecessor.as_ref()?.contract.as_ref())
     }
 
     /// The latest evaluation, whether or not it still counts.
