@@ -38,9 +38,11 @@ impl Repo {
         let prefix = here.strip_prefix(root).unwrap_or(Path::new(""));
         let mut pattern = parse(spec)?;
         pattern.normalize(prefix, root).map_err(|cause| invalid(spec, &causes(&cause)))?;
-        Ok(match pattern.to_bstring().to_string() {
-            whole if whole.is_empty() || whole == ":" => ".".into(),
-            rooted => rooted,
+        // gix always spells out the magic, even where there is none.
+        let rooted = pattern.to_bstring().to_string();
+        Ok(match rooted.strip_prefix(":()").filter(|path| !path.starts_with(':')).unwrap_or(&rooted) {
+            "" | ":" => ".".into(),
+            rooted => rooted.into(),
         })
     }
 }

@@ -28,6 +28,16 @@ fn a_scope_is_read_from_the_folder_where_it_was_typed() {
 }
 
 #[test]
+fn a_scope_may_be_the_whole_worktree_a_folder_or_a_pattern() {
+    for scope in [".", ":/", "./src/", "'*.txt'", "':(glob)src/**'", "':!docs'", "src/lib.txt"] {
+        prepared("", &format!("--allow {scope}")).turn(WORK).ok();
+    }
+    for scope in ["sr", "src/lib", "'*.md'", "':!src'"] {
+        prepared("", &format!("--allow {scope}")).turn(WORK).fails(1, "role_write_violation");
+    }
+}
+
+#[test]
 fn a_path_outside_the_scope_is_caught_in_the_worktree_or_in_any_commit() {
     for stray in ["echo x >> README.md", "echo x >> README.md && git commit -qam x && git revert --no-edit HEAD"] {
         let repo = prepared("", "--allow src/");
