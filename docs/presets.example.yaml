@@ -18,3 +18,11 @@ presets:
       # With a peer here, every delivery that has an evaluator gets one.
       # peer:
       #   preferredModelIds: [small]
+    # For plan runs: a model for each of the six tiers. A preset may have `roles`, `tiers` or both.
+    tiers:
+      economy: small
+      fast: small
+      standard: mid
+      advanced: mid
+      capable: big
+      frontier: big

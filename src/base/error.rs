@@ -31,6 +31,21 @@ impl Error {
         Self::new(Token::Usage, detail)
     }
 
+    pub fn reworded(mut self, token: Token, detail: impl Into<String>) -> Self {
+        (self.0.token, self.0.detail) = (token, detail.into());
+        self
+    }
+
+    /// Adds each key of `facts` to the JSON, unless it is already there.
+    pub fn with_all(self, facts: impl Serialize) -> Self {
+        match serde_json::to_value(facts) {
+            Ok(serde_json::Value::Object(facts)) => {
+                facts.into_iter().fold(self, |error, (key, value)| error.with(&key, value))
+            }
+            _ => self,
+        }
+    }
+
     /// Names the next step, unless a more specific one is already named.
     pub fn then(mut self, next: Next) -> Self {
         self.0.next.get_or_insert(next);

@@ -1,15 +1,22 @@
 use serde::{Deserialize, Serialize};
 
 /// Why a command refused. Programs match on these, so a token is never renamed.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize, strum::Display, strum::EnumIter)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Token {
     ArtifactInvalid,
     BuilderLeaseConflict,
+    #[serde(rename = "CAPABILITY_BLOCKED")]
+    #[strum(serialize = "CAPABILITY_BLOCKED")]
+    CapabilityBlocked,
     ChildLost,
     CommitRefused,
     CredentialDetected,
+    DispatchAmbiguous,
+    #[serde(rename = "DISPATCH_MISMATCH_BLOCKED")]
+    #[strum(serialize = "DISPATCH_MISMATCH_BLOCKED")]
+    DispatchMismatchBlocked,
     EvaluationRepairRequired,
     EvaluationStale,
     EvidenceMissing,
@@ -17,11 +24,15 @@ pub enum Token {
     HostSpawnFailed,
     HostSupervisorRequired,
     IdentityCollision,
+    IllegalTransition,
     InvalidPreset,
     InvalidResolution,
     ModelUnavailable,
     NoOpenTurn,
     NothingToRule,
+    #[serde(rename = "PLAN_INVALID")]
+    #[strum(serialize = "PLAN_INVALID")]
+    PlanInvalid,
     PreexistingCommitted,
     PushRefused,
     ReportPending,

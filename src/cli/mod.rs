@@ -15,7 +15,7 @@ use output::Output;
 
 /// Records each hand-off between coding agents in git, and checks what every role really did.
 ///
-/// It never starts an agent. Start with `prepare`, then do what `next` says.
+/// It never starts an agent. Start with `prepare` or `plan start`, then do what `next` says.
 #[derive(Parser)]
 #[command(name = PROGRAM, version, args_override_self = true, after_help = EXIT_CODES)]
 struct Cli {
@@ -36,10 +36,16 @@ const EXIT_CODES: &str =
 enum Command {
     /// Start a team delivery of a story
     Prepare(Box<ops::prepare::Request>),
+    /// Carry out a written plan, one task at a time
+    #[command(subcommand)]
+    Plan(Plan),
+    /// The same as `plan validate`
+    #[command(hide = true)]
+    ValidatePlan(ops::plan::validate::Request),
     /// Print the one next command
     Next(ops::Target),
     /// Open the next turn, and print the prompt for its child
-    Dispatch(ops::Writing),
+    Dispatch(ops::dispatch::Request),
     /// Record the host's id and model for a child
     Attest(ops::attest::Request),
     /// Check a turn's report and what it really changed, then publish or block
@@ -83,6 +89,19 @@ enum Command {
     Demo(ops::demo::Request),
 }
 
+#[derive(clap::Subcommand)]
+enum Plan {
+    /// Start a run of a plan
+    Start(Box<ops::plan::start::Request>),
+    /// Read a plan, and list its tasks or its faults
+    #[command(alias = "validate-plan")]
+    Validate(ops::plan::validate::Request),
+    /// Print the tier that a role gets
+    RoleTier(ops::plan::role_tier::Request),
+    /// List every finding of a run
+    Findings(ops::Target),
+}
+
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let cli = match Cli::try_parse_from(&arguments) {
@@ -102,7 +121,13 @@ pub fn main() -> ExitCode {
     match &cli.command {
         Command::Prepare(request) => out.finish(ops::prepare::run(request)),
         Command::Next(target) => out.finish(ops::next::next(target)),
-        Command::Dispatch(writing) => out.finish(ops::dispatch::run(writing)),
+        Command::Plan(Plan::Start(request)) => out.finish(ops::plan::start::run(request)),
+        Command::Plan(Plan::Validate(request)) | Command::ValidatePlan(request) => {
+            out.finish(ops::plan::validate::run(request))
+        }
+        Command::Plan(Plan::RoleTier(request)) => out.finish(ops::plan::role_tier::run(request)),
+        Command::Plan(Plan::Findings(target)) => out.finish(ops::plan::findings::run(target)),
+        Command::Dispatch(request) => out.finish(ops::dispatch::run(request)),
         Command::Attest(request) => out.finish(ops::attest::run(request)),
         Command::Validate(request) => out.finish(ops::validate::run(request)),
         Command::Lost(request) => out.finish(ops::lost::run(request)),

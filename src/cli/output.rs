@@ -12,6 +12,7 @@ use super::text::{Render, Text};
 use crate::{
     base::{Error, Next, Result, text::printable},
     ops::Reply,
+    protocol::plan::Position,
 };
 
 pub struct Output {
@@ -23,6 +24,8 @@ struct Envelope<'a, T> {
     ok: bool,
     #[serde(flatten)]
     body: &'a T,
+    #[serde(flatten)]
+    position: Option<&'a Position>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     warnings: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,15 +34,25 @@ struct Envelope<'a, T> {
 
 impl Output {
     pub fn finish<T: Serialize + Render>(&self, outcome: Result<Reply<T>>) -> ExitCode {
-        let Reply { body, next, warnings } = match outcome {
+        let Reply { body, next, position, warnings } = match outcome {
             Ok(reply) => reply,
             Err(error) => return self.failure(&error),
         };
         let written = if self.json {
-            print_json(&Envelope { ok: true, body: &body, warnings: &warnings, next: next.as_ref() })
+            print_json(&Envelope {
+                ok: true,
+                body: &body,
+                position: position.as_ref(),
+                warnings: &warnings,
+                next: next.as_ref(),
+            })
         } else {
             let written = print_text(body.render(next.as_ref()));
             warnings.iter().for_each(|warning| advise(AnsiColor::Yellow, "warning", warning));
+            position
+                .iter()
+                .filter(|_| T::ADVISES)
+                .for_each(|position| advise(AnsiColor::Cyan, "phase", &position.to_string()));
             next.iter().filter(|_| T::ADVISES).for_each(advise_next);
             written
         };
@@ -63,6 +76,7 @@ impl Output {
             let _ = print_json(&Envelope {
                 ok: false,
                 body: &**error,
+                position: None,
                 warnings: &[],
                 next: error.next.as_ref().or(Some(&fallback)),
             });

@@ -8,7 +8,7 @@ use crate::{
         text::{self, count, or_unknown},
     },
     formats::data,
-    ops::{self, demo::Step, status::Shown, wait::Cause},
+    ops::{self, demo::Step, dispatch::Summons, status::Shown, wait::Cause},
     protocol::{Decision, Outcome},
 };
 
@@ -74,12 +74,17 @@ impl Render for ops::next::Standpoint {
 
 impl Render for ops::dispatch::Dispatched {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let verb = if self.reissued { "Reissued" } else { "Dispatched" };
-        let model = self.model_id.as_ref().map(|model| format!(" on the model {model}")).unwrap_or_default();
-        line(format!(
-            "{verb} the {} of {}, ticket {}. Start a fresh child{model} with this prompt:\n\n{}\n",
-            self.role, self.story_id, self.ticket, self.prompt
-        ))
+        let Summons { role, ticket, prompt, model_id, tier, reissued, .. } = &self.summons;
+        let verb = if *reissued { "Reissued" } else { "Dispatched" };
+        let model = model_id.as_ref().map(|model| format!(" on the model {model}"));
+        let how = model.or(tier.map(|tier| format!(" at the tier {tier}"))).unwrap_or_default();
+        lines([
+            format!(
+                "{verb} the {role} of {}, ticket {ticket}. Start a fresh child{how} with this prompt:",
+                self.story_id
+            ),
+            format!("\n{prompt}\n"),
+        ])
     }
 }
 
@@ -111,7 +116,7 @@ impl Render for ops::validate::Validated {
             _ => "passed",
         };
         let result = match (self.recommendation, &self.commits) {
-            (Some(verdict), _) => format!(", and recommends {verdict}"),
+            (Some(verdict), _) => format!(", and its verdict is {verdict}"),
             (_, Some(commits)) => format!(", with {} up to {}", count(commits.len(), "commit"), self.head.short()),
             _ => String::new(),
         };
@@ -123,7 +128,7 @@ impl Render for ops::lost::Lost {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let kept = self.kept_ref.iter().map(|name| format!("What it left is in the worktree, and kept as {name}."));
         lines(
-            [format!("The {} is recorded as lost ({}), and ticket {} is spent.", self.role, self.cause, self.ticket)]
+            [format!("The {} with ticket {} is recorded as lost ({}).", self.role, self.ticket, self.cause)]
                 .into_iter()
                 .chain(kept),
         )
@@ -141,6 +146,9 @@ impl Render for ops::rule::Ruled {
             result.kept_ref.as_ref().map(|name| format!("What was replaced is kept as {name}.")),
             (!result.stale.is_empty()).then(|| format!("To be done again: {}.", text::list(&result.stale))),
             result.coverage.map(|coverage| format!("The review stands ({coverage}).")),
+            self.reissue
+                .as_ref()
+                .map(|again| format!("Start a fresh child with the same prompt:\n\n{}\n", again.prompt)),
         ];
         lines(all.into_iter().flatten())
     }
@@ -277,6 +285,33 @@ impl Render for ops::init::Hooks {
 impl Render for ops::resolve::Resolved {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         Text::Words(String::from_utf8_lossy(&data::pretty(&self.resolution)).into_owned())
+    }
+}
+
+impl Render for ops::plan::validate::Outline {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let tasks = self.tasks.iter().map(|task| {
+            let (place, tier) = (format!("{}-{}", task.start_line, task.end_line), or_unknown(task.implementer_tier));
+            format!("{:<6} {:<9} {place:<10} {}", task.id, if task.ticked { "ticked" } else { &tier }, task.title)
+        });
+        lines([format!("{}, sha256 {}", count(self.tasks.len(), "task"), self.plan_digest)].into_iter().chain(tasks))
+    }
+}
+
+impl Render for ops::plan::role_tier::RoleTier {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        line(self.tier.to_string())
+    }
+}
+
+impl Render for ops::plan::findings::Findings {
+    const ADVISES: bool = false;
+
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let findings = self.findings.iter().map(|it| {
+            format!("{it} [{}]", it.task.as_ref().map_or("final review".into(), |task| format!("task {task}")))
+        });
+        lines(findings.chain(self.findings.is_empty().then(|| "No finding.".into())))
     }
 }
 

@@ -81,10 +81,18 @@ impl<'a> Document<'a> {
         [first].into_iter().chain(self.lines[range].iter().copied()).filter(is_filled)
     }
 
+    /// The lines of a field, code included.
+    pub fn filled(&self, label: Label) -> Vec<Line<'a>> {
+        self.places(label).flat_map(|(mark, range)| self.values(mark, range)).collect()
+    }
+
+    pub fn line_of(&self, label: Label) -> Option<usize> {
+        self.places(label).next().map(|(mark, _)| self.lines[mark.index].number)
+    }
+
     /// The lines of a field that are not code.
     pub fn prose(&self, label: Label) -> impl Iterator<Item = (usize, &'a str)> {
-        let values = self.places(label).flat_map(|(mark, range)| self.values(mark, range));
-        values.filter(|line| line.kind == Kind::Prose).map(|line| (line.number, line.text))
+        self.filled(label).into_iter().filter(|line| line.kind == Kind::Prose).map(|line| (line.number, line.text))
     }
 
     pub fn all_prose(&self) -> impl Iterator<Item = (usize, &'a str)> {
@@ -169,7 +177,7 @@ impl<'a> Document<'a> {
             _ if !faults.is_empty() => Err(faults),
             Some((_, answer)) => Ok(answer),
             None => {
-                let line = self.places(label).next().map(|(mark, _)| self.lines[mark.index].number);
+                let line = self.line_of(label);
                 Err(vec![Fault { line, message: format!("`{name}` has no value outside code fences; {expected}") }])
             }
         }
@@ -180,7 +188,7 @@ fn is_rule(line: &str) -> bool {
     line.len() >= 3 && ['-', '=', '*'].into_iter().any(|symbol| line.chars().all(|c| c == symbol))
 }
 
-pub(super) fn without_bullet(line: &str) -> &str {
+pub fn without_bullet(line: &str) -> &str {
     let line = line.trim_start();
     let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = if numbered.len() < line.len() {
@@ -192,7 +200,7 @@ pub(super) fn without_bullet(line: &str) -> &str {
 }
 
 /// `- **Label:** value` gives `Label` and `value`.
-fn split_label(line: &str) -> (&str, Option<&str>) {
+pub fn split_label(line: &str) -> (&str, Option<&str>) {
     let line = without_bullet(line);
     match line.split_once([':', '：']) {
         Some((name, value)) => {
@@ -201,6 +209,12 @@ fn split_label(line: &str) -> (&str, Option<&str>) {
         }
         None => (line, None),
     }
+}
+
+/// The value of a `Label: value` line that has this label.
+pub fn labelled(line: &str, label: Label) -> Option<&str> {
+    let (name, value) = split_label(line);
+    value.filter(|_| names(name, label))
 }
 
 /// Whether `name` is one of the label's spellings, alone or as in `Commands / Tests`.
@@ -217,7 +231,7 @@ fn names(name: &str, label: Label) -> bool {
     name.split(['/', '&']).all(spelled)
 }
 
-fn is_placeholder(line: &str) -> bool {
+pub fn is_placeholder(line: &str) -> bool {
     let line = without_bullet(line).trim_matches(EMPHASIS).trim();
     let is_bracketed = |open: &str, close: &str| {
         line.strip_prefix(open)
@@ -235,14 +249,14 @@ fn is_filled(line: &Line<'_>) -> bool {
         && !is_placeholder(line.text)
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_')
         .map(|word| word.trim_matches('_'))
         .filter(|word| !word.is_empty())
 }
 
 /// The option that `line` begins with. A reason may follow it; a condition or an alternative may not.
-fn answer<T: Copy + Display>(line: &str, options: &[T]) -> Option<T> {
+pub fn answer<T: Copy + Display>(line: &str, options: &[T]) -> Option<T> {
     const HEDGES: [&str; 15] = [
         "or", "but", "if", "once", "after", "when", "unless", "until", "only", "not", "no", "pending", "provided",
         "assuming", "subject",

@@ -1,7 +1,7 @@
 //! Which lines of a Markdown text are prose, and which are code or comments.
 //!
 //! Models nest a fence inside one of the same length, which CommonMark reads as the outer one's end.
-//! Here a marker with an info string always opens a fence, and a bare one closes the innermost.
+//! Here the same marker with an info string opens another fence, and a bare one closes the innermost.
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Kind {
@@ -14,13 +14,22 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
     pub number: usize,
+    pub raw: &'a str,
+    /// Without the blanks around it.
     pub text: &'a str,
+    pub indent: usize,
     pub kind: Kind,
 }
 
-/// The lines of `text`, trimmed. A fence around the whole text is taken off.
+/// The lines of `text`. A fence around the whole text is taken off.
 pub fn lines(text: &str) -> Vec<Line<'_>> {
-    let all = text.lines().zip(1..).map(|(text, number)| Line { number, text: text.trim(), kind: Kind::Prose });
+    let all = text.lines().zip(1..).map(|(raw, number)| Line {
+        number,
+        raw,
+        text: raw.trim(),
+        indent: raw.len() - raw.trim_start().len(),
+        kind: Kind::Prose,
+    });
     let mut lines: Vec<_> = all.collect();
     let first = lines.iter().position(|line| !line.text.is_empty()).unwrap_or(0);
     let last = lines.iter().rposition(|line| !line.text.is_empty()).unwrap_or(0);
@@ -44,10 +53,19 @@ fn is_wrapped(lines: &[Line<'_>]) -> bool {
             || inner.iter().find(|line| !line.text.is_empty()).is_some_and(|line| line.text.starts_with('#')))
 }
 
-fn classify(lines: &mut [Line<'_>]) {
+/// The line of a fence or comment that is still open at the end.
+pub fn unclosed(lines: &[Line<'_>]) -> Option<usize> {
+    classify(&mut lines.to_vec())
+}
+
+fn classify(lines: &mut [Line<'_>]) -> Option<usize> {
     let mut open: Vec<Marker<'_>> = Vec::new();
     let mut in_comment = false;
+    let mut opened_at = 0;
     for line in lines {
+        if open.is_empty() && !in_comment {
+            opened_at = line.number;
+        }
         if in_comment || open.is_empty() && line.text.starts_with("<!--") {
             in_comment = !line.text.contains("-->");
             line.kind = Kind::Markup;
@@ -58,9 +76,7 @@ fn classify(lines: &mut [Line<'_>]) {
                 open.pop();
                 Kind::Markup
             }
-            (Some(marker), innermost)
-                if innermost.is_none_or(|innermost| marker.symbol == innermost.symbol && !marker.info.is_empty()) =>
-            {
+            (Some(marker), innermost) if innermost.is_none_or(|innermost| marker.is_like(innermost)) => {
                 open.push(marker);
                 Kind::Markup
             }
@@ -68,6 +84,7 @@ fn classify(lines: &mut [Line<'_>]) {
             (_, None) => Kind::Prose,
         };
     }
+    (in_comment || !open.is_empty()).then_some(opened_at)
 }
 
 struct Marker<'a> {
@@ -86,6 +103,10 @@ impl<'a> Marker<'a> {
     }
 
     fn closes(&self, open: &Self) -> bool {
-        self.info.is_empty() && self.symbol == open.symbol && self.length >= open.length
+        self.info.is_empty() && self.is_like(open)
+    }
+
+    fn is_like(&self, open: &Self) -> bool {
+        self.symbol == open.symbol && self.length >= open.length
     }
 }

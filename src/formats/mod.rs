@@ -1,5 +1,6 @@
 //! Readers for what people and models write, and the fingerprint of a change. No I/O.
 
+pub mod capability;
 mod citation;
 pub mod credentials;
 pub mod data;
@@ -9,10 +10,12 @@ pub mod fingerprint;
 mod lines;
 pub mod manifest;
 pub mod models;
+pub mod plan;
 
 pub use citation::{Citation, citations};
 pub use encoding::decode;
-pub use fields::{Document, Label};
+pub use fields::{Document, Label, answer, is_placeholder, split_label, without_bullet, words};
+pub use lines::{Kind, Line};
 
 pub const MIB: u64 = 1 << 20;
 /// For a report, and for JSON or YAML input.

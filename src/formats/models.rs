@@ -153,6 +153,7 @@ impl Constraints {
             Role::Builder => (self.builder_max_cost, self.builder_diversity),
             Role::Peer => (self.peer_max_cost, self.peer_diversity),
             Role::Evaluator => (self.evaluator_max_cost, self.evaluator_diversity),
+            _ => (None, None),
         };
         let preferred = preset.preference(role).map(|preference| preference.diversity);
         (cap.or(self.max_cost_class), diversity.or(self.diversity).or(preferred).unwrap_or_default())

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{
     base::{Error, Oid, Result, Snapshot, Token},
     git::Repo,
-    protocol::{Base, Delegation},
+    protocol::{Base, Delegation, Settled},
 };
 
 /// The base, and its merge base with HEAD.
@@ -82,9 +82,8 @@ pub(super) fn tips(repo: &Repo, delegation: &Delegation) -> Result<Vec<Oid>> {
 pub fn merge_base(repo: &Repo, delegation: &Delegation, head: Oid, new_commits: &[Oid]) -> Result<Oid> {
     let recorded = delegation.binding.merge_base;
     let mut best = repo.merge_base(recorded, head)?.unwrap_or(recorded);
-    let ranges = delegation.turns.iter().filter_map(|turn| turn.publication()?.range.as_ref());
-    let firsts: Vec<Oid> =
-        ranges.filter_map(|range| range.commits.first()).chain(new_commits.first()).copied().collect();
+    let earlier = delegation.all_turns().filter_map(|(_, Settled(.., first))| first);
+    let firsts: Vec<Oid> = earlier.chain(new_commits.first().copied()).collect();
     for tip in BTreeSet::from_iter(tips(repo, delegation)?) {
         let Some(found) = repo.merge_base(tip, head)?.filter(|found| *found != best) else { continue };
         let mut is_newer = repo.is_ancestor(best, found)? && !repo.is_ancestor(found, delegation.first_head)?;

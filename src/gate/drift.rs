@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     base::{Oid, RepoPath, Result, text},
-    git::{Capture, Repo},
+    git::{Capture, Pathspecs, Repo},
 };
 
 pub struct Drift {
@@ -17,7 +17,8 @@ pub struct Drift {
 }
 
 impl Drift {
-    pub fn between(repo: &Repo, earlier: &Capture, now: &Capture) -> Result<Self> {
+    /// Changes to the `free` pathspecs are nobody's concern.
+    pub fn between(repo: &Repo, free: &[String], earlier: &Capture, now: &Capture) -> Result<Self> {
         let (from, to) = (&earlier.snapshot, &now.snapshot);
         let mut paths = hidden_changes(repo, earlier, now)?;
         let pairs =
@@ -25,6 +26,9 @@ impl Drift {
         for (old, new) in pairs {
             paths.extend(repo.changes(old, new)?.into_iter().map(|change| change.path));
         }
+
+        let mut free = Pathspecs::new(free)?;
+        paths.retain(|path| !free.matches(path));
 
         let mut moves = Vec::new();
         moves.extend(

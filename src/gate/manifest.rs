@@ -92,7 +92,7 @@ pub fn check(submission: &Submission, frame: &Frame, delegation: &Delegation, tu
         expect(key, wanted.is_none() || *found == wanted, &wanted.clone().unwrap_or_default());
     }
 
-    let own_folder = format!("{}/", Frame::role_folder(turn.role));
+    let own_folder = format!("{}/", delegation.folder(turn));
     for (key, items) in [("inputs", &manifest.inputs), ("outputs", &manifest.outputs)] {
         faults.extend((items.len() > MAX_ARTIFACTS).then(|| format!("`{key}` may list at most {MAX_ARTIFACTS} files")));
         for (at, item) in items.iter().enumerate().take(MAX_ARTIFACTS) {
@@ -121,7 +121,7 @@ pub fn check(submission: &Submission, frame: &Frame, delegation: &Delegation, tu
             faults.push(format!("`{key}[{at}]` ({}) {fault}", item.path));
         }
     }
-    let file = frame.path(manifest_path(turn.role));
+    let file = frame.path(manifest_path(delegation, turn));
     Ok(faults.into_iter().map(|fault| format!("{}: {fault}", file.display())).collect())
 }
 

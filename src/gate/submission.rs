@@ -7,7 +7,7 @@ use crate::{
     base::{Digest, Result},
     formats::{self, Fault, MAX_ARTIFACT_BYTES, MAX_ARTIFACTS, MAX_REPORT_BYTES, data, manifest, manifest::Manifest},
     ledger::{Found, Frame},
-    protocol::{Delegation, Role},
+    protocol::{Delegation, TurnRef},
 };
 
 pub struct Submission {
@@ -21,18 +21,14 @@ pub struct Submission {
     pub faults: Vec<String>,
 }
 
-pub fn report_path(delegation: &Delegation, role: Role) -> String {
-    format!("{}/{}", Frame::role_folder(role), delegation.protocol().assignment(delegation, role).report_name)
-}
-
-pub fn manifest_path(role: Role) -> String {
-    format!("{}/{}", Frame::role_folder(role), manifest::FILE_NAME)
+pub fn manifest_path(delegation: &Delegation, turn: TurnRef) -> String {
+    format!("{}/{}", delegation.folder(turn), manifest::FILE_NAME)
 }
 
 impl Submission {
     /// None while there is neither a report nor a manifest. `given` takes the place of the report's file.
-    pub fn read(frame: &Frame, delegation: &Delegation, role: Role, given: Option<&[u8]>) -> Result<Option<Self>> {
-        let (report_path, manifest_path) = (report_path(delegation, role), manifest_path(role));
+    pub fn read(frame: &Frame, delegation: &Delegation, turn: TurnRef, given: Option<&[u8]>) -> Result<Option<Self>> {
+        let (report_path, manifest_path) = (delegation.report_path(turn), manifest_path(delegation, turn));
         let mut faults = Vec::new();
         let mut fault = |file: &str, fault: Fault| faults.push(fault.in_file(frame.path(file).display()));
         let report =
@@ -54,7 +50,7 @@ impl Submission {
         };
         let manifest = manifest.map_err(|found| fault(&manifest_path, found)).unwrap_or_default();
 
-        let folder = Frame::role_folder(role);
+        let folder = delegation.folder(turn);
         let mut others = frame.files_in(&folder, MAX_ARTIFACTS + 1);
         others.retain(|file| ![&report_path, &manifest_path].contains(&file));
         if others.len() >= MAX_ARTIFACTS {
@@ -73,8 +69,8 @@ impl Submission {
     }
 
     /// Each evident credential that no ruling has accepted, with the fault to show for it.
-    pub fn credentials(&self, frame: &Frame, delegation: &Delegation, role: Role) -> Vec<(Digest, String)> {
-        let manifest = self.manifest.as_ref().map(|(_, bytes)| (manifest_path(role), bytes));
+    pub fn credentials(&self, frame: &Frame, delegation: &Delegation, turn: TurnRef) -> Vec<(Digest, String)> {
+        let manifest = self.manifest.as_ref().map(|(_, bytes)| (manifest_path(delegation, turn), bytes));
         let mut found = Vec::new();
         for (file, bytes) in [(self.report_path.clone(), &self.report)].into_iter().chain(manifest) {
             let findings = formats::credentials::find(&formats::decode(bytes));

@@ -171,9 +171,7 @@ pub fn refused(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Hit>> {
     let mut hits = hits(ledger, commits)?;
     for id in hits.iter().map(|hit| hit.violation.charge.id.clone()).collect::<BTreeSet<_>>() {
         for place in ledger.lookup(Key::Redelivered(&id))? {
-            let delegation = ledger.state(&place)?;
-            let ranges = delegation.turns.iter().filter_map(|turn| turn.publication()?.range.as_ref());
-            for part in ranges.flat_map(|range| &range.redelivers).filter(|part| part.violation == id) {
+            for part in ledger.state(&place)?.redeliveries.iter().filter(|part| part.violation == id) {
                 hits.retain(|hit| hit.violation.charge.id != id || !part.traces.contains(&hit.trace));
             }
         }

@@ -15,7 +15,11 @@ impl Pathspecs {
         if specs.is_empty() {
             return Ok(Self(None));
         }
-        let patterns = specs.iter().map(|spec| parse(spec)).collect::<Result<Vec<_>>>()?;
+        // gix matches nothing with an empty path, where git matches everything.
+        let patterns = specs
+            .iter()
+            .map(|spec| parse(if [".", ":/", ":(top)"].contains(&spec.as_str()) { "*" } else { spec }))
+            .collect::<Result<Vec<_>>>()?;
         let search = Search::from_specs(patterns, None, Path::new(""))
             .map_err(|cause| invalid(&specs.join(" "), &causes(&cause)))?;
         Ok(Self(Some(search)))

@@ -3,7 +3,10 @@
 use super::Place;
 use crate::{
     base::text::{self, count, one_line, or_unknown},
-    protocol::{Delegation, Event, Fact, Outcome, Publication, Setup, TurnRef},
+    protocol::{
+        Delegation, Event, Fact, Outcome, Publication, Setup, TurnRef,
+        plan::{Decided, Report},
+    },
 };
 
 /// One line that reads well alone.
@@ -13,11 +16,21 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
             Setup::Team(team) => {
                 format!("prepared on {} for {}", start.snapshot.branch_name(), text::list(&team.stages))
             }
+            Setup::Plan(run) => format!(
+                "plan of {} started on {}",
+                count(run.edition.tasks.len(), "task"),
+                start.snapshot.branch_name()
+            ),
         },
         Fact::RoleResolved(seat) => match &seat.model_id {
             Some(model) => format!("{} resolved to {model}", seat.role),
             None => format!("{} resolved, with no model claimed", seat.role),
         },
+        Fact::Dispatched { turn, intent, .. } if let Some(tier) = intent.tier => {
+            let task = intent.task.as_ref().map(|task| format!(" for task {task}")).unwrap_or_default();
+            format!("{} dispatched{task} at the tier {tier}", turn.role)
+        }
+        Fact::PlanDecided(decided) => plan_decided(decided),
         Fact::Dispatched { turn, .. } => match delegation.turn(turn.number).map(|turn| turn.attempt) {
             Some(attempt @ 2..) => format!("{} dispatched (attempt {attempt})", turn.role),
             _ => format!("{} dispatched", turn.role),
@@ -52,7 +65,9 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
                 let unevaluated = if delegation.review().is_none() { ", not evaluated" } else { "" };
                 format!("handoff_ready at {}{unevaluated}; nothing is merged", snapshot.head.short())
             }
-            (outcome, _) => format!("ended as {outcome} ({})", or_unknown(ending.disposition)),
+            (outcome, _) => {
+                ending.disposition.map_or(format!("ended as {outcome}"), |why| format!("ended as {outcome} ({why})"))
+            }
         },
         Fact::Recovered { reason } => format!("abandoned by recover: {}", one_line(reason, 80)),
     };
@@ -62,6 +77,10 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
 fn published(turn: TurnRef, publication: &Publication) -> String {
     let late = if publication.late { " late" } else { "" };
     match (publication.verdict, &publication.range) {
+        (Some(verdict), _) if publication.says.is_some() => format!("{} reports {verdict}", turn.role),
+        (None, None) if let Some(Report::Work { status, .. }) = &publication.says => {
+            format!("{} reports {status}", turn.role)
+        }
         (Some(verdict), _) => format!("{} recommends {verdict}", turn.role),
         (None, Some(range)) => format!(
             "{} published {} up to {}",
@@ -71,6 +90,22 @@ fn published(turn: TurnRef, publication: &Publication) -> String {
         ),
         (None, None) => format!("{} published {}{late}", turn.role, publication.report.path.file_name()),
     }
+}
+
+fn plan_decided(Decided { task, pace, raised, closed, amends, .. }: &Decided) -> String {
+    let subject = task.as_ref().map_or("the run".into(), |task| format!("task {task}"));
+    let remarks = [
+        amends.as_ref().map(|edition| format!("the plan now has {}", count(edition.tasks.len(), "task"))),
+        (!raised.is_empty()).then(|| {
+            format!("raised {}", text::list(raised.iter().map(|it| format!("{} ({})", it.id, it.observation.severity))))
+        }),
+        (!closed.is_empty()).then(|| text::list(closed.iter().map(|(id, status)| format!("{id} {status}")))),
+        (pace.fix_round > 0).then(|| format!("fix round {}", pace.fix_round)),
+    ];
+    remarks
+        .into_iter()
+        .flatten()
+        .fold(format!("{subject} is at {}", pace.phase), |words, remark| format!("{words}; {remark}"))
 }
 
 pub(super) fn progress_line(delegation: &Delegation, event: &Event) -> String {

@@ -11,7 +11,7 @@ use std::{
 use crate::{
     base::{Error, IoContext, Result, Token},
     git::FRAMES,
-    protocol::{Role, TurnRef},
+    protocol::TurnRef,
 };
 
 const PREFIX: &str = "delta-";
@@ -60,10 +60,6 @@ impl Frame {
 
     pub fn path(&self, file: impl AsRef<Path>) -> PathBuf {
         self.dir().join(file)
-    }
-
-    pub fn role_folder(role: Role) -> String {
-        format!("role-artifacts/{role}")
     }
 
     /// The file that `brief` leaves, as a sign that a child has started.

@@ -6,7 +6,7 @@ use super::{Ledger, NOTES_REF};
 use crate::{
     base::{Entry, Oid, Result, Timestamp, text},
     git::{RefUpdate, Repo, WriteLock},
-    protocol::{Delegation, DelegationId, Event, Fact, Publication, TurnRef, Witness},
+    protocol::{Delegation, DelegationId, Event, Fact, Identity, Publication, TurnRef, Witness},
 };
 
 pub type Lines = BTreeMap<Oid, Vec<String>>;
@@ -18,8 +18,18 @@ fn field(key: &str, value: impl Display) -> String {
     if is_plain { format!("{key}={value}") } else { format!("{key}={}", serde_json::Value::from(value)) }
 }
 
-/// Every line that a delegation's events call for, by commit.
-pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
+/// The lines that a write makes sure of. A long run has only its latest checked until it ends, so
+/// that its last task costs no more than its first.
+pub fn recent_lines(repo: &Repo, delegation: &Delegation, events: &[Event]) -> Result<Lines> {
+    const RECENT: usize = 32;
+    let is_whole = delegation.ending.is_some() || repo.tip(NOTES_REF)?.is_none();
+    let is_turn_start = |event: &Event| matches!(event.fact, Fact::Dispatched { .. });
+    let start = events[..events.len().saturating_sub(RECENT)].iter().rposition(is_turn_start).filter(|_| !is_whole);
+    Ok(lines(delegation, &events[start.unwrap_or(0)..]))
+}
+
+/// Every line that these events of a delegation call for, by commit.
+fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
     let mut lines = Lines::new();
     // Git can copy a note onto other code, so each line names its own commit and event.
     let mut add = |commit: Oid, seq: u64, kind: &str, fields: &[String]| {
@@ -28,13 +38,21 @@ pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
         lines.entry(commit).or_default().push(line);
     };
     let mut runs: Vec<(u64, &Witness)> = Vec::new();
+    let mut children = BTreeMap::new();
     for &Event { seq, ref fact, .. } in events {
         match fact {
+            Fact::RoleStarted { turn, identity } => drop(children.insert(turn.number, identity)),
             Fact::Witnessed(run) => runs.push((seq, run)),
-            Fact::ArtifactPublished { turn, publication } => {
+            // A writer that had to stop has made no commit its own yet.
+            Fact::ArtifactPublished { turn, publication } if !turn.writes() || publication.range.is_some() => {
                 let own = publication.range.iter().flat_map(|range| range.commits.iter().copied());
                 for commit in own.chain([publication.snapshot.head]) {
-                    add(commit, seq, "attestation", &attestation(delegation, *turn, publication));
+                    add(
+                        commit,
+                        seq,
+                        "attestation",
+                        &attestation(*turn, children.get(&turn.number).copied(), publication),
+                    );
                 }
             }
             Fact::Blocked(blocked) => {
@@ -61,7 +79,8 @@ pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
                     };
                     let Some(publication) = turn.publication() else { continue };
                     let fields =
-                        [attestation(delegation, turn.id, publication), vec![field("coverage", coverage)]].concat();
+                        [attestation(turn.id, turn.identity.as_ref(), publication), vec![field("coverage", coverage)]]
+                            .concat();
                     add(baseline.head, seq, "attestation", &fields);
                 }
             }
@@ -88,8 +107,7 @@ pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
     lines
 }
 
-fn attestation(delegation: &Delegation, turn: TurnRef, publication: &Publication) -> Vec<String> {
-    let identity = delegation.turn(turn.number).and_then(|turn| turn.identity.as_ref());
+fn attestation(turn: TurnRef, identity: Option<&Identity>, publication: &Publication) -> Vec<String> {
     let mut fields = vec![field("role", turn.role)];
     fields.extend(publication.verdict.map(|verdict| field("verdict", verdict)));
     fields.extend([

@@ -164,6 +164,11 @@ impl<'r> Ledger<'r> {
         }
     }
 
+    /// The state with every turn in it, however long ago.
+    pub fn history(&self, place: &Place) -> Result<Delegation> {
+        Delegation::replay_keeping_every_turn(&self.events(place)?).map_err(|why| corrupt(place, why))
+    }
+
     /// The events, and the state that they lead to, checked against the stored one.
     pub fn replay(&self, place: &Place) -> Result<(Vec<Event>, Delegation)> {
         let events = self.events(place)?;

@@ -55,6 +55,10 @@ impl Draft {
     pub fn record(&mut self, fact: Fact) {
         self.steps.push(Step { fact, attachments: std::mem::take(&mut self.pending) });
     }
+
+    pub fn facts(&self) -> impl Iterator<Item = &Fact> {
+        self.steps.iter().map(|step| &step.fact)
+    }
 }
 
 /// Commits that are written and not yet on the ref.
@@ -160,8 +164,9 @@ impl<'r> Transaction<'r> {
         self.head.tree = self.repo().edit_tree(self.head.tree, &std::mem::take(&mut self.edits))?;
         let message = describe::commit_message(&self.state, &event);
         self.head.tip = Some(self.repo().write_commit(self.head.tree, self.head.tip, &message, at)?);
+        let follows = self.state.protocol().follow_up(&self.state, &event.fact);
         self.events.push(event);
-        Ok(())
+        follows.map_or(Ok(()), |fact| self.append(Step { fact, attachments: Attachments::default() }, at))
     }
 
     fn update_lease_and_indexes(&mut self, place: &Place, fact: &Fact, violated_paths: &[RepoPath]) -> Result<()> {
@@ -218,10 +223,11 @@ impl<'r> Transaction<'r> {
             Some(format!("The event is recorded, but its note is not ({cause}). The next write mends that."))
         };
         let mut warning = notes::heal_others(self.base, self.lock, &self.state.id, at).err().and_then(lagging);
-        let notes = notes::update(repo, notes::lines(&self.state, &self.events), at).unwrap_or_else(|cause| {
-            warning = lagging(cause);
-            None
-        });
+        let notes =
+            notes::update(repo, notes::recent_lines(repo, &self.state, &self.events)?, at).unwrap_or_else(|cause| {
+                warning = lagging(cause);
+                None
+            });
         let groups = [self.pins.updates(repo, &self.state.id)?, Vec::from_iter(ledger), Vec::from_iter(notes)];
         match repo.update_refs(self.lock, &groups) {
             Err(cause) if repo.tip(LEDGER_REF)? == self.head.tip => warning = lagging(cause),

@@ -7,7 +7,7 @@ use crate::{
     base::{Error, Result, Token},
     git::Repo,
     ledger::Draft,
-    protocol::{Blocked, Claim, DelegationId, Fact, Identity, Name, Pick, Role, Ticket, Tier},
+    protocol::{Blocked, Claim, DelegationId, Fact, Identity, Name, Pick, Role, Ticket, Tier, Turn},
 };
 
 #[derive(clap::Args)]
@@ -90,7 +90,7 @@ pub struct Attested {
 pub fn run(request: &Request) -> Result<Reply<Attested>> {
     let claim = request.claim()?;
     Selected::open(Repo::discover()?, &request.writing.target, request.ticket.as_ref())?.run(|selected| {
-        selected.write(&request.writing, |selected| {
+        let outcome = selected.write(&request.writing, |selected| {
             let state = &selected.state;
             state.require_open()?;
             let (turn, mut draft) = match request.pick(selected)? {
@@ -103,6 +103,9 @@ pub fn run(request: &Request) -> Result<Reply<Attested>> {
                         .with("role", turn.id.role));
                 }
             };
+            if let Some((draft, blocked)) = mismatch(selected, &turn, &claim) {
+                return Ok((draft, Err(blocked)));
+            }
             let identity = state
                 .identify(&turn, std::slice::from_ref(&claim))
                 .map_err(|error| error.with("role", turn.id.role))?;
@@ -112,8 +115,20 @@ pub fn run(request: &Request) -> Result<Reply<Attested>> {
             let (delegation_id, ticket) = (state.id.clone(), state.ticket(turn.id));
             Ok((
                 draft,
-                Attested { delegation_id, ticket, role: turn.id.role, identity, identity_provenance: "host-attested" },
+                Ok(Attested {
+                    delegation_id,
+                    ticket,
+                    role: turn.id.role,
+                    identity,
+                    identity_provenance: "host-attested",
+                }),
             ))
-        })
+        })?;
+        outcome.map_err(|blocked| selected.refusal(&blocked))
     })
+}
+
+pub(super) fn mismatch(selected: &Selected, turn: &Turn, claim: &Claim) -> Option<(Draft, Blocked)> {
+    let (blocked, ending) = selected.state.plan()?.mismatch(turn, claim)?;
+    Some((Draft::of([Fact::Blocked(Box::new(blocked.clone())), ending]), blocked))
 }

@@ -4,7 +4,7 @@ use super::selected::Selected;
 use crate::{
     base::{Error, Result, Snapshot, Token},
     formats::data,
-    gate::{Drift, Offence, Record},
+    gate::{Offence, Record},
     git::Capture,
     ledger::{Draft, Frame, Pins},
     protocol::{Blocked, Charge, Fact, Turn},
@@ -63,7 +63,7 @@ impl Selected {
     /// The worktree now, and the block to record if it has changed while no turn was open.
     pub fn look_between_turns(&self) -> Result<(Capture, Option<Blocked>)> {
         let (baseline, now) = self.observe(&self.state.baseline)?;
-        let drift = Drift::between(&self.repo, &baseline, &now)?;
+        let drift = self.drift(&baseline, &now)?;
         if drift.keeps_content() {
             return Ok((now, None));
         }

@@ -29,7 +29,10 @@ pub fn run(Request { ticket }: &Request) -> Result<Reply<Briefing>> {
     let stop = |error: Error| error.hint("Stop, change nothing, and tell your supervisor this message.");
     let reply = Selected::open(Repo::discover()?, &Target::default(), Some(ticket))?.run(|selected| {
         let turn = selected.state.pick_open(Some(ticket), now()).map_err(stop)?;
-        selected.require_unblocked().map_err(stop)?;
+        // A child that is slow to start may be the very one that its supervisor is looking for.
+        if selected.state.ambiguity().is_err() {
+            selected.require_unblocked().map_err(stop)?;
+        }
         let brief = turn
             .brief
             .as_ref()

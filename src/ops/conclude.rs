@@ -74,10 +74,13 @@ fn decide(selected: &Selected, disposition: Disposition) -> Result<(Draft, Optio
         return Ok((draft, None));
     }
     state.require_open()?;
-    let team = state.team().ok_or_else(|| Error::usage("only a team delivery is concluded"))?;
+
     let mut ending = Ending { outcome: outcome(disposition), disposition: Some(disposition), snapshot: None };
     if ending.outcome == Outcome::HandoffReady {
         selected.require_unblocked()?;
+        let team = state
+            .team()
+            .ok_or_else(|| Error::new(Token::IllegalTransition, "a plan run completes by its final review"))?;
         team.may_hand_off(state)?;
         let (now, blocked) = selected.look_between_turns()?;
         if let Some(blocked) = blocked {

@@ -50,14 +50,9 @@ struct Subject {
 
 pub fn run(request: &Request) -> Result<Reply<Diff>> {
     let ticket = request.turn.as_deref().and_then(|name| name.parse::<Ticket>().ok());
-    let owner = request
-        .violation
-        .iter()
-        .flatten()
-        .next()
-        .map(|id| Target { delegation: Some(id.delegation().to_string()), story: None });
+    let owner = request.violation.iter().flatten().next().map(|id| Target::named(id.delegation()));
     Selected::open(Repo::discover()?, owner.as_ref().unwrap_or(&request.target), ticket.as_ref())?.run(|selected| {
-        let (state, repo) = (&selected.state, &selected.repo);
+        let (state, repo) = (&selected.ledger()?.history(&selected.place)?, &selected.repo);
         let subject = match (&request.violation, &request.turn) {
             (Some(id), _) => violation(selected, id.as_ref())?,
             (None, Some(name)) => {

@@ -1,22 +1,42 @@
 //! Records the intent to start a child, before any exists.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
-use super::{Reply, Writing, now, projection::package_path, selected::Selected};
+use super::{Reply, Writing, input, now, selected::Selected};
 use crate::{
     base::{Action, Error, Result, Token, text},
-    gate::{Drift, submission::report_path},
+    formats::{self, MAX_ARTIFACT_BYTES, plan::Plan},
     git::Repo,
     ledger::{Draft, Frame},
-    protocol::{Blocked, DelegationId, Fact, Name, Phase, Role, StoryId, Ticket, Turn},
-    view::brief::{self, Brief, Package},
+    protocol::{Assignment, Blocked, DelegationId, Fact, Input, Name, Phase, Role, StoryId, Ticket, Tier, Turn},
+    view::brief::{self, Brief},
 };
+
+#[derive(clap::Args)]
+pub struct Request {
+    /// Plan: the answer to a role that reported NEEDS_CONTEXT
+    #[arg(long, value_name = "FILE")]
+    context: Option<PathBuf>,
+    #[command(flatten)]
+    writing: Writing,
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Dispatched {
     pub delegation_id: DelegationId,
     pub story_id: StoryId,
+    #[serde(flatten)]
+    pub summons: Summons,
+    pub revision: u64,
+}
+
+/// All that the host needs to start a turn's child.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summons {
     pub ticket: Ticket,
     pub role: Role,
     pub attempt: u32,
@@ -26,25 +46,58 @@ pub struct Dispatched {
     pub worktree: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model_id: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tier: Option<Tier>,
+    /// The same for every issue of one intent, to find its child by.
+    pub dispatch_key: String,
     pub reissued: bool,
-    pub revision: u64,
+}
+
+impl Summons {
+    pub(super) fn of(selected: &Selected, turn: &Turn, reissued: bool) -> Result<Self> {
+        let (state, frame, role) = (&selected.state, selected.frame()?, turn.id.role);
+        let (ticket, worktree) = (state.ticket(turn.id), selected.repo.root()?.display().to_string());
+        Ok(Self {
+            role,
+            attempt: turn.attempt,
+            prompt: brief::prompt(&ticket, role, &worktree),
+            brief_path: frame.path(turn.id.file(brief::FILE_NAME)).display().to_string(),
+            report_path: frame.path(state.report_path(turn.id)).display().to_string(),
+            model_id: turn.intent.model_id.clone(),
+            tier: turn.intent.tier,
+            dispatch_key: format!("{}-{}", state.id, turn.id.number),
+            ticket,
+            worktree,
+            reissued,
+        })
+    }
 }
 
 enum Decided {
-    Issued { turn: Turn, reissued: bool },
-    Blocked(Blocked),
+    Issued { turn: Box<Turn>, reissued: bool },
+    Blocked(Box<Blocked>),
 }
 
-pub fn run(writing: &Writing) -> Result<Reply<Dispatched>> {
+pub fn run(Request { context, writing }: &Request) -> Result<Reply<Dispatched>> {
+    let read = |file: &PathBuf| {
+        let bytes = input::read(file, MAX_ARTIFACT_BYTES, Token::InputUnreadable)?;
+        let text = formats::decode(&bytes);
+        if text.trim().is_empty() {
+            return Err(Error::new(Token::InputUnreadable, format!("{} is empty", file.display()))
+                .hint("Answer the role's question in it."));
+        }
+        input::screen(file.display(), &text).map(|()| bytes)
+    };
+    let context = context.as_ref().map(read).transpose()?;
     let mut after = None;
     let mut reply = Selected::open(Repo::discover()?, &writing.target, None)?.run(|selected| {
-        let (turn, reissued) = match selected.write(writing, decide)? {
+        let (turn, reissued) = match selected.write(writing, |selected| decide(selected, context.as_deref()))? {
             Decided::Issued { turn, reissued } => (turn, reissued),
             Decided::Blocked(blocked) => return Err(selected.refusal(&blocked)),
         };
         selected.untamper()?;
-        let (state, frame, role) = (&selected.state, selected.frame()?, turn.id.role);
-        let (ticket, worktree) = (state.ticket(turn.id), selected.repo.root()?.display().to_string());
+        let (state, summons) = (&selected.state, Summons::of(selected, &turn, reissued)?);
+        let ticket = &summons.ticket;
         after = Some(state.command(Action::Wait).because(format!(
             "First start a fresh child, with no chat history, and give it only the prompt. \
              `attest {ticket} --session ID` records the host's id for it, or pass that to `validate` when it has ended."
@@ -52,23 +105,15 @@ pub fn run(writing: &Writing) -> Result<Reply<Dispatched>> {
         Ok(Dispatched {
             delegation_id: state.id.clone(),
             story_id: state.story.clone(),
-            role,
-            attempt: turn.attempt,
-            prompt: brief::prompt(&ticket, role, &worktree),
-            brief_path: frame.path(turn.id.file(brief::FILE_NAME)).display().to_string(),
-            report_path: frame.path(report_path(state, role)).display().to_string(),
-            model_id: state.seat(role).and_then(|seat| seat.model_id.clone()),
+            summons,
             revision: state.revision,
-            ticket,
-            worktree,
-            reissued,
         })
     })?;
     reply.next = after;
     Ok(reply)
 }
 
-fn decide(selected: &Selected) -> Result<(Draft, Decided)> {
+fn decide(selected: &Selected, context: Option<&[u8]>) -> Result<(Draft, Decided)> {
     let state = &selected.state;
     selected.require_unblocked()?;
     let open = state.open_turns().next();
@@ -77,7 +122,7 @@ fn decide(selected: &Selected) -> Result<(Draft, Decided)> {
     }
     let mut turn = match open.filter(|turn| turn.phase == Phase::Open) {
         Some(turn) if turn.brief.is_some() => {
-            return Ok((Draft::default(), Decided::Issued { turn: turn.clone(), reissued: true }));
+            return Ok((Draft::default(), Decided::Issued { turn: Box::new(turn.clone()), reissued: true }));
         }
         Some(turn) => turn.clone(),
         None => {
@@ -88,33 +133,47 @@ fn decide(selected: &Selected) -> Result<(Draft, Decided)> {
                     let mut draft = Draft::default();
                     let stale =
                         review.map(|_| selected.look_between_turns()).transpose()?.and_then(|(_, blocked)| blocked);
-                    let stale = stale
-                        .ok_or_else(|| Error::new(Token::StageOutOfOrder, "no role is due: every stage has passed"))?;
+                    let stale = stale.ok_or_else(|| Error::new(Token::StageOutOfOrder, "no role is due"))?;
                     selected.block(&mut draft, &stale);
-                    return Ok((draft, Decided::Blocked(stale)));
+                    return Ok((draft, Decided::Blocked(Box::new(stale))));
                 }
             }
         }
     };
 
     let mut draft = Draft::default();
+    let mut assignment = state.protocol().assignment(state, turn.id.role);
+    if assignment.needs_context != context.is_some() {
+        let detail = if context.is_some() {
+            "no role has asked for context"
+        } else {
+            "the role's question needs an answer: give --context FILE"
+        };
+        return Err(Error::new(Token::StageOutOfOrder, detail));
+    }
     let (now, blocked) = selected.look_between_turns()?;
     if let Some(blocked) = blocked {
         selected.block(&mut draft, &blocked);
-        return Ok((draft, Decided::Blocked(blocked)));
+        return Ok((draft, Decided::Blocked(Box::new(blocked))));
     }
     turn.start = now.snapshot;
-    let brief = draft.attach(turn.id.file(brief::FILE_NAME), render(selected, &turn)?.into());
+    *turn.intent = assignment.intent.clone();
+    let mut intent = turn.intent.clone();
+    intent.context = context.map(|bytes| draft.attach(turn.id.file("context.md"), bytes.into()));
+    assignment
+        .inputs
+        .extend(intent.context.iter().map(|file| Input::stored("answer to the last child's question", file)));
+    let brief = draft.attach(turn.id.file(brief::FILE_NAME), render(selected, &turn, &assignment)?.into());
     draft.pins.snapshot(&turn.start);
-    draft.record(Fact::Dispatched { turn: turn.id, brief, snapshot: Box::new(turn.start.clone()) });
-    Ok((draft, Decided::Issued { turn, reissued: false }))
+    draft.record(Fact::Dispatched { turn: turn.id, brief, snapshot: Box::new(turn.start.clone()), intent });
+    Ok((draft, Decided::Issued { turn: Box::new(turn), reissued: false }))
 }
 
 /// A second child must never start beside the first.
 fn refuse_if_live(selected: &Selected, turn: &Turn) -> Result<()> {
     if turn.phase == Phase::Excused || !selected.signs().child {
         let (baseline, now) = selected.observe(&selected.state.baseline)?;
-        if Drift::between(&selected.repo, &baseline, &now)?.is_none() {
+        if selected.drift(&baseline, &now)?.is_none() {
             return Ok(());
         }
         // `next` takes no snapshot, so it needs the sign that this one has found.
@@ -127,10 +186,13 @@ fn refuse_if_live(selected: &Selected, turn: &Turn) -> Result<()> {
         .with("ticket", ticket))
 }
 
-fn render(selected: &Selected, turn: &Turn) -> Result<String> {
+fn render(selected: &Selected, turn: &Turn, assignment: &Assignment) -> Result<String> {
     let (state, repo, frame) = (&selected.state, &selected.repo, selected.frame()?);
-    let assignment = state.protocol().assignment(state, turn.id.role);
-    let package = assignment.reviews.then(|| selected.write_package(turn)).transpose()?;
+    let mut subject = brief::Subject::default();
+    if let Some(run) = state.plan() {
+        let text = formats::decode(&selected.ledger()?.artifact(&selected.place, &run.edition.plan)?);
+        subject = brief::plan::subject(run, &Plan::as_stored(&text), turn.id.role);
+    }
     let origin = turn.carry.as_ref().map_or(&turn.start, |carry| &carry.origin);
     let paths = |old, new| Ok::<Vec<_>, Error>(repo.changes(old, new)?.into_iter().map(|change| change.path).collect());
     let brief = Brief {
@@ -138,9 +200,10 @@ fn render(selected: &Selected, turn: &Turn) -> Result<String> {
         turn,
         worktree: repo.root()?,
         frame: &frame.dir(),
-        report: &report_path(state, turn.id.role),
+        report: &state.report_path(turn.id),
         inputs: &assignment.inputs,
-        package: package.map(|(base, sha256)| Package { path: package_path(turn.id), base, sha256 }),
+        package: selected.write_package(turn)?,
+        subject,
         earlier_dirt: paths(origin.head_tree, origin.tree)?,
         unfinished: paths(origin.tree, turn.start.tree)?,
     };

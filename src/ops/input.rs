@@ -36,8 +36,11 @@ pub fn screen(name: impl std::fmt::Display, text: &str) -> Result<()> {
     if findings.is_empty() {
         return Ok(());
     }
-    Err(Error::new(Token::CredentialDetected, formats::fault_list(findings.iter().map(|finding| finding.fault().in_file(&name))))
-        .hint("Take it out and repeat the command. If it is a false alarm in a spec, pass the file as --ref, which is not stored."))
+    Err(Error::new(
+        Token::CredentialDetected,
+        formats::fault_list(findings.iter().map(|finding| finding.fault().in_file(&name))),
+    )
+    .hint("Take it out and repeat the command."))
 }
 
 /// Why somebody decided something.

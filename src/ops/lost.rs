@@ -4,11 +4,11 @@ use serde::Serialize;
 
 use super::{Reply, Writing, now, selected::Selected};
 use crate::{
-    base::Result,
+    base::{Result, Token},
     gate::write::{self, Finding},
     git::Repo,
     ledger::Draft,
-    protocol::{DelegationId, Fact, LostCause, Role, Ticket, ViolationId},
+    protocol::{Blocked, DelegationId, Fact, LostCause, Role, Ticket, ViolationId},
 };
 
 #[derive(clap::Args)]
@@ -40,6 +40,23 @@ pub fn run(request: &Request) -> Result<Reply<Lost>> {
             let state = &selected.state;
             let turn = state.pick_open(request.ticket.as_ref(), now())?;
             selected.require_unblocked()?;
+            let (delegation_id, ticket) = (state.id.clone(), state.ticket(turn.id));
+            let lost = Lost {
+                delegation_id,
+                ticket,
+                role: turn.id.role,
+                cause: request.cause,
+                kept_ref: None,
+                violation_id: None,
+            };
+            // The child may be at work all the same, so its ticket stays good until a ruling.
+            if request.cause == LostCause::UnknownSession && state.plan().is_some() {
+                let detail = format!("nobody knows whether the {} was started, or as which session", turn.id.role);
+                return Ok((
+                    Draft::of([Fact::Blocked(Box::new(Blocked::new(Some(turn.id), Token::DispatchAmbiguous, detail)))]),
+                    lost,
+                ));
+            }
             let (start, end) = selected.observe(&turn.start)?;
             let left = &end.snapshot;
             let mut draft =
@@ -54,11 +71,7 @@ pub fn run(request: &Request) -> Result<Reply<Lost>> {
                 selected.warn([format!("{}: {}", blocked.reason, blocked.detail)]);
                 violation_id = blocked.violation.map(|charge| charge.id);
             }
-            let (delegation_id, ticket) = (state.id.clone(), state.ticket(turn.id));
-            Ok((
-                draft,
-                Lost { delegation_id, ticket, role: turn.id.role, cause: request.cause, kept_ref, violation_id },
-            ))
+            Ok((draft, Lost { kept_ref, violation_id, ..lost }))
         })
     })
 }

@@ -12,6 +12,7 @@ pub mod init;
 pub mod log;
 pub mod lost;
 pub mod next;
+pub mod plan;
 pub mod prepare;
 pub mod recover;
 pub mod resolve;
@@ -32,19 +33,24 @@ mod signs;
 
 use std::time::SystemTime;
 
-use crate::base::{Error, Next, Result, Timestamp, Token};
+use crate::{
+    base::{Error, Next, Result, Timestamp, Token},
+    protocol::plan::Position,
+};
 pub use selected::{Target, Writing};
 
 /// What an operation has to say when it succeeds.
 pub struct Reply<T> {
     pub body: T,
     pub next: Option<Next>,
+    /// Where a plan run stands now.
+    pub position: Option<Position>,
     pub warnings: Vec<String>,
 }
 
 impl<T> Reply<T> {
     pub fn plain(body: T) -> Self {
-        Self { body, next: None, warnings: Vec::new() }
+        Self { body, next: None, position: None, warnings: Vec::new() }
     }
 }
 

@@ -4,18 +4,16 @@ use std::collections::BTreeMap;
 
 use super::selected::Selected;
 use crate::{
-    base::{Digest, Oid, Result},
+    base::{Digest, Result},
     formats::{MAX_ARTIFACT_BYTES, data},
-    gate::{
-        base,
-        submission::{manifest_path, report_path},
-    },
+    gate::{base, submission::manifest_path},
     git::DiffStyle,
     ledger::{Found, Frame},
     protocol::{Artifact, Delegation, Turn, TurnRef},
+    view::brief::Package,
 };
 
-pub fn package_path(turn: TurnRef) -> String {
+fn package_path(turn: TurnRef) -> String {
     turn.file("changes.diff")
 }
 
@@ -26,9 +24,11 @@ impl Selected {
         let in_place = |artifact: &Artifact| (artifact.path.to_string(), artifact.clone());
         let mut files: BTreeMap<_, _> = protocol.given().into_iter().map(in_place).collect();
         for turn in &state.turns {
-            if let Some(publication) = turn.standing() {
-                files.insert(report_path(state, turn.id.role), publication.report.clone());
-                files.insert(manifest_path(turn.id.role), publication.manifest.clone());
+            if let Some(publication) =
+                turn.standing().filter(|_| state.latest_turn(turn.id.role).is_some_and(|latest| latest.id == turn.id))
+            {
+                files.insert(state.report_path(turn.id), publication.report.clone());
+                files.insert(manifest_path(state, turn.id), publication.manifest.clone());
             }
             files.extend(turn.brief.iter().filter(|_| turn.is_open()).map(in_place));
         }
@@ -52,13 +52,10 @@ impl Selected {
             frame.write(&Frame::evidence(block.seq), &data::pretty(&block.cause))?;
         }
         for turn in state.open_turns() {
-            if is_missing(&Frame::role_folder(turn.id.role)) {
-                frame.make_folder(Frame::role_folder(turn.id.role))?;
+            if is_missing(&state.folder(turn.id)) {
+                frame.make_folder(state.folder(turn.id))?;
             }
-            if turn.brief.is_some()
-                && state.protocol().assignment(state, turn.id.role).reviews
-                && is_missing(&package_path(turn.id))
-            {
+            if turn.brief.is_some() && is_missing(&package_path(turn.id)) {
                 self.write_package(turn)?;
             }
         }
@@ -73,9 +70,11 @@ impl Selected {
     }
 
     /// The commit list, stat and diff for a reviewer. It holds code, so it stays out of the ledger.
-    pub fn write_package(&self, turn: &Turn) -> Result<(Oid, Digest)> {
-        let (repo, head) = (&self.repo, turn.start.head);
-        let base = base::merge_base(repo, &self.state, head, &[])?;
+    pub fn write_package(&self, turn: &Turn) -> Result<Option<Package>> {
+        let (repo, state) = (&self.repo, &self.state);
+        let Some(reviewing) = state.protocol().assignment(state, turn.id.role).reviews else { return Ok(None) };
+        let whole = || base::merge_base(repo, state, turn.start.head, &[]).map(|base| (base, turn.start.head));
+        let (base, head) = reviewing.shown.map_or_else(whole, Ok)?;
         let parts = [
             format!("Commits of {base}..{head}, oldest first:\n").into_bytes(),
             repo.subjects(base, head)?,
@@ -84,7 +83,7 @@ impl Selected {
         ];
         let package = parts.join(&b'\n');
         self.frame()?.write(&package_path(turn.id), &package)?;
-        Ok((base, Digest::of(package)))
+        Ok(Some(Package { path: package_path(turn.id), base, head, sha256: Digest::of(package) }))
     }
 
     /// Published files whose copy in the frame has been changed.
@@ -125,10 +124,14 @@ impl Selected {
                 // A role that was passed over may still hand its report in late.
                 Some(before) if before.is_open() && after.why_skipped(turn.id.role).is_some() => continue,
                 Some(before) if counts(before) && !counts(turn) => turn.id.label(),
+                Some(before) if before.opened_at != turn.opened_at => {
+                    frame.set_aside(&Frame::marker(turn.id), &format!("started-{}", turn.id.label()))?;
+                    format!("reissued-{}", turn.id.label())
+                }
                 None if turn.brief.is_some() => format!("before-{}", turn.id.label()),
                 _ => continue,
             };
-            frame.set_aside(&Frame::role_folder(turn.id.role), &label)?;
+            frame.set_aside(&after.folder(turn.id), &label)?;
         }
         Ok(())
     }

@@ -48,10 +48,11 @@ pub fn run(request: &Request) -> Result<Reply<Recovered>> {
     let reply = |delegation_id, status, moved_to, warnings| Reply {
         body: Recovered { delegation_id, status, moved_to },
         next: Some(Next::none("The story and the worktree are free. No file and no commit was removed.")),
+        position: None,
         warnings,
     };
 
-    let place = match (Target { delegation: Some(request.delegation.clone()), story: None }).locate(ledger) {
+    let place = match Target::named(&request.delegation).locate(ledger) {
         Ok(Some(place)) => place,
         unknown => {
             let root = repo.root()?;
@@ -67,7 +68,7 @@ pub fn run(request: &Request) -> Result<Reply<Recovered>> {
         }
     };
 
-    let mut warnings = Vec::new();
+    let (mut warnings, mut position) = (Vec::new(), None);
     let transaction = match Transaction::resume(ledger, &lock, &place) {
         Err(corrupt) if corrupt.token == Token::LedgerCorrupt => {
             warnings.push(format!("{corrupt}. What could not be replayed stays in the ledger's history."));
@@ -88,8 +89,10 @@ pub fn run(request: &Request) -> Result<Reply<Recovered>> {
             if !is_repeat || !warnings.is_empty() {
                 transaction.add(Draft::of([Fact::Recovered { reason }]), now())?;
             }
-            warnings.extend(transaction.commit(now())?.1);
+            let (state, warning) = transaction.commit(now())?;
+            warnings.extend(warning);
+            position = state.position();
         }
     }
-    Ok(reply(place.id.to_string(), "abandoned", None, warnings))
+    Ok(Reply { position, ..reply(place.id.to_string(), "abandoned", None, warnings) })
 }

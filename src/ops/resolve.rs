@@ -77,8 +77,14 @@ impl<T: FromStr> FromStr for ForRole<T> {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (role, value) = text.split_once('=').map_or((None, text), |(role, value)| (Some(role), value));
-        let role =
-            role.map(|role| Role::from_str(role, true).map_err(|_| format!("`{role}` is not a role"))).transpose()?;
+        let role = role
+            .map(|role| {
+                Role::from_str(role, true)
+                    .ok()
+                    .filter(|role| *role <= Role::Evaluator)
+                    .ok_or(format!("`{role}` is not a team's role"))
+            })
+            .transpose()?;
         Ok(Self(role, value.parse().map_err(|_| format!("`{value}` is not a value that this flag takes"))?))
     }
 }

@@ -5,9 +5,10 @@ use std::cell::RefCell;
 use super::{Reply, now, settings};
 use crate::{
     base::{Action, CommandLine, Error, Next, Result, Snapshot, Token, text},
+    gate::Drift,
     git::{Capture, Repo, Sight, WriteLock},
     ledger::{Draft, Frame, Key, Ledger, Place, Transaction},
-    protocol::{Delegation, Policy, Signs, StoryId, Ticket},
+    protocol::{Delegation, Policy, Signs, StoryId, Ticket, plan::Move},
 };
 
 #[derive(clap::Args, Default, Clone)]
@@ -30,6 +31,10 @@ pub struct Writing {
 }
 
 impl Target {
+    pub fn named(id: impl ToString) -> Self {
+        Self { delegation: Some(id.to_string()), story: None }
+    }
+
     /// None only where nothing was named and this worktree has never held a delegation.
     pub fn locate(&self, ledger: Ledger<'_>) -> Result<Option<Place>> {
         let unknown = |what: String| {
@@ -90,7 +95,7 @@ impl Selected {
             .flatten();
         for place in named.map_or_else(|| ledger.lookup(Key::Id(ticket.id_start())), |place| Ok(vec![place]))? {
             let state = ledger.state(&place)?;
-            if state.turn_with(ticket).is_some() {
+            if state.has_ticket(ticket) {
                 return Ok(Self::new(repo, state));
             }
         }
@@ -118,13 +123,22 @@ impl Selected {
     /// Runs `operation`, and adds the delegation's names and next step to whatever comes of it.
     pub fn run<T>(mut self, operation: impl FnOnce(&mut Self) -> Result<T>) -> Result<Reply<T>> {
         match operation(&mut self) {
-            Ok(body) => Ok(Reply { body, next: Some(self.next()), warnings: self.warnings.take() }),
+            Ok(body) => Ok(Reply {
+                body,
+                next: Some(self.next()),
+                position: self.state.position(),
+                warnings: self.warnings.take(),
+            }),
             Err(error) => {
                 let next = match error.token {
                     Token::BaselineUnavailable if self.state.ending.is_none() => {
                         self.state.next(Signs { worktree_gone: true, ..Default::default() })
                     }
                     _ => self.next(),
+                };
+                let error = match self.state.plan() {
+                    Some(run) => run.explain(&self.state, error).with_all(run.position(&self.state)),
+                    None => error,
                 };
                 let error = error.with("delegationId", &self.state.id).with("storyId", &self.state.story).then(next);
                 let warnings = self.warnings.take();
@@ -160,6 +174,10 @@ impl Selected {
         Ok((then, now))
     }
 
+    pub fn drift(&self, earlier: &Capture, now: &Capture) -> Result<Drift> {
+        Drift::between(&self.repo, &self.state.policy.free, earlier, now)
+    }
+
     /// Decides outside the lock, since snapshots are slow, and again inside it only if the
     /// delegation has moved meanwhile.
     pub fn write<T>(&mut self, writing: &Writing, decide: impl Fn(&Self) -> Result<(Draft, T)>) -> Result<T> {
@@ -183,7 +201,11 @@ impl Selected {
         self.state = transaction.state().clone();
         self.expect(writing)?;
         let (draft, value) = decide(self, &lock)?;
+        let by = Move::of(draft.facts());
         transaction.add(draft, now())?;
+        if let (Some(run), Some(by), Some(after)) = (self.state.plan(), by, transaction.state().position()) {
+            run.check_move(&self.state, by, after.phase)?;
+        }
         self.clear_role_folders(transaction.state())?;
         let (state, warning) = transaction.commit(now())?;
         self.state = state;
@@ -198,5 +220,5 @@ impl Selected {
 }
 
 pub fn sight(policy: &Policy) -> Sight {
-    Sight { scratch: policy.scratch.clone(), hash_all: policy.hash_all }
+    Sight { scratch: [&policy.scratch[..], &policy.free].concat(), hash_all: policy.hash_all }
 }

@@ -38,7 +38,8 @@ pub enum Shown {
 pub fn run(request: &Request) -> Result<Reply<Shown>> {
     let ticket = request.artifact.as_deref().and_then(|name| name.parse::<Ticket>().ok());
     Selected::open(Repo::discover()?, &request.target, ticket.as_ref())?.run(|selected| {
-        let (state, ledger) = (&selected.state, selected.ledger()?);
+        let ledger = selected.ledger()?;
+        let state = &ledger.history(&selected.place)?;
         let (delegation_id, mut artifacts) = (state.id.clone(), ledger.files(&selected.place)?);
         artifacts.sort_by_key(|file| {
             file.strip_prefix("turns/").and_then(|turn| turn.split('-').next()?.parse::<u32>().ok())

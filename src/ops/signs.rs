@@ -10,7 +10,7 @@ use super::{
 use crate::{
     base::{Next, Result, Timestamp},
     formats::MAX_ARTIFACTS,
-    gate::submission::{manifest_path, report_path},
+    gate::submission::manifest_path,
     git::Repo,
     ledger::Frame,
     protocol::{Signs, Turn},
@@ -31,18 +31,16 @@ impl Selected {
             return Signs { worktree_gone: true, ..Signs::default() };
         };
         let turn = state.open_turns().next();
-        let Some(role) = turn.map(|turn| turn.id.role).or_else(|| state.protocol().due(state)) else {
-            return Signs::default();
-        };
-        let report = frame.modified(&report_path(state, role)).is_some();
-        let signs = Signs { report, manifest: frame.modified(&manifest_path(role)).is_some(), ..Signs::default() };
+        let due = || Some(state.new_turn(state.protocol().due(state)?, now()).id);
+        let Some(id) = turn.map(|turn| turn.id).or_else(due) else { return Signs::default() };
+        let report = frame.modified(&state.report_path(id)).is_some();
+        let signs = Signs { report, manifest: frame.modified(&manifest_path(state, id)).is_some(), ..Signs::default() };
         let Some(turn) = turn else { return signs };
 
-        let files =
-            frame.files_in(&Frame::role_folder(role), MAX_ARTIFACTS).into_iter().chain([Frame::marker(turn.id)]);
+        let files = frame.files_in(&state.folder(id), MAX_ARTIFACTS).into_iter().chain([Frame::marker(turn.id)]);
         let touched = files.filter_map(|file| frame.modified(&file)).max();
-        let has_witnessed = state.witnesses.last().is_some_and(|run| run.turn == Some(turn.id));
-        let child = touched.is_some() || turn.identity.is_some() || has_witnessed;
+
+        let child = touched.is_some() || turn.identity.is_some() || turn.has_witnessed;
 
         let timeout = settings::turn_timeout(&self.repo).map_err(|invalid| self.warn([invalid.to_string()])).ok();
         let quiet = |last: Option<SystemTime>| {

@@ -1,20 +1,26 @@
 //! What every starting command does: bind a worktree and a base, take the lease, lay out the frame.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use super::{
-    Reply, init, input, now, random,
+    Reply, Target, init,
+    input::{self, Reason},
+    now, random,
     selected::{Selected, sight},
     settings,
 };
 use crate::{
-    base::{Action, CommandLine, Error, Oid, Result, Snapshot, Token, text},
+    base::{Action, CommandLine, Digest, Error, Oid, Result, Token, text},
+    formats::{self, credentials},
     gate::base,
-    git::Repo,
+    git::{Capture, Repo},
     ledger::{Draft, Frame, Ledger, Place, Transaction},
-    protocol::{Base, Binding, Delegation, DelegationId, Fact, Name, Policy, Setup, Start, StoryId},
+    protocol::{
+        Authority, Base, Binding, Decision, Delegation, DelegationId, Effects, Fact, Name, Policy, Ruling, Setup,
+        Start, StoryId,
+    },
 };
 
 #[derive(clap::Args)]
@@ -37,6 +43,9 @@ pub struct Options {
     /// Continue an ended delegation, with its settings, base and commits
     #[arg(long, value_name = "DELEGATION")]
     from: Option<String>,
+    /// Rule that what looks like a credential in the spec or plan is none
+    #[arg(long, value_name = "REASON")]
+    accept_credentials: Option<Reason>,
 }
 
 #[derive(Serialize)]
@@ -69,13 +78,29 @@ pub struct Launch<'a> {
     pub predecessor: Option<Delegation>,
     /// Commits that exist already and are the whole of the work.
     pub range: Option<(Oid, Oid)>,
+    /// Pathspecs that anybody may change and commit.
+    pub free: Vec<String>,
+    /// False alarms that the owner has accepted.
+    pub credentials: Vec<Digest>,
 }
 
 impl Options {
+    /// The accepted false alarms in a file that is about to be stored.
+    pub(super) fn screen(&self, file: &Path, bytes: &[u8]) -> Result<Vec<Digest>> {
+        let text = formats::decode(bytes);
+        match self.accept_credentials {
+            Some(_) => Ok(credentials::find(&text).iter().map(|finding| finding.digest).collect()),
+            None => input::screen(file.display(), &text).map(|()| Vec::new()).map_err(|found| {
+                Error::new(found.token, &found.detail)
+                    .hint("Take it out. For a false alarm, the owner can add --accept-credentials REASON.")
+            }),
+        }
+    }
+
     pub(super) fn predecessor(&self, repo: &Repo) -> Result<Option<Delegation>> {
         let Some(id) = &self.from else { return Ok(None) };
         let ledger = Ledger::open(repo)?;
-        let Some(place) = (super::Target { delegation: Some(id.clone()), story: None }).locate(ledger)? else {
+        let Some(place) = Target::named(id).locate(ledger)? else {
             return Ok(None);
         };
         let (_, state) = ledger.replay(&place)?;
@@ -92,9 +117,7 @@ impl Options {
             }
             Some(earlier) => {
                 let mut policy = earlier.policy.clone();
-                policy
-                    .spent_sessions
-                    .extend(earlier.turns.iter().filter_map(|turn| Some(turn.identity.clone()?.session_id)));
+                policy.spent_sessions.extend(earlier.all_turns().filter_map(|(_, turn)| turn.1));
                 policy
             }
         };
@@ -148,9 +171,10 @@ impl Launch<'_> {
     pub fn start(
         &self,
         here: Repo,
-        set_up: impl FnOnce(&Repo, &Snapshot, &mut Draft) -> Result<(Setup, Vec<Fact>)>,
+        set_up: impl FnOnce(&Repo, &Capture, &mut Draft) -> Result<(Setup, Vec<Fact>)>,
     ) -> Result<Reply<Started>> {
-        let policy = self.options.policy(&here, self.predecessor.as_ref())?;
+        let mut policy = self.options.policy(&here, self.predecessor.as_ref())?;
+        policy.free.extend(self.free.iter().filter(|spec| !policy.free.contains(spec)).cloned().collect::<Vec<_>>());
         if !self.options.worktree {
             return self.start_in(self.existing_worktree(here)?, policy, set_up);
         }
@@ -205,7 +229,7 @@ impl Launch<'_> {
     /// Where a new worktree begins. It must not take along the work of a delegation that is open here.
     fn first_commit(&self, here: &Repo) -> Result<Oid> {
         let ledger = Ledger::open(here)?;
-        let open = super::Target::default().locate(ledger)?.filter(|place| ledger.is_leased(place).unwrap_or(false));
+        let open = Target::default().locate(ledger)?.filter(|place| ledger.is_leased(place).unwrap_or(false));
         match (self.range, &self.predecessor, &self.options.base, open) {
             (Some((_, head)), ..) => Ok(head),
             (_, Some(earlier), ..) => base::commit(here, &earlier.baseline.head.to_string(), "--from"),
@@ -229,11 +253,12 @@ impl Launch<'_> {
         &self,
         repo: Repo,
         policy: Policy,
-        set_up: impl FnOnce(&Repo, &Snapshot, &mut Draft) -> Result<(Setup, Vec<Fact>)>,
+        set_up: impl FnOnce(&Repo, &Capture, &mut Draft) -> Result<(Setup, Vec<Fact>)>,
     ) -> Result<Reply<Started>> {
         self.require_free(Ledger::open(&repo)?, repo.worktree_id().as_deref())?;
         let root = repo.root()?.to_owned();
-        let snapshot = repo.capture(&sight(&policy), None)?.snapshot;
+        let capture = repo.capture(&sight(&policy), None)?;
+        let snapshot = capture.snapshot.clone();
         let (base, merge_base) = match (self.range, &self.predecessor, self.options.base.as_deref()) {
             (Some((base, _)), _, None) => (Base::Commit(base), base),
             (Some((first, _)), _, given) => (base::choose(&repo, given, &snapshot)?.0, first),
@@ -243,7 +268,16 @@ impl Launch<'_> {
             (None, _, given) => base::choose(&repo, given, &snapshot)?,
         };
         let mut draft = Draft::default();
-        let (setup, facts) = set_up(&repo, &snapshot, &mut draft)?;
+        let (setup, mut facts) = set_up(&repo, &capture, &mut draft)?;
+        if let Some(reason) = self.options.accept_credentials.as_ref().filter(|_| !self.credentials.is_empty()) {
+            let effects = Effects { credentials: self.credentials.clone(), ..Effects::default() };
+            facts.push(Fact::Ruled(Box::new(Ruling {
+                decision: Decision::Accept,
+                by: Authority::Owner,
+                reason: reason.screened()?,
+                effects,
+            })));
+        }
         Frame::prepare_worktree(&root)?;
 
         let lock = repo.lock(settings::lock_timeout(&repo)?)?;

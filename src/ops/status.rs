@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    Reply, Target,
+    Reply, Target, now,
     selected::{Selected, nothing_here},
 };
 use crate::{
@@ -62,17 +62,19 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
         (None, None) => ledger.leases()?,
         (None, Some(place)) => {
             let (state, uncommitted_frames) = (ledger.state(place)?, stray_frames(ledger, FRAMES_AT_A_GLANCE)?);
-            return Selected::new(repo, state).run(|selected| {
-                let summary = Summary::of(&selected.state, selected.frame().and(selected.repo.root()).ok());
+            let reply = Selected::new(repo, state).run(|selected| {
+                let summary = Summary::of(&selected.state, selected.frame().and(selected.repo.root()).ok(), now());
                 Ok(Overview { shown: Shown::One(Box::new(summary)), uncommitted_frames })
-            });
+            })?;
+            // The summary has the position in it.
+            return Ok(Reply { position: None, ..reply });
         }
     };
 
     let (mut delegations, mut warnings) = (Vec::new(), Vec::new());
     for place in &places {
         match ledger.state(place) {
-            Ok(state) => delegations.push(Summary::of(&state, None)),
+            Ok(state) => delegations.push(Summary::of(&state, None, now())),
             Err(unreadable) => warnings.push(unreadable.to_string()),
         }
     }
@@ -80,7 +82,7 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
     let body = Overview { shown: Shown::Many { delegations }, uncommitted_frames: stray_frames(ledger, usize::MAX)? };
     let in_play = place.filter(|_| target.story.is_some()).and_then(|place| ledger.state(&place).ok());
     let idle = (places.is_empty() && target.story.is_none()).then(|| nothing_here(ledger)).transpose()?;
-    Ok(Reply { body, next: in_play.map(|state| Selected::new(repo, state).next()).or(idle), warnings })
+    Ok(Reply { body, position: None, next: in_play.map(|state| Selected::new(repo, state).next()).or(idle), warnings })
 }
 
 /// Frames in this worktree that the ledger knows nothing of, among the first `limit`.

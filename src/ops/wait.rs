@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::{Reply, Target, selected::Selected, settings};
 use crate::{
     base::{Error, Result, Token, text},
-    gate::submission::report_path,
     git::Repo,
     protocol::DelegationId,
 };
@@ -54,7 +53,7 @@ fn wait(selected: &mut Selected, timeout: Option<Duration>) -> Result<Cause> {
         return Ok(Cause::NothingRunning);
     };
     let role = turn.id.role;
-    let report = selected.frame()?.path(report_path(&selected.state, role));
+    let report = selected.frame()?.path(selected.state.report_path(turn.id));
     let patience = settings::turn_timeout(&selected.repo)?;
     let size = || report.symlink_metadata().ok().map(|found| found.len());
     // Looking for activity can take a snapshot, so it is done seldom.

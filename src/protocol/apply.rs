@@ -2,17 +2,25 @@
 
 use super::{
     Block, Blocked, Carry, Coverage, Decision, Delegation, Ending, Event, Fact, LostCause, Outcome, Phase, Role,
-    Ruling, Standing, Start, Turn, TurnRef, Violation,
+    Ruling, Settled, Setup, Standing, Start, Turn, TurnRef, Violation,
 };
 use crate::base::{Timestamp, Token};
 
 impl Delegation {
     /// The error says which event does not fit.
     pub fn replay(events: &[Event]) -> Result<Self, String> {
+        Self::fold(events, false)
+    }
+
+    pub fn replay_keeping_every_turn(events: &[Event]) -> Result<Self, String> {
+        Self::fold(events, true)
+    }
+
+    fn fold(events: &[Event], keeps_every_turn: bool) -> Result<Self, String> {
         let [Event { seq: 1, at, fact: Fact::Prepared(start), .. }, rest @ ..] = events else {
             return Err("the first event is not delta:prepared".into());
         };
-        let mut delegation = Self::begin(start, *at);
+        let mut delegation = Self { keeps_every_turn, ..Self::begin(start, *at) };
         rest.iter().try_for_each(|event| delegation.apply(event))?;
         Ok(delegation)
     }
@@ -33,7 +41,10 @@ impl Delegation {
             baseline: snapshot,
             seats: Vec::new(),
             skipped: Vec::new(),
+            settled: Vec::new(),
             turns: Vec::new(),
+            keeps_every_turn: false,
+            redeliveries: Vec::new(),
             witnesses: Vec::new(),
             blocks: Vec::new(),
             violations: Vec::new(),
@@ -44,19 +55,25 @@ impl Delegation {
 
     /// The turn that `role` would get if it started now.
     pub fn new_turn(&self, role: Role, at: Timestamp) -> Turn {
-        let access = self.protocol().assignment(self, role).access;
-        self.open(TurnRef { number: self.turns.len() as u32 + 1, role, access }, at)
+        let assignment = self.protocol().assignment(self, role);
+        let turn = self.open(TurnRef { number: self.turn_count() + 1, role, access: assignment.access }, at);
+        Turn { intent: Box::new(assignment.intent), ..turn }
     }
 
     fn open(&self, id: TurnRef, at: Timestamp) -> Turn {
-        let unfinished = self.latest_turn(id.role).filter(|turn| id.writes() && turn.publication().is_none());
+        let unfinished = self.latest_turn(id.role).filter(|turn| turn.is_unfinished());
+        let settled = self.settled.iter().map(|settled| settled.0);
         Turn {
             id,
-            attempt: self.turns.iter().filter(|turn| turn.id.role == id.role).count() as u32 + 1,
+            attempt: settled.chain(self.turns.iter().map(|turn| turn.id.role)).filter(|role| *role == id.role).count()
+                as u32
+                + 1,
             opened_at: at,
             start: self.baseline.clone(),
             brief: None,
+            intent: Box::default(),
             identity: None,
+            has_witnessed: false,
             carry: unfinished.map(|turn| turn.carry.clone().unwrap_or_else(|| Carry::starting(turn))),
             phase: Phase::Open,
         }
@@ -67,30 +84,38 @@ impl Delegation {
             return Err(format!("event {seq} follows event {}", self.revision));
         }
         (self.revision, self.updated_at) = (*seq, *at);
-        if let Some(id) = fact.turn().filter(|turn| turn.number as usize == self.turns.len() + 1) {
+        if let Some(id) = fact.turn().filter(|turn| turn.number == self.turn_count() + 1) {
             self.turns.push(self.open(id, *at));
         }
 
         match fact {
             Fact::Prepared(_) => return Err(format!("event {seq} starts the delegation again")),
             Fact::RoleResolved(seat) => self.seats.push(seat.clone()),
-            Fact::Dispatched { turn, brief, snapshot } => {
+            Fact::Dispatched { turn, brief, snapshot, intent } => {
                 for excused in
                     self.turns.iter_mut().filter(|other| other.phase == Phase::Excused && other.id.role == turn.role)
                 {
                     excused.phase = Phase::Closed;
                 }
                 let opened = self.turn_mut(turn.number)?;
-                (opened.brief, opened.start) = (Some(brief.clone()), (**snapshot).clone());
+                (opened.brief, opened.start, opened.intent) =
+                    (Some(brief.clone()), (**snapshot).clone(), intent.clone());
                 self.baseline = (**snapshot).clone();
                 self.clear_blocks(turn.number);
             }
             Fact::RoleStarted { turn, identity } => self.turn_mut(turn.number)?.identity = Some(identity.clone()),
-            Fact::Witnessed(witness) => self.witnesses.push((**witness).clone()),
+            Fact::Witnessed(witness) => {
+                self.turns
+                    .iter_mut()
+                    .filter(|turn| Some(turn.id) == witness.turn)
+                    .for_each(|turn| turn.has_witnessed = true);
+                self.witnesses.push((**witness).clone());
+            }
             Fact::ArtifactPublished { turn, publication } => {
                 let phase = Phase::Published { publication: publication.clone(), coverage: Some(Coverage::Exact) };
                 self.turn_mut(turn.number)?.phase = phase;
                 self.baseline = publication.snapshot.clone();
+                self.redeliveries.extend(publication.range.iter().flat_map(|range| range.redelivers.clone()));
                 let merge_base = publication.range.as_ref().map(|range| range.merge_base);
                 let merge_base = merge_base.or(publication.review.as_ref().map(|review| review.merge_base));
                 self.binding.merge_base = merge_base.unwrap_or(self.binding.merge_base);
@@ -110,18 +135,30 @@ impl Delegation {
                 self.skipped.retain(|(skipped, _)| skipped != role);
                 self.skipped.push((*role, reason.clone()));
             }
-            Fact::Ruled(ruling) => self.apply_ruling(ruling)?,
+            Fact::Ruled(ruling) => self.apply_ruling(ruling, *at)?,
+            Fact::PlanDecided(decided) if decided.completes.is_some() && !self.keeps_every_turn => self.settle(),
+            Fact::PlanDecided(_) => {}
             Fact::Terminal(ending) => self.end((**ending).clone()),
             Fact::Recovered { .. } => {
                 self.end(Ending { outcome: Outcome::Abandoned, disposition: None, snapshot: None })
             }
         }
+        if let Setup::Plan(run) = &mut self.setup {
+            run.apply(fact);
+        }
         Ok(())
+    }
+
+    /// The last turn stays, so that a repeat of its `validate` is known for one.
+    fn settle(&mut self) {
+        let older = self.turns.drain(..self.turns.len().saturating_sub(1));
+        self.settled.extend(older.map(|turn| Settled::from(&turn)));
+        self.witnesses.retain(|run| run.tree == self.baseline.tree);
     }
 
     fn turn_mut(&mut self, number: u32) -> Result<&mut Turn, String> {
         let revision = self.revision;
-        let turn = (number as usize).checked_sub(1).and_then(|index| self.turns.get_mut(index));
+        let turn = (number as usize).checked_sub(1 + self.settled.len()).and_then(|index| self.turns.get_mut(index));
         turn.ok_or_else(|| format!("event {revision} names turn {number}, which does not exist"))
     }
 
@@ -160,13 +197,19 @@ impl Delegation {
         Ok(())
     }
 
-    fn apply_ruling(&mut self, Ruling { decision, effects, .. }: &Ruling) -> Result<(), String> {
+    fn apply_ruling(&mut self, Ruling { decision, effects, .. }: &Ruling, at: Timestamp) -> Result<(), String> {
         self.blocks.retain(|block| Some(block.seq) != effects.clears);
         effects.closes.iter().try_for_each(|number| self.close(*number))?;
         for (number, covers) in &effects.carries {
             if let Phase::Published { coverage, .. } = &mut self.turn_mut(*number)?.phase {
                 *coverage = Some(*covers);
             }
+        }
+        if let Some(number) = effects.reissues {
+            let turn = self.turn_mut(number)?;
+            (turn.opened_at, turn.has_witnessed) = (at, false);
+            let spent = turn.identity.take().map(|identity| identity.session_id);
+            self.policy.spent_sessions.extend(spent);
         }
         if let Some(number) = effects.excuses {
             self.turn_mut(number)?.phase = Phase::Excused;
@@ -176,7 +219,7 @@ impl Delegation {
         {
             violation.standing = if *decision == Decision::Revert { Standing::Reverted } else { Standing::Accepted };
         }
-        let unfinished = self.turns.last_mut().filter(|turn| turn.id.writes() && turn.publication().is_none());
+        let unfinished = self.turns.last_mut().filter(|turn| turn.is_unfinished());
         if let Some(turn) = unfinished.filter(|_| !effects.paths.is_empty() || !effects.commits.is_empty()) {
             let mut carry = turn.carry.take().unwrap_or_else(|| Carry::starting(turn));
             carry.waived.extend(effects.paths.iter().cloned());

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, Coverage, DelegationId, Name, Phase, Protocol, Publication, Role, Seat, StoryId, Ticket, Turn, TurnRef,
-    Violation, Witness,
+    Block, Coverage, DelegationId, Name, Phase, Protocol, Publication, Redelivery, Role, Seat, Settled, StoryId,
+    Ticket, Turn, TurnRef, Violation, Witness,
+    plan::{Position, Run},
     team::{Disposition, Team},
 };
 use crate::base::{Action, CommandLine, Digest, Error, Oid, Result, Snapshot, Timestamp, Token};
@@ -60,6 +61,9 @@ pub struct Policy {
     pub scope: Vec<Vec<String>>,
     pub checks: Vec<String>,
     pub scratch: Vec<String>,
+    /// Paths that anybody may also stage and commit, such as a plan's own file.
+    #[serde(default)]
+    pub free: Vec<String>,
     pub hash_all: bool,
     pub supervisor: Option<Name>,
     /// Sessions that worked in the delegations that this one continues.
@@ -70,7 +74,8 @@ pub struct Policy {
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Setup {
-    Team(Team),
+    Team(Box<Team>),
+    Plan(Box<Run>),
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -125,10 +130,16 @@ pub struct Delegation {
     pub baseline: Snapshot,
     pub seats: Vec<Seat>,
     pub skipped: Vec<(Role, String)>,
+    /// The turns before `turns`.
+    pub settled: Vec<Settled>,
     pub turns: Vec<Turn>,
+    /// No turn is ever settled. For a look at the past, never for a state that is stored.
+    #[serde(skip)]
+    pub keeps_every_turn: bool,
     pub witnesses: Vec<Witness>,
     pub blocks: Vec<Block>,
     pub violations: Vec<Violation>,
+    pub redeliveries: Vec<Redelivery>,
     pub accepted_credentials: BTreeSet<Digest>,
     pub ending: Option<Ending>,
 }
@@ -139,14 +150,27 @@ impl Delegation {
 
     pub fn protocol(&self) -> &dyn Protocol {
         match &self.setup {
-            Setup::Team(team) => team,
+            Setup::Team(team) => &**team,
+            Setup::Plan(run) => &**run,
         }
     }
 
     pub fn team(&self) -> Option<&Team> {
         match &self.setup {
             Setup::Team(team) => Some(team),
+            _ => None,
         }
+    }
+
+    pub fn plan(&self) -> Option<&Run> {
+        match &self.setup {
+            Setup::Plan(run) => Some(run),
+            _ => None,
+        }
+    }
+
+    pub fn position(&self) -> Option<Position> {
+        self.plan().map(|run| run.position(self))
     }
 
     pub fn status(&self) -> Status {
@@ -155,7 +179,7 @@ impl Delegation {
             Some(Outcome::Abandoned) => Status::Abandoned,
             Some(Outcome::Blocked) => Status::Blocked,
             None if !self.blocks.is_empty() => Status::Blocked,
-            None if self.turns.is_empty() => Status::Prepared,
+            None if self.turn_count() == 0 => Status::Prepared,
             None => Status::InProgress,
         }
     }
@@ -182,7 +206,30 @@ impl Delegation {
     }
 
     pub fn turn(&self, number: u32) -> Option<&Turn> {
-        self.turns.get((number as usize).checked_sub(1)?)
+        self.turns.get((number as usize).checked_sub(1 + self.settled.len())?)
+    }
+
+    pub fn turn_count(&self) -> u32 {
+        (self.settled.len() + self.turns.len()) as u32
+    }
+
+    /// Every turn, settled or not, with its number.
+    pub fn all_turns(&self) -> impl Iterator<Item = (u32, Settled)> {
+        (1..).zip(self.settled.iter().cloned().chain(self.turns.iter().map(Settled::from)))
+    }
+
+    pub fn has_ticket(&self, ticket: &Ticket) -> bool {
+        (1..=self.turn_count()).rev().any(|number| self.id.ticket(number) == *ticket)
+    }
+
+    pub fn report_path(&self, turn: TurnRef) -> String {
+        self.protocol().report_path(turn)
+    }
+
+    /// The folder in the frame for a turn's own files.
+    pub fn folder(&self, turn: TurnRef) -> String {
+        let report = self.report_path(turn);
+        report.rsplit_once('/').map_or("", |(folder, _)| folder).into()
     }
 
     pub fn ticket(&self, turn: TurnRef) -> Ticket {
@@ -190,7 +237,7 @@ impl Delegation {
     }
 
     pub fn turn_with(&self, ticket: &Ticket) -> Option<&Turn> {
-        self.turns.iter().find(|turn| self.ticket(turn.id) == *ticket)
+        self.turns.iter().rfind(|turn| self.ticket(turn.id) == *ticket)
     }
 
     pub fn open_turns(&self) -> impl Iterator<Item = &Turn> {
@@ -202,10 +249,14 @@ impl Delegation {
         self.open_turns().find(|turn| !turn.id.writes())
     }
 
-    /// The verdict that counts now, and how it covers the code.
+    /// The verdict on the whole change that counts now, and how it covers the code.
     pub fn review(&self) -> Option<(&Publication, Coverage)> {
-        self.turns.iter().rev().find_map(|turn| match &turn.phase {
-            Phase::Published { publication, coverage: Some(coverage) } if publication.verdict.is_some() => {
+        let mut since_last_write =
+            self.turns.iter().rev().take_while(|turn| !turn.id.writes() || turn.standing().is_none());
+        since_last_write.find_map(|turn| match &turn.phase {
+            Phase::Published { publication, coverage: Some(coverage) }
+                if publication.verdict.is_some() && publication.review.is_some() =>
+            {
                 Some((&**publication, *coverage))
             }
             _ => None,
@@ -236,7 +287,8 @@ impl Delegation {
 
     /// The block that only a ruling can clear, if there is one.
     pub fn block_needing_ruling(&self) -> Option<&Block> {
-        let needs_ruling = [Token::RoleWriteViolation, Token::HostSpawnFailed, Token::ChildLost];
+        let needs_ruling =
+            [Token::RoleWriteViolation, Token::HostSpawnFailed, Token::ChildLost, Token::DispatchAmbiguous];
         self.block().filter(|block| needs_ruling.contains(&block.cause.reason))
     }
 

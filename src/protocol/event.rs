@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Artifact, Blocked, Ending, Identity, LostCause, Publication, Role, Ruling, Seat, Start, TurnRef, Witness};
+use super::{
+    Artifact, Blocked, Ending, Identity, Intent, LostCause, Publication, Role, Ruling, Seat, Start, TurnRef, Witness,
+    plan::Decided,
+};
 use crate::base::{Snapshot, Timestamp};
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -30,7 +33,13 @@ pub enum Fact {
     #[serde(rename = "delta:role_resolved")]
     RoleResolved(Seat),
     #[serde(rename = "delta:dispatched")]
-    Dispatched { turn: TurnRef, brief: Artifact, snapshot: Box<Snapshot> },
+    Dispatched {
+        turn: TurnRef,
+        brief: Artifact,
+        snapshot: Box<Snapshot>,
+        #[serde(flatten)]
+        intent: Box<Intent>,
+    },
     #[serde(rename = "delta:role_started")]
     RoleStarted {
         turn: TurnRef,
@@ -53,6 +62,8 @@ pub enum Fact {
     RoleSkipped { role: Role, reason: String },
     #[serde(rename = "delta:ruled")]
     Ruled(Box<Ruling>),
+    #[serde(rename = "delta:plan_decided")]
+    PlanDecided(Box<Decided>),
     #[serde(rename = "delta:terminal")]
     Terminal(Box<Ending>),
     #[serde(rename = "delta:recovered")]

@@ -52,12 +52,17 @@ impl Delegation {
     pub fn identify(&self, turn: &Turn, claims: &[Claim]) -> Result<Identity> {
         let role = turn.id.role;
         let seat = self.seat(role);
-        let resolved = seat.map(|seat| Claim {
+        let intent = match turn.brief {
+            Some(_) => (*turn.intent).clone(),
+            None => self.protocol().assignment(self, role).intent,
+        };
+        let resolved = Claim {
             source: "the resolution",
-            host: seat.host_id.clone(),
-            model: seat.model_id.clone(),
+            host: intent.host_id,
+            model: intent.model_id,
+            tier: intent.tier,
             ..Claim::default()
-        });
+        };
         let attested = turn.identity.clone().map(|Identity { session_id, host_id, model_id, tier, .. }| Claim {
             source: "the earlier attestation",
             session: Some(session_id),
@@ -66,7 +71,7 @@ impl Delegation {
             model: model_id,
             tier,
         });
-        let all: Vec<&Claim> = resolved.iter().chain(&attested).chain(claims).collect();
+        let all: Vec<&Claim> = [&resolved].into_iter().chain(&attested).chain(claims).collect();
 
         let mut faults = Vec::new();
         let session = agreed("session", &all, |claim| claim.session.clone(), &mut faults);
@@ -106,15 +111,15 @@ impl Delegation {
     }
 
     fn other_holder(&self, session: &Name, turn: &Turn) -> Option<String> {
-        let holds = |other: &&Turn| {
-            other.id != turn.id && other.identity.as_ref().is_some_and(|held| held.session_id == *session)
-        };
         if self.policy.supervisor.as_ref() == Some(session) {
             Some("the supervisor's".into())
         } else if self.policy.spent_sessions.contains(session) {
-            Some("from the delegation that this one continues".into())
+            Some("an earlier child's".into())
         } else {
-            self.turns.iter().find(holds).map(|other| format!("the {}'s (turn {})", other.id.role, other.id.number))
+            let mut others = self.all_turns().filter(|(number, _)| *number != turn.id.number);
+            others
+                .find(|(_, other)| other.1.as_ref() == Some(session))
+                .map(|(number, other)| format!("the {}'s (turn {number})", other.0))
         }
     }
 }

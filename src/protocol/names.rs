@@ -202,6 +202,14 @@ pub enum Role {
     Builder,
     Peer,
     Evaluator,
+    Implementer,
+    TaskReviewer,
+    Fixer,
+    ReReviewer,
+    #[value(alias = "final")]
+    FinalReviewer,
+    FinalFixer,
+    FinalReReviewer,
 }
 
 /// How capable a model is, ascending.
@@ -217,6 +225,14 @@ pub enum Tier {
     Advanced,
     Capable,
     Frontier,
+}
+
+impl Tier {
+    /// Never above `frontier`.
+    pub fn up(self, steps: u32) -> Self {
+        let all = <Self as clap::ValueEnum>::value_variants();
+        all.get(self as usize + steps as usize).copied().unwrap_or(Self::Frontier)
+    }
 }
 
 #[cfg(test)]

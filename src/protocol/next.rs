@@ -28,12 +28,13 @@ impl DelegationId {
 impl Delegation {
     pub fn next(&self, signs: Signs) -> Next {
         if let Some(ending) = &self.ending {
+            let start = if self.plan().is_some() { "plan start" } else { "prepare" };
             return Next::none(match ending.outcome {
                 Outcome::HandoffReady => {
                     "The change is ready to hand off. Pushing and merging it are up to the owner.".into()
                 }
                 outcome => format!(
-                    "This delegation has ended as {outcome}. `{PROGRAM} prepare --from {}` continues its work.",
+                    "This delegation has ended as {outcome}. `{PROGRAM} {start} --from {}` continues its work.",
                     self.id
                 ),
             });
@@ -52,8 +53,11 @@ impl Delegation {
                 .command(Action::Validate)
                 .flag("--stage", role)
                 .because(format!("The {role}'s report and manifest are there.")),
-            Some(role) => self
-                .command(Action::Dispatch)
+            Some(role) if self.protocol().assignment(self, role).needs_context => {
+ self.command(Action::Dispatch).flag("--context", "FILE").because(format!(
+ "The {role} needs context (`show {role}` prints its question). Put the answer in a file, and name it in place of FILE."
+ )) }
+ Some(role) => self.command(Action::Dispatch)
                 .because(format!("The {role} is due. Start a fresh child with the prompt that this prints.")),
             None => self.protocol().finish(self),
         }
@@ -81,6 +85,11 @@ impl Delegation {
             Token::HostSpawnFailed | Token::ChildLost => {
                 self.ruling(Decision::Retry, &format!("the {role} was lost"), format!("Make sure that the old {role} has stopped; a fresh one follows."))
             }
+            Token::DispatchAmbiguous => self.ruling(
+                Decision::Reissue,
+                "no child is running",
+                format!("Look for the {role} among the host's children. If it is there, `rule adopt --session ID` instead."),
+            ),
             Token::UnattributedChange | Token::EvaluationStale => self.ruling(
                 Decision::Accept,
                 "the owner stands behind the change",

@@ -13,6 +13,9 @@ pub enum Pick {
 impl Delegation {
     pub fn pick(&self, ticket: Option<&Ticket>, stage: Option<Role>, now: Timestamp) -> Result<Pick> {
         let named = ticket.and_then(|ticket| self.turn_with(ticket));
+        if let (Some(ticket), None) = (ticket, named) {
+            return Err(Error::new(Token::TicketClosed, format!("ticket {ticket} is spent: its task is complete")));
+        }
         if let Some(turn) = named {
             let role = turn.id.role;
             if let Some(stage) = stage.filter(|stage| *stage != role) {
@@ -28,6 +31,9 @@ impl Delegation {
             if !turn.is_open() && turn.standing().is_none() && !comes_late {
                 return Err(self.closed(turn));
             }
+            if turn.standing().is_some() {
+                return Ok(Pick::Passed(turn.clone()));
+            }
         }
 
         let open: Vec<&Turn> = self.open_turns().collect();
@@ -36,10 +42,11 @@ impl Delegation {
             (None, [only]) => only.id.role,
             (None, []) => {
                 let last = self.turns.iter().rfind(|turn| turn.standing().is_some()).map(|turn| turn.id.role);
-                self.protocol()
+                let due = self
+                    .protocol()
                     .due(self)
-                    .or(last)
-                    .ok_or_else(|| Error::new(Token::NoOpenTurn, "no turn is open or due"))?
+                    .filter(|role| last.is_none() || self.protocol().admit(self, *role).is_ok());
+                due.or(last).ok_or_else(|| Error::new(Token::NoOpenTurn, "no turn is open or due"))?
             }
             (None, several) => {
                 let tickets = text::list(several.iter().map(|turn| self.ticket(turn.id)));

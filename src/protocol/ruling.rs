@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Delegation, Turn, Violation, ViolationId};
+use super::{
+    Block, Delegation, Turn, Violation, ViolationId,
+    plan::{Edition, FindingId},
+};
 use crate::base::{Digest, Error, Oid, RepoPath, Result, Snapshot, Token};
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
@@ -21,14 +24,39 @@ pub enum Decision {
     Repair,
     /// Go on without the peer
     SkipPeer,
+    /// Plan: go on despite uncommitted work, a concern, or a task with no commit
+    Proceed,
+    /// Plan: end the run
+    Block,
+    /// Plan: leave Minor findings for later
+    Park,
+    /// Plan: the child of an ambiguous dispatch is --session
+    Adopt,
+    /// Plan: no child came of an ambiguous dispatch, so send the same brief again
+    Reissue,
+    /// Plan: take in the corrected --plan
+    Amend,
+    /// Plan: run one more final fix wave
+    ExtraWave,
     /// Record a remark and change nothing
     Note,
 }
 
 impl Decision {
     pub fn needs_owner(self) -> bool {
-        matches!(self, Self::Accept | Self::Widen | Self::Repair)
+        !matches!(
+            self,
+            Self::Revert | Self::Retry | Self::Park | Self::Adopt | Self::Reissue | Self::SkipPeer | Self::Note
+        )
     }
+}
+
+/// A ruling that is asked for.
+pub struct Petition {
+    pub decision: Decision,
+    pub reason: String,
+    pub findings: Vec<FindingId>,
+    pub edition: Option<Edition>,
 }
 
 /// Who is said to have decided.
@@ -64,6 +92,9 @@ pub struct Effects {
     /// A turn that stays open although it had a violation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub excuses: Option<u32>,
+    /// A turn that begins again, with the same brief and no child.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reissues: Option<u32>,
     /// Reviews that still count on the new baseline.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub carries: Vec<(u32, Coverage)>,
@@ -111,6 +142,9 @@ impl Delegation {
         let violation = block.and_then(|block| self.violation(&block.cause.violation.as_ref()?.id));
         match (block, violation, self.open_turns().next()) {
             (Some(block), Some(violation), _) => Ok(Matter::Violation(block, violation)),
+            (Some(Block { cause, .. }), ..) if cause.reason == Token::DispatchAmbiguous => {
+                Err(Error::new(cause.reason, &cause.detail))
+            }
             (Some(block), None, Some(turn)) if block.cause.concerns(turn.id.number) => Ok(Matter::Turn(block, turn)),
             (_, _, Some(turn)) => Err(Error::new(
                 Token::NothingToRule,
@@ -123,9 +157,17 @@ impl Delegation {
         }
     }
 
+    /// The turn of which nobody knows whether a child is running.
+    pub fn ambiguity(&self) -> Result<(&Block, &Turn)> {
+        let block = self.block().filter(|block| block.cause.reason == Token::DispatchAmbiguous);
+        block
+            .and_then(|block| Some((block, self.turn(block.cause.turn?.number)?)))
+            .ok_or_else(|| Error::new(Token::NothingToRule, "no dispatch is ambiguous"))
+    }
+
     pub fn retry(&self) -> Result<Effects> {
         match self.block_needing_ruling() {
-            Some(block) if block.cause.violation.is_none() => {
+            Some(block) if matches!(block.cause.reason, Token::ChildLost | Token::HostSpawnFailed) => {
                 Ok(Effects { clears: Some(block.seq), ..Effects::default() })
             }
             Some(block) => Err(Error::new(block.cause.reason, &block.cause.detail)),

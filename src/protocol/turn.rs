@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Artifact, Coverage, Identity, Role, ViolationId};
+use super::{Artifact, Coverage, Identity, Name, Role, Tier, ViolationId, plan::Report};
 use crate::base::{Digest, Oid, RepoPath, Snapshot, Timestamp};
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
@@ -49,7 +49,9 @@ pub struct Turn {
     pub start: Snapshot,
     /// None if the role was never dispatched, so that the author of a change is only inferred.
     pub brief: Option<Artifact>,
+    pub intent: Box<Intent>,
     pub identity: Option<Identity>,
+    pub has_witnessed: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub carry: Option<Box<Carry>>,
     pub phase: Phase,
@@ -85,9 +87,43 @@ impl Turn {
         }
     }
 
+    /// A writer's turn that has ended with no range recorded, so the next attempt takes over its work.
+    pub fn is_unfinished(&self) -> bool {
+        self.id.writes() && self.publication().is_none_or(|publication| publication.range.is_none())
+    }
+
     /// The publication, while it still counts.
     pub fn standing(&self) -> Option<&Publication> {
         self.publication().filter(|_| matches!(self.phase, Phase::Published { coverage: Some(_), .. }))
+    }
+}
+
+/// What a dispatch asked the host for.
+#[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Intent {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tier: Option<Tier>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_id: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model_id: Option<Name>,
+    /// The supervisor's answer to the last child's question.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<Artifact>,
+}
+
+/// All that the rules still need of a turn whose task is complete, so that the state stays small.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Settled(pub Role, pub Option<Name>, pub Option<Oid>);
+
+impl From<&Turn> for Settled {
+    /// Its role, its session and its first commit.
+    fn from(turn: &Turn) -> Self {
+        let commit = turn.publication().and_then(|publication| publication.range.as_ref()?.commits.first().copied());
+        Self(turn.id.role, turn.identity.as_ref().map(|identity| identity.session_id.clone()), commit)
     }
 }
 
@@ -126,6 +162,9 @@ pub struct Publication {
     pub snapshot: Snapshot,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
+    /// The fields of a plan role's report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub says: Option<Report>,
     /// What a writer committed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub range: Option<Range>,
@@ -136,7 +175,7 @@ pub struct Publication {
     pub late: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, strum::EnumIter)]
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Verdict {
@@ -145,6 +184,12 @@ pub enum Verdict {
     Resize,
     Hold,
     Escalate,
+    Approved,
+    ChangesRequested,
+}
+
+impl Verdict {
+    pub const RECOMMENDATIONS: [Self; 5] = [Self::Merge, Self::Repair, Self::Resize, Self::Hold, Self::Escalate];
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use super::status::{Evaluation, roles};
+use super::{
+    progress::Progress,
+    status::{Evaluation, roles},
+};
 use crate::{
     base::{PROGRAM, Timestamp, text},
     protocol::Delegation,
@@ -12,7 +15,7 @@ use crate::{
 const MAX_BYTES: usize = 900;
 
 pub fn summary(delegation: &Delegation, worktree: Option<&Path>, now: Timestamp) -> String {
-    let roles = roles(delegation).into_iter().map(|role| format!("{} {}", role.role, role.status));
+    let roles = roles(delegation, now).into_iter().map(|role| format!("{} {}", role.role, role.status));
     let open = delegation.open_turns().map(|turn| {
         let session =
             text::or_unknown(turn.identity.as_ref().map(|identity| text::one_line(identity.session_id.as_ref(), 60)));
@@ -33,7 +36,9 @@ pub fn summary(delegation: &Delegation, worktree: Option<&Path>, now: Timestamp)
         format!("Loop on `{PROGRAM} next`. Do no role's work, and ask the owner where it says so."),
     ];
     let details = [
-        Some(format!("Roles: {}. Evaluation: {}.", text::list(roles), Evaluation::of(delegation))),
+        delegation.position().map(|position| format!("Plan run at {position}.")),
+        delegation.team().map(|_| format!("Roles: {}. Evaluation: {}.", text::list(roles), Evaluation::of(delegation))),
+        delegation.plan().map(|run| Progress::of(run).headline()),
         delegation
             .block()
             .map(|block| format!("Blocked, {}: {}", block.cause.reason, text::one_line(&block.cause.detail, 200))),

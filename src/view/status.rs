@@ -3,17 +3,21 @@
 use std::{
     fmt::{self, Display, Formatter},
     path::Path,
+    time::Duration,
 };
 
 use serde::Serialize;
 
+use super::progress::Progress;
 use crate::{
     base::{
         Oid, Timestamp, Token,
         text::{self, or_unknown},
     },
     protocol::{
-        Coverage, Delegation, DelegationId, Name, Phase, Role, Standing, Status, StoryId, Ticket, Verdict, ViolationId,
+        Coverage, Delegation, DelegationId, Name, Phase, Role, Standing, Status, StoryId, Ticket, Tier, Verdict,
+        ViolationId,
+        plan::Position,
         team::{Disposition, Shape, Topology},
     },
 };
@@ -44,6 +48,10 @@ pub struct Summary {
     head: Oid,
     #[serde(skip_serializing_if = "Option::is_none")]
     predecessor: Option<DelegationId>,
+    #[serde(flatten)]
+    position: Option<Position>,
+    #[serde(flatten)]
+    progress: Option<Progress>,
     roles: Vec<RoleSummary>,
     evaluation: Evaluation,
     checks: Vec<Check>,
@@ -71,6 +79,10 @@ pub struct RoleSummary {
     identity_provenance: &'static str,
     cost: &'static str,
     pub attempts: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tier: Option<Tier>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    running_seconds: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ticket: Option<Ticket>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -158,7 +170,7 @@ impl Evaluation {
             dirty.then(|| ", with uncommitted files (dirty)".into()),
         ];
         let label = format!(
-            "{} recommended for {}{}",
+            "the verdict on {1} is {0}{2}",
             or_unknown(review.verdict),
             review.snapshot.head.short(),
             String::from_iter(remarks.into_iter().flatten())
@@ -179,7 +191,7 @@ impl Display for Evaluation {
     }
 }
 
-pub fn roles(delegation: &Delegation) -> Vec<RoleSummary> {
+pub fn roles(delegation: &Delegation, now: Timestamp) -> Vec<RoleSummary> {
     let summarize = |role: Role| {
         let (seat, latest) = (delegation.seat(role), delegation.latest_turn(role));
         let block = latest.and_then(|turn| delegation.blocks.iter().find(|block| block.cause.concerns(turn.id.number)));
@@ -202,13 +214,21 @@ pub fn roles(delegation: &Delegation) -> Vec<RoleSummary> {
         RoleSummary {
             role,
             status,
-            host_id: known(identity.map(|it| &it.host_id), seat.map(|it| &it.host_id)),
-            model_id: known(identity.map(|it| &it.model_id), seat.map(|it| &it.model_id)),
+            host_id: known(
+                identity.map(|it| &it.host_id),
+                seat.map(|it| &it.host_id).or(latest.map(|turn| &turn.intent.host_id)),
+            ),
+            model_id: known(
+                identity.map(|it| &it.model_id),
+                seat.map(|it| &it.model_id).or(latest.map(|turn| &turn.intent.model_id)),
+            ),
             session_id: or_unknown(identity.map(|it| &it.session_id)),
-            role_instance_id: or_unknown(seat.map(|it| &it.role_instance_id)),
+            role_instance_id: seat.map_or(delegation.id.instance(role), |it| it.role_instance_id.clone()).to_string(),
             identity_provenance: "host-attested",
             cost: COST,
             attempts: latest.map_or(0, |turn| turn.attempt),
+            tier: latest.and_then(|turn| turn.intent.tier),
+            running_seconds: latest.filter(|turn| turn.is_open()).map(|turn| now.since(turn.opened_at).as_secs()),
             ticket: latest.filter(|turn| turn.is_open()).map(|turn| delegation.ticket(turn.id)),
             late: delegation.standing(role).is_some_and(|publication| publication.late),
             reason,
@@ -216,13 +236,14 @@ pub fn roles(delegation: &Delegation) -> Vec<RoleSummary> {
     };
     let mut roles: Vec<Role> =
         delegation.seats.iter().map(|seat| seat.role).chain(delegation.skipped.iter().map(|(role, _)| *role)).collect();
+    roles.extend(delegation.turns.iter().map(|turn| turn.id.role));
     roles.sort();
     roles.dedup();
     roles.into_iter().map(summarize).collect()
 }
 
 impl Summary {
-    pub fn of(delegation: &Delegation, worktree: Option<&Path>) -> Self {
+    pub fn of(delegation: &Delegation, worktree: Option<&Path>, now: Timestamp) -> Self {
         let (team, tree) = (delegation.team(), delegation.baseline.tree);
         let check = |command: &String| {
             let status =
@@ -257,8 +278,12 @@ impl Summary {
             base: delegation.binding.base.to_string(),
             merge_base: delegation.binding.merge_base,
             head: delegation.baseline.head,
-            predecessor: team.and_then(|team| Some(team.predecessor.as_ref()?.delegation_id.clone())),
-            roles: roles(delegation),
+            predecessor: team
+                .and_then(|team| Some(team.predecessor.as_ref()?.delegation_id.clone()))
+                .or_else(|| delegation.plan()?.predecessor.clone()),
+            position: delegation.position(),
+            progress: delegation.plan().map(Progress::of),
+            roles: roles(delegation, now),
             evaluation: Evaluation::of(delegation),
             checks: delegation.policy.checks.iter().map(check).collect(),
             violations: violations.collect(),
@@ -283,7 +308,8 @@ impl Summary {
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\n", self.headline())?;
-        let mut row = |name: &dyn Display, words: String| writeln!(f, "  {:<11} {words}", name.to_string());
+        let width = if self.position.is_some() { 17 } else { 11 };
+        let mut row = |name: &dyn Display, words: String| writeln!(f, "  {:<width$} {words}", name.to_string());
         let profile = self.shape.map(|shape| format!(", {}", shape.quality_profile)).unwrap_or_default();
         row(&"delegation", format!("{} ({}{profile}), revision {}", self.delegation_id, self.kind, self.revision))?;
         self.predecessor.iter().try_for_each(|id| row(&"continues", id.to_string()))?;
@@ -298,11 +324,14 @@ impl Display for Summary {
                 self.merge_base.short()
             ),
         )?;
-        for role in &self.roles {
+        self.position.iter().try_for_each(|position| row(&"phase", position.to_string()))?;
+        for role in self.roles.iter().filter(|role| self.position.is_none() || role.ticket.is_some()) {
             let remarks = [
                 role.late.then(|| "late".into()),
                 role.reason.as_ref().map(|reason| text::one_line(reason, 200)),
-                (role.attempts > 1).then(|| format!("attempt {}", role.attempts)),
+                (role.attempts > 1 && self.position.is_none()).then(|| format!("attempt {}", role.attempts)),
+                role.running_seconds.map(|seconds| format!("for {}", text::age(Duration::from_secs(seconds)))),
+                role.tier.map(|tier| format!("tier {tier}")),
                 role.ticket.as_ref().map(|ticket| format!("ticket {ticket}")),
                 Some(match role.session_id.as_str() {
                     "?" => format!("model {}", role.model_id),
@@ -331,6 +360,7 @@ impl Display for Summary {
         }
         row(&"evaluation", self.evaluation.to_string())?;
         row(&"cost", self.total_cost.into())?;
+        self.progress.iter().try_for_each(|progress| write!(f, "\n{progress}"))?;
         self.block_detail.iter().try_for_each(|detail| writeln!(f, "\n{detail}"))
     }
 }

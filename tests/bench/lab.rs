@@ -22,6 +22,16 @@ pub struct Sample {
     peak_bytes: u64,
 }
 
+impl std::iter::Sum for Sample {
+    fn sum<I: Iterator<Item = Self>>(samples: I) -> Self {
+        let nothing = Self { time: Duration::ZERO, peak_bytes: 0 };
+        samples.fold(nothing, |all, one| Self {
+            time: all.time + one.time,
+            peak_bytes: all.peak_bytes.max(one.peak_bytes),
+        })
+    }
+}
+
 impl Lab {
     pub fn with_files(count: usize) -> Self {
         let path = std::env::var_os("PATH").unwrap();

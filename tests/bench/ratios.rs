@@ -14,7 +14,8 @@ const EVIDENCE: &str = "Commits: one\nCommands: none\nEvidence: none\nLimitation
 const EVALUATION: &str = "Inputs checked: all\nRationale: fine\nRecommendation: merge\n";
 
 fn main() {
-    let scenes: [(&str, fn()); 3] = [("reads", reads), ("snapshots", snapshots), ("resolve", resolve)];
+    let scenes: [(&str, fn()); 4] =
+        [("reads", reads), ("snapshots", snapshots), ("resolve", resolve), ("plans", plans)];
     let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
     println!("| Work | Time | Against | Time | Ratio | Peak memory |\n|---|---|---|---|---|---|");
     scenes.iter().filter(|(name, _)| name.contains(&wanted)).for_each(|(_, scene)| scene());
@@ -58,6 +59,50 @@ fn snapshots() {
     let names =
         ["`validate` of a builder", "`dispatch` of an evaluator", "`validate` of an evaluator", "`witness -- true`"];
     names.iter().zip(rows).for_each(|(name, pairs)| lab::row(&format!("{name}, 50,000 files"), "`git status`", pairs));
+}
+
+/// A hundred tasks in 200 KB.
+fn plans() {
+    let lab = Lab::with_files(100);
+    let steps =
+        "- [ ] Write the failing test, watch it fail, then make it pass.\n\n```sh\ncargo test part\n```\n\n".repeat(22);
+    let task = |n| format!("## Task {n}: Part {n}\n\n**Implementer tier:** Standard\n\n{steps}");
+    lab.write("../plan.md", &String::from_iter((1..=100).map(task)));
+    lab.write("../.config/git-delta/presets.yaml", include_str!("../../docs/presets.example.yaml"));
+    let pair = || (lab.time_delta(&["plan", "validate", "../plan.md"]), lab.time_git(&["rev-parse", "HEAD"]));
+    lab::row("`plan validate`, 200 KB", "`git rev-parse HEAD`", (0..201).map(|_| pair()));
+
+    let changes = "Added the parser for one more part of the format, with its error type and its tests. ".repeat(3);
+    let reports = [
+        format!("STATUS: DONE\nCHANGES: {changes}\nTESTS: all pass\n"),
+        "SPEC: PASS\nQUALITY: APPROVED\nFINDINGS: none\n".into(),
+    ];
+    let run_task = |task: usize| {
+        let mut commands = Vec::new();
+        for (report, turn) in reports.iter().zip(2 * task..) {
+            commands.extend([lab.time_delta(&["next"]), lab.time_delta(&["dispatch"])]);
+            if report.starts_with("STATUS") {
+                lab.write(&Lab::file(task), &format!("{:?}\n", std::time::SystemTime::now()));
+                lab.git(&["commit", "-qam", "work"]);
+            }
+            lab.write("../report.md", report);
+            commands.push(lab.time_delta(&[
+                "validate",
+                "--session",
+                &format!("session-{turn}"),
+                "--report",
+                "../report.md",
+            ]));
+        }
+        commands.into_iter().sum::<lab::Sample>()
+    };
+    let runs = (0..5).map(|_| {
+        lab.delta(&["plan", "start", "../plan.md", "--preset", "laptop"]);
+        let mut tasks: Vec<_> = (0..100).map(run_task).collect();
+        lab.delta(&["rule", "block", "--reason", "measured"]);
+        (tasks.remove(99), tasks.remove(0))
+    });
+    lab::row("The commands of a run's 100th task", "those of its first", runs);
 }
 
 fn resolve() {

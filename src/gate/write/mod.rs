@@ -29,11 +29,11 @@ pub fn inspect(
     start: &Capture,
     now: &Capture,
 ) -> Result<(Finding, Vec<String>)> {
-    let drift = super::Drift::between(repo, start, now)?;
+    let drift = super::Drift::between(repo, &delegation.policy.free, start, now)?;
     let finding = if turn.id.writes() {
         writer::inspect(repo, delegation, turn, start, now)?
     } else {
-        reader::inspect(repo, start, now, &drift)?
+        reader::inspect(repo, &delegation.policy.free, start, now, &drift)?
     };
     Ok((finding, drift.warnings))
 }

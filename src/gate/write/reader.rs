@@ -4,11 +4,21 @@ use super::Finding;
 use crate::{
     base::{Change, Oid, Result, text},
     gate::{Drift, Offence, base},
-    git::{Capture, Repo},
+    git::{Capture, Commit, Pathspecs, Repo},
 };
 
-pub fn inspect(repo: &Repo, start: &Capture, now: &Capture, drift: &Drift) -> Result<Finding> {
+pub fn inspect(repo: &Repo, free: &[String], start: &Capture, now: &Capture, drift: &Drift) -> Result<Finding> {
     let commits = repo.commits(&stray_commits(repo, start)?)?;
+    let mut free = Pathspecs::new(free)?;
+    let mut is_free =
+        |commit: &Commit| !commit.changes.is_empty() && commit.changes.iter().all(|change| free.matches(&change.path));
+    if drift.keeps_content()
+        && !commits.is_empty()
+        && commits.iter().all(&mut is_free)
+        && repo.is_ancestor(start.snapshot.head, now.snapshot.head)?
+    {
+        return Ok(Finding::Untouched);
+    }
     let mut deeds = drift.deeds();
     if drift.is_none() {
         // A commit that was undone is a change that was put back. One that a ref still holds is not.

@@ -59,7 +59,8 @@ pub fn inspect(repo: &Repo, delegation: &Delegation, turn: &Turn, start: &Captur
     let (earlier_dirt, dirt) = (dirty_paths(repo, first)?, dirty_paths(repo, ended)?);
     let mut uncommitted = hidden_changes(repo, &origin, now)?;
     let (mut swept, mut discarded) = (BTreeSet::new(), BTreeSet::new());
-    for path in earlier_dirt.union(&dirt) {
+    let mut free = Pathspecs::new(&delegation.policy.free)?;
+    for path in earlier_dirt.union(&dirt).filter(|path| !free.matches(path)) {
         let at = |tree: Oid| repo.entry(tree, path.as_bytes());
         let is_as_it_was = |then: &Snapshot| Ok::<_, Error>(at(then.tree)? == at(ended.tree)?);
         if is_waived(path) || !earlier_dirt.contains(path) {
@@ -81,8 +82,11 @@ pub fn inspect(repo: &Repo, delegation: &Delegation, turn: &Turn, start: &Captur
     let mut scope = Scope::new(&delegation.policy.scope)?;
     let touched =
         fresh.iter().flat_map(|commit| &commit.changes).map(|change| &change.path).filter(|path| !swept.contains(path));
-    let outside: BTreeSet<RepoPath> =
-        touched.chain(&uncommitted).filter(|path| !is_waived(path) && !scope.allows(path)).cloned().collect();
+    let outside: BTreeSet<RepoPath> = touched
+        .chain(&uncommitted)
+        .filter(|path| !is_waived(path) && !scope.allows(path) && !free.matches(path))
+        .cloned()
+        .collect();
 
     let mut deeds = Vec::new();
     if began.branch != ended.branch {

@@ -144,7 +144,7 @@ pub fn init(request: &Request) -> Result<Reply<Hooks>> {
         Vec::from_iter((!is_on_path).then(|| format!("{PROGRAM} is not on the PATH, and the hooks need it there.")));
     warnings.extend((!push_gate_fires(&repo)).then(|| "The push gate is not active yet.".to_owned()));
     let next = Next::none(format!("`{PROGRAM} prepare STORY --spec FILE` starts a delivery."));
-    Ok(Reply { next: manual.is_none().then_some(next), body: Hooks { hooks, manual }, warnings })
+    Ok(Reply { next: manual.is_none().then_some(next), position: None, body: Hooks { hooks, manual }, warnings })
 }
 
 /// The ledger and the notes stay.

@@ -66,6 +66,9 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
     let here = Repo::discover()?;
     let predecessor = request.options.predecessor(&here)?;
     let earlier = predecessor.as_ref().and_then(|delegation| Some((delegation, delegation.team()?)));
+    if predecessor.is_some() && earlier.is_none() {
+        return Err(Error::usage("--from names a plan run").hint("Continue it with `plan start --from`."));
+    }
     let story = request.story.clone().or(predecessor.as_ref().map(|delegation| delegation.story.clone()));
     let story = story.ok_or_else(|| Error::usage("name a story"))?;
     input::screen("the story's name", story.as_ref())?;
@@ -80,6 +83,8 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
     });
     let range = request.review.as_deref().map(|range| review_range(&here, range)).transpose()?;
     let spec = request.spec.as_deref().map(read_spec).transpose()?;
+    let screened = request.spec.iter().zip(&spec).map(|(file, (_, bytes))| request.options.screen(file, bytes)).next();
+    let credentials = screened.transpose()?.unwrap_or_default();
 
     let id = DelegationId::from_random(random()?);
     let cast = casting::cast(request, &id, &story, shape, stages, predecessor.as_ref())?;
@@ -90,8 +95,16 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
     );
     let origin = here.root().ok().map(Path::to_owned);
 
-    let launch = Launch { options: &request.options, id, story, predecessor: predecessor.clone(), range };
-    let mut reply = launch.start(here, |repo, snapshot, draft| {
+    let launch = Launch {
+        options: &request.options,
+        id,
+        story,
+        predecessor: predecessor.clone(),
+        range,
+        free: Vec::new(),
+        credentials,
+    };
+    let mut reply = launch.start(here, |repo, capture, draft| {
         let inherit = |draft: &mut Draft, from: &Delegation, artifact: Option<&Artifact>| {
             let copy = |artifact: &Artifact| {
                 let bytes = Ledger::open(repo)?.artifact(&Place::of(from), artifact)?;
@@ -118,12 +131,12 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
                 delegation_id: from.id.clone(),
                 contract: inherit(draft, from, old.contract(from))?,
                 evaluation: inherit(draft, from, old.last_evaluation(from))?,
-                has_commits: snapshot.head != from.first_head
+                has_commits: capture.snapshot.head != from.first_head
                     || old.predecessor.as_ref().is_some_and(|older| older.has_commits),
             });
         }
         let skipped = cast.peer_skipped.map(|reason| Fact::RoleSkipped { role: Role::Peer, reason });
-        Ok((Setup::Team(team), cast.seats.into_iter().map(Fact::RoleResolved).chain(skipped).collect()))
+        Ok((Setup::Team(Box::new(team)), cast.seats.into_iter().map(Fact::RoleResolved).chain(skipped).collect()))
     })?;
     reply.warnings.extend(warnings);
     Ok(reply)
@@ -173,9 +186,7 @@ fn review_range(repo: &Repo, range: &str) -> Result<(Oid, Oid)> {
 /// Its place in the ledger, and its bytes.
 fn read_spec(file: &Path) -> Result<(String, Vec<u8>)> {
     let bytes = input::read(file, MAX_ARTIFACT_BYTES, Token::InputUnreadable)?;
-    let text = formats::decode(&bytes);
-    input::screen(file.display(), &text)?;
-    if text.trim().is_empty() {
+    if formats::decode(&bytes).trim().is_empty() {
         return Err(Error::new(Token::InputUnreadable, format!("{} is empty", file.display()))
             .hint("Say in it what is wanted."));
     }

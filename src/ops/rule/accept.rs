@@ -4,10 +4,10 @@ use super::{Consequences, Decided};
 use crate::{
     base::{Error, Result, Token},
     formats::fingerprint::Fingerprint,
-    gate::{self, Drift, Record, base},
+    gate::{self, Record, base},
     git::Capture,
     ops::selected::{Selected, sight},
-    protocol::{Block, Coverage, Effects, Matter, Phase, Review, Standing, Violation, ViolationId},
+    protocol::{Block, Coverage, Effects, Matter, Phase, Review, Standing, Turn, Violation, ViolationId},
 };
 
 pub fn current(selected: &Selected) -> Result<Decided> {
@@ -25,7 +25,7 @@ pub fn current(selected: &Selected) -> Result<Decided> {
         }
         Matter::BetweenTurns(block) => {
             let (baseline, now) = selected.observe(&selected.state.baseline)?;
-            if block.is_none() && Drift::between(&selected.repo, &baseline, &now)?.is_none() {
+            if block.is_none() && selected.drift(&baseline, &now)?.is_none() {
                 return Err(Error::new(
                     Token::NothingToRule,
                     "nothing has changed since the last turn, and no violation is open",
@@ -33,7 +33,7 @@ pub fn current(selected: &Selected) -> Result<Decided> {
             }
             let mut decided = take_in(selected, &baseline, &now, true)?;
             decided.effects.clears = block.map(|block| block.seq);
-            if selected.state.turns.last().is_some_and(|turn| turn.id.writes() && turn.publication().is_none()) {
+            if selected.state.turns.last().is_some_and(Turn::is_unfinished) {
                 decided.effects.paths = decided.result.paths.clone();
                 decided.effects.commits = selected.repo.walk(&[now.snapshot.head], &[baseline.snapshot.head])?;
             }
@@ -95,7 +95,7 @@ fn take_in(selected: &Selected, before: &Capture, accepted: &Capture, is_current
 
     let mut effects = Effects { merge_base: Some(merge_base), ..Effects::default() };
     let mut result = Consequences {
-        paths: Drift::between(repo, before, accepted)?.paths.into_iter().collect(),
+        paths: selected.drift(before, accepted)?.paths.into_iter().collect(),
         ..Consequences::default()
     };
     for turn in &state.turns {

@@ -1,36 +1,51 @@
 //! Records a judgement, and carries it out.
 
 mod accept;
+mod plan;
 mod revert;
+
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Reply, Target, Writing, input::Reason, selected::Selected};
+use super::{Reply, Target, Writing, dispatch, input::Reason, plan::validate::Reading, selected::Selected};
 use crate::{
     base::{Error, RepoPath, Result, Token},
     gate::{Record, write::Scope},
     git::Repo,
     ledger::Draft,
     protocol::{
-        Authority, Coverage, Decision, DelegationId, Effects, Fact, Matter, Role, Ruling, StoryId, ViolationId,
+        Authority, Coverage, Decision, DelegationId, Effects, Fact, Matter, Name, Petition, Role, Ruling, StoryId,
+        ViolationId, plan::FindingId,
     },
 };
 
 #[derive(clap::Args)]
 pub struct Request {
     decision: Decision,
+    /// With `park`: the findings
+    #[arg(value_name = "FINDING", required_if_eq("decision", "park"))]
+    findings: Vec<FindingId>,
     /// Why; it goes into the ledger
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: Reason,
     /// Who made the decision
     #[arg(long, value_name = "WHO", default_value = "supervisor")]
     by: Authority,
-    /// With `widen`: a path that the writer may change too
+    /// With `widen`: a path that writers may change too
     #[arg(long, value_name = "PATHSPEC", required_if_eq("decision", "widen"))]
     allow: Vec<String>,
     /// With `accept`: this violation, from any clone and at any time
     #[arg(long, value_name = "ID")]
     violation: Option<ViolationId>,
+    /// With `adopt`: the host's id for the child
+    #[arg(long, value_name = "ID", required_if_eq("decision", "adopt"))]
+    session: Option<Name>,
+    /// With `amend`: the corrected plan
+    #[arg(long, value_name = "FILE", required_if_eq("decision", "amend"))]
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
     #[command(flatten)]
     writing: Writing,
 }
@@ -44,6 +59,8 @@ pub struct Ruled {
     pub by: Authority,
     #[serde(flatten)]
     pub result: Consequences,
+    #[serde(flatten)]
+    pub reissue: Option<dispatch::Summons>,
     pub revision: u64,
 }
 
@@ -64,6 +81,8 @@ pub struct Consequences {
 /// A ruling before it is recorded.
 #[derive(Default)]
 struct Decided {
+    /// What is recorded or stored before it.
+    draft: Draft,
     effects: Effects,
     /// What follows from it in the protocol.
     facts: Vec<Fact>,
@@ -76,44 +95,58 @@ impl From<Effects> for Decided {
     }
 }
 
-pub fn run(request: &Request) -> Result<Reply<Ruled>> {
-    let Request { decision, by, writing, .. } = request;
-    for (flag, is_given, owner) in [
-        ("--allow", !request.allow.is_empty(), Decision::Widen),
-        ("--violation", request.violation.is_some(), Decision::Accept),
-    ] {
-        if is_given && *decision != owner && !(flag == "--violation" && *decision == Decision::Revert) {
-            return Err(Error::usage(format!("{flag} goes with `rule {owner}`, not `rule {decision}`"))
-                .hint(format!("Leave {flag} out.")));
+impl Request {
+    fn check_flags(&self) -> Result<()> {
+        let flags: [(&str, bool, &[Decision]); 5] = [
+            ("--allow", !self.allow.is_empty(), &[Decision::Widen]),
+            ("--violation", self.violation.is_some(), &[Decision::Accept, Decision::Revert]),
+            ("--session", self.session.is_some(), &[Decision::Adopt]),
+            ("--plan", self.plan.is_some(), &[Decision::Amend]),
+            ("a finding", !self.findings.is_empty(), &[Decision::Park]),
+        ];
+        match flags.into_iter().find(|(_, is_given, owners)| *is_given && !owners.contains(&self.decision)) {
+            Some((flag, _, owners)) => {
+                let detail = format!("{flag} goes with `rule {}`, not `rule {}`", owners[0], self.decision);
+                Err(Error::usage(detail).hint("Leave it out."))
+            }
+            None => Ok(()),
         }
     }
+}
+
+pub fn run(request: &Request) -> Result<Reply<Ruled>> {
+    let &Request { decision, by, ref writing, ref violation, .. } = request;
+    request.check_flags()?;
     let reason = request.reason.screened()?;
     let repo = Repo::discover()?;
     let allow = request.allow.iter().map(|spec| repo.rooted_pathspec(spec)).collect::<Result<Vec<_>>>()?;
-    let target = request
-        .violation
-        .as_ref()
-        .map_or(writing.target.clone(), |id| Target { delegation: Some(id.delegation().to_string()), story: None });
+    let owner = violation.as_ref().map(|id| Target::named(id.delegation()));
 
-    let record = |Decided { effects, facts, result }: Decided| {
-        let mut draft = Draft::default();
+    let record = |Decided { mut draft, effects, facts, result }: Decided| {
         effects.baseline.iter().for_each(|baseline| draft.pins.snapshot(baseline));
         let result = Consequences { violation_id: effects.violation.clone(), ..result };
-        draft.record(Fact::Ruled(Box::new(Ruling { decision: *decision, by: *by, reason: reason.clone(), effects })));
+        draft.record(Fact::Ruled(Box::new(Ruling { decision, by, reason: reason.clone(), effects })));
         facts.into_iter().for_each(|fact| draft.record(fact));
         (draft, result)
     };
-    Selected::open(repo, &target, None)?.run(|selected| {
+    Selected::open(repo, owner.as_ref().unwrap_or(&writing.target), None)?.run(|selected| {
         let result = match decision {
             // A revert changes files, so it cannot be decided ahead of the lock.
-            Decision::Revert => selected.write_locked(writing, |selected, lock| revert::revert(selected, lock, request.violation.as_ref()).map(record))?,
-            _ => selected.write(writing, |selected| decide(selected, request, &reason, &allow).map(record))?,
+            Decision::Revert => {
+                selected.write_locked(writing, |it, lock| revert::revert(it, lock, violation.as_ref()).map(record))?
+            }
+            _ => selected.write(writing, |it| decide(it, request, &reason, &allow).map(record))?,
         };
-        if decision.needs_owner() && *by != Authority::Owner {
-            selected.warn([format!("`{decision}` is the owner's decision, and is recorded as the supervisor's. Pass --by owner when the owner made it.")]);
+        if decision.needs_owner() && by != Authority::Owner {
+            let advice =
+                "is the owner's decision, and is recorded as the supervisor's. Pass --by owner if it was theirs.";
+            selected.warn([format!("`{decision}` {advice}")]);
         }
         let state = &selected.state;
-        Ok(Ruled { delegation_id: state.id.clone(), story_id: state.story.clone(), decision: *decision, by: *by, result, revision: state.revision })
+        let reissued = state.open_turns().next().filter(|_| decision == Decision::Reissue);
+        let reissue = reissued.map(|turn| dispatch::Summons::of(selected, turn, true)).transpose()?;
+        let (delegation_id, story_id) = (state.id.clone(), state.story.clone());
+        Ok(Ruled { delegation_id, story_id, decision, by, result, reissue, revision: state.revision })
     })
 }
 
@@ -128,12 +161,22 @@ fn decide(selected: &Selected, request: &Request, reason: &str, allow: &[String]
         Decision::Retry => state.retry().map(Decided::from),
         Decision::Accept => accept::current(selected),
         Decision::Widen => widen(selected, allow),
+        Decision::Adopt => plan::adopt(selected, request.session.as_ref()),
+        Decision::Reissue => plan::reissue(selected),
         decision => {
-            if let Some(block) = state.block().filter(|block| block.cause.violation.is_some()) {
+            // Only ending the run may leave a violation as it is.
+            if let Some(block) = state.block().filter(|it| it.cause.violation.is_some() && decision != Decision::Block)
+            {
                 return Err(selected.refusal(&block.cause));
             }
-            let (effects, facts) = state.protocol().rule(state, decision, reason)?;
-            Ok(Decided { effects, facts, ..Decided::default() })
+            let mut draft = Draft::default();
+            let edition =
+                request.plan.as_deref().map(|file| plan::amendment(selected, file, &request.reading, &mut draft));
+            let findings = request.findings.clone();
+            let petition = Petition { decision, reason: reason.into(), findings, edition: edition.transpose()? };
+            let (effects, facts) = state.protocol().rule(state, &petition)?;
+            plan::look_before_completing(selected, decision, &mut draft)?;
+            Ok(Decided { draft, effects, facts, ..Decided::default() })
         }
     }
 }
@@ -147,9 +190,8 @@ fn widen(selected: &Selected, allow: &[String]) -> Result<Decided> {
     let mut effects = Effects { allow: allow.to_vec(), ..Effects::default() };
     if let Ok(Matter::Violation(block, violation)) = state.matter() {
         let mut scope = Scope::new(&[&state.policy.scope[..], &[allow.to_vec()]].concat())?;
-        if violation.charge.scope_only
-            && Record::load(selected.ledger()?, state, violation)?.paths.iter().all(|path| scope.allows(path))
-        {
+        let paths = Record::load(selected.ledger()?, state, violation)?.paths;
+        if violation.charge.scope_only && paths.iter().all(|path| scope.allows(path)) {
             let is_open = state.turn(violation.turn.number).is_some_and(|turn| turn.is_open());
             effects.clears = Some(block.seq);
             effects.violation = Some(violation.charge.id.clone());

@@ -3,7 +3,6 @@
 use super::{Consequences, Decided};
 use crate::{
     base::{Error, Result, Token},
-    gate::Drift,
     git::{Capture, WriteLock},
     ledger::Pins,
     ops::selected::{Selected, sight},
@@ -27,7 +26,7 @@ pub fn revert(selected: &Selected, lock: &WriteLock, named: Option<&ViolationId>
         ));
     }
     let (target, found) = selected.observe(target)?;
-    let drift = Drift::between(repo, &target, &found)?;
+    let drift = selected.drift(&target, &found)?;
     if block.is_none() && drift.is_none() {
         return Err(Error::new(
             Token::NothingToRule,

@@ -31,7 +31,7 @@ impl Hearing<'_> {
         let (finding, warnings) = write::inspect(&selected.repo, state, turn, &start, &end)?;
         selected.warn(warnings);
 
-        let credentials = self.submission.credentials(selected.frame()?, state, turn.id.role);
+        let credentials = self.submission.credentials(selected.frame()?, state, turn.id);
         let identity = self.identify();
         if let Some(identity) =
             identity.as_ref().ok().filter(|identity| credentials.is_empty() && turn.identity.as_ref() != Some(identity))
@@ -85,7 +85,7 @@ impl Hearing<'_> {
     fn identify(&self) -> Result<Identity> {
         let (state, role) = (&self.selected.state, self.turn.id.role);
         let mut claims = vec![self.claim.clone()];
-        let file = self.selected.frame()?.path(manifest_path(role));
+        let file = self.selected.frame()?.path(manifest_path(state, self.turn.id));
         match &self.submission.manifest {
             Some((manifest, _)) => claims.extend(submission::claims(manifest, state, role).map_err(|faults| {
                 Error::new(Token::HostAttestationInvalid, format!("{}: {}", file.display(), faults.join("; ")))
@@ -136,6 +136,7 @@ impl Hearing<'_> {
             )
         };
         faults.extend(selected.tampered()?.into_iter().map(changed));
+        let work = work.filter(|_| !reading.is_unfinished);
         if let Some(work) = work {
             faults.extend(self.work_faults(work, assignment));
             for citation in &reading.citations {
@@ -175,7 +176,7 @@ impl Hearing<'_> {
                 text::list(&work.uncommitted)
             ));
         }
-        if work.commits.is_empty() && !work.is_rebased && !assignment.inherits_commits {
+        if work.commits.is_empty() && !work.is_rebased && assignment.needs_commit {
             let elsewhere = match &work.moved_branches[..] {
                 [] => String::new(),
                 moved => format!("; meanwhile {} moved, so its work may be there", text::list(moved)),
@@ -229,7 +230,7 @@ impl Hearing<'_> {
     ) -> Result<Publication> {
         let Self { selected, submission, .. } = self;
         let (state, repo, turn) = (&selected.state, &selected.repo, self.turn.id);
-        let range = work.map(|work| {
+        let range = work.filter(|_| !reading.is_unfinished).map(|work| {
             let commits: Vec<_> = work.commits.iter().map(|commit| commit.id).collect();
             let merge_base = base::merge_base(repo, state, snapshot.head, &commits)?;
             Ok::<_, Error>(Range {
@@ -239,7 +240,7 @@ impl Hearing<'_> {
                 commits,
             })
         });
-        let review = assignment.reviews.then(|| {
+        let review = assignment.reviews.filter(|reviewing| reviewing.is_whole).map(|_| {
             let merge_base = base::merge_base(repo, state, snapshot.head, &[])?;
             let fingerprint = data::pretty(&gate::fingerprint(repo, merge_base, snapshot.head)?);
             Ok::<_, Error>(Review { merge_base, fingerprint: draft.attach(turn.file("fingerprint.json"), fingerprint) })
@@ -250,10 +251,14 @@ impl Hearing<'_> {
         };
         draft.pins.snapshot(&snapshot);
         Ok(Publication {
-            report: draft.attach(turn.file(assignment.report_name), submission.report.clone()),
+            report: draft.attach(
+                turn.file(submission.report_path.rsplit('/').next().unwrap_or_default()),
+                submission.report.clone(),
+            ),
             manifest: draft.attach(turn.file(manifest::FILE_NAME), manifest),
             attachments: submission.attachments.clone(),
             verdict: reading.verdict,
+            says: reading.says,
             range: range.transpose()?,
             review: review.transpose()?,
             late: assignment.late,

@@ -11,7 +11,7 @@ use super::{Reply, Target, attest, input, selected::Selected};
 use crate::{
     base::{Digest, Error, Next, Oid, Result, Token},
     formats::MAX_REPORT_BYTES,
-    gate::submission::{Submission, claims, report_path},
+    gate::submission::{Submission, claims},
     git::Repo,
     ledger::Draft,
     protocol::{Blocked, Claim, DelegationId, Pick, Publication, Role, StoryId, Ticket, Turn, TurnRef, Verdict},
@@ -80,7 +80,7 @@ pub fn run(request: &Request) -> Result<Reply<Validated>> {
             Judgement::Blocked(blocked) => blocked.turn,
         };
         if let Some((turn, bytes)) = turn.zip(given) {
-            let (frame, file) = (selected.frame()?, report_path(&selected.state, turn.role));
+            let (frame, file) = (selected.frame()?, selected.state.report_path(turn));
             if std::fs::read(frame.path(&file)).is_ok_and(|present| present != bytes) {
                 frame.set_aside(&file, &format!("replaced-{}.md", turn.label()))?;
             }
@@ -148,8 +148,11 @@ fn decide(
         Pick::Open(turn) => (turn, Vec::new()),
         Pick::New(turn, facts) => (turn, facts),
     };
+    if let Some((draft, blocked)) = attest::mismatch(selected, &turn, claim) {
+        return Ok((draft, Judgement::Blocked(Box::new(blocked))));
+    }
     let frame = selected.frame()?;
-    let submission = Submission::read(frame, state, turn.id.role, given)?;
+    let submission = Submission::read(frame, state, turn.id, given)?;
 
     // With no ticket, a repeat of the last command looks like a call for the next role.
     let is_unnamed =
@@ -170,7 +173,7 @@ fn decide(
     }
 
     let Some(submission) = submission else {
-        let file = frame.path(report_path(state, turn.id.role));
+        let file = frame.path(state.report_path(turn.id));
         return Err(Error::new(
             Token::ReportPending,
             format!("the {} has not written {} yet", turn.id.role, file.display()),
@@ -189,7 +192,7 @@ fn repeat(selected: &Selected, turn: &Turn, claim: &Claim, given: Option<&[u8]>)
     let Some(publication) = turn.standing() else {
         return refuse(Token::StageOutOfOrder, "and its report no longer counts");
     };
-    let submission = Submission::read(selected.frame()?, state, role, given)?;
+    let submission = Submission::read(selected.frame()?, state, turn.id, given)?;
     let is_other_report =
         submission.as_ref().is_some_and(|found| Digest::of(&found.report) != publication.report.sha256);
     let manifest = submission
@@ -210,7 +213,7 @@ fn repeat(selected: &Selected, turn: &Turn, claim: &Claim, given: Option<&[u8]>)
             .and(refuse(Token::ArtifactInvalid, "with another report; the ledger's copy is the true one"));
     }
     if selected.observe(&publication.snapshot)?.1.snapshot.tree != publication.snapshot.tree {
-        let token = if publication.verdict.is_some() { Token::EvaluationStale } else { Token::StageOutOfOrder };
+        let token = if publication.review.is_some() { Token::EvaluationStale } else { Token::StageOutOfOrder };
         return state.require_open().and(refuse(token, "on another tree than the worktree has now"));
     }
     Ok((

@@ -8,8 +8,8 @@ pub use report::read as read_report;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, Artifact, Assignment, Decision, Delegation, DelegationId, Effects, Fact, Input, Protocol, Reading, Role,
-    Verdict,
+    Access, Artifact, Assignment, Decision, Delegation, DelegationId, Effects, Fact, Input, Intent, Petition, Protocol,
+    Reading, Reviewing, Role, TurnRef, Verdict,
 };
 use crate::{
     base::{Action, Digest, Error, Next, Result, Token},
@@ -124,7 +124,7 @@ impl Profile {
             Role::Designer => self == Self::Designed,
             Role::Builder => true,
             Role::Peer => peer && self != Self::Standard,
-            Role::Evaluator => self != Self::Standard,
+            _ => self != Self::Standard,
         };
         ROLES.into_iter().filter(takes_part).collect()
     }
@@ -132,13 +132,14 @@ impl Profile {
 
 const ROLES: [Role; 4] = [Role::Designer, Role::Builder, Role::Peer, Role::Evaluator];
 
-pub fn report_name(role: Role) -> &'static str {
-    match role {
+fn report_path(role: Role) -> String {
+    let name = match role {
         Role::Designer => "design-contract.md",
         Role::Builder => "execute-evidence.md",
         Role::Peer => "peer-report.md",
-        Role::Evaluator => "eval-report.md",
-    }
+        _ => "eval-report.md",
+    };
+    format!("role-artifacts/{role}/{name}")
 }
 
 impl Team {
@@ -217,14 +218,10 @@ impl Protocol for Team {
     }
 
     fn assignment(&self, delegation: &Delegation, role: Role) -> Assignment {
-        let stored = |label, artifact: &Artifact| Input {
-            label,
-            artifact: artifact.clone(),
-            frame_path: artifact.path.to_string(),
-        };
-        let report = |label, of: Role| {
+        let stored = Input::stored;
+        let report = |label: &str, of: Role| {
             let artifact = delegation.standing(of).filter(|_| of < role)?.report.clone();
-            Some(Input { label, artifact, frame_path: format!("role-artifacts/{of}/{}", report_name(of)) })
+            Some(Input { label: label.into(), artifact, frame_path: report_path(of) })
         };
         let inherited = self.predecessor.as_ref();
         let inputs = [
@@ -237,14 +234,23 @@ impl Protocol for Team {
                 .filter(|_| role == Role::Builder)
                 .map(|report| stored("evaluator's report on the earlier work", report)),
         ];
+        let inherits_commits = inherited.is_some_and(|from| from.has_commits);
+        let (host_id, model_id) =
+            delegation.seat(role).map(|seat| (seat.host_id.clone(), seat.model_id.clone())).unwrap_or_default();
         Assignment {
             access: if role == Role::Builder { Access::Write } else { Access::ReadOnly },
-            reviews: role > Role::Builder,
+            reviews: (role > Role::Builder).then_some(Reviewing { shown: None, is_whole: true }),
             late: role == Role::Peer && delegation.standing(Role::Evaluator).is_some(),
-            inherits_commits: inherited.is_some_and(|from| from.has_commits),
+            needs_commit: !inherits_commits,
+            inherits_commits,
+            needs_context: false,
             inputs: inputs.into_iter().flatten().collect(),
-            report_name: report_name(role),
+            intent: Intent { host_id, model_id, ..Intent::default() },
         }
+    }
+
+    fn report_path(&self, turn: TurnRef) -> String {
+        report_path(turn.role)
     }
 
     fn given(&self) -> Vec<&Artifact> {
@@ -256,7 +262,11 @@ impl Protocol for Team {
         read_report(role, text)
     }
 
-    fn rule(&self, delegation: &Delegation, decision: Decision, reason: &str) -> Result<(Effects, Vec<Fact>)> {
+    fn rule(
+        &self,
+        delegation: &Delegation,
+        Petition { decision, reason, .. }: &Petition,
+    ) -> Result<(Effects, Vec<Fact>)> {
         let refuse = |detail: &str| Err(Error::new(Token::NothingToRule, detail));
         match decision {
             Decision::Repair if self.verdict(delegation).is_none() => {

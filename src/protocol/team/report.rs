@@ -1,7 +1,6 @@
 //! What each role's report must hold.
 
 use regex_lite::Regex;
-use strum::IntoEnumIterator;
 
 use crate::{
     formats::{Document, Fault, Label, citations},
@@ -20,7 +19,6 @@ pub fn read(role: Role, text: &str) -> Result<Reading, Vec<Fault>> {
     let mut reading = Reading::default();
     let mut faults = Vec::new();
     match role {
-        Role::Designer | Role::Peer => faults.extend(Document::parse(text, &[]).require_content().err()),
         Role::Builder => {
             let document = Document::parse(text, &[COMMITS, COMMANDS, EVIDENCE, LIMITATIONS, RECOMMENDATION]);
             faults.extend(
@@ -34,11 +32,10 @@ pub fn read(role: Role, text: &str) -> Result<Reading, Vec<Fault>> {
         Role::Evaluator => {
             let document = Document::parse(text, &[INPUTS, RATIONALE, RECOMMENDATION]);
             faults.extend([INPUTS, RATIONALE].into_iter().filter_map(|label| document.require(label).err()));
-            reading.verdict = document
-                .choice(RECOMMENDATION, &Vec::from_iter(Verdict::iter()))
-                .map_err(|found| faults.extend(found))
-                .ok();
+            reading.verdict =
+                document.choice(RECOMMENDATION, &Verdict::RECOMMENDATIONS).map_err(|found| faults.extend(found)).ok();
         }
+        _ => faults.extend(Document::parse(text, &[]).require_content().err()),
     }
     if faults.is_empty() { Ok(reading) } else { Err(faults) }
 }
@@ -59,7 +56,7 @@ fn merge_recommendations(document: &Document<'_>) -> Vec<Fault> {
     };
     let mut lines: Vec<usize> =
         document.all_prose().filter(|(_, line)| recommends(line)).map(|(number, _)| number).collect();
-    lines.extend(document.answers(RECOMMENDATION, &Vec::from_iter(Verdict::iter())).map(|(number, _)| number));
+    lines.extend(document.answers(RECOMMENDATION, &Verdict::RECOMMENDATIONS).map(|(number, _)| number));
     lines.sort_unstable();
     lines.dedup();
     lines

@@ -1,6 +1,9 @@
 //! Scripted roles.
 
-use super::{Json, Repo, Run};
+use super::{
+    Json, Repo, Run,
+    plans::{review, work},
+};
 
 pub const EVIDENCE: &str = "Commits: see the range\nCommands: make test\nEvidence: it passes\nLimitations: none\n";
 
@@ -14,6 +17,8 @@ impl Repo {
         let text = match turn.text("role") {
             "builder" => EVIDENCE.into(),
             "evaluator" => evaluation("merge"),
+            "implementer" | "fixer" | "final-fixer" => work("DONE", "none"),
+            role if role.ends_with("reviewer") => review(&[], &self.verdicts(turn, "RESOLVED")),
             role => format!("What the {role} thinks.\n"),
         };
         self.write(turn.text("reportPath"), text);

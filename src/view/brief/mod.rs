@@ -1,5 +1,7 @@
 //! All that a child is told. A brief is self-contained, and never holds a conversation.
 
+pub mod plan;
+
 use std::{
     fmt::{self, Display, Formatter},
     path::Path,
@@ -25,17 +27,31 @@ pub fn prompt(ticket: &Ticket, role: Role, worktree: &str) -> String {
 /// What the role is asked to do, and the template of its report.
 fn instructions(role: Role) -> (&'static str, &'static str) {
     let page = match role {
-        Role::Designer => include_str!("briefs/designer.md"),
-        Role::Builder => include_str!("briefs/builder.md"),
-        Role::Peer => include_str!("briefs/peer.md"),
-        Role::Evaluator => include_str!("briefs/evaluator.md"),
+        Role::Designer => include_str!("roles/designer.md"),
+        Role::Builder => include_str!("roles/builder.md"),
+        Role::Peer => include_str!("roles/peer.md"),
+        Role::Evaluator => include_str!("roles/evaluator.md"),
+        Role::Implementer => include_str!("roles/implementer.md"),
+        Role::Fixer | Role::FinalFixer => include_str!("roles/fixer.md"),
+        Role::TaskReviewer | Role::ReReviewer | Role::FinalReviewer | Role::FinalReReviewer => {
+            include_str!("roles/reviewer.md")
+        }
     };
     page.split_once("---\n").unwrap_or((page, ""))
+}
+
+/// What a protocol adds to the role's standing instructions.
+#[derive(Default)]
+pub struct Subject {
+    focus: &'static str,
+    sections: String,
+    report_tail: String,
 }
 
 pub struct Package {
     pub path: String,
     pub base: Oid,
+    pub head: Oid,
     pub sha256: Digest,
 }
 
@@ -47,6 +63,7 @@ pub struct Brief<'a> {
     pub report: &'a str,
     pub inputs: &'a [Input],
     pub package: Option<Package>,
+    pub subject: Subject,
     /// Uncommitted before the role's first attempt.
     pub earlier_dirt: Vec<RepoPath>,
     /// Changed by its earlier attempts.
@@ -69,19 +86,21 @@ impl Display for Brief<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let role = self.turn.id.role;
         let (task, template) = instructions(role);
-        writeln!(f, "# You are the {role} of the story {}\n\n{task}", code(&self.delegation.story))?;
+        let Subject { focus, sections, report_tail } = &self.subject;
+        writeln!(f, "# You are the {role} of the story {}\n\n{focus}{task}", code(&self.delegation.story))?;
+        f.write_str(sections)?;
         self.write_rules(f)?;
         self.write_inputs(f)?;
         self.write_history(f)?;
         self.write_checks(f)?;
         writeln!(
             f,
-            "## Your report\n\nWrite it to {}. Keep these headings, and replace each <placeholder>.",
+            "## Your report\n\nWrite it to {}. Keep these labels, and replace each <placeholder>.",
             self.in_frame(self.report)
         )?;
         writeln!(
             f,
-            "The report is stored and may be published, so put no secret in it.\n\n```markdown\n{template}```\n"
+            "The report is stored and may be published, so put no secret in it.\n\n```markdown\n{template}{report_tail}```\n"
         )?;
         writeln!(f, "Then run {}, and mend whatever it lists.", self.command("check", ""))?;
         writeln!(
@@ -168,18 +187,23 @@ impl Brief<'_> {
     fn write_inputs(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let references = self.delegation.team().map_or(&[][..], |team| &team.references);
         if self.inputs.is_empty() && references.is_empty() && self.package.is_none() {
-            return writeln!(f, "## Inputs\n\nThere is no spec. Work from the story's name and the code.\n");
+            let is_bare = self.subject.sections.is_empty();
+            return f.write_str(if is_bare {
+                "## Inputs\n\nThere is no spec. Work from the story's name and the code.\n\n"
+            } else {
+                ""
+            });
         }
         writeln!(f, "## Inputs\n\nRead each of these. Do not change those under `.delta/`.\n")?;
         for Input { label, artifact, frame_path } in self.inputs {
             writeln!(f, "- The {label}: {} (sha256 {})", self.in_frame(frame_path), artifact.sha256)?;
         }
-        if let Some(Package { path, base, sha256 }) = &self.package {
+        if let Some(Package { path, base, head, sha256 }) = &self.package {
             writeln!(
                 f,
                 "- The commits and the diff of {}..{}: {} (sha256 {sha256})",
                 base.short(),
-                self.turn.start.head.short(),
+                head.short(),
                 self.in_frame(path)
             )?;
         }
@@ -193,11 +217,18 @@ impl Brief<'_> {
 
     fn write_history(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (delegation, turn) = (self.delegation, self.turn);
-        let Some(last) = delegation.turns.iter().rfind(|other| other.id.role == turn.id.role && other.id != turn.id)
+        // In a plan run, a role's finished turn was other work, not an attempt at this.
+        let is_attempt =
+            |last: &&Turn| delegation.team().is_some() || last.publication().is_none() || last.is_unfinished();
+        let Some(last) = delegation
+            .turns
+            .iter()
+            .rfind(|other| other.id.role == turn.id.role && other.id != turn.id)
+            .filter(is_attempt)
         else {
             return Ok(());
         };
-        writeln!(f, "## Earlier attempts\n\nThis is attempt {}.", turn.attempt)?;
+        writeln!(f, "## Earlier attempts\n\nYou are not the first {} on this.", turn.id.role)?;
         if let Some(violation) = delegation.violations.iter().rfind(|violation| violation.turn == last.id) {
             writeln!(
                 f,
@@ -213,6 +244,8 @@ impl Brief<'_> {
                     code(Pins::quarantine_ref(&delegation.id, left))
                 )?;
             }
+        } else if last.is_unfinished() && last.publication().is_some() {
+            writeln!(f, "The last one had to stop, and its report says why.")?;
         } else if last.publication().is_some() && turn.id.writes() {
             writeln!(
                 f,

@@ -1,0 +1,246 @@
+//! What a report or a ruling means for a plan run.
+
+use super::{
+    ConcernKind, Decided, Edition, Finding, FindingId, FindingStatus, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS,
+    Observation, Pace, Phase, Recheck, Report, Run, Severity, TaskStatus, WorkStatus,
+};
+use crate::{
+    base::{Error, Result, Token, text},
+    protocol::{Decision, Delegation, Petition, Publication, Role, Verdict},
+};
+
+impl Run {
+    /// A decision that changes nothing yet.
+    pub fn staying(&self) -> Decided {
+        let task = self.task().map(|task| task.id.clone());
+        Decided { task, pace: self.pace, raised: Vec::new(), closed: Vec::new(), completes: None, amends: None }
+    }
+
+    pub fn moving(&self, phase: Phase, due: Role) -> Decided {
+        Decided { pace: Pace { phase, due, ..self.pace }, ..self.staying() }
+    }
+
+    pub(super) fn blocked_phase(&self) -> Phase {
+        if self.task().is_some() && self.pace.phase != Phase::PreflightDecisionRequired {
+            Phase::TaskBlocked
+        } else {
+            Phase::FinalBlocked
+        }
+    }
+
+    fn towards(&self, role: Role) -> Decided {
+        self.moving(Phase::intent(role), role)
+    }
+
+    fn review_of(&self, writer: Role) -> Decided {
+        match writer {
+            Role::Implementer => self.moving(Phase::ImplementResult, Role::TaskReviewer),
+            Role::Fixer => self.towards(Role::ReReviewer),
+            _ => self.towards(Role::FinalReReviewer),
+        }
+    }
+
+    fn context_for(&self, role: Role) -> Pace {
+        let context_attempts = self.pace.context_attempts + 1;
+        let phase = if context_attempts < MAX_CONTEXT_ATTEMPTS { Phase::ContextRequired } else { self.blocked_phase() };
+        Pace { phase, due: role, context_attempts, ..self.pace }
+    }
+
+    pub(super) fn after_report(&self, role: Role, publication: &Publication) -> Option<Decided> {
+        let has_commits = publication.range.as_ref().is_some_and(|range| !range.commits.is_empty());
+        Some(match publication.says.as_ref()? {
+            Report::Work { status: WorkStatus::Blocked, .. } => self.moving(self.blocked_phase(), role),
+            Report::Work { status: WorkStatus::NeedsContext, .. } => {
+                Decided { pace: self.context_for(role), ..self.staying() }
+            }
+            Report::Work { concerns, .. }
+                if !has_commits || concerns.iter().any(|concern| concern.kind != ConcernKind::Observational) =>
+            {
+                self.moving(Phase::ConcernDecisionRequired, role)
+            }
+            Report::Work { .. } => self.review_of(role),
+            review => self.after_review(role, review),
+        })
+    }
+
+    fn after_review(&self, role: Role, report: &Report) -> Decided {
+        let mut decided = self.staying();
+        let Report::Review { findings, verdicts, .. } = report else { return decided };
+        let is_recheck = matches!(role, Role::ReReviewer | Role::FinalReReviewer);
+        let finding = |id| self.findings.iter().find(|finding| finding.id == id);
+        let returned = verdicts.iter().filter(|judged| judged.is_unmended()).filter_map(|judged| {
+            let old = finding(judged.id).filter(|old| old.status == FindingStatus::Resolved)?;
+            let evidence = format!("{} was marked as resolved, and is still there. {}", old.id, judged.evidence);
+            Some(Observation { severity: Severity::Critical, evidence, ..old.observation.clone() })
+        });
+        for (observation, number) in findings.iter().cloned().chain(returned).zip(self.findings.len() + 1..) {
+            decided.raised.push(Finding {
+                id: FindingId(number),
+                task: decided.task.clone(),
+                raised_by: role,
+                observation,
+                status: FindingStatus::Open,
+            });
+        }
+        let resolved = verdicts.iter().filter(|judged| is_recheck && judged.verdict == Recheck::Resolved);
+        decided.closed = resolved.map(|judged| (judged.id, FindingStatus::Resolved)).collect();
+
+        let is_left = |finding: &&Finding| !decided.closed.iter().any(|(id, _)| *id == finding.id);
+        let left: Vec<&Finding> = self.findings_in_hand().filter(is_left).chain(&decided.raised).collect();
+        let has_blocking = left.iter().any(|finding| finding.is_blocking());
+        let passes = report.approves() && !has_blocking;
+        let pace = self.pace;
+        decided.pace = match (role, self.task()) {
+            _ if is_recheck && verdicts.iter().any(|judged| judged.verdict == Recheck::NeedsContext) => {
+                self.context_for(role)
+            }
+            (_, Some(task)) if passes => {
+                let is_last = self.edition.tasks.iter().rfind(|task| task.status == TaskStatus::Pending) == Some(task);
+                decided.completes = Some(self.note());
+                Pace {
+                    phase: Phase::TaskComplete,
+                    due: if is_last { Role::FinalReviewer } else { Role::Implementer },
+                    context_attempts: 0,
+                    fix_round: 0,
+                }
+            }
+            (_, Some(_)) if pace.fix_round >= MAX_FIX_ROUNDS => {
+                Pace { phase: Phase::TaskBlocked, due: Role::Fixer, ..pace }
+            }
+            (_, Some(_)) => {
+                Pace { phase: Phase::TaskReviewDecision, due: Role::Fixer, fix_round: pace.fix_round + 1, ..pace }
+            }
+            (_, None) if passes && left.is_empty() => Pace { phase: Phase::Complete, ..pace },
+            // The findings are from before this review, and only a re-reviewer can close them.
+            (Role::FinalReviewer, None) if report.approves() && has_blocking => {
+                self.towards(Role::FinalReReviewer).pace
+            }
+            (Role::FinalReviewer, None) if !passes && pace.fix_round == 0 => {
+                Pace { fix_round: 1, ..self.towards(Role::FinalFixer).pace }
+            }
+            (_, None) => Pace { phase: Phase::RulingRequired, due: Role::FinalFixer, ..pace },
+        };
+        decided
+    }
+
+    /// What later tasks should know of the one in hand.
+    fn note(&self) -> String {
+        let said = self
+            .bench
+            .history
+            .iter()
+            .rfind(|attempt| attempt.role == Role::Implementer)
+            .map(|attempt| &attempt.summary);
+        let changes = said.and_then(|summary| summary.split_once(". ")).map_or("", |(_, changes)| changes);
+        let concerns: String =
+            self.bench.concerns.iter().map(|concern| format!(" Concern: {}", concern.note)).collect();
+        text::one_line(&format!("{}{concerns}", text::one_line(changes, 240)), 360)
+    }
+
+    /// The final review has passed, and no more than minor findings hold the run up.
+    pub(super) fn awaits_parking(&self, delegation: &Delegation) -> bool {
+        self.pace.phase == Phase::RulingRequired
+            && delegation.review().is_some_and(|(review, _)| review.verdict == Some(Verdict::Approved))
+            && !self.open_findings().any(Finding::is_blocking)
+    }
+
+    pub(super) fn ruling(&self, delegation: &Delegation, petition: &Petition) -> Result<Decided> {
+        let refuse = |why: &str| Err(Error::new(Token::IllegalTransition, why));
+        let (pace, phase) = (self.pace, self.phase(delegation));
+        match petition.decision {
+            Decision::Proceed if phase == Phase::PreflightDecisionRequired => {
+                Ok(self.moving(Phase::WorkspaceReady, pace.due))
+            }
+            Decision::Proceed if phase == Phase::ConcernDecisionRequired => Ok(self.review_of(pace.due)),
+            Decision::Block => Ok(self.moving(self.blocked_phase(), pace.due)),
+            Decision::ExtraWave if pace.phase == Phase::RulingRequired && self.open_findings().next().is_some() => {
+                Ok(Decided {
+                    pace: Pace { fix_round: pace.fix_round + 1, ..self.towards(Role::FinalFixer).pace },
+                    ..self.staying()
+                })
+            }
+            Decision::Park => {
+                let mut decided = self.staying();
+                for id in &petition.findings {
+                    match self.open_findings().find(|finding| finding.id == *id) {
+                        None => return refuse(&format!("{id} is not an open finding")),
+                        Some(finding) if finding.is_blocking() => {
+                            return refuse(&format!(
+                                "{id} is {}, so only a re-reviewer can close it",
+                                finding.observation.severity
+                            ));
+                        }
+                        Some(_) => decided.closed.push((*id, FindingStatus::Parked)),
+                    }
+                }
+                Ok(decided)
+            }
+            Decision::Amend if let Some(edition) = &petition.edition => self.amended(delegation, edition),
+            decision => refuse(&format!("`rule {decision}` has nothing to decide")),
+        }
+    }
+
+    /// `edition` with the standing of this run's tasks. The finished ones and the one in hand come first.
+    pub fn carry_over(&self, edition: &Edition, in_hand: Option<&str>) -> Result<Edition> {
+        let mut rest = edition.tasks.clone();
+        let (mut tasks, mut faults) = (Vec::new(), Vec::new());
+        for old in self
+            .edition
+            .tasks
+            .iter()
+            .filter(|old| old.status == TaskStatus::Complete || Some(old.id.as_str()) == in_hand)
+        {
+            match rest.iter().position(|new| new.id == old.id).map(|at| rest.remove(at)) {
+                None => faults.push(format!(
+                    "task {} is {}, so the plan must keep it",
+                    old.id,
+                    if old.status == TaskStatus::Complete { "finished" } else { "in hand" }
+                )),
+                Some(new) if old.status != TaskStatus::Complete => {
+                    tasks.push(super::Task { status: old.status, tier: new.tier.or(old.tier), ..new })
+                }
+                Some(new) if new.digest == old.digest => tasks.push(old.clone()),
+                Some(_) => faults.push(format!(
+                    "task {} is finished, so its text must stay as it was; add a new task instead",
+                    old.id
+                )),
+            }
+        }
+        // Ticking a box during a run finishes nothing.
+        for new in &mut rest {
+            if let Some(old) =
+                self.edition.tasks.iter().find(|old| old.id == new.id && old.status == TaskStatus::Pending)
+            {
+                (new.status, new.tier) = (old.status, new.tier.or(old.tier));
+            }
+        }
+        if !faults.is_empty() {
+            return Err(Error::new(Token::PlanInvalid, faults.join("\n")));
+        }
+        tasks.extend(rest);
+        Ok(Edition { tasks, ..edition.clone() })
+    }
+
+    fn amended(&self, delegation: &Delegation, edition: &Edition) -> Result<Decided> {
+        let is_busy = delegation.open_turns().next().is_some() || delegation.block_needing_ruling().is_some();
+        let is_started = is_busy
+            || !self.bench.history.is_empty()
+            || delegation.turns.last().is_some_and(|turn| turn.is_unfinished());
+        let edition = self.carry_over(edition, self.task().filter(|_| is_started).map(|task| task.id.as_str()))?;
+        let has_tasks = edition.tasks.iter().any(|task| task.status == TaskStatus::Pending);
+        let mut decided = Decided { amends: Some(edition), ..self.staying() };
+        if has_tasks != self.task().is_some() {
+            if is_busy {
+                return Err(Error::new(
+                    Token::IllegalTransition,
+                    "tasks cannot be added while a turn of the final stage is open",
+                ));
+            }
+            let due = if has_tasks { Role::Implementer } else { Role::FinalReviewer };
+            let phase =
+                if self.pace.phase == Phase::PreflightDecisionRequired { self.pace.phase } else { Phase::intent(due) };
+            decided.pace = Pace { phase, due, context_attempts: 0, fix_round: 0 };
+        }
+        Ok(decided)
+    }
+}

@@ -1,0 +1,219 @@
+//! The lists in a report: findings, verdicts and concerns. A line that fits none is a fault, so that
+//! nothing a role raised can be passed over.
+
+use std::{collections::BTreeMap, fmt::Display};
+
+use strum::IntoEnumIterator;
+
+use super::{Concern, ConcernKind, FindingId, Judged, Observation, Recheck, Severity};
+use crate::{
+    base::text,
+    formats::{Fault, Kind, Line, answer, is_placeholder, split_label, without_bullet, words},
+};
+
+const KEYS: [&str; 5] = ["severity", "location", "evidence", "impact", "correction"];
+const MAX_ITEMS: usize = 200;
+const MAX_TEXT: usize = 600;
+
+fn option<T: IntoEnumIterator + Display>(word: &str) -> Option<T> {
+    T::iter().find(|option| option.to_string().eq_ignore_ascii_case(word))
+}
+
+fn says_none(line: &str) -> bool {
+    let words: Vec<_> = words(without_bullet(line)).take(3).map(str::to_lowercase).collect();
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    matches!(
+        words[..],
+        [] | ["none", ..] | ["n", "a"] | ["no", "findings" | "concerns" | "issues", ..] | ["no", "new", _]
+    )
+}
+
+fn is_item(line: &Line<'_>) -> bool {
+    without_bullet(line.text).len() < line.text.len()
+}
+
+/// A list that stands wholly in a code fence is still the list.
+fn is_structure(lines: &[Line<'_>]) -> impl Fn(&Line<'_>) -> bool {
+    let is_fenced = lines.iter().all(|line| line.kind == Kind::Code || says_none(line.text));
+    move |line| is_fenced || line.kind == Kind::Prose
+}
+
+/// The `key: value` pairs of a line, of which it may hold several.
+fn pairs(line: &str) -> Vec<(&'static str, String)> {
+    let mut pairs: Vec<(&str, String)> = Vec::new();
+    for piece in line.split_inclusive([',', ';', '|']) {
+        let (name, value) = split_label(piece);
+        let key = KEYS.into_iter().find(|key| words(name).map(str::to_lowercase).eq([*key]));
+        match (key.zip(value), pairs.last_mut()) {
+            (Some((key, value)), _) => pairs.push((key, value.into())),
+            (None, Some((_, value))) => value.push_str(piece),
+            (None, None) => break,
+        }
+    }
+    pairs
+}
+
+pub fn findings(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Observation)> {
+    let is_structure = is_structure(lines);
+    let mut items: Vec<(usize, BTreeMap<&str, String>)> = Vec::new();
+    let (mut last_key, mut said_none) = (None, false);
+    for line in lines {
+        let found = if is_structure(line) { pairs(line.text) } else { Vec::new() };
+        let names_severity = is_structure(line)
+            && words(without_bullet(line.text)).next().is_some_and(|word| option::<Severity>(word).is_some());
+        let is_new_item = is_structure(line) && is_item(line) && (line.indent == 0 || names_severity);
+        match (items.last_mut().zip(last_key), found.is_empty()) {
+            (_, false) => {}
+            _ if line.text.starts_with('#') && !names_severity => last_key = None,
+            (Some(((_, item), key)), _) if !is_new_item => item.entry(key).or_default().extend([" ", line.text]),
+            _ if says_none(line.text) => said_none = true,
+            _ if said_none && !is_item(line) && !names_severity => {}
+            _ => faults.push(Fault::at(
+                line.number,
+                "expected `none`, or an item with the lines `- severity:`, `location:` and `evidence:`",
+            )),
+        }
+        for (key, value) in found {
+            if items.last().is_none_or(|(_, item)| item.contains_key(key)) {
+                items.push((line.number, BTreeMap::new()));
+            }
+            items.last_mut().map(|(_, item)| item.insert(key, value));
+            last_key = Some(key);
+        }
+    }
+    faults.extend(
+        items
+            .get(MAX_ITEMS)
+            .map(|(line, _)| Fault::at(*line, format!("a review may have at most {MAX_ITEMS} findings"))),
+    );
+
+    let mut observations = Vec::new();
+    for (line, item) in items {
+        let get = |key: &str| {
+            let value = item.get(key).map(|value| value.trim_end_matches([',', ';', '|', ' ']).trim());
+            value
+                .filter(|value| !value.is_empty() && !is_placeholder(value))
+                .map(|value| text::one_line(value, MAX_TEXT))
+        };
+        let severity = get("severity").and_then(|value| answer(&value, &Vec::from_iter(Severity::iter())));
+        match (severity, get("location"), get("evidence")) {
+            (Some(severity), Some(location), Some(evidence)) => {
+                observations.push((
+                    line,
+                    Observation { severity, location, evidence, impact: get("impact"), correction: get("correction") },
+                ));
+            }
+            (severity, location, evidence) => {
+                let needs = [
+                    (severity.is_none(), "`severity` (Critical, Important or Minor)"),
+                    (location.is_none(), "`location`"),
+                    (evidence.is_none(), "`evidence`"),
+                ];
+                faults.push(Fault::at(
+                    line,
+                    format!(
+                        "this finding needs {}",
+                        text::list(needs.iter().filter(|(lacks, _)| *lacks).map(|(_, key)| key))
+                    ),
+                ));
+            }
+        }
+    }
+    observations
+}
+
+pub fn verdicts(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Judged)> {
+    let is_structure = is_structure(lines);
+    let mut verdicts: Vec<(usize, Judged)> = Vec::new();
+    for line in lines {
+        let body = without_bullet(line.text).trim_start_matches(['*', '`', '_']);
+        let (name, rest) =
+            body.split_at(body.find(|c: char| !c.is_alphanumeric() && !"-‑–".contains(c)).unwrap_or(body.len()));
+        let Some(id) =
+            name.parse::<FindingId>().ok().filter(|_| is_structure(line) && (is_item(line) || rest.contains(':')))
+        else {
+            match verdicts.last_mut() {
+                Some((_, last)) => {
+                    last.evidence = text::one_line(&format!("{} {}", last.evidence, line.text), MAX_TEXT)
+                }
+                None if says_none(line.text) => {}
+                None => faults.push(Fault::at(line.number, "expected an item such as `- F-3: RESOLVED. evidence`")),
+            }
+            continue;
+        };
+        // A remark such as the severity may stand between the id and the colon.
+        let rest = rest
+            .split_once(':')
+            .filter(|(remark, _)| words(remark).all(|word| option::<Recheck>(word).is_none()))
+            .map_or(rest, |(_, rest)| rest);
+        let mut said = words(rest);
+        let first = said.next().filter(|_| !rest.trim_start().starts_with('<'));
+        let is_hedged = said.next().is_some_and(|word| {
+            ["or", "if", "but", "partly", "partially"].contains(&word)
+                || word == word.to_uppercase() && option::<Recheck>(word).is_some()
+        });
+        let Some((word, verdict)) =
+            first.and_then(|word| Some((word, option::<Recheck>(word)?))).filter(|_| !is_hedged)
+        else {
+            faults.push(Fault::at(line.number, format!("{id} needs exactly one of {}", text::list(Recheck::iter()))));
+            continue;
+        };
+        let evidence = rest
+            .split_once(word)
+            .map_or("", |(_, after)| after.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`'));
+        match verdicts.iter().find(|(_, judged)| judged.id == id) {
+            Some((first, judged)) if judged.verdict != verdict => faults.push(Fault::at(
+                line.number,
+                format!("{id} is {verdict} here, but {} on line {first}", judged.verdict),
+            )),
+            Some(_) => {}
+            None if verdicts.len() > 10 * MAX_ITEMS => {
+                faults.push(Fault::at(line.number, "there are more verdicts than a run can have findings in hand"))
+            }
+            None => verdicts.push((line.number, Judged { id, verdict, evidence: text::one_line(evidence, MAX_TEXT) })),
+        }
+    }
+    verdicts
+}
+
+pub fn concerns(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<Concern> {
+    let is_structure = is_structure(lines);
+    let mut concerns: Vec<Concern> = Vec::new();
+    let mut said_none = false;
+    for line in lines {
+        let (name, value) = split_label(line.text);
+        let is_named = |word: &str| words(name).map(str::to_lowercase).eq([word]);
+        // `- kind: note` is also taken at its word, as in `- kind: scope` with the note after it.
+        let spelled = value.filter(|_| is_named("kind")).and_then(|value| {
+            words(value).next().map(|word| (word, value[value.find(word).unwrap_or(0) + word.len()..].trim()))
+        });
+        let (word, note) = spelled.unwrap_or((
+            words(name).next().filter(|_| words(name).count() == 1).unwrap_or_default(),
+            value.unwrap_or_default(),
+        ));
+        let is_full = concerns.len() >= MAX_ITEMS;
+        match (option::<ConcernKind>(word).filter(|_| value.is_some() && is_structure(line)), concerns.last_mut()) {
+            (Some(_), _) if is_full => {
+                faults.push(Fault::at(line.number, format!("a report may have at most {MAX_ITEMS} concerns")))
+            }
+            (Some(_), _) if says_none(note) && !note.is_empty() && words(note).count() == 1 => {}
+            (Some(kind), _) => concerns.push(Concern { kind, note: text::one_line(note, MAX_TEXT) }),
+            (None, Some(last)) if !is_item(line) || line.indent > 0 || is_named("note") => {
+                last.note = text::one_line(
+                    &format!("{} {}", last.note, value.filter(|_| is_named("note")).unwrap_or(line.text)),
+                    MAX_TEXT,
+                );
+            }
+            _ if says_none(line.text) => said_none = true,
+            _ if said_none && !is_item(line) => {}
+            _ => faults.push(Fault::at(
+                line.number,
+                format!(
+                    "expected `none`, or an item `- KIND: note`, where KIND is one of {}",
+                    text::list(ConcernKind::iter())
+                ),
+            )),
+        }
+    }
+    concerns
+}

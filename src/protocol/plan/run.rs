@@ -1,0 +1,186 @@
+//! A plan run's state, and how recorded facts change it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Concern, Finding, FindingId, FindingStatus, Phase};
+use crate::{
+    base::Oid,
+    formats::plan::Dialect,
+    protocol::{Artifact, DelegationId, Fact, Name, Role, Tier},
+};
+
+pub const MAX_FIX_ROUNDS: u32 = 5;
+pub const MAX_CONTEXT_ATTEMPTS: u32 = 3;
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    #[serde(flatten)]
+    pub edition: Edition,
+    /// The preset's host and models. A host that dispatches by tier needs neither.
+    pub host_id: Option<Name>,
+    pub models: BTreeMap<Tier, Name>,
+    pub predecessor: Option<DelegationId>,
+    /// Why the worktree needed a decision at the start.
+    pub preflight: Option<String>,
+    #[serde(flatten)]
+    pub pace: Pace,
+    pub findings: Vec<Finding>,
+    /// What concerns only the task in hand, or the final review.
+    pub bench: Bench,
+}
+
+/// The plan as the run keeps it, whatever happens to its file.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Edition {
+    pub plan: Artifact,
+    pub dialect: Dialect,
+    pub tasks: Vec<Task>,
+}
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Task {
+    pub id: String,
+    pub title: String,
+    pub tier: Option<Tier>,
+    pub digest: String,
+    pub status: TaskStatus,
+    #[serde(default)]
+    pub fix_rounds: u32,
+    /// What its implementer said, for later tasks' briefs.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub note: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskStatus {
+    Pending,
+    Complete,
+    /// Ticked before the run began.
+    Skipped,
+}
+
+/// Where the run stands between turns.
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pace {
+    pub phase: Phase,
+    /// Whose turn comes next, or would if the run went on.
+    pub due: Role,
+    pub context_attempts: u32,
+    /// In the final stage, the wave.
+    pub fix_round: u32,
+}
+
+#[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Bench {
+    /// The task's commits, and the latest fix's.
+    pub work: Option<(Oid, Oid)>,
+    pub fix: Option<(Oid, Oid)>,
+    pub context: Vec<Artifact>,
+    pub history: Vec<Attempt>,
+    pub concerns: Vec<Concern>,
+}
+
+/// An earlier report on the work in hand.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Attempt {
+    pub role: Role,
+    pub report: Artifact,
+    pub summary: String,
+}
+
+/// What a report or a ruling means for the run, spelled out so that replaying it needs no rule.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Decided {
+    /// The task that it is about.
+    pub task: Option<String>,
+    #[serde(flatten)]
+    pub pace: Pace,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub raised: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub closed: Vec<(FindingId, FindingStatus)>,
+    /// The task is complete, with this note for later ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completes: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub amends: Option<Edition>,
+}
+
+impl Run {
+    /// None in the final stage.
+    pub fn task(&self) -> Option<&Task> {
+        self.edition.tasks.iter().find(|task| task.status == TaskStatus::Pending)
+    }
+
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.status == FindingStatus::Open)
+    }
+
+    /// The open findings of the task in hand, or all of them in the final stage.
+    pub fn findings_in_hand(&self) -> impl Iterator<Item = &Finding> {
+        let task = self.task().map(|task| &task.id);
+        self.open_findings().filter(move |finding| task.is_none() || finding.task.as_ref() == task)
+    }
+
+    /// What a fixer must mend and a re-reviewer must judge: the blocking findings, or else the minor
+    /// ones for which a review failed.
+    pub fn given_findings(&self) -> Vec<&Finding> {
+        let has_blocking = self.findings_in_hand().any(Finding::is_blocking);
+        self.findings_in_hand().filter(|finding| finding.is_blocking() || !has_blocking).collect()
+    }
+
+    pub fn apply(&mut self, fact: &Fact) {
+        match fact {
+            Fact::Dispatched { turn, intent, .. } => {
+                (self.pace.phase, self.pace.due) = (Phase::intent(turn.role), turn.role);
+                self.bench.context.extend(intent.context.clone());
+            }
+            Fact::ArtifactPublished { turn, publication } => {
+                let Some(report) = &publication.says else { return };
+                let bench = &mut self.bench;
+                bench.history.push(Attempt {
+                    role: turn.role,
+                    report: publication.report.clone(),
+                    summary: report.summary(),
+                });
+                if let Some(range) = &publication.range {
+                    let (from, head) = (range.from, publication.snapshot.head);
+                    bench.work = Some((bench.work.map_or(from, |(first, _)| first), head));
+                    bench.fix = (turn.role != Role::Implementer).then_some((from, head));
+                    bench.concerns = report.concerns().to_vec();
+                }
+            }
+            Fact::PlanDecided(decided) => self.apply_decision(decided),
+            _ => {}
+        }
+    }
+
+    fn apply_decision(&mut self, decided: &Decided) {
+        self.findings.extend(decided.raised.iter().cloned());
+        for (id, status) in &decided.closed {
+            self.findings.iter_mut().filter(|finding| finding.id == *id).for_each(|finding| finding.status = *status);
+        }
+        let before = self.task().map(|task| task.id.clone());
+        let finished = self.edition.tasks.iter_mut().find(|task| Some(&task.id) == decided.task.as_ref());
+        if let Some((task, note)) = finished.zip(decided.completes.as_ref()) {
+            (task.status, task.fix_rounds, task.note) = (TaskStatus::Complete, self.pace.fix_round, note.clone());
+        }
+        if let Some(edition) = &decided.amends {
+            self.edition = edition.clone();
+        }
+        if before.as_ref() != self.task().map(|task| &task.id) {
+            self.bench = Bench::default();
+        }
+        self.pace = decided.pace;
+    }
+}

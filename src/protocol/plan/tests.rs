@@ -1,0 +1,296 @@
+//! Random legal and illegal moves on the pure rules.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use serde_json::{from_value, json};
+use strum::IntoEnumIterator;
+
+use super::*;
+use crate::{
+    base::{Oid, Snapshot, Timestamp},
+    protocol::{Blocked, Event, LostCause, Publication, Range, Review, Ruling, Signs, Start, Verdict},
+};
+
+const AT: &str = "2026-01-01T00:00:00Z";
+
+fn at() -> Timestamp {
+    AT.parse().expect("it is a time")
+}
+
+fn snapshot(n: u8) -> Snapshot {
+    let id = Oid::Sha1([n; 20]);
+    Snapshot { id, head: id, branch: None, head_tree: id, index_tree: id, tree: id }
+}
+
+fn file() -> Artifact {
+    Artifact::new("file", b"")
+}
+
+pub fn started(tasks: usize) -> Delegation {
+    let task = |n| json!({"id": format!("{n}"), "title": "", "tier": "fast", "digest": "", "status": "pending"});
+    let start = json!({
+        "delegationId": "0123456789abcdef", "storyId": "S", "snapshot": snapshot(0), "policy": crate::protocol::Policy::default(),
+        "binding": {"cloneId": "c", "worktreeId": "w", "base": {"commit": snapshot(0).head}, "mergeBase": snapshot(0).head},
+        "kind": "plan", "plan": file(), "dialect": crate::formats::plan::Dialect::default(), "tasks": Vec::from_iter((1..=tasks).map(task)),
+        "models": {}, "phase": "WORKSPACE_READY", "due": "implementer", "contextAttempts": 0, "fixRound": 0, "findings": [], "bench": Bench::default(),
+    });
+    Delegation::begin(&from_value::<Start>(start).expect("it is a first event"), at())
+}
+
+/// A report that may well be malformed or contradict itself.
+fn any_report(run: &Run, role: Role, random: &mut Rng) -> String {
+    let mut pick = |words: &[&'static str]| words[random.usize(..words.len())];
+    if writes(role) {
+        let status = pick(&[
+            "DONE",
+            "DONE",
+            "DONE",
+            "DONE",
+            "DONE",
+            "DONE",
+            "DONE_WITH_CONCERNS",
+            "NEEDS_CONTEXT",
+            "NEEDS_CONTEXT",
+            "maybe",
+        ]);
+        let status = if pick(&[["no"; 39].as_slice(), &["yes"]].concat()) == "yes" { "BLOCKED" } else { status };
+        return format!(
+            "STATUS: {status}\nCHANGES: x\nTESTS: x\nCONCERNS:\n{}\n",
+            pick(&["none", "none", "- scope: x", "- observational: x"])
+        );
+    }
+    let (spec, quality) = (pick(&["PASS", "PASS", "PASS", "FAIL"]), pick(&["APPROVED", "CHANGES_REQUESTED"]));
+    let findings = match pick(&["none", "none", "none", "Critical", "Important", "Minor"]) {
+        "none" => "none".into(),
+        severity => format!("- severity: {severity}\n  location: x\n  evidence: y"),
+    };
+    let judged = run.findings_in_hand().filter(|_| role != Role::TaskReviewer);
+    let verdicts: String = judged
+        .map(|it| {
+            format!(
+                "- {}: {}\n",
+                it.id,
+                pick(&["RESOLVED", "RESOLVED", "RESOLVED", "STILL_PRESENT", "REGRESSION", "NEEDS_CONTEXT"])
+            )
+        })
+        .collect();
+    format!("SPEC: {spec}\nQUALITY: {quality}\nFINDINGS:\n{findings}\nVERDICTS:\n{verdicts}")
+}
+
+/// The facts that a command would record, with the worktree's part made up.
+fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> {
+    let run = state.plan()?;
+    let open = state.open_turns().next().filter(|_| state.block_needing_ruling().is_none());
+    let ruled = |decision, effects| {
+        Fact::Ruled(Box::new(Ruling { decision, by: crate::protocol::Authority::Owner, reason: "r".into(), effects }))
+    };
+    let started = |turn: &crate::protocol::Turn| {
+        let claim =
+            crate::protocol::Claim { session: format!("s{}", state.revision).parse().ok(), ..Default::default() };
+        Some(Fact::RoleStarted { turn: turn.id, identity: state.identify(turn, &[claim]).ok()? })
+    };
+    Some(match by {
+        Move::Dispatch if open.is_some() => Vec::new(),
+        Move::Dispatch => {
+            let role = run.due(state).filter(|_| state.block_needing_ruling().is_none())?;
+            let (turn, intent) = (state.new_turn(role, at()).id, Box::new(run.assignment(state, role).intent));
+            vec![Fact::Dispatched { turn, brief: file(), snapshot: Box::new(state.baseline.clone()), intent }]
+        }
+        Move::Attest => vec![started(open?)?],
+        Move::Validate => {
+            let turn = open?.id;
+            let reading = run.read_report(turn.role, &any_report(run, turn.role, random)).ok()?;
+            let (from, end) =
+                (state.baseline.head, if turn.writes() { snapshot(random.u8(1..)) } else { state.baseline.clone() });
+            let commits = Vec::from_iter((random.u8(..8) > 0).then_some(end.head));
+            let publication = Publication {
+                range: (turn.writes() && !reading.is_unfinished).then(|| Range {
+                    from,
+                    commits,
+                    merge_base: from,
+                    redelivers: Vec::new(),
+                }),
+                review: run
+                    .assignment(state, turn.role)
+                    .reviews
+                    .filter(|it| it.is_whole)
+                    .map(|_| Review { merge_base: from, fingerprint: file() }),
+                report: file(),
+                manifest: file(),
+                attachments: Default::default(),
+                snapshot: end,
+                verdict: reading.verdict,
+                says: reading.says,
+                late: false,
+            };
+            vec![Fact::ArtifactPublished { turn, publication: Box::new(publication) }]
+        }
+        Move::Lost if random.bool() => {
+            vec![Fact::Blocked(Box::new(Blocked::new(Some(open?.id), Token::DispatchAmbiguous, "?")))]
+        }
+        Move::Lost => vec![Fact::RoleLost {
+            turn: open?.id,
+            cause: LostCause::NoReport,
+            snapshot: Box::new(state.baseline.clone()),
+        }],
+        Move::Rule(Decision::Retry) => vec![ruled(Decision::Retry, state.retry().ok()?)],
+        Move::Rule(Decision::Reissue) => {
+            let (block, turn) = state.ambiguity().ok()?;
+            vec![ruled(
+                Decision::Reissue,
+                Effects { clears: Some(block.seq), reissues: Some(turn.id.number), ..Effects::default() },
+            )]
+        }
+        Move::Rule(decision) => {
+            let findings =
+                run.open_findings().filter(|it| !it.is_blocking() || random.bool()).map(|it| it.id).collect();
+            let (effects, facts) =
+                run.rule(state, &Petition { decision, reason: "r".into(), findings, edition: None }).ok()?;
+            [ruled(decision, effects)].into_iter().chain(facts).collect()
+        }
+        _ => return None,
+    })
+}
+
+fn record(state: &mut Delegation, events: &mut Vec<Fact>, fact: Fact) {
+    state
+        .apply(&Event { v: Event::VERSION, seq: state.revision + 1, at: at(), fact: fact.clone() })
+        .expect("a decided fact applies");
+    let follows = state.protocol().follow_up(state, &fact);
+    events.push(fact);
+    follows.into_iter().for_each(|fact| record(state, events, fact));
+}
+
+fn named_by_next(state: &Delegation) -> Move {
+    let next = state.next(Signs { report: true, child: true, ..Signs::default() });
+    let command = next.command.expect("every state that is not terminal has a next command");
+    let mut moves = table::legal_moves(state.plan().expect("it is a plan").phase(state)).into_iter();
+    moves.find(|by| command.contains(&format!(" {by} "))).unwrap_or_else(|| panic!("`{command}` is not legal"))
+}
+
+#[test]
+fn any_run_keeps_its_bounds_its_findings_and_a_way_forward() {
+    let rulings =
+        [Decision::Proceed, Decision::ExtraWave, Decision::Park, Decision::Retry, Decision::Reissue, Decision::Repair];
+    let moves =
+        [[Move::Dispatch, Move::Attest, Move::Validate, Move::Lost].as_slice(), &rulings.map(Move::Rule)].concat();
+    let mut seen = BTreeSet::new();
+    for seed in 0..400 {
+        let (mut random, mut state, mut events) = (Rng::with_seed(seed), started(2), Vec::new());
+        for step in 0.. {
+            assert!(step < 3_000, "seed {seed} does not end");
+            let before = state.clone();
+            let old = before.plan().expect("it is a plan");
+            seen.insert(old.phase(&before));
+            if before.ending.is_some() {
+                break;
+            }
+            let follows_next = random.u8(..3) > 0;
+            let by = if follows_next { named_by_next(&before) } else { moves[random.usize(..moves.len())] };
+            let Some(facts) = attempt(&before, by, &mut random) else {
+                assert!(
+                    !follows_next || by == Move::Validate || by == Move::Rule(Decision::Park),
+                    "seed {seed}: `{by}` was named and then refused"
+                );
+                continue;
+            };
+            let is_change = !facts.is_empty();
+            facts.into_iter().for_each(|fact| record(&mut state, &mut events, fact));
+            let new = state.plan().expect("it is a plan");
+            let (from, to) = (old.phase(&before), new.phase(&state));
+            assert!(
+                !is_change || table::allows(from, by, to),
+                "seed {seed}: {from} -> {to} by `{by}` is not in the table"
+            );
+
+            assert!(
+                new.pace.context_attempts <= MAX_CONTEXT_ATTEMPTS
+                    && (new.task().is_none() || new.pace.fix_round <= MAX_FIX_ROUNDS),
+                "seed {seed}"
+            );
+            assert!(
+                new.findings.len() >= old.findings.len() && to.is_terminal() == state.ending.is_some(),
+                "seed {seed}"
+            );
+            for (was, is) in old.findings.iter().zip(&new.findings) {
+                assert_eq!((was.id, &was.observation), (is.id, &is.observation), "seed {seed}");
+                let by_recheck =
+                    matches!(old.pace.due, Role::ReReviewer | Role::FinalReReviewer) && by == Move::Validate;
+                assert!(
+                    was.status == is.status || by_recheck || !was.is_blocking() && is.status == FindingStatus::Parked,
+                    "seed {seed}"
+                );
+            }
+        }
+
+        let run = state.plan().expect("it is a plan");
+        if run.phase(&state) == Phase::Complete {
+            let published = events.iter().filter_map(|fact| match fact {
+                Fact::ArtifactPublished { turn, publication } => {
+                    Some((turn.role, publication.verdict == Some(Verdict::Approved)))
+                }
+                _ => None,
+            });
+            let published: Vec<_> = published.collect();
+            let approvals = published
+                .iter()
+                .filter(|(role, approves)| *approves && matches!(role, Role::TaskReviewer | Role::ReReviewer));
+            assert!(
+                approvals.count() >= 2 && run.task().is_none() && run.open_findings().next().is_none(),
+                "seed {seed}"
+            );
+            assert!(published.iter().any(|(role, _)| *role == Role::FinalReviewer), "seed {seed}");
+            assert!(
+                matches!(published.last(), Some((Role::FinalReviewer | Role::FinalReReviewer, true))),
+                "seed {seed}"
+            );
+        }
+    }
+    let unseen: Vec<_> = Phase::iter().filter(|phase| !seen.contains(phase)).map(|phase| phase.to_string()).collect();
+    let outside = "CAPABILITY_CHECK PLAN_VALIDATE PREFLIGHT_DECISION_REQUIRED CAPABILITY_BLOCKED PLAN_INVALID DISPATCH_MISMATCH_BLOCKED ABANDONED";
+    assert_eq!(unseen.join(" "), outside, "the walk must reach every phase that these moves can");
+}
+
+fn review(text: &str) -> Result<Vec<String>, String> {
+    let state = started(1);
+    match state.protocol().read_report(Role::TaskReviewer, text).map(|reading| reading.says) {
+        Ok(Some(Report::Review { findings, .. })) => {
+            Ok(findings.iter().map(|it| format!("{} {} {}", it.severity, it.location, it.evidence)).collect())
+        }
+        other => Err(format!("{other:?}")),
+    }
+}
+
+#[test]
+fn a_finding_is_read_in_every_common_form() {
+    for form in [
+        "- severity: Important\n  location: a.rs:4\n  evidence: drops, the last page",
+        "1. **Severity:** important\n   - **Location:** a.rs:4\n   - **Evidence:** drops,\n     the last page",
+        "- severity: Important; location: a.rs:4; evidence: drops, the last page",
+        "### One\n- location: a.rs:4\n- severity: `Important`\n- evidence: drops, the last page\n- impact: loss",
+        "```yaml\n- severity: Important\n  location: a.rs:4\n  evidence: drops, the last page\n```",
+    ] {
+        let read = review(&format!("SPEC: FAIL\nQUALITY: CHANGES_REQUESTED\n\n## FINDINGS\n{form}\n"));
+        assert_eq!(read, Ok(vec!["Important a.rs:4 drops, the last page".into()]), "{form}");
+    }
+}
+
+#[test]
+fn no_finding_can_hide_behind_an_approval() {
+    let critical = "- severity: Critical\n  location: a\n  evidence: b";
+    for findings in [
+        critical.into(),
+        format!("none\n{critical}"),
+        format!("none\n```\n{critical}\n```"),
+        "none\n- Critical: it leaks".into(),
+        "- severity: Minor\n  location: a\n  evidence: b\n- Critical: it leaks".into(),
+        "- severity: High\n  location: a\n  evidence: b".into(),
+        "It leaks.".into(),
+        String::new(),
+    ] {
+        assert!(review(&format!("SPEC: PASS\nQUALITY: APPROVED\nFINDINGS:\n{findings}\n")).is_err(), "{findings}");
+    }
+    assert!(review("SPEC: FAIL\nQUALITY: APPROVED\nFINDINGS: none\n").is_err());
+    assert_eq!(review("SPEC: PASS\nQUALITY: APPROVED\nFINDINGS: None.\n\nI ran the tests.\n"), Ok(Vec::new()));
+}

@@ -1,0 +1,75 @@
+//! How far a plan run has come.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+
+use crate::{
+    base::text::{self, count, or_unknown},
+    protocol::{
+        Tier,
+        plan::{Finding, Run, TaskStatus},
+    },
+};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    tasks: Vec<TaskRow>,
+    open_findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct TaskRow {
+    id: String,
+    title: String,
+    implementer_tier: Option<Tier>,
+    status: TaskStatus,
+    fix_rounds: u32,
+}
+
+impl Progress {
+    pub fn of(run: &Run) -> Self {
+        let current = run.task().map(|task| &task.id);
+        let rows = run.edition.tasks.iter().map(|task| TaskRow {
+            id: task.id.clone(),
+            title: task.title.clone(),
+            implementer_tier: task.tier,
+            status: task.status,
+            fix_rounds: if current == Some(&task.id) { run.pace.fix_round } else { task.fix_rounds },
+        });
+        Self { tasks: rows.collect(), open_findings: run.open_findings().cloned().collect() }
+    }
+
+    pub fn headline(&self) -> String {
+        let with = |status| self.tasks.iter().filter(|task| task.status == status).count();
+        let (complete, pending) = (with(TaskStatus::Complete), with(TaskStatus::Pending));
+        format!(
+            "{complete} of {} complete, {}.",
+            count(complete + pending, "task"),
+            count(self.open_findings.len(), "open finding")
+        )
+    }
+}
+
+impl Display for Progress {
+    /// A long plan shows only the tasks around the one in hand.
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 20;
+        writeln!(f, "{}", self.headline())?;
+        let current = self.tasks.iter().position(|task| task.status == TaskStatus::Pending).unwrap_or(self.tasks.len());
+        let first = current.saturating_sub(SHOWN / 2).min(self.tasks.len().saturating_sub(SHOWN));
+        for (at, task) in self.tasks.iter().enumerate().skip(first).take(SHOWN) {
+            let rounds = if task.fix_rounds > 0 {
+                format!(" ({})", count(task.fix_rounds as usize, "fix round"))
+            } else {
+                String::new()
+            };
+            let (mark, status, tier) =
+                (if at == current { '>' } else { ' ' }, task.status.to_string(), or_unknown(task.implementer_tier));
+            writeln!(f, "{mark} {:<6} {status:<9} {tier:<9} {}{rounds}", task.id, task.title)?;
+        }
+        self.open_findings.iter().try_for_each(|finding| writeln!(f, "  {}", text::one_line(&finding.to_string(), 160)))
+    }
+}
