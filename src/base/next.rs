@@ -25,7 +25,6 @@ impl Next {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Action {
-    Prepare,
     Dispatch,
     Wait,
     Validate,
@@ -34,6 +33,9 @@ pub enum Action {
     Conclude,
     Recover,
     Status,
+    Spawn,
+    Collect,
+    Close,
     None,
 }
 
@@ -46,6 +48,10 @@ pub struct CommandLine {
 impl CommandLine {
     pub fn new(action: Action) -> Self {
         Self { action, line: format!("{PROGRAM} {action}") }
+    }
+
+    pub fn crew(action: Action) -> Self {
+        Self { action, line: format!("{PROGRAM} crew {action}") }
     }
 
     pub fn arg(mut self, word: impl Display) -> Self {

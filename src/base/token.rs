@@ -5,14 +5,17 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Token {
+    AgentGone,
     ArtifactInvalid,
     BuilderLeaseConflict,
     #[serde(rename = "CAPABILITY_BLOCKED")]
     #[strum(serialize = "CAPABILITY_BLOCKED")]
     CapabilityBlocked,
     ChildLost,
+    ClaimMismatch,
     CommitRefused,
     CredentialDetected,
+    DepthExceeded,
     DispatchAmbiguous,
     #[serde(rename = "DISPATCH_MISMATCH_BLOCKED")]
     #[strum(serialize = "DISPATCH_MISMATCH_BLOCKED")]
@@ -20,6 +23,7 @@ pub enum Token {
     EvaluationRepairRequired,
     EvaluationStale,
     EvidenceMissing,
+    FreshContextRequired,
     HostAttestationInvalid,
     HostSpawnFailed,
     HostSupervisorRequired,
@@ -27,6 +31,11 @@ pub enum Token {
     IllegalTransition,
     InvalidPreset,
     InvalidResolution,
+    MemberDismissed,
+    MemberExists,
+    MemberNotFound,
+    ModelNotAllowed,
+    ModelRequired,
     ModelUnavailable,
     NoOpenTurn,
     NothingToRule,
@@ -35,10 +44,18 @@ pub enum Token {
     PlanInvalid,
     PreexistingCommitted,
     PushRefused,
+    ReportFileInvalid,
+    ReportFileMissing,
     ReportPending,
     RevisionMismatch,
+    RoleNotAllowed,
     RoleWriteViolation,
+    RoutesMissing,
+    ScopeExceeded,
     StageOutOfOrder,
+    TaskCycle,
+    TaskExists,
+    TaskNotFound,
     TerminalImmutable,
     TerminalPathUnselected,
     TicketClosed,

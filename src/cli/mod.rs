@@ -1,5 +1,6 @@
 //! The command line: parse a request, call one operation, render its outcome.
 
+mod crew;
 mod output;
 mod text;
 
@@ -15,7 +16,7 @@ use output::Output;
 
 /// Records each hand-off between coding agents in git, and checks what every role really did.
 ///
-/// It never starts an agent. Start with `prepare` or `plan start`, then do what `next` says.
+/// It never starts an agent. Start with `prepare`, `plan start` or `crew open`, then do what `next` says.
 #[derive(Parser)]
 #[command(name = PROGRAM, version, args_override_self = true, after_help = EXIT_CODES)]
 struct Cli {
@@ -39,6 +40,9 @@ enum Command {
     /// Carry out a written plan, one task at a time
     #[command(subcommand)]
     Plan(Plan),
+    /// Run named members in parallel, with a task tree and a memory of decisions
+    #[command(subcommand)]
+    Crew(crew::Command),
     /// The same as `plan validate`
     #[command(hide = true)]
     ValidatePlan(ops::plan::validate::Request),
@@ -120,6 +124,7 @@ pub fn main() -> ExitCode {
     }
     match &cli.command {
         Command::Prepare(request) => out.finish(ops::prepare::run(request)),
+        Command::Crew(command) => crew::run(command, &out),
         Command::Next(target) => out.finish(ops::next::next(target)),
         Command::Plan(Plan::Start(request)) => out.finish(ops::plan::start::run(request)),
         Command::Plan(Plan::Validate(request)) | Command::ValidatePlan(request) => {

@@ -31,11 +31,11 @@ pub trait Render {
     }
 }
 
-fn line(words: String) -> Text<'static> {
+pub fn line(words: String) -> Text<'static> {
     Text::Words(words + "\n")
 }
 
-fn lines(lines: impl IntoIterator<Item = String>) -> Text<'static> {
+pub fn lines(lines: impl IntoIterator<Item = String>) -> Text<'static> {
     Text::Words(lines.into_iter().map(|line| line + "\n").collect())
 }
 
@@ -68,7 +68,9 @@ impl Render for ops::next::Standpoint {
             let ask = if next.needs_owner { "Ask the owner first: " } else { "" };
             next.command.clone().into_iter().chain([format!("# {ask}{}", next.why.replace('\n', " "))])
         });
-        lines(self.summary.iter().map(|summary| format!("{summary}Next:")).chain(step))
+        let ready =
+            self.ready.iter().flatten().map(|task| format!("# ready: {} ({}) {}", task.id, task.mode, task.title));
+        lines(self.summary.iter().map(|summary| format!("{summary}Next:")).chain(step).chain(ready))
     }
 }
 
@@ -104,6 +106,15 @@ impl Render for ops::attest::Attested {
             self.identity.session_id,
             or_unknown(self.identity.model_id.as_ref())
         ))
+    }
+}
+
+impl Render for ops::validate::Validation {
+    fn render(&self, next: Option<&Next>) -> Text<'_> {
+        match self {
+            Self::Turn(turn) => turn.render(next),
+            Self::Round(round) => round.render(next),
+        }
     }
 }
 
@@ -157,7 +168,7 @@ impl Render for ops::rule::Ruled {
 impl Render for ops::wait::Woken {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         line(match self.woke {
-            Cause::Report => "The report is there.".into(),
+            Cause::Report => format!("Ready: {}.", text::list(&self.ready)),
             Cause::StateChanged => format!("The delegation has moved to revision {}.", self.revision),
             Cause::Overdue => "The turn is overdue.".into(),
             Cause::NothingRunning => "No role is at work.".into(),

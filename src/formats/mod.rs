@@ -5,12 +5,14 @@ mod citation;
 pub mod credentials;
 pub mod data;
 mod encoding;
+pub mod envelope;
 mod fields;
 pub mod fingerprint;
 mod lines;
 pub mod manifest;
 pub mod models;
 pub mod plan;
+pub mod schema;
 
 pub use citation::{Citation, citations};
 pub use encoding::decode;

@@ -37,6 +37,24 @@ pub fn commit(repo: &Repo, revision: &str, flag: &str) -> Result<Oid> {
     })
 }
 
+/// `A..B` and `A...B` both mean what B has and A lacks. A lone `A` is `A..HEAD`.
+pub fn range(repo: &Repo, range: &str) -> Result<(Oid, Oid)> {
+    let (from, to) = range.split_once("...").or(range.split_once("..")).unwrap_or((range, ""));
+    let [from, to] = [from, to].map(|side| commit(repo, if side.is_empty() { "HEAD" } else { side }, "--review"));
+    let (from, to) = (from?, to?);
+    match repo.merge_base(from, to)? {
+        Some(base) if base != to => Ok((base, to)),
+        Some(_) => {
+            Err(Error::usage(format!("--review: {range} holds no commit")).hint("Give a range such as main..HEAD."))
+        }
+        None => Err(Error::new(
+            Token::HistoryIncomplete,
+            format!("--review: the two ends of {range} have no common commit in this clone"),
+        )
+        .hint("Run `git fetch --unshallow` in a shallow clone, or give another range.")),
+    }
+}
+
 /// The remote's default branch, then the local one, less the delegation's own branch and its remote copy.
 fn default_branches(repo: &Repo, here: &Snapshot) -> Result<Vec<String>> {
     let remote =

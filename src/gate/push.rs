@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{traces, write::stray_commits};
 use crate::{
-    base::{Action, CommandLine, Error, Next, Oid, RepoPath, Result},
+    base::{Action, CommandLine, Error, Next, Oid, RepoPath, Result, text},
     ledger::{Key, LEDGER_REF, LOCAL_REFS, Ledger, NOTES_REF},
     protocol::{Decision, DelegationId, Role, Standing, StoryId, ViolationId},
 };
@@ -125,6 +125,11 @@ fn violation_objection(traces::Hit { commit, path, story, violation, .. }: trace
     let delegation_id = id.delegation();
     let what = path.as_ref().map_or("is part of".into(), |path| format!("changes {path} as in"));
     let author = if violation.charge.inferred { " (inferred)" } else { "" };
+    let author = if violation.charge.members.is_empty() {
+        author.into()
+    } else {
+        format!(" (one of {})", text::list(&violation.charge.members))
+    };
     let detail = format!(
         "commit {} {what} violation {id} by the {role}{author} of {story}, delegation {delegation_id}",
         commit.short()

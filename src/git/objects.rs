@@ -150,6 +150,15 @@ impl Repo {
         Ok(id)
     }
 
+    /// Takes over what was written through another worktree of this clone.
+    pub fn adopt_new_objects(&self, other: &Self) {
+        self.unsynced.borrow_mut().append(&mut other.unsynced.borrow_mut());
+        for (kind, bytes) in other.gix.objects.reset_object_memory().iter().flat_map(|held| held.values()) {
+            // It goes from one memory to another, which cannot fail.
+            let _ = self.write(*kind, bytes);
+        }
+    }
+
     pub fn edit_tree(&self, base: Oid, edits: &[TreeEdit]) -> Result<Oid> {
         fn components(path: &[u8]) -> impl Iterator<Item = &BStr> {
             path.split(|byte| *byte == b'/').map(BStr::new)

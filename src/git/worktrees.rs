@@ -64,6 +64,10 @@ impl Repo {
         repo.root().is_ok_and(|root| root.join(".git").exists()).then(|| self.alike(repo))
     }
 
+    pub fn open_worktree(&self, id: &str) -> Option<Repo> {
+        self.checkouts().iter().filter(|checkout| checkout.id == id).find_map(|checkout| self.open_checkout(checkout))
+    }
+
     /// The root of the clone's first worktree, or of this one in a bare clone.
     pub fn main_root(&self) -> Result<PathBuf> {
         let main = Repo::open_git_dir(self.common_dir())?;

@@ -4,17 +4,25 @@ use super::Place;
 use crate::{
     base::text::{self, count, one_line, or_unknown},
     protocol::{
-        Delegation, Event, Fact, Outcome, Publication, Setup, TurnRef,
+        Delegation, Event, Fact, Outcome, Publication, Setup,
+        crew::Change,
         plan::{Decided, Report},
     },
 };
 
 /// One line that reads well alone.
 pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
+    let who = fact.turn().map(|turn| {
+        let member = delegation.turn(turn.number).and_then(|turn| turn.intent.member.as_ref());
+        member.map_or(turn.role.to_string(), ToString::to_string)
+    });
     let words = match fact {
         Fact::Prepared(start) => match &start.setup {
             Setup::Team(team) => {
                 format!("prepared on {} for {}", start.snapshot.branch_name(), text::list(&team.stages))
+            }
+            Setup::Crew(crew) => {
+                format!("crew opened on {}: {}", start.snapshot.branch_name(), one_line(&crew.goal, 80))
             }
             Setup::Plan(run) => format!(
                 "plan of {} started on {}",
@@ -31,14 +39,16 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
             format!("{} dispatched{task} at the tier {tier}", turn.role)
         }
         Fact::PlanDecided(decided) => plan_decided(decided),
+        Fact::CrewChanged(change) => crew_changed(change),
+        Fact::Dispatched { intent, .. } if let Some(name) = &intent.member => format!("{name} dispatched"),
         Fact::Dispatched { turn, .. } => match delegation.turn(turn.number).map(|turn| turn.attempt) {
             Some(attempt @ 2..) => format!("{} dispatched (attempt {attempt})", turn.role),
             _ => format!("{} dispatched", turn.role),
         },
-        Fact::RoleStarted { turn, identity } => {
+        Fact::RoleStarted { identity, .. } => {
             format!(
                 "{} started (host-attested session {}, model {})",
-                turn.role,
+                or_unknown(who),
                 identity.session_id,
                 or_unknown(identity.model_id.as_ref())
             )
@@ -47,9 +57,11 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
             let changed = if run.changed_tree { ", and changed the tree" } else { "" };
             format!("witnessed `{}` exit {}{changed}", one_line(&text::shell_words(&run.command), 80), run.exit_code)
         }
-        Fact::ArtifactPublished { turn, publication } => published(*turn, publication),
+        Fact::ArtifactPublished { publication, .. } => published(&or_unknown(who), publication),
         Fact::Blocked(blocked) => {
-            let who = blocked.turn.map(|turn| format!("{} ", turn.role)).unwrap_or_default();
+            // Git cannot tell which member of a crew made a stray change.
+            let is_anybodys = blocked.violation.as_ref().is_some_and(|charge| charge.members.len() > 1);
+            let who = who.filter(|_| !is_anybodys).map(|who| who + " ").unwrap_or_default();
             let paths = if blocked.paths.is_empty() {
                 String::new()
             } else {
@@ -57,7 +69,7 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
             };
             format!("{who}blocked: {}{paths}", blocked.reason)
         }
-        Fact::RoleLost { turn, cause, .. } => format!("{} lost ({cause})", turn.role),
+        Fact::RoleLost { cause, .. } => format!("{} lost ({cause})", or_unknown(who)),
         Fact::RoleSkipped { role, reason } => format!("{role} skipped: {}", one_line(reason, 80)),
         Fact::Ruled(ruling) => format!("{} rules {}: {}", ruling.by, ruling.decision, one_line(&ruling.reason, 80)),
         Fact::Terminal(ending) => match (ending.outcome, &ending.snapshot) {
@@ -74,21 +86,38 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
     one_line(&words, 600)
 }
 
-fn published(turn: TurnRef, publication: &Publication) -> String {
+fn published(who: &str, publication: &Publication) -> String {
     let late = if publication.late { " late" } else { "" };
     match (publication.verdict, &publication.range) {
-        (Some(verdict), _) if publication.says.is_some() => format!("{} reports {verdict}", turn.role),
+        (Some(verdict), _) if publication.says.is_some() => format!("{} reports {verdict}", who),
         (None, None) if let Some(Report::Work { status, .. }) = &publication.says => {
-            format!("{} reports {status}", turn.role)
+            format!("{} reports {status}", who)
         }
-        (Some(verdict), _) => format!("{} recommends {verdict}", turn.role),
+        (Some(verdict), _) => format!("{} recommends {verdict}", who),
         (None, Some(range)) => format!(
             "{} published {} up to {}",
-            turn.role,
+            who,
             count(range.commits.len(), "commit"),
             publication.snapshot.head.short()
         ),
-        (None, None) => format!("{} published {}{late}", turn.role, publication.report.path.file_name()),
+        (None, None) => format!("{} published {}{late}", who, publication.report.path.file_name()),
+    }
+}
+
+fn crew_changed(change: &Change) -> String {
+    match change {
+        Change::TaskAdded { task } => format!("task {} added: {}", task.id, one_line(&task.title, 80)),
+        Change::TaskDone { id } => format!("task {id} is done"),
+        Change::Decided { decision } => format!("decided: {}", one_line(&decision.title, 80)),
+        Change::Spawned { member } => format!("{} spawned as {}", member.name, member.role),
+        Change::Briefed { name, .. } => format!("{name} briefed"),
+        Change::Corrected { name, .. } => format!("{name} corrected"),
+        Change::Collected { name, outcome } => {
+            format!("{name} reports {}, and changed {}", outcome.status, count(outcome.changed.len(), "file"))
+        }
+        Change::Widened { name, allow } => format!("{name} may also change {}", text::list(allow)),
+        Change::Dismissed { name } => format!("{name} dismissed"),
+        Change::Summarized { .. } => "summary stored".into(),
     }
 }
 

@@ -6,7 +6,7 @@ use super::{Ledger, NOTES_REF};
 use crate::{
     base::{Entry, Oid, Result, Timestamp, text},
     git::{RefUpdate, Repo, WriteLock},
-    protocol::{Delegation, DelegationId, Event, Fact, Identity, Publication, TurnRef, Witness},
+    protocol::{Delegation, DelegationId, Event, Fact, Identity, Publication, Role, TurnRef, Witness},
 };
 
 pub type Lines = BTreeMap<Oid, Vec<String>>;
@@ -43,6 +43,17 @@ fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
         match fact {
             Fact::RoleStarted { turn, identity } => drop(children.insert(turn.number, identity)),
             Fact::Witnessed(run) => runs.push((seq, run)),
+            Fact::ArtifactPublished { turn, publication } if turn.role == Role::Member => {
+                // Only a review, or work that is all committed, is about a commit.
+                let own = Some(publication.snapshot.head).filter(|_| turn.writes() && !publication.snapshot.is_dirty());
+                let commit = publication.review.as_ref().and_then(|review| review.of).map(|(commit, _)| commit).or(own);
+                let name = delegation.turn(turn.number).and_then(|turn| turn.intent.member.as_ref());
+                let fields = [
+                    attestation(*turn, children.get(&turn.number).copied(), publication),
+                    vec![field("member", text::or_unknown(name))],
+                ];
+                commit.into_iter().for_each(|commit| add(commit, seq, "attestation", &fields.concat()));
+            }
             // A writer that had to stop has made no commit its own yet.
             Fact::ArtifactPublished { turn, publication } if !turn.writes() || publication.range.is_some() => {
                 let own = publication.range.iter().flat_map(|range| range.commits.iter().copied());
@@ -108,6 +119,7 @@ fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
 }
 
 fn attestation(turn: TurnRef, identity: Option<&Identity>, publication: &Publication) -> Vec<String> {
+    let reviewed = publication.review.as_ref().and_then(|review| review.of).map(|(_, tree)| tree);
     let mut fields = vec![field("role", turn.role)];
     fields.extend(publication.verdict.map(|verdict| field("verdict", verdict)));
     fields.extend([
@@ -116,9 +128,9 @@ fn attestation(turn: TurnRef, identity: Option<&Identity>, publication: &Publica
         field("session", text::or_unknown(identity.map(|identity| &identity.session_id))),
         field("artifact", publication.report.path.file_name()),
         field("sha256", publication.report.sha256),
-        field("tree", publication.snapshot.tree),
+        field("tree", reviewed.unwrap_or(publication.snapshot.tree)),
     ]);
-    fields.extend(publication.snapshot.is_dirty().then(|| field("worktree", "dirty")));
+    fields.extend((reviewed.is_none() && publication.snapshot.is_dirty()).then(|| field("worktree", "dirty")));
     fields.extend(publication.late.then(|| field("late", true)));
     fields
 }

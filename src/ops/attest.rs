@@ -18,6 +18,14 @@ pub struct Request {
     /// The turn's role
     #[arg(long, value_name = "ROLE")]
     pub stage: Option<Role>,
+    #[command(flatten)]
+    pub child: Child,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(clap::Args)]
+pub struct Child {
     /// The host's id for the child
     #[arg(long, value_name = "ID")]
     session: Option<String>,
@@ -30,11 +38,9 @@ pub struct Request {
     /// The host's name [default: the resolved one]
     #[arg(long)]
     host: Option<Name>,
-    #[command(flatten)]
-    pub writing: Writing,
 }
 
-impl Request {
+impl Child {
     pub(super) fn claim(&self) -> Result<Claim> {
         // An empty session is a shell variable that was never set, which is the same as none.
         let session =
@@ -53,7 +59,9 @@ impl Request {
             tier: self.tier,
         })
     }
+}
 
+impl Request {
     /// The turn in question, unless a block stands in its way.
     pub(super) fn pick(&self, selected: &Selected) -> Result<Pick> {
         let state = &selected.state;
@@ -61,6 +69,7 @@ impl Request {
         let passes_over = matches!(&pick, Ok(Pick::New(_, facts)) if !facts.is_empty());
         let is_in_the_way = |cause: &Blocked| match (&pick, cause.turn) {
             (Ok(Pick::Passed(_)), _) => false,
+            _ if state.crew().is_some() => false,
             // An undispatched turn would take in the change that is waiting for a ruling.
             (Ok(Pick::New(..)), None) => true,
             _ => cause.violation.is_some() || state.block_needing_ruling().is_some() && !passes_over,
@@ -88,7 +97,7 @@ pub struct Attested {
 }
 
 pub fn run(request: &Request) -> Result<Reply<Attested>> {
-    let claim = request.claim()?;
+    let claim = request.child.claim()?;
     Selected::open(Repo::discover()?, &request.writing.target, request.ticket.as_ref())?.run(|selected| {
         let outcome = selected.write(&request.writing, |selected| {
             let state = &selected.state;

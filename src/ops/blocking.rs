@@ -7,7 +7,7 @@ use crate::{
     gate::{Offence, Record},
     git::Capture,
     ledger::{Draft, Frame, Pins},
-    protocol::{Blocked, Charge, Fact, Turn},
+    protocol::{Blocked, Charge, Fact, MemberName, Turn},
 };
 
 /// An event lists no more changed paths than this. A violation's own file has them all.
@@ -18,7 +18,10 @@ impl Selected {
     pub fn block(&self, draft: &mut Draft, blocked: &Blocked) {
         let mut blocked = blocked.clone();
         if let Some(snapshot) = &blocked.snapshot {
-            blocked.paths.truncate(MAX_PATHS);
+            // A crew's revert goes by these paths, where there is no violation to list them.
+            if blocked.violation.is_some() || self.state.crew().is_none() {
+                blocked.paths.truncate(MAX_PATHS);
+            }
             draft.pins.quarantine(&self.state.id, snapshot);
         }
         let found = |cause: &Blocked| {
@@ -34,9 +37,7 @@ impl Selected {
 
     /// Quarantines an offence and records it. The worktree is left alone: the edit may be the owner's.
     pub fn charge(&self, draft: &mut Draft, turn: &Turn, found: &Snapshot, offence: Offence) -> Blocked {
-        let Offence { deeds, commits, scope_only, record } = offence;
-        let id = self.state.id.violation(self.state.violations.len() + 1);
-        let (role, deeds, inferred) = (turn.id.role, deeds.join("; "), turn.brief.is_none());
+        let (role, deeds, inferred) = (turn.id.role, offence.deeds.join("; "), turn.brief.is_none());
         let mut detail = if turn.id.writes() {
             format!("the {role} {deeds}")
         } else {
@@ -47,13 +48,28 @@ impl Selected {
                 " (its author is inferred: the turn had no dispatch, so the baseline is the previous stage's)",
             );
         }
+        self.charge_as(draft, turn, found, offence, detail, Vec::new())
+    }
+
+    /// `members` are those of a crew who may have done it.
+    pub fn charge_as(
+        &self,
+        draft: &mut Draft,
+        turn: &Turn,
+        found: &Snapshot,
+        offence: Offence,
+        detail: String,
+        members: Vec<MemberName>,
+    ) -> Blocked {
+        let Offence { commits, scope_only, record, .. } = offence;
+        let (id, inferred) = (self.state.id.violation(self.state.violations.len() + 1), turn.brief.is_none());
         commits.iter().for_each(|commit| draft.pins.commit(*commit));
         draft.index_paths(record.fingerprint.files.iter().map(|print| print.path.clone()));
         let fingerprint = draft.attach(turn.id.file(&format!("violation-{id}.json")), data::pretty(&record));
         let blocked = Blocked {
             paths: record.paths.into_iter().collect(),
             snapshot: Some(found.clone()),
-            violation: Some(Charge { id, inferred, scope_only, commits, fingerprint }),
+            violation: Some(Charge { id, inferred, scope_only, members, commits, fingerprint }),
             ..Blocked::new(Some(turn.id), Token::RoleWriteViolation, detail)
         };
         self.block(draft, &blocked);
@@ -111,6 +127,7 @@ impl Selected {
         }
         if let Some(charge) = &blocked.violation {
             error = error.with("commits", &charge.commits).with("inferred", charge.inferred);
+            error = if charge.members.is_empty() { error } else { error.with("members", &charge.members) };
         }
         if blocked.snapshot.is_some() || !blocked.paths.is_empty() {
             error.with("paths", &blocked.paths)

@@ -78,9 +78,9 @@ fn decide(selected: &Selected, disposition: Disposition) -> Result<(Draft, Optio
     let mut ending = Ending { outcome: outcome(disposition), disposition: Some(disposition), snapshot: None };
     if ending.outcome == Outcome::HandoffReady {
         selected.require_unblocked()?;
-        let team = state
-            .team()
-            .ok_or_else(|| Error::new(Token::IllegalTransition, "a plan run completes by its final review"))?;
+        let team = state.team().ok_or_else(|| {
+            Error::new(Token::IllegalTransition, "a plan run completes by its final review, and a crew by `crew close`")
+        })?;
         team.may_hand_off(state)?;
         let (now, blocked) = selected.look_between_turns()?;
         if let Some(blocked) = blocked {

@@ -115,6 +115,9 @@ pub fn run(Request { context, writing }: &Request) -> Result<Reply<Dispatched>> 
 
 fn decide(selected: &Selected, context: Option<&[u8]>) -> Result<(Draft, Decided)> {
     let state = &selected.state;
+    if state.crew().is_some() {
+        return Err(Error::new(Token::StageOutOfOrder, "a crew's rounds begin with `crew spawn` or `crew next`"));
+    }
     selected.require_unblocked()?;
     let open = state.open_turns().next();
     if let Some(turn) = open {

@@ -4,6 +4,7 @@
 pub mod attest;
 pub mod brief;
 pub mod conclude;
+pub mod crew;
 pub mod demo;
 pub mod diff;
 pub mod dispatch;

@@ -10,7 +10,7 @@ use crate::{
     base::Result,
     git::Repo,
     ledger::Ledger,
-    protocol::{DelegationId, Status, StoryId},
+    protocol::{DelegationId, Status, StoryId, crew::Ready},
     view::resume,
 };
 
@@ -29,6 +29,9 @@ pub struct Standpoint {
     pub position: Option<Position>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
+    /// The first of a crew's tasks that can begin now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready: Option<Vec<Ready>>,
 }
 
 pub fn next(target: &Target) -> Result<Reply<Standpoint>> {
@@ -37,7 +40,7 @@ pub fn next(target: &Target) -> Result<Reply<Standpoint>> {
 
 pub fn resume(target: &Target) -> Result<Reply<Standpoint>> {
     stand(target, |selected| {
-        Some(resume::summary(&selected.state, selected.frame().and(selected.repo.root()).ok(), now()))
+        Some(resume::summary(&selected.state, selected.frame().and(selected.repo.root()).ok(), &selected.next(), now()))
     })
 }
 
@@ -47,7 +50,7 @@ fn stand(target: &Target, summarize: impl FnOnce(&Selected) -> Option<String>) -
     let Some(place) = target.locate(ledger)? else {
         return Ok(Reply {
             next: Some(nothing_here(ledger)?),
-            ..Reply::plain(Standpoint { position: None, summary: None })
+            ..Reply::plain(Standpoint { position: None, summary: None, ready: None })
         });
     };
     let state = ledger.state(&place)?;
@@ -62,6 +65,12 @@ fn stand(target: &Target, summarize: impl FnOnce(&Selected) -> Option<String>) -
             status: state.status(),
             revision: state.revision,
         };
-        Ok(Standpoint { position: Some(position), summary: summarize(selected) })
+        const MAX_READY: usize = 20;
+        let summary = summarize(selected);
+        let ready = state
+            .crew()
+            .filter(|_| summary.is_none())
+            .map(|crew| crew.ready(state).into_iter().take(MAX_READY).collect());
+        Ok(Standpoint { position: Some(position), summary, ready })
     })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::selected::Selected;
 use crate::{
-    base::{Digest, Result},
+    base::{Digest, Oid, Result},
     formats::{MAX_ARTIFACT_BYTES, data},
     gate::{base, submission::manifest_path},
     git::DiffStyle,
@@ -28,7 +28,7 @@ impl Selected {
                 turn.standing().filter(|_| state.latest_turn(turn.id.role).is_some_and(|latest| latest.id == turn.id))
             {
                 files.insert(state.report_path(turn.id), publication.report.clone());
-                files.insert(manifest_path(state, turn.id), publication.manifest.clone());
+                files.extend(publication.manifest.clone().map(|manifest| (manifest_path(state, turn.id), manifest)));
             }
             files.extend(turn.brief.iter().filter(|_| turn.is_open()).map(in_place));
         }
@@ -72,9 +72,13 @@ impl Selected {
     /// The commit list, stat and diff for a reviewer. It holds code, so it stays out of the ledger.
     pub fn write_package(&self, turn: &Turn) -> Result<Option<Package>> {
         let (repo, state) = (&self.repo, &self.state);
-        let Some(reviewing) = state.protocol().assignment(state, turn.id.role).reviews else { return Ok(None) };
+        let Some(reviewing) = state.protocol().reviewing(state, turn) else { return Ok(None) };
         let whole = || base::merge_base(repo, state, turn.start.head, &[]).map(|base| (base, turn.start.head));
-        let (base, head) = reviewing.shown.map_or_else(whole, Ok)?;
+        self.package(turn.id, reviewing.shown.map_or_else(whole, Ok)?).map(Some)
+    }
+
+    pub fn package(&self, turn: TurnRef, (base, head): (Oid, Oid)) -> Result<Package> {
+        let repo = &self.repo;
         let parts = [
             format!("Commits of {base}..{head}, oldest first:\n").into_bytes(),
             repo.subjects(base, head)?,
@@ -82,8 +86,8 @@ impl Selected {
             repo.diff(base, head, DiffStyle::Patch)?,
         ];
         let package = parts.join(&b'\n');
-        self.frame()?.write(&package_path(turn.id), &package)?;
-        Ok(Some(Package { path: package_path(turn.id), base, head, sha256: Digest::of(package) }))
+        self.frame()?.write(&package_path(turn), &package)?;
+        Ok(Package { path: package_path(turn), base, head, sha256: Digest::of(package) })
     }
 
     /// Published files whose copy in the frame has been changed.

@@ -107,13 +107,7 @@ impl Selected {
     pub fn new(here: Repo, state: Delegation) -> Self {
         let id = &state.binding.worktree_id;
         let is_here = here.worktree_id().as_ref() == Some(id);
-        let other = || {
-            here.checkouts()
-                .iter()
-                .filter(|checkout| checkout.id == *id)
-                .find_map(|checkout| here.open_checkout(checkout))
-        };
-        let other = if is_here { None } else { other() };
+        let other = if is_here { None } else { here.open_worktree(id) };
         let is_present = is_here || other.is_some();
         let repo = other.unwrap_or(here);
         let frame = repo.root().ok().filter(|_| is_present).map(|root| Frame::new(root, &state.id));

@@ -34,6 +34,14 @@ pub fn lock_timeout(repo: &Repo) -> Result<Duration> {
     duration(repo, "delta.lockTimeout", Duration::from_secs(30))
 }
 
+/// How many rounds a crew's member may fail on one task.
+pub fn max_attempts(repo: &Repo) -> Result<u32> {
+    const KEY: &str = "delta.maxAttempts";
+    repo.setting(KEY).map_or(Ok(3), |text| {
+        text.parse().ok().filter(|count| *count > 0).ok_or_else(|| invalid(KEY, "expected a number from 1"))
+    })
+}
+
 /// Pathspecs that any role may write to, such as test output that is not ignored.
 pub fn scratch(repo: &Repo) -> Result<Vec<String>> {
     let mut specs = repo.settings("delta.scratch");

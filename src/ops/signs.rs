@@ -1,6 +1,6 @@
 //! What shows, outside the ledger, that a child has started, is at work or has reported.
 
-use std::time::SystemTime;
+use std::{cell::OnceCell, time::SystemTime};
 
 use super::{
     now,
@@ -8,17 +8,50 @@ use super::{
     settings,
 };
 use crate::{
-    base::{Next, Result, Timestamp},
+    base::{Next, Result, Snapshot, Timestamp},
     formats::MAX_ARTIFACTS,
     gate::submission::manifest_path,
     git::Repo,
     ledger::Frame,
-    protocol::{Signs, Turn},
+    protocol::{Signs, Turn, crew::Member},
 };
 
 impl Selected {
     pub fn next(&self) -> Next {
-        self.state.next(self.signs())
+        let (state, signs) = (&self.state, self.signs());
+        let holds_everybody = state.ending.is_some()
+            || signs.worktree_gone
+            || state.block_needing_ruling().is_some()
+            || state.blocks.iter().any(|block| block.cause.turn.is_none());
+        match state.crew().filter(|_| !holds_everybody) {
+            Some(crew) => crew.next(state, &self.members_signs()),
+            None => state.next(signs),
+        }
+    }
+
+    /// The signs of each member of a crew that is at work.
+    pub fn members_signs(&self) -> Vec<(&Member, Signs)> {
+        let running = self.state.crew().into_iter().flat_map(|crew| crew.running(&self.state));
+        let timeout = settings::turn_timeout(&self.repo).ok();
+        let last_edit = OnceCell::new();
+        let signs = |(member, turn): (_, &Turn)| {
+            let (report, age) = (self.report_stamp(member).is_some(), now().since(turn.opened_at));
+            let is_overdue = |quiet: &_| !report && timeout.is_some_and(|timeout| *quiet >= timeout);
+            // Edits in the shared worktree may be any writer's.
+            let edited = || match &member.post.isolation {
+                None if !member.post.writes() => None,
+                None => *last_edit.get_or_init(|| self.last_edit(&self.repo, &self.state.baseline).unwrap_or_default()),
+                isolation => self
+                    .site(isolation.as_ref())
+                    .and_then(|site| self.last_edit(site.repo(), &turn.start))
+                    .unwrap_or_default(),
+            };
+            let started = || self.frame().ok()?.modified(&Frame::marker(turn.id));
+            let quiet = || started().max(edited()).map_or(age, |last| now().since(last.into()).min(age));
+            let overdue = Some(age).filter(is_overdue).map(|_| quiet()).filter(is_overdue);
+            (member, Signs { child: true, report, age, overdue, ..Signs::default() })
+        };
+        running.map(signs).collect()
     }
 
     /// Takes no snapshot while the turn is within its time, so that `next` stays fast.
@@ -30,7 +63,7 @@ impl Selected {
         let Some(frame) = self.frame().ok().filter(|_| self.repo.has(state.baseline.id)) else {
             return Signs { worktree_gone: true, ..Signs::default() };
         };
-        let turn = state.open_turns().next();
+        let turn = state.open_turns().next().filter(|_| state.crew().is_none());
         let due = || Some(state.new_turn(state.protocol().due(state)?, now()).id);
         let Some(id) = turn.map(|turn| turn.id).or_else(due) else { return Signs::default() };
         let report = frame.modified(&state.report_path(id)).is_some();
@@ -49,18 +82,17 @@ impl Selected {
         let is_overdue = |quiet: &_| child && !report && timeout.is_some_and(|timeout| *quiet >= timeout);
         let overdue = Some(quiet(touched))
             .filter(is_overdue)
-            .map(|_| quiet(touched.max(self.last_edit(turn).unwrap_or_default())));
+            .map(|_| quiet(touched.max(self.last_edit(&self.repo, &turn.start).unwrap_or_default())));
         Signs { child, age: now().since(turn.opened_at), overdue: overdue.filter(is_overdue), ..signs }
     }
 
-    /// When a file that differs from the turn's start was last written, or a commit last made.
-    fn last_edit(&self, turn: &Turn) -> Result<Option<SystemTime>> {
-        let root = self.repo.root()?;
+    /// When a file that differs from `start` was last written, or a commit last made.
+    fn last_edit(&self, worktree: &Repo, start: &Snapshot) -> Result<Option<SystemTime>> {
+        let root = worktree.root()?;
         let repo = Repo::open(root)?.dry();
-        let now = repo.capture(&sight(&self.state.policy), Some(&repo.recall(&turn.start)?))?;
-        let edited =
-            repo.changes(turn.start.tree, now.snapshot.tree)?.into_iter().map(|change| change.path.under(root));
-        let committed = (now.snapshot.head != turn.start.head).then(|| repo.git_dir().join("logs/HEAD"));
+        let now = repo.capture(&sight(&self.state.policy), Some(&repo.recall(start)?))?;
+        let edited = repo.changes(start.tree, now.snapshot.tree)?.into_iter().map(|change| change.path.under(root));
+        let committed = (now.snapshot.head != start.head).then(|| repo.git_dir().join("logs/HEAD"));
         Ok(edited
             .chain(committed)
             .filter_map(|file| file.symlink_metadata().and_then(|found| found.modified()).ok())

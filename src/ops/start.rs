@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Options {
     /// What the work will be merged into [default: the default branch, else HEAD]
     #[arg(long, value_name = "REF")]
@@ -85,6 +85,10 @@ pub struct Launch<'a> {
 }
 
 impl Options {
+    pub(super) fn plain(base: Option<String>, supervisor: Option<String>, worktree: bool) -> Self {
+        Self { base, supervisor, worktree, ..Self::default() }
+    }
+
     /// The accepted false alarms in a file that is about to be stored.
     pub(super) fn screen(&self, file: &Path, bytes: &[u8]) -> Result<Vec<Digest>> {
         let text = formats::decode(bytes);

@@ -2,9 +2,9 @@
 
 use super::{
     Block, Blocked, Carry, Coverage, Decision, Delegation, Ending, Event, Fact, LostCause, Outcome, Phase, Role,
-    Ruling, Settled, Setup, Standing, Start, Turn, TurnRef, Violation,
+    Ruling, Settled, Setup, Standing, Start, Turn, TurnRef, Violation, crew::Change,
 };
-use crate::base::{Timestamp, Token};
+use crate::base::{Snapshot, Timestamp, Token};
 
 impl Delegation {
     /// The error says which event does not fit.
@@ -100,7 +100,7 @@ impl Delegation {
                 let opened = self.turn_mut(turn.number)?;
                 (opened.brief, opened.start, opened.intent) =
                     (Some(brief.clone()), (**snapshot).clone(), intent.clone());
-                self.baseline = (**snapshot).clone();
+                self.take_as_baseline(turn.number, snapshot);
                 self.clear_blocks(turn.number);
             }
             Fact::RoleStarted { turn, identity } => self.turn_mut(turn.number)?.identity = Some(identity.clone()),
@@ -114,17 +114,21 @@ impl Delegation {
             Fact::ArtifactPublished { turn, publication } => {
                 let phase = Phase::Published { publication: publication.clone(), coverage: Some(Coverage::Exact) };
                 self.turn_mut(turn.number)?.phase = phase;
-                self.baseline = publication.snapshot.clone();
+                self.take_as_baseline(turn.number, &publication.snapshot);
                 self.redeliveries.extend(publication.range.iter().flat_map(|range| range.redelivers.clone()));
                 let merge_base = publication.range.as_ref().map(|range| range.merge_base);
-                let merge_base = merge_base.or(publication.review.as_ref().map(|review| review.merge_base));
+                let merge_base = merge_base.or(publication
+                    .review
+                    .as_ref()
+                    .filter(|review| review.of.is_none())
+                    .map(|review| review.merge_base));
                 self.binding.merge_base = merge_base.unwrap_or(self.binding.merge_base);
                 self.clear_blocks(turn.number);
             }
             Fact::Blocked(blocked) => self.raise(*seq, (**blocked).clone())?,
             Fact::RoleLost { turn, cause, snapshot } => {
                 self.turn_mut(turn.number)?.phase = Phase::Lost { cause: *cause, left: snapshot.clone() };
-                self.baseline = (**snapshot).clone();
+                self.take_as_baseline(turn.number, snapshot);
                 let reason = if *cause == LostCause::SpawnFailed { Token::HostSpawnFailed } else { Token::ChildLost };
                 self.raise(*seq, Blocked::new(Some(*turn), reason, format!("the {} was lost ({cause})", turn.role)))?;
             }
@@ -138,15 +142,32 @@ impl Delegation {
             Fact::Ruled(ruling) => self.apply_ruling(ruling, *at)?,
             Fact::PlanDecided(decided) if decided.completes.is_some() && !self.keeps_every_turn => self.settle(),
             Fact::PlanDecided(_) => {}
+            Fact::CrewChanged(change) => {
+                // A new brief or a dismissal is the supervisor's answer to whatever stopped the member's last round.
+                if let Change::Briefed { name, .. } | Change::Dismissed { name } = &**change
+                    && let Some(last) =
+                        self.crew().and_then(|crew| crew.member(name).ok()).map(|member| member.round.turn)
+                {
+                    self.blocks.retain(|block| !block.cause.concerns(last));
+                }
+            }
             Fact::Terminal(ending) => self.end((**ending).clone()),
             Fact::Recovered { .. } => {
                 self.end(Ending { outcome: Outcome::Abandoned, disposition: None, snapshot: None })
             }
         }
-        if let Setup::Plan(run) = &mut self.setup {
-            run.apply(fact);
+        match &mut self.setup {
+            Setup::Team(_) => {}
+            Setup::Plan(run) => run.apply(fact),
+            Setup::Crew(crew) => crew.apply(fact, *at),
         }
         Ok(())
+    }
+
+    fn take_as_baseline(&mut self, number: u32, snapshot: &Snapshot) {
+        if !self.turn(number).is_some_and(|turn| turn.intent.isolated) {
+            self.baseline = snapshot.clone();
+        }
     }
 
     /// The last turn stays, so that a repeat of its `validate` is known for one.
@@ -183,7 +204,11 @@ impl Delegation {
             let (Some(turn), Some(to)) = (cause.turn, &cause.snapshot) else {
                 return Err(format!("event {seq} records a violation with no turn or no snapshot"));
             };
-            let from = self.turn_mut(turn.number)?.start.clone();
+            let baseline = self.baseline.clone();
+            let culprit = self.turn_mut(turn.number)?;
+            // In a shared worktree, all before the last look is accounted for.
+            let is_shared = culprit.intent.member.is_some() && !culprit.intent.isolated;
+            let from = if is_shared { baseline } else { culprit.start.clone() };
             self.violations.push(Violation {
                 charge: charge.clone(),
                 turn,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Artifact, TurnRef, ViolationId};
+use super::{Artifact, MemberName, TurnRef, ViolationId};
 use crate::base::{Digest, Oid, RepoPath, Snapshot, Token};
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -51,6 +51,9 @@ pub struct Charge {
     pub inferred: bool,
     /// A writer only went outside its scope, so a wider scope can mend it.
     pub scope_only: bool,
+    /// In a crew: everybody who was at work there, any of whom may have made the change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<MemberName>,
     pub commits: Vec<Oid>,
     pub fingerprint: Artifact,
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Block, Coverage, DelegationId, Name, Phase, Protocol, Publication, Redelivery, Role, Seat, Settled, StoryId,
     Ticket, Turn, TurnRef, Violation, Witness,
+    crew::Crew,
     plan::{Position, Run},
     team::{Disposition, Team},
 };
@@ -76,6 +77,7 @@ pub struct Policy {
 pub enum Setup {
     Team(Box<Team>),
     Plan(Box<Run>),
+    Crew(Box<Crew>),
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -152,6 +154,7 @@ impl Delegation {
         match &self.setup {
             Setup::Team(team) => &**team,
             Setup::Plan(run) => &**run,
+            Setup::Crew(crew) => &**crew,
         }
     }
 
@@ -165,6 +168,13 @@ impl Delegation {
     pub fn plan(&self) -> Option<&Run> {
         match &self.setup {
             Setup::Plan(run) => Some(run),
+            _ => None,
+        }
+    }
+
+    pub fn crew(&self) -> Option<&Crew> {
+        match &self.setup {
+            Setup::Crew(crew) => Some(crew),
             _ => None,
         }
     }
@@ -244,9 +254,9 @@ impl Delegation {
         self.turns.iter().filter(|turn| turn.is_open())
     }
 
-    /// An open turn during which nobody may commit in the worktree.
+    /// An open turn during which nobody may commit in the worktree. A crew's supervisor always may.
     pub fn read_only_turn(&self) -> Option<&Turn> {
-        self.open_turns().find(|turn| !turn.id.writes())
+        self.open_turns().find(|turn| !turn.id.writes() && turn.intent.member.is_none())
     }
 
     /// The verdict on the whole change that counts now, and how it covers the code.
@@ -255,7 +265,8 @@ impl Delegation {
             self.turns.iter().rev().take_while(|turn| !turn.id.writes() || turn.standing().is_none());
         since_last_write.find_map(|turn| match &turn.phase {
             Phase::Published { publication, coverage: Some(coverage) }
-                if publication.verdict.is_some() && publication.review.is_some() =>
+                if publication.verdict.is_some()
+                    && publication.review.as_ref().is_some_and(|review| review.of.is_none()) =>
             {
                 Some((&**publication, *coverage))
             }

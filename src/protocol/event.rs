@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Artifact, Blocked, Ending, Identity, Intent, LostCause, Publication, Role, Ruling, Seat, Start, TurnRef, Witness,
-    plan::Decided,
+    crew::Change, plan::Decided,
 };
 use crate::base::{Snapshot, Timestamp};
 
@@ -64,6 +64,8 @@ pub enum Fact {
     Ruled(Box<Ruling>),
     #[serde(rename = "delta:plan_decided")]
     PlanDecided(Box<Decided>),
+    #[serde(rename = "delta:crew_changed")]
+    CrewChanged(Box<Change>),
     #[serde(rename = "delta:terminal")]
     Terminal(Box<Ending>),
     #[serde(rename = "delta:recovered")]

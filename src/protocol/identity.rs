@@ -116,7 +116,12 @@ impl Delegation {
         } else if self.policy.spent_sessions.contains(session) {
             Some("an earlier child's".into())
         } else {
-            let mut others = self.all_turns().filter(|(number, _)| *number != turn.id.number);
+            // Only a crew's member keeps its session from one turn to the next.
+            let is_own = |number| {
+                turn.intent.member.is_some()
+                    && self.turn(number).is_some_and(|other| other.intent.member == turn.intent.member)
+            };
+            let mut others = self.all_turns().filter(|(number, _)| *number != turn.id.number && !is_own(*number));
             others
                 .find(|(_, other)| other.1.as_ref() == Some(session))
                 .map(|(number, other)| format!("the {}'s (turn {number})", other.0))

@@ -6,6 +6,7 @@
 
 mod apply;
 mod block;
+pub mod crew;
 mod delegation;
 mod event;
 mod identity;
@@ -22,7 +23,7 @@ pub use block::{Block, Blocked, Charge, Standing, Violation};
 pub use delegation::{Base, Binding, Delegation, Ending, Outcome, Policy, Setup, Start, Status};
 pub use event::{Event, Fact};
 pub use identity::{Claim, Identity, Seat};
-pub use names::{Artifact, DelegationId, Name, Role, StoryId, Ticket, Tier, ViolationId};
+pub use names::{Artifact, DelegationId, MemberName, Name, Role, StoryId, Ticket, Tier, ViolationId};
 pub use next::Signs;
 pub use pick::Pick;
 pub use ruling::{Authority, Coverage, Decision, Effects, Matter, Petition, Ruling};
@@ -46,6 +47,10 @@ pub trait Protocol {
 
     fn assignment(&self, delegation: &Delegation, role: Role) -> Assignment;
 
+    fn reviewing(&self, delegation: &Delegation, turn: &Turn) -> Option<Reviewing> {
+        self.assignment(delegation, turn.id.role).reviews
+    }
+
     /// Where in the frame a turn's report goes. Its folder is that turn's alone while it is open.
     fn report_path(&self, turn: TurnRef) -> String;
 
@@ -67,6 +72,7 @@ pub trait Protocol {
 }
 
 /// What a role is given, and what it owes.
+#[derive(Default)]
 pub struct Assignment {
     pub access: Access,
     pub reviews: Option<Reviewing>,

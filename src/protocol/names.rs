@@ -88,6 +88,15 @@ checked_text!(
     }
 );
 
+checked_text!(
+    /// A crew member's name.
+    MemberName,
+    |given: &str| {
+        let is_name = (1..=40).contains(&given.len()) && given.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        is_name.then(|| given.to_owned()).ok_or("a member's name is 1 to 40 of a-z, 0-9 and -".to_owned())
+    }
+);
+
 const ID_START: usize = 6;
 
 fn is_hex(text: &str, digits: usize) -> bool {
@@ -210,6 +219,9 @@ pub enum Role {
     FinalReviewer,
     FinalFixer,
     FinalReReviewer,
+    /// Any member of a crew. What it does is its own `role`.
+    #[value(hide = true)]
+    Member,
 }
 
 /// How capable a model is, ascending.

@@ -33,6 +33,7 @@ impl Delegation {
                 Outcome::HandoffReady => {
                     "The change is ready to hand off. Pushing and merging it are up to the owner.".into()
                 }
+                outcome if self.crew().is_some() => format!("This crew has ended as {outcome}."),
                 outcome => format!(
                     "This delegation has ended as {outcome}. `{PROGRAM} {start} --from {}` continues its work.",
                     self.id
@@ -76,11 +77,9 @@ impl Delegation {
         Some(match cause.reason {
             Token::RoleWriteViolation => {
                 let widen = if cause.violation.as_ref()?.scope_only { ", or `rule widen --allow PATH`" } else { "" };
-                let why = format!(
-                    "`diff --violation` shows the change. A revert keeps a copy of it, and the {role} is then dispatched afresh. \
-                     To keep it instead, the owner can `rule accept`{widen}."
-                );
-                self.ruling(Decision::Revert, &format!("the {role} may not make this change"), why)
+                let then = if self.crew().is_some() { "everybody carries on".into() } else { format!("the {role} is dispatched afresh") };
+ let why = format!("`diff --violation` shows the change. A revert keeps a copy of it, and then {then}. To keep it instead, the owner can `rule accept`{widen}.");
+ self.ruling(Decision::Revert, &format!("the {role} may not make this change"), why)
             }
             Token::HostSpawnFailed | Token::ChildLost => {
                 self.ruling(Decision::Retry, &format!("the {role} was lost"), format!("Make sure that the old {role} has stopped; a fresh one follows."))

@@ -31,15 +31,16 @@ impl Delegation {
             if !turn.is_open() && turn.standing().is_none() && !comes_late {
                 return Err(self.closed(turn));
             }
-            if turn.standing().is_some() {
-                return Ok(Pick::Passed(turn.clone()));
+            if !comes_late {
+                return Ok(if turn.is_open() { Pick::Open(turn.clone()) } else { Pick::Passed(turn.clone()) });
             }
         }
 
-        let open: Vec<&Turn> = self.open_turns().collect();
+        let open: Vec<&Turn> =
+            self.open_turns().filter(|turn| named.is_none() && stage.is_none_or(|role| role == turn.id.role)).collect();
         let role = match (named.map(|turn| turn.id.role).or(stage), &open[..]) {
-            (Some(role), _) => role,
-            (None, [only]) => only.id.role,
+            (_, [only]) => return Ok(Pick::Open((*only).clone())),
+            (Some(role), []) => role,
             (None, []) => {
                 let last = self.turns.iter().rfind(|turn| turn.standing().is_some()).map(|turn| turn.id.role);
                 let due = self
@@ -48,13 +49,12 @@ impl Delegation {
                     .filter(|role| last.is_none() || self.protocol().admit(self, *role).is_ok());
                 due.or(last).ok_or_else(|| Error::new(Token::NoOpenTurn, "no turn is open or due"))?
             }
-            (None, several) => {
+            (_, several) => {
                 let tickets = text::list(several.iter().map(|turn| self.ticket(turn.id)));
                 return Err(Error::usage(format!("several turns are open, so name one by its ticket: {tickets}")));
             }
         };
         match self.latest_turn(role) {
-            Some(turn) if turn.is_open() => Ok(Pick::Open(turn.clone())),
             Some(turn) if turn.standing().is_some() => Ok(Pick::Passed(turn.clone())),
             _ => Ok(Pick::New(self.new_turn(role, now), self.protocol().admit(self, role)?)),
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Artifact, Coverage, Identity, Name, Role, Tier, ViolationId, plan::Report};
+use super::{Artifact, Coverage, Identity, MemberName, Name, Role, Tier, ViolationId, plan::Report};
 use crate::base::{Digest, Oid, RepoPath, Snapshot, Timestamp};
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
@@ -31,9 +31,10 @@ impl TurnRef {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Access {
+    #[default]
     ReadOnly,
     Write,
 }
@@ -89,7 +90,9 @@ impl Turn {
 
     /// A writer's turn that has ended with no range recorded, so the next attempt takes over its work.
     pub fn is_unfinished(&self) -> bool {
-        self.id.writes() && self.publication().is_none_or(|publication| publication.range.is_none())
+        self.id.writes()
+            && self.intent.member.is_none()
+            && self.publication().is_none_or(|publication| publication.range.is_none())
     }
 
     /// The publication, while it still counts.
@@ -102,6 +105,11 @@ impl Turn {
 #[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Intent {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<MemberName>,
+    /// The turn has a worktree of its own, so its snapshots are not the delegation's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub isolated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -155,7 +163,8 @@ pub enum LostCause {
 #[serde(rename_all = "camelCase")]
 pub struct Publication {
     pub report: Artifact,
-    pub manifest: Artifact,
+    /// A crew's member has none.
+    pub manifest: Option<Artifact>,
     /// The other files in the role's folder. They may hold code or logs, so only their digests are kept.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub attachments: BTreeMap<String, Digest>,
@@ -173,6 +182,22 @@ pub struct Publication {
     pub review: Option<Review>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub late: bool,
+}
+
+impl Publication {
+    pub fn of(report: Artifact, snapshot: Snapshot) -> Self {
+        Self {
+            report,
+            snapshot,
+            manifest: None,
+            attachments: BTreeMap::new(),
+            verdict: None,
+            says: None,
+            range: None,
+            review: None,
+            late: false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display)]
@@ -216,4 +241,7 @@ pub struct Review {
     /// The review covers this commit to the snapshot's HEAD.
     pub merge_base: Oid,
     pub fingerprint: Artifact,
+    /// The commit that was reviewed, and its tree, where that is not the snapshot's HEAD.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub of: Option<(Oid, Oid)>,
 }

@@ -8,7 +8,7 @@ use std::{
 
 use serde::Serialize;
 
-use super::progress::Progress;
+use super::{crew::MemberRow, progress::Progress};
 use crate::{
     base::{
         Oid, Timestamp, Token,
@@ -53,6 +53,8 @@ pub struct Summary {
     #[serde(flatten)]
     progress: Option<Progress>,
     roles: Vec<RoleSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    members: Option<Vec<MemberRow>>,
     evaluation: Evaluation,
     checks: Vec<Check>,
     violations: Vec<ViolationSummary>,
@@ -236,7 +238,7 @@ pub fn roles(delegation: &Delegation, now: Timestamp) -> Vec<RoleSummary> {
     };
     let mut roles: Vec<Role> =
         delegation.seats.iter().map(|seat| seat.role).chain(delegation.skipped.iter().map(|(role, _)| *role)).collect();
-    roles.extend(delegation.turns.iter().map(|turn| turn.id.role));
+    roles.extend(delegation.turns.iter().map(|turn| turn.id.role).filter(|role| *role != Role::Member));
     roles.sort();
     roles.dedup();
     roles.into_iter().map(summarize).collect()
@@ -284,6 +286,9 @@ impl Summary {
             position: delegation.position(),
             progress: delegation.plan().map(Progress::of),
             roles: roles(delegation, now),
+            members: delegation
+                .crew()
+                .map(|crew| crew.members.iter().map(|member| MemberRow::of(delegation, member, false, now)).collect()),
             evaluation: Evaluation::of(delegation),
             checks: delegation.policy.checks.iter().map(check).collect(),
             violations: violations.collect(),
@@ -347,6 +352,7 @@ impl Display for Summary {
                 ),
             )?;
         }
+        self.members.iter().flatten().try_for_each(|member| row(&"member", member.to_string()))?;
         self.checks.iter().try_for_each(|check| row(&"check", format!("{:<19} {}", check.status, check.command)))?;
         for ViolationSummary { violation_id, role, status, inferred } in &self.violations {
             row(

@@ -14,8 +14,8 @@ const EVIDENCE: &str = "Commits: one\nCommands: none\nEvidence: none\nLimitation
 const EVALUATION: &str = "Inputs checked: all\nRationale: fine\nRecommendation: merge\n";
 
 fn main() {
-    let scenes: [(&str, fn()); 4] =
-        [("reads", reads), ("snapshots", snapshots), ("resolve", resolve), ("plans", plans)];
+    let scenes: [(&str, fn()); 5] =
+        [("reads", reads), ("snapshots", snapshots), ("resolve", resolve), ("plans", plans), ("crews", crews)];
     let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
     println!("| Work | Time | Against | Time | Ratio | Peak memory |\n|---|---|---|---|---|---|");
     scenes.iter().filter(|(name, _)| name.contains(&wanted)).for_each(|(_, scene)| scene());
@@ -103,6 +103,51 @@ fn plans() {
         (tasks.remove(99), tasks.remove(0))
     });
     lab::row("The commands of a run's 100th task", "those of its first", runs);
+}
+
+/// Fifty members, half of them collected, and two hundred tasks.
+fn crews() {
+    let lab = Lab::with_files(100);
+    lab.write("../brief.md", "Look into it.\n");
+    lab.delta(&["crew", "open", "perf", "--goal", "Halve the start-up time"]);
+    for n in 0..200 {
+        lab.delta(&[
+            "crew",
+            "task",
+            "add",
+            &format!("task-{n}"),
+            "--title",
+            "Find out where the time goes in this part",
+        ]);
+    }
+    for n in 0..50 {
+        let (name, task) = (format!("member-{n}"), format!("task-{n}"));
+        let round = lab.delta(&[
+            "crew",
+            "spawn",
+            &name,
+            "--role",
+            "explorer",
+            "--task",
+            &task,
+            "--brief-file",
+            "../brief.md",
+            "--report-file",
+            "auto",
+        ]);
+        if n % 2 == 0 {
+            lab.write(round["reportPath"].as_str().unwrap(), "<RESULT>\nstatus: done\n</RESULT>\n");
+            lab.delta(&["crew", "collect", &name]);
+        }
+    }
+    for command in [&["crew", "peek", "member-49"][..], &["crew", "list"], &["resume"]] {
+        let pairs = (0..201).map(|_| (lab.time_delta(command), lab.time_git(&["rev-parse", "HEAD"])));
+        lab::row(
+            &format!("`{}`, 50 members and 200 tasks", command[..command.len().min(2)].join(" ")),
+            "`git rev-parse HEAD`",
+            pairs,
+        );
+    }
 }
 
 fn resolve() {

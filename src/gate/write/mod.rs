@@ -1,6 +1,7 @@
 //! The write gate: what a turn changed, from its two snapshots and never from the role's word.
 
 mod reader;
+pub mod shared;
 mod writer;
 
 pub use reader::stray_commits;

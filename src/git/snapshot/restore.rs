@@ -11,29 +11,54 @@ use crate::{
 /// Makes a capture safe from gc before any of it is overwritten.
 type Keep<'a> = &'a mut dyn FnMut(&Capture) -> Result<()>;
 
+/// The paths to restore, where others' work stands beside them. None is all.
+type Only<'a> = Option<&'a BTreeSet<RepoPath>>;
+
+/// A folder counts if a path inside it does.
+fn is_among(only: Only<'_>, path: &RepoPath) -> bool {
+    let inside = path.join(&RepoPath::new(""));
+    only.is_none_or(|paths| {
+        paths.contains(path)
+            || paths.range(&inside..).next().is_some_and(|next| next.as_bytes().starts_with(inside.as_bytes()))
+    })
+}
+
 impl Repo {
     /// Restores HEAD, the branch, the index and the files, and returns the result.
     ///
     /// Whatever is replaced is first handed to `keep`, or moved into `attic` where no snapshot can
     /// hold it. Every step can be repeated, so a restore that was killed can be run again.
-    pub fn restore(&self, target: &Capture, sight: &Sight, attic: &Path, keep: Keep<'_>) -> Result<Capture> {
+    pub fn restore(
+        &self,
+        target: &Capture,
+        only: Only<'_>,
+        sight: &Sight,
+        attic: &Path,
+        keep: Keep<'_>,
+    ) -> Result<Capture> {
         const MAX_PASSES: usize = 8;
         let mut look = || self.capture(sight, Some(target)).and_then(|now| keep(&now).map(|()| now));
         let now = look()?;
-        self.restore_head(target, &now)?;
-        self.restore_index(target, &now)?;
-        self.restore_nested(target, &now, sight, attic)?;
+        if only.is_none()
+            || (&now.snapshot.branch, now.snapshot.head) != (&target.snapshot.branch, target.snapshot.head)
+        {
+            self.restore_head(target, &now)?;
+        }
+        self.restore_index(target, only, &now)?;
+        self.restore_nested(target, only, &now, sight, attic)?;
 
         let mut left = Vec::new();
         for _ in 0..MAX_PASSES {
             let now = look()?;
-            let changes = self.changes(now.snapshot.tree, target.snapshot.tree)?;
+            let mut changes = self.changes(now.snapshot.tree, target.snapshot.tree)?;
+            changes.retain(|change| is_among(only, &change.path));
             let mut strays: BTreeSet<_> =
                 now.detail.nested.keys().filter(|path| !target.detail.nested.contains_key(path)).cloned().collect();
             strays.retain(|path| matches!(self.entry(target.snapshot.tree, path.as_bytes()), Ok(None)));
             strays.extend(self.hiding_veils(&now, target)?);
+            strays.retain(|path| is_among(only, path));
             if changes.is_empty() && strays.is_empty() {
-                self.restore_marks(target, &now)?;
+                self.restore_marks(target, only, &now)?;
                 return Ok(now);
             }
             // Until the ignore rules are back, a file that only looks new may be the user's `.env`.
@@ -96,7 +121,7 @@ impl Repo {
     }
 
     /// Staging an entry afresh also drops its flags and its timestamps, so git looks at the file again.
-    fn restore_index(&self, target: &Capture, now: &Capture) -> Result<()> {
+    fn restore_index(&self, target: &Capture, only: Only<'_>, now: &Capture) -> Result<()> {
         let (wanted, marks) = (&target.snapshot, &target.detail.marks);
         let mut changes = self.changes(now.snapshot.index_tree, wanted.index_tree)?;
         changes.extend(self.changes(now.snapshot.tree, wanted.tree)?);
@@ -105,7 +130,7 @@ impl Repo {
         let paths: BTreeSet<&RepoPath> = changes.iter().map(|change| &change.path).chain(marked).collect();
 
         let (mut removals, mut additions) = (Vec::new(), Vec::new());
-        for path in paths {
+        for path in paths.into_iter().filter(|path| is_among(only, path)) {
             removals.extend(self.index_line(path, None, 0));
             let stages = match marks.get(path) {
                 Some(Mark::Conflict(stages)) => stages.clone(),
@@ -131,8 +156,13 @@ impl Repo {
         [head.as_bytes(), path.as_bytes(), b"\0"].concat()
     }
 
-    fn restore_marks(&self, target: &Capture, now: &Capture) -> Result<()> {
-        for (path, mark) in target.detail.marks.iter().filter(|(path, mark)| now.detail.marks.get(path) != Some(mark)) {
+    fn restore_marks(&self, target: &Capture, only: Only<'_>, now: &Capture) -> Result<()> {
+        for (path, mark) in target
+            .detail
+            .marks
+            .iter()
+            .filter(|(path, mark)| is_among(only, path) && now.detail.marks.get(path) != Some(mark))
+        {
             let (verb, flag) = match mark {
                 Mark::AssumeUnchanged => ("update-index", "--assume-unchanged"),
                 Mark::SkipWorktree => ("update-index", "--skip-worktree"),
@@ -148,9 +178,16 @@ impl Repo {
         Ok(())
     }
 
-    fn restore_nested(&self, target: &Capture, now: &Capture, sight: &Sight, attic: &Path) -> Result<()> {
+    fn restore_nested(
+        &self,
+        target: &Capture,
+        only: Only<'_>,
+        now: &Capture,
+        sight: &Sight,
+        attic: &Path,
+    ) -> Result<()> {
         let sight = Sight { scratch: Vec::new(), ..*sight };
-        for (path, nested) in &now.detail.nested {
+        for (path, nested) in now.detail.nested.iter().filter(|(path, _)| is_among(only, path)) {
             let (Some(inner), Some(found)) = (self.nested(path), &nested.capture) else { continue };
             let wanted = match target.detail.nested.get(path) {
                 Some(earlier) => earlier.capture.clone(),
@@ -164,7 +201,7 @@ impl Repo {
                 },
             };
             if let Some(wanted) = wanted.filter(|wanted| wanted.snapshot != found.snapshot) {
-                inner.restore(&wanted, &sight, &path.under(attic), &mut |capture| {
+                inner.restore(&wanted, None, &sight, &path.under(attic), &mut |capture| {
                     let moved = capture.snapshot.head != wanted.snapshot.head;
                     moved.then_some(capture.snapshot.head).into_iter().try_for_each(|head| inner.keep(head))
                 })?;

@@ -10,7 +10,7 @@ use super::{
     start::{self, Launch, Started},
 };
 use crate::{
-    base::{Digest, Error, Oid, Result, Token},
+    base::{Digest, Error, Result, Token},
     formats::{self, MAX_ARTIFACT_BYTES, MAX_ARTIFACTS},
     gate::base,
     git::Repo,
@@ -67,7 +67,7 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
     let predecessor = request.options.predecessor(&here)?;
     let earlier = predecessor.as_ref().and_then(|delegation| Some((delegation, delegation.team()?)));
     if predecessor.is_some() && earlier.is_none() {
-        return Err(Error::usage("--from names a plan run").hint("Continue it with `plan start --from`."));
+        return Err(Error::usage("--from names no team delivery").hint("A plan run goes on with `plan start --from`."));
     }
     let story = request.story.clone().or(predecessor.as_ref().map(|delegation| delegation.story.clone()));
     let story = story.ok_or_else(|| Error::usage("name a story"))?;
@@ -81,7 +81,7 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
     stages.retain(|role| {
         !(*role == Role::Designer && has_contract) && (request.review.is_none() || *role > Role::Builder)
     });
-    let range = request.review.as_deref().map(|range| review_range(&here, range)).transpose()?;
+    let range = request.review.as_deref().map(|range| base::range(&here, range)).transpose()?;
     let spec = request.spec.as_deref().map(read_spec).transpose()?;
     let screened = request.spec.iter().zip(&spec).map(|(file, (_, bytes))| request.options.screen(file, bytes)).next();
     let credentials = screened.transpose()?.unwrap_or_default();
@@ -162,24 +162,6 @@ impl Request {
                 .hint("Use --profile verified."));
         }
         Ok(shape)
-    }
-}
-
-/// `A..B` and `A...B` both mean what B has and A lacks. A lone `A` is `A..HEAD`.
-fn review_range(repo: &Repo, range: &str) -> Result<(Oid, Oid)> {
-    let (from, to) = range.split_once("...").or(range.split_once("..")).unwrap_or((range, ""));
-    let [from, to] = [from, to].map(|side| base::commit(repo, if side.is_empty() { "HEAD" } else { side }, "--review"));
-    let (from, to) = (from?, to?);
-    match repo.merge_base(from, to)? {
-        Some(base) if base != to => Ok((base, to)),
-        Some(_) => {
-            Err(Error::usage(format!("--review: {range} holds no commit")).hint("Give a range such as main..HEAD."))
-        }
-        None => Err(Error::new(
-            Token::HistoryIncomplete,
-            format!("--review: the two ends of {range} have no common commit in this clone"),
-        )
-        .hint("Run `git fetch --unshallow` in a shallow clone, or give another range.")),
     }
 }
 

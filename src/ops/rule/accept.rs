@@ -11,6 +11,9 @@ use crate::{
 };
 
 pub fn current(selected: &Selected) -> Result<Decided> {
+    if selected.state.crew().is_some() {
+        return super::crew::accept(selected);
+    }
     match selected.state.matter()? {
         Matter::Violation(block, violation) => open_violation(selected, block, violation),
         Matter::Turn(Block { seq, cause }, _) => {
@@ -53,6 +56,7 @@ pub fn violation(selected: &Selected, id: &ViolationId) -> Result<Decided> {
         _ if violation.standing == Standing::Accepted => {
             Err(Error::new(Token::NothingToRule, format!("violation {id} is accepted already")))
         }
+        Some(_) if state.ending.is_none() && state.crew().is_some() => super::crew::accept(selected),
         Some(block) if state.ending.is_none() && selected.frame().is_ok() => open_violation(selected, block, violation),
         // The clone that has the worktree will find the change as one that belongs to no role.
         Some(_) => Ok(Effects { closes: vec![violation.turn.number], ..effects }.into()),

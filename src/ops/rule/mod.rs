@@ -1,6 +1,7 @@
 //! Records a judgement, and carries it out.
 
 mod accept;
+mod crew;
 mod plan;
 mod revert;
 
@@ -15,8 +16,8 @@ use crate::{
     git::Repo,
     ledger::Draft,
     protocol::{
-        Authority, Coverage, Decision, DelegationId, Effects, Fact, Matter, Name, Petition, Role, Ruling, StoryId,
-        ViolationId, plan::FindingId,
+        Authority, Coverage, Decision, DelegationId, Effects, Fact, Matter, MemberName, Name, Petition, Role, Ruling,
+        StoryId, ViolationId, plan::FindingId,
     },
 };
 
@@ -35,6 +36,9 @@ pub struct Request {
     /// With `widen`: a path that writers may change too
     #[arg(long, value_name = "PATHSPEC", required_if_eq("decision", "widen"))]
     allow: Vec<String>,
+    /// With `widen`, in a crew: whose scope
+    #[arg(long, value_name = "NAME")]
+    member: Option<MemberName>,
     /// With `accept`: this violation, from any clone and at any time
     #[arg(long, value_name = "ID")]
     violation: Option<ViolationId>,
@@ -97,7 +101,8 @@ impl From<Effects> for Decided {
 
 impl Request {
     fn check_flags(&self) -> Result<()> {
-        let flags: [(&str, bool, &[Decision]); 5] = [
+        let flags: [(&str, bool, &[Decision]); 6] = [
+            ("--member", self.member.is_some(), &[Decision::Widen]),
             ("--allow", !self.allow.is_empty(), &[Decision::Widen]),
             ("--violation", self.violation.is_some(), &[Decision::Accept, Decision::Revert]),
             ("--session", self.session.is_some(), &[Decision::Adopt]),
@@ -160,6 +165,7 @@ fn decide(selected: &Selected, request: &Request, reason: &str, allow: &[String]
         Decision::Note => Ok(Decided::default()),
         Decision::Retry => state.retry().map(Decided::from),
         Decision::Accept => accept::current(selected),
+        Decision::Widen if state.crew().is_some() => crew::widen(selected, request.member.as_ref(), allow),
         Decision::Widen => widen(selected, allow),
         Decision::Adopt => plan::adopt(selected, request.session.as_ref()),
         Decision::Reissue => plan::reissue(selected),

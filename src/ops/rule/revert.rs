@@ -1,9 +1,11 @@
 //! `rule revert`: back to the baseline, keeping whatever that replaces.
 
+use std::collections::BTreeSet;
+
 use super::{Consequences, Decided};
 use crate::{
-    base::{Error, Result, Token},
-    git::{Capture, WriteLock},
+    base::{Error, RepoPath, Result, Token},
+    git::{Capture, Repo, WriteLock},
     ledger::Pins,
     ops::selected::{Selected, sight},
     protocol::{Effects, Matter, ViolationId},
@@ -12,6 +14,9 @@ use crate::{
 pub fn revert(selected: &Selected, lock: &WriteLock, named: Option<&ViolationId>) -> Result<Decided> {
     let (state, repo) = (&selected.state, &selected.repo);
     state.require_open()?;
+    if state.crew().is_some() {
+        return super::crew::revert(selected, lock);
+    }
     let (block, turn, violation, target) = match state.matter()? {
         Matter::Violation(block, violation) => {
             (Some(block), Some(violation.turn), Some(violation.charge.id.clone()), &violation.from)
@@ -34,6 +39,32 @@ pub fn revert(selected: &Selected, lock: &WriteLock, named: Option<&ViolationId>
         ));
     }
 
+    let restored = restore(selected, repo, lock, &target, None)?;
+    let effects = Effects {
+        clears: block.map(|block| block.seq),
+        closes: turn.iter().map(|turn| turn.number).collect(),
+        baseline: Some(restored.snapshot),
+        violation,
+        ..Effects::default()
+    };
+    let kept_ref =
+        (found.snapshot.tree != target.snapshot.tree).then(|| Pins::quarantine_ref(&state.id, &found.snapshot));
+    Ok(Decided {
+        effects,
+        result: Consequences { paths: drift.paths.into_iter().collect(), kept_ref, ..Consequences::default() },
+        ..Decided::default()
+    })
+}
+
+/// Restores the worktree of `repo`, pinning each state that it replaces.
+pub fn restore(
+    selected: &Selected,
+    repo: &Repo,
+    lock: &WriteLock,
+    target: &Capture,
+    only: Option<&BTreeSet<RepoPath>>,
+) -> Result<Capture> {
+    let state = &selected.state;
     let mut keep = |capture: &Capture| {
         let mut pins = Pins::default();
         pins.snapshot(&capture.snapshot);
@@ -50,21 +81,8 @@ pub fn revert(selected: &Selected, lock: &WriteLock, named: Option<&ViolationId>
         repo.update_refs(lock, &[pins.updates(repo, &state.id)?])
     };
     let attic = selected.frame()?.make_folder("set-aside")?.join(format!("revert-{}", state.revision + 1));
-    let restored = repo.restore(&target, &sight(&state.policy), &attic, &mut keep)?;
+    let restored = repo.restore(target, only, &sight(&state.policy), &attic, &mut keep)?;
     selected.warn(attic.exists().then(|| format!("What no snapshot can hold was moved to {}.", attic.display())));
 
-    let effects = Effects {
-        clears: block.map(|block| block.seq),
-        closes: turn.iter().map(|turn| turn.number).collect(),
-        baseline: Some(restored.snapshot),
-        violation,
-        ..Effects::default()
-    };
-    let kept_ref =
-        (found.snapshot.tree != target.snapshot.tree).then(|| Pins::quarantine_ref(&state.id, &found.snapshot));
-    Ok(Decided {
-        effects,
-        result: Consequences { paths: drift.paths.into_iter().collect(), kept_ref, ..Consequences::default() },
-        ..Decided::default()
-    })
+    Ok(restored)
 }

@@ -243,7 +243,11 @@ impl Hearing<'_> {
         let review = assignment.reviews.filter(|reviewing| reviewing.is_whole).map(|_| {
             let merge_base = base::merge_base(repo, state, snapshot.head, &[])?;
             let fingerprint = data::pretty(&gate::fingerprint(repo, merge_base, snapshot.head)?);
-            Ok::<_, Error>(Review { merge_base, fingerprint: draft.attach(turn.file("fingerprint.json"), fingerprint) })
+            Ok::<_, Error>(Review {
+                merge_base,
+                of: None,
+                fingerprint: draft.attach(turn.file("fingerprint.json"), fingerprint),
+            })
         });
         let manifest = match &submission.manifest {
             Some((_, bytes)) => bytes.clone(),
@@ -255,7 +259,7 @@ impl Hearing<'_> {
                 turn.file(submission.report_path.rsplit('/').next().unwrap_or_default()),
                 submission.report.clone(),
             ),
-            manifest: draft.attach(turn.file(manifest::FILE_NAME), manifest),
+            manifest: Some(draft.attach(turn.file(manifest::FILE_NAME), manifest)),
             attachments: submission.attachments.clone(),
             verdict: reading.verdict,
             says: reading.says,

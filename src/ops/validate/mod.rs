@@ -7,14 +7,21 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Reply, Target, attest, input, selected::Selected};
+use super::{
+    Reply, Target, attest,
+    crew::{self, collect::Collected},
+    input,
+    selected::Selected,
+};
 use crate::{
     base::{Digest, Error, Next, Oid, Result, Token},
     formats::MAX_REPORT_BYTES,
     gate::submission::{Submission, claims},
     git::Repo,
     ledger::Draft,
-    protocol::{Blocked, Claim, DelegationId, Pick, Publication, Role, StoryId, Ticket, Turn, TurnRef, Verdict},
+    protocol::{
+        Blocked, Claim, DelegationId, Pick, Publication, Role, StoryId, Ticket, Turn, TurnRef, Verdict, crew::Member,
+    },
 };
 use judge::Hearing;
 
@@ -58,7 +65,7 @@ enum Judgement {
 impl Request {
     fn open(&self, repo: Repo) -> Result<(Selected, Claim, Option<Vec<u8>>)> {
         let target: &Target = &self.turn.writing.target;
-        let claim = self.turn.claim()?;
+        let claim = self.turn.child.claim()?;
         let selected = Selected::open(repo, target, self.turn.ticket.as_ref())?;
         let given = self
             .report
@@ -69,10 +76,40 @@ impl Request {
     }
 }
 
-pub fn run(request: &Request) -> Result<Reply<Validated>> {
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Validation {
+    Turn(Validated),
+    Round(Collected),
+}
+
+/// In a crew, validating is collecting. None in any other delegation.
+fn collect(
+    selected: &mut Selected,
+    request: &Request,
+    claim: &Claim,
+    given: Option<&[u8]>,
+    is_real: bool,
+) -> Result<Option<Validation>> {
+    if selected.state.crew().is_none() {
+        return Ok(None);
+    }
+    let (Pick::Open(turn) | Pick::Passed(turn) | Pick::New(turn, _)) = request.turn.pick(selected)?;
+    let is_latest = |member: &&Member| member.round.turn == turn.id.number;
+    let name = selected.crew()?.member_of(&turn).filter(is_latest).map(|member| member.post.name.clone());
+    let name =
+        name.ok_or_else(|| Error::new(Token::TicketClosed, "that round is over, and its member has a later one"))?;
+    crew::collect::collect(selected, &name, claim, given, is_real.then_some(&request.turn.writing))
+        .map(|round| Some(Validation::Round(round)))
+}
+
+pub fn run(request: &Request) -> Result<Reply<Validation>> {
     let (selected, claim, given) = request.open(Repo::discover()?)?;
     selected.run(|selected| {
         selected.lay_out_or_warn();
+        if let Some(round) = collect(selected, request, &claim, given.as_deref(), true)? {
+            return Ok(round);
+        }
         let judgement = selected
             .write(&request.turn.writing, |selected| decide(selected, request, &claim, given.as_deref(), false))?;
         let turn = match &judgement {
@@ -89,14 +126,16 @@ pub fn run(request: &Request) -> Result<Reply<Validated>> {
         if matches!(&judgement, Judgement::Blocked(blocked) if blocked.reason == Token::ArtifactInvalid) {
             selected.untamper()?;
         }
-        answer(selected, judgement, true)
+        answer(selected, judgement, true).map(Validation::Turn)
     })
 }
 
-pub fn check(request: &Request) -> Result<Reply<Validated>> {
+pub fn check(request: &Request) -> Result<Reply<Validation>> {
     let (selected, claim, given) = request.open(Repo::discover()?.dry())?;
     let reply = selected.run(|selected| {
-        let judged = decide(selected, request, &claim, given.as_deref(), true).and_then(|(_, judgement)| answer(selected, judgement, false));
+        let judged = collect(selected, request, &claim, given.as_deref(), false).transpose().unwrap_or_else(|| {
+ let (_, judgement) = decide(selected, request, &claim, given.as_deref(), true)?;
+ answer(selected, judgement, false).map(Validation::Turn) });
         // The delegation's next step is the supervisor's, and a child that saw it might take it.
         judged.map_err(|error| match error.token {
             Token::RoleWriteViolation => error.hint("Nothing was recorded. If you made that change, undo it and run `check` again. If not, leave it and say so in your report."),
@@ -197,7 +236,7 @@ fn repeat(selected: &Selected, turn: &Turn, claim: &Claim, given: Option<&[u8]>)
         submission.as_ref().is_some_and(|found| Digest::of(&found.report) != publication.report.sha256);
     let manifest = submission
         .and_then(|found| found.manifest)
-        .filter(|(_, bytes)| Digest::of(bytes) != publication.manifest.sha256);
+        .filter(|(_, bytes)| publication.manifest.as_ref().is_none_or(|stored| Digest::of(bytes) != stored.sha256));
     let stated: Vec<Claim> = manifest
         .and_then(|(manifest, _)| claims(&manifest, state, role).ok())
         .into_iter()

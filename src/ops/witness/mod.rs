@@ -57,17 +57,20 @@ pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
         selected.expect(&request.writing)?;
         let has_turn = request.ticket.is_some() || state.open_turns().next().is_some();
         let turn = has_turn.then(|| state.pick_open(request.ticket.as_ref(), now())).transpose()?.map(|turn| turn.id);
-        let (frame, root) = (selected.frame()?, selected.repo.root()?);
+        let member = state.crew().zip(turn.and_then(|turn| state.turn(turn.number))).and_then(|(crew, turn)| crew.member_of(turn));
+let site = selected.site(member.and_then(|member| member.post.isolation.as_ref()))?;
+let (frame, root) = (selected.frame()?, site.repo().root()?.to_owned());
+drop(site);
 
-        // Only the trees' ids are recorded, so nothing need be stored.
-        let repo = Repo::open(root)?.dry();
-        let baseline = repo.recall(&state.baseline)?;
+        // The trees' ids are enough, except in a crew, where only one member's part of them is compared.
+        let repo = if member.is_some() { Repo::open(&root)? } else { Repo::open(&root)?.dry() };
+        let baseline = repo.recall(turn.and_then(|turn| state.turn(turn.number)).map_or(&state.baseline, |turn| &turn.start))?;
         let look = || -> Result<Snapshot> { Ok(repo.capture(&sight(&state.policy), Some(&baseline))?.snapshot) };
         let folder = frame.make_folder("witness")?;
         let mut log = tempfile::Builder::new().make_in(&folder, |path| std::fs::File::create_new(path)).cannot("write in", &folder)?;
         let before = look()?;
         let began = Instant::now();
-        let ran = process::run(&request.command, root, quiet_stdout, log.as_file_mut())?;
+        let ran = process::run(&request.command, &root, quiet_stdout, log.as_file_mut())?;
         let duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         let run = Witness {
             turn,
@@ -86,7 +89,7 @@ pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
         }
 
         let checks: Vec<_> = state.policy.checks.iter().filter(|check| run.runs(check)).cloned().collect();
-        selected.warn(run.changed_tree.then(|| {
+        selected.warn((run.changed_tree && member.is_none()).then(|| {
             "The command changed files that git does not ignore, so this run satisfies no check. Commit, ignore or remove them, then run it again.".to_owned()
         }));
         selected.write(&request.writing, |selected| {

@@ -177,7 +177,7 @@ impl Protocol for Run {
                 tier,
                 host_id: self.host_id.clone(),
                 model_id: tier.and_then(|tier| self.models.get(&tier).cloned()),
-                context: None,
+                ..Intent::default()
             },
         }
     }

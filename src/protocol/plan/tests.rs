@@ -111,18 +111,15 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
                     merge_base: from,
                     redelivers: Vec::new(),
                 }),
-                review: run
-                    .assignment(state, turn.role)
-                    .reviews
-                    .filter(|it| it.is_whole)
-                    .map(|_| Review { merge_base: from, fingerprint: file() }),
-                report: file(),
-                manifest: file(),
-                attachments: Default::default(),
-                snapshot: end,
+                review: run.assignment(state, turn.role).reviews.filter(|it| it.is_whole).map(|_| Review {
+                    merge_base: from,
+                    fingerprint: file(),
+                    of: None,
+                }),
+
                 verdict: reading.verdict,
                 says: reading.says,
-                late: false,
+                ..Publication::of(file(), end)
             };
             vec![Fact::ArtifactPublished { turn, publication: Box::new(publication) }]
         }

@@ -1,5 +1,6 @@
 //! All that a child is told. A brief is self-contained, and never holds a conversation.
 
+pub mod crew;
 pub mod plan;
 
 use std::{
@@ -16,7 +17,7 @@ use crate::{
 pub const FILE_NAME: &str = "brief.md";
 
 /// Supervisors mistype what they must copy, so the ticket is all that the child depends on.
-pub fn prompt(ticket: &Ticket, role: Role, worktree: &str) -> String {
+pub fn prompt(ticket: &Ticket, role: impl Display, worktree: &str) -> String {
     const MAX_BYTES: usize = 300;
     let core =
         format!("You are the {role}. Run `{PROGRAM} brief {ticket}` and do what it says; it is your whole task.");
@@ -30,7 +31,8 @@ fn instructions(role: Role) -> (&'static str, &'static str) {
         Role::Designer => include_str!("roles/designer.md"),
         Role::Builder => include_str!("roles/builder.md"),
         Role::Peer => include_str!("roles/peer.md"),
-        Role::Evaluator => include_str!("roles/evaluator.md"),
+        // A member has a standing task only when it is asked for a review.
+        Role::Evaluator | Role::Member => include_str!("roles/evaluator.md"),
         Role::Implementer => include_str!("roles/implementer.md"),
         Role::Fixer | Role::FinalFixer => include_str!("roles/fixer.md"),
         Role::TaskReviewer | Role::ReReviewer | Role::FinalReviewer | Role::FinalReReviewer => {

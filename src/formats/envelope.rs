@@ -1,0 +1,183 @@
+//! The `<RESULT>` envelope in which a crew's member reports.
+
+use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
+
+use super::{Fault, answer, is_placeholder, split_label, without_bullet, words};
+use crate::base::text;
+
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Envelope {
+    pub status: Status,
+    pub changed: Vec<String>,
+    pub verified: Vec<String>,
+    pub decision: Vec<String>,
+    pub remaining: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, strum::EnumIter)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Done,
+    Blocked,
+    NeedsContext,
+}
+
+const KEYS: [&str; 5] = ["status", "changed", "verified", "decision", "remaining"];
+const OPEN: &str = "<result>";
+const CLOSE: &str = "</result>";
+
+impl Envelope {
+    /// It may stand anywhere in the report, also in a code fence.
+    pub fn find(report: &str) -> Result<Self, Vec<Fault>> {
+        let folded = report.to_ascii_lowercase();
+        let (mut found, mut from, mut line): (Option<(usize, Self)>, _, _) = (None, 0, 1);
+        for (end, _) in folded.match_indices(CLOSE) {
+            let Some(start) = folded[from..end].rfind(OPEN).map(|at| from + at + OPEN.len()) else { continue };
+            line += report[from..start].matches('\n').count();
+            // Prose that only mentions the two tags holds no key.
+            if folded[start..end].contains(':') {
+                let envelope = Self::read(&report[start..end], line)?;
+                match &found {
+                    Some((first, other)) if *other != envelope => {
+                        return Err(vec![Fault::at(
+                            line,
+                            format!("this envelope differs from the one on line {first}; keep one"),
+                        )]);
+                    }
+                    _ => found = Some((line, envelope)),
+                }
+            }
+            line += report[start..end].matches('\n').count();
+            from = end;
+        }
+        let missing = "there is no envelope; end the report with `<RESULT>`, a line `status: done`, the other fields, and `</RESULT>`";
+        found.map(|(_, envelope)| envelope).ok_or_else(|| vec![Fault::new(missing)])
+    }
+
+    fn read(body: &str, first_line: usize) -> Result<Self, Vec<Fault>> {
+        let mut fields: [Option<(usize, Vec<&str>)>; 5] = Default::default();
+        let (mut faults, mut current) = (Vec::new(), None);
+        for (line, number) in body.lines().map(str::trim).zip(first_line..).filter(|(line, _)| !line.is_empty()) {
+            let (name, value) = split_label(line);
+            let key = KEYS.iter().position(|key| words(name).map(str::to_lowercase).eq([*key])).zip(value);
+            match (key, current) {
+                (Some((key, value)), _) if fields[key].is_none() => {
+                    (fields[key], current) = (Some((number, vec![value])), Some(key))
+                }
+                (Some((key, _)), _) if without_bullet(line) == line => {
+                    let first = fields[key].as_ref().map_or(0, |(first, _)| *first);
+                    faults.push(Fault::at(number, format!("`{}` is also on line {first}; keep one", KEYS[key])));
+                }
+                (_, Some(key)) => fields[key].iter_mut().for_each(|(_, lines)| lines.push(line)),
+                (_, None) => {
+                    faults.push(Fault::at(number, format!("expected one of {}, with a colon", text::list(KEYS))))
+                }
+            }
+        }
+        let [status, changed, verified, decision, remaining] =
+            fields.map(|field| field.unwrap_or((first_line, Vec::new())));
+        let said = status.1.iter().find(|line| !line.is_empty()).filter(|line| !is_placeholder(line));
+        let said = said.and_then(|line| answer(line, &Vec::from_iter(Status::iter())));
+        faults.extend(said.is_none().then(|| {
+            Fault::at(status.0, format!("expected `status:` and exactly one of {}", text::list(Status::iter())))
+        }));
+        match said {
+            Some(status) if faults.is_empty() => Ok(Self {
+                status,
+                changed: items(&changed.1, true),
+                verified: items(&verified.1, true),
+                decision: items(&decision.1, false),
+                remaining: items(&remaining.1, false),
+            }),
+            _ => Err(faults),
+        }
+    }
+}
+
+/// Bullets, or an inline list. Only `is_list` text is cut at commas, since prose has them too.
+fn items(lines: &[&str], is_list: bool) -> Vec<String> {
+    let mut items: Vec<String> = Vec::new();
+    let is_inline = !lines.iter().any(|line| without_bullet(line) != *line);
+    for line in lines.iter().filter(|line| !line.is_empty()) {
+        match items.last_mut() {
+            Some(last) if without_bullet(line) == *line => {
+                last.extend([if is_inline && is_list { "," } else { " " }, line])
+            }
+            _ => items.push(without_bullet(line).into()),
+        }
+    }
+    if let ([only], true) = (&items[..], is_inline) {
+        let inner = only.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(only);
+        let strings = serde_json::from_str(only).ok();
+        items = strings.unwrap_or_else(|| if is_list { split_at_commas(inner) } else { vec![inner.into()] });
+    }
+    let unquoted = items.iter().map(|item| {
+        let item = item.trim();
+        let inner = ['`', '"', '\'']
+            .into_iter()
+            .find_map(|quote| item.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote)));
+        inner.unwrap_or(item)
+    });
+    let is_nothing = |item: &str| {
+        is_placeholder(item)
+            || ["", "-", "none", "n/a", "nothing", "[]"].contains(&item.trim_end_matches('.').to_lowercase().as_str())
+    };
+    unquoted.filter(|item| !is_nothing(item)).map(String::from).collect()
+}
+
+fn split_at_commas(list: &str) -> Vec<String> {
+    let (mut items, mut closer) = (vec![String::new()], None);
+    for c in list.chars() {
+        match (closer, c) {
+            (None, ',') => items.push(String::new()),
+            (None, '`' | '"') => closer = Some(c),
+            (None, '(') => closer = Some(')'),
+            (Some(wanted), _) if c == wanted => closer = None,
+            _ => {}
+        }
+        items.last_mut().filter(|_| c != ',' || closer.is_some()).into_iter().for_each(|item| item.push(c));
+    }
+    items
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_may_be_inline_or_bullets() {
+        for changed in [
+            "[a.rs, b c.rs]",
+            "a.rs, `b c.rs`",
+            "[\"a.rs\", \"b c.rs\"]",
+            "\n  - a.rs\n  - `b c.rs`",
+            "[\n a.rs,\n b c.rs\n]",
+        ] {
+            let report = format!(
+                "I use <RESULT> and </RESULT>.\n```\n<RESULT>\n**Status:** DONE\nchanged: {changed}\nremaining: none\n</RESULT>\n```\nBye."
+            );
+            let envelope = Envelope::find(&report).expect("it is valid");
+            assert_eq!(
+                (envelope.changed, envelope.remaining),
+                (vec!["a.rs".to_owned(), "b c.rs".into()], vec![]),
+                "{changed}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_doubtful_envelope_is_refused() {
+        for report in [
+            "status: done",
+            "<RESULT>\nstatus: done\n",
+            "<RESULT>\nchanged: []\n</RESULT>",
+            "<RESULT>\nstatus: done | blocked | needs_context\n</RESULT>",
+            "<RESULT>\nstatus: done\nstatus: blocked\n</RESULT>",
+            "<RESULT>status: done</RESULT>\n<RESULT>status: blocked</RESULT>",
+        ] {
+            assert!(Envelope::find(report).is_err(), "{report}");
+        }
+    }
+}

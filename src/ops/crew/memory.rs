@@ -1,0 +1,175 @@
+//! Tasks and decisions: what the supervisor would otherwise have to remember.
+
+use serde::Serialize;
+
+use super::{changed, with_crew};
+use crate::{
+    base::{Result, text},
+    ledger::Draft,
+    ops::{
+        Reply, Target, Writing,
+        input::{self, Reason},
+        selected::Selected,
+    },
+    protocol::{
+        MemberName, Name,
+        crew::{Change, Memo, Mode, Task},
+    },
+};
+
+#[derive(clap::Subcommand)]
+pub enum TaskRequest {
+    /// Add a task
+    Add {
+        id: Name,
+        #[arg(long, value_name = "TEXT")]
+        title: Reason,
+        /// The task that it is part of, which then waits for it
+        #[arg(long, value_name = "ID")]
+        parent: Option<Name>,
+        /// A task that must be done first
+        #[arg(long, value_name = "ID")]
+        needs: Vec<Name>,
+        /// How to tell that it is done
+        #[arg(long, value_name = "TEXT")]
+        accept: Option<Reason>,
+        #[command(flatten)]
+        writing: Writing,
+    },
+    /// List the tasks, and which are ready
+    List(Target),
+    /// Mark a task as done by the supervisor
+    Done {
+        id: Name,
+        #[command(flatten)]
+        writing: Writing,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Decide {
+    title: Reason,
+    /// Why
+    #[arg(long, value_name = "TEXT")]
+    rationale: Reason,
+    /// What was ruled out, and why
+    #[arg(long, value_name = "TEXT")]
+    rejected: Vec<Reason>,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+#[derive(Serialize)]
+pub struct Tasks {
+    pub tasks: Vec<TaskRow>,
+}
+
+#[derive(Serialize)]
+pub struct TaskRow {
+    #[serde(flatten)]
+    pub task: Task,
+    pub status: &'static str,
+    pub mode: Option<Mode>,
+    /// Who is at work on it.
+    pub members: Vec<MemberName>,
+}
+
+#[derive(Serialize)]
+pub struct Decisions {
+    /// The one that was just recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    pub decisions: Vec<Numbered>,
+}
+
+#[derive(Serialize)]
+pub struct Numbered {
+    pub id: String,
+    #[serde(flatten)]
+    pub memo: Memo,
+}
+
+fn line(words: &Reason) -> Result<String> {
+    words.screened().map(|words| text::one_line(&words, 4_096))
+}
+
+pub fn task(request: &TaskRequest) -> Result<Reply<Tasks>> {
+    let (id, writing, new) = match request {
+        TaskRequest::List(target) => return with_crew(target, |selected| rows(selected, None)),
+        TaskRequest::Done { id, writing } => (id, writing, None),
+        TaskRequest::Add { id, title, parent, needs, accept, writing } => {
+            input::screen("the task's id", id.as_ref())?;
+            let (title, accept) = (line(title)?, accept.as_ref().map(line).transpose()?);
+            (
+                id,
+                writing,
+                Some(Task {
+                    id: id.clone(),
+                    title,
+                    parent: parent.clone(),
+                    needs: needs.clone(),
+                    accept,
+                    done: false,
+                    failures: Vec::new(),
+                }),
+            )
+        }
+    };
+    with_crew(&writing.target, |selected| {
+        selected.write(writing, |selected| {
+            selected.state.require_open()?;
+            let change = match &new {
+                Some(task) => {
+                    selected.crew()?.check_new_task(task).map(|()| Some(Change::TaskAdded { task: task.clone() }))?
+                }
+                None => (!selected.crew()?.task(id)?.done).then(|| Change::TaskDone { id: id.clone() }),
+            };
+            Ok((Draft::of(change.map(changed)), ()))
+        })?;
+        rows(selected, Some(id))
+    })
+}
+
+fn rows(selected: &Selected, only: Option<&Name>) -> Result<Tasks> {
+    let (state, crew) = (&selected.state, selected.crew()?);
+    let ready = crew.ready(state);
+    let row = |task: &Task| {
+        let at_work = crew.running(state).filter(|(member, _)| member.post.task.as_ref() == Some(&task.id));
+        let members: Vec<_> = at_work.map(|(member, _)| member.post.name.clone()).collect();
+        let mode = ready.iter().find(|ready| ready.id == task.id).map(|ready| ready.mode);
+        let status = match (task.done, members.is_empty(), mode) {
+            (true, ..) => "done",
+            (_, false, _) => "running",
+            (_, _, Some(_)) => "ready",
+            _ => "waiting",
+        };
+        TaskRow { task: task.clone(), status, mode, members }
+    };
+    Ok(Tasks { tasks: crew.tasks.iter().filter(|task| only.is_none_or(|id| task.id == *id)).map(row).collect() })
+}
+
+fn numbered(selected: &Selected) -> Result<Vec<Numbered>> {
+    Ok((1..)
+        .zip(&selected.crew()?.decisions)
+        .map(|(n, memo)| Numbered { id: format!("D-{n}"), memo: memo.clone() })
+        .collect())
+}
+
+pub fn decide(Decide { title, rationale, rejected, writing }: &Decide) -> Result<Reply<Decisions>> {
+    let decision = Memo {
+        title: line(title)?,
+        rationale: line(rationale)?,
+        rejected: rejected.iter().map(line).collect::<Result<_>>()?,
+        by: None,
+    };
+    with_crew(&writing.target, |selected| {
+        let draft = || Draft::of([changed(Change::Decided { decision: decision.clone() })]);
+        selected.write(writing, |selected| selected.state.require_open().map(|()| (draft(), ())))?;
+        let last = numbered(selected)?.pop();
+        Ok(Decisions { id: last.as_ref().map(|last| last.id.clone()), decisions: Vec::from_iter(last) })
+    })
+}
+
+pub fn decisions(target: &Target) -> Result<Reply<Decisions>> {
+    with_crew(target, |selected| Ok(Decisions { id: None, decisions: numbered(selected)? }))
+}

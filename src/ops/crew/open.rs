@@ -1,0 +1,69 @@
+//! Opens a crew.
+
+use std::path::PathBuf;
+
+use super::reports::located;
+use crate::{
+    base::{Result, text},
+    git::Repo,
+    ops::{
+        Reply,
+        input::{self, Reason},
+        random, settings,
+        start::{Launch, Options, Started},
+    },
+    protocol::{DelegationId, Name, Setup, StoryId, crew::Crew},
+};
+
+#[derive(clap::Args)]
+pub struct Request {
+    /// A short name for the work
+    scope: StoryId,
+    /// What the crew is for
+    #[arg(long, value_name = "TEXT")]
+    goal: Option<Reason>,
+    /// The team's routes, which every member gets as a file of its own
+    #[arg(long, value_name = "FILE")]
+    routes: Option<PathBuf>,
+    /// The only models that a member may be given
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
+    models: Vec<Name>,
+    /// Paths that the supervisor edits itself
+    #[arg(long, value_name = "PATHSPEC")]
+    own: Vec<String>,
+    /// What the work will be merged into [default: the default branch, else HEAD]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// The supervisor's own session, which no member may have
+    #[arg(long, value_name = "SESSION")]
+    supervisor: Option<String>,
+    /// Work in a new linked worktree and branch
+    #[arg(long)]
+    worktree: bool,
+}
+
+pub fn run(request: &Request) -> Result<Reply<Started>> {
+    let here = Repo::discover()?;
+    input::screen("the crew's name", request.scope.as_ref())?;
+    let routes = request.routes.as_deref().map(located);
+    let inside = |file: &PathBuf| Some(file.strip_prefix(here.root().ok()?).ok()?.to_str()?.to_owned());
+    let crew = Crew {
+        goal: text::one_line(&request.goal.as_ref().map(Reason::screened).transpose()?.unwrap_or_default(), 4_096),
+        routes: routes
+            .as_ref()
+            .map(|file| inside(file).filter(|_| !request.worktree).unwrap_or_else(|| file.display().to_string())),
+        models: request.models.clone(),
+        max_attempts: settings::max_attempts(&here)?,
+        ..Crew::default()
+    };
+    let free = request.own.iter().map(|spec| here.rooted_pathspec(spec)).collect::<Result<_>>()?;
+    let options = Options::plain(request.base.clone(), request.supervisor.clone(), request.worktree);
+    let (id, story) = (DelegationId::from_random(random()?), request.scope.clone());
+    let launch = Launch { options: &options, id, story, predecessor: None, range: None, free, credentials: Vec::new() };
+    let mut reply = launch.start(here, |_, _, _| Ok((Setup::Crew(Box::new(crew)), Vec::new())))?;
+    let missing = routes.filter(|file| !file.is_file());
+    reply.warnings.extend(
+        missing.map(|file| format!("{} does not exist yet, and no member can be spawned without it.", file.display())),
+    );
+    Ok(reply)
+}

@@ -1,0 +1,125 @@
+//! A crew member's brief: the supervisor's own words, with the rules and the report around them.
+
+use std::{
+    fmt::{self, Display, Formatter},
+    path::Path,
+};
+
+use super::{Package, code, code_list, instructions};
+use crate::{
+    base::{PROGRAM, text},
+    protocol::{
+        Delegation, Input, Role, Ticket,
+        crew::{Post, Round, Task},
+    },
+};
+
+const ENVELOPE: &str = "<RESULT>
+status: <done, blocked or needs_context>
+changed: [<each path that you changed in this round, relative to the worktree>]
+verified: [<each command that you ran to check the work, with nothing added>]
+decision: [<a choice worth remembering> @RATIONALE <why> @REJECTED <what you ruled out, and why>]
+remaining: [<what is left, and why>]
+</RESULT>
+";
+
+/// A note of failures must not become the old context by another road.
+const MAX_NOTE_CHARACTERS: usize = 900;
+
+pub struct MemberBrief<'a> {
+    pub delegation: &'a Delegation,
+    pub post: &'a Post,
+    pub round: &'a Round,
+    pub task: Option<&'a Task>,
+    pub is_first: bool,
+    pub ticket: Ticket,
+    pub words: &'a str,
+    pub worktree: &'a Path,
+    pub frame: &'a Path,
+    pub report: &'a Path,
+    pub inputs: &'a [Input],
+    pub package: Option<Package>,
+}
+
+/// Follows the brief that it amends.
+pub fn correction(words: &str, report: &Path) -> String {
+    let (words, report) = (text::printable(words.trim()), code(report.display()));
+    format!("\n## Correction, which outranks all above\n\n{words}\n\nWrite your report to {report}.\n")
+}
+
+impl Display for MemberBrief<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { delegation, post, round, ticket, .. } = self;
+        writeln!(f, "# You are {}, the {} of the crew {}\n", post.name, code(&post.role), code(&delegation.story))?;
+        if let Some(crew) = delegation.crew().filter(|crew| self.is_first && !crew.goal.is_empty()) {
+            writeln!(f, "The crew's goal: {}\n", text::one_line(&crew.goal, 1_000))?;
+        }
+        if let Some(task) = self.task.filter(|_| self.is_first) {
+            writeln!(f, "Your task is {}: {}", code(&task.id), task.title)?;
+            task.accept.iter().try_for_each(|accept| writeln!(f, "It is done when: {accept}"))?;
+            let tried: Vec<_> = task.failures.iter().rev().map(String::as_str).collect();
+            if !tried.is_empty() {
+                writeln!(
+                    f,
+                    "Tried and rejected, latest first: {}",
+                    text::one_line(&tried.join(" | "), MAX_NOTE_CHARACTERS)
+                )?;
+            }
+            writeln!(f)?;
+        }
+        writeln!(f, "## Your brief\n\n{}\n", text::printable(self.words.trim()))?;
+        let (review, evaluation) = instructions(Role::Evaluator);
+        round.review.iter().try_for_each(|_| writeln!(f, "{review}"))?;
+
+        writeln!(
+            f,
+            "## Where you work\n\nThe worktree is {}. Your shell may start elsewhere, so `cd` there in each command.",
+            code(self.worktree.display())
+        )?;
+        let scope = code_list(post.scope.iter().flatten());
+        match (&post.isolation, post.scope.is_empty()) {
+            (Some(_), true) => writeln!(f, "It is yours alone. You may change any file, and commit on its branch.")?,
+            (Some(_), false) => {
+                writeln!(f, "It is yours alone. You may change only {scope}, and commit on its branch.")?
+            }
+            (None, false) => writeln!(
+                f,
+                "Others work in it too. You may change only {scope}. Leave your work uncommitted, and do not stash, reset or switch branch."
+            )?,
+            (None, true) => writeln!(
+                f,
+                "Others work in it too, and you are read-only: write nothing but your report and ignored build output, and do not commit or stash."
+            )?,
+        }
+        writeln!(f, "What you change is read from git afterwards, and your report is held against it.\n")?;
+
+        let files = self.inputs.iter().map(|input| (input.label.as_str(), &input.frame_path));
+        for (label, file) in
+            files.chain(self.package.iter().map(|package| ("commits and diff to review", &package.path)))
+        {
+            writeln!(f, "- Read the {label}: {}", code(self.frame.join(file).display()))?;
+        }
+        writeln!(
+            f,
+            "\n## Your report\n\nWrite it to {}. It is stored and may be published, so put no secret in it.",
+            code(self.report.display())
+        )?;
+        match (&round.schema, round.review) {
+            (Some(_), _) => writeln!(f, "It must be one JSON value that satisfies the schema, and nothing else.\n")?,
+            (None, Some(_)) => {
+                writeln!(f, "Keep these headings, and replace each <placeholder>.\n\n```markdown\n{evaluation}```\n")?
+            }
+            (None, None) => {
+                writeln!(
+                    f,
+                    "Say what you like in it, then end with this envelope, which is all that your supervisor reads. An empty list is `[]`.\n\n```\n{ENVELOPE}```\n"
+                )?;
+                writeln!(
+                    f,
+                    "A command counts as witnessed, not just claimed, if you run it as `{PROGRAM} witness {ticket} -- COMMAND` after your last edit."
+                )?;
+            }
+        }
+        writeln!(f, "Then run `{PROGRAM} check {ticket}`, mend whatever it lists, and end with one line that says so.")
+    }
+}
