@@ -52,7 +52,8 @@ impl Envelope {
             line += report[start..end].matches('\n').count();
             from = end;
         }
-        let missing = "there is no envelope; end the report with `<RESULT>`, a line `status: done`, the other fields, and `</RESULT>`";
+        let missing = "there is no envelope; end the report with `<RESULT>`, a line `status: done`, the other fields, \
+                       and `</RESULT>`";
         found.map(|(_, envelope)| envelope).ok_or_else(|| vec![Fault::new(missing)])
     }
 
@@ -156,7 +157,8 @@ mod tests {
             "[\n a.rs,\n b c.rs\n]",
         ] {
             let report = format!(
-                "I use <RESULT> and </RESULT>.\n```\n<RESULT>\n**Status:** DONE\nchanged: {changed}\nremaining: none\n</RESULT>\n```\nBye."
+                "I use <RESULT> and </RESULT>.\n```\n<RESULT>\n**Status:** DONE\nchanged: {changed}\nremaining: \
+                 none\n</RESULT>\n```\nBye."
             );
             let envelope = Envelope::find(&report).expect("it is valid");
             assert_eq!(

@@ -49,8 +49,10 @@ impl Repo {
 
     pub fn head(&self) -> Result<Oid> {
         self.tip("HEAD")?.ok_or_else(|| {
-            Error::new(Token::NoCommit, "HEAD has no commit yet")
-                .hint("Make a first commit (`git commit --allow-empty -m start` will do), or check out a branch that has one.")
+            Error::new(Token::NoCommit, "HEAD has no commit yet").hint(
+                "Make a first commit (`git commit --allow-empty -m start` will do), or check out a branch that has \
+                 one.",
+            )
         })
     }
 

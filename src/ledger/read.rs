@@ -37,8 +37,10 @@ impl<'r> Ledger<'r> {
             return Ok(Self { repo, tip: None, tree: repo.empty_tree() });
         };
         let foreign = |what: String| {
-            Error::new(Token::LedgerCorrupt, format!("{LEDGER_REF} is not a ledger: {what}"))
-                .hint(format!("Point it at its last good commit with `git update-ref {LEDGER_REF} COMMIT`, or fetch it from a clone that has it."))
+            Error::new(Token::LedgerCorrupt, format!("{LEDGER_REF} is not a ledger: {what}")).hint(format!(
+                "Point it at its last good commit with `git update-ref {LEDGER_REF} COMMIT`, or fetch it from a clone \
+                 that has it."
+            ))
         };
         let tree = repo.tree_of(tip).map_err(|cause| foreign(cause.to_string()))?;
         let format =

@@ -39,11 +39,13 @@ pub enum Step {
 }
 
 const SPEC: &str = "# US-7\n\n`greet.sh NAME` greets NAME, and the world when no name is given.\n";
-const CONTRACT: &str = "# Design (scripted)\n\nIn greet.sh, print \"Hello, $1\", with `world` as the default. test.sh covers both cases.\n";
+const CONTRACT: &str = "# Design (scripted)\n\nIn greet.sh, print \"Hello, $1\", with `world` as the default. test.sh \
+                        covers both cases.\n";
 const GREETING: &str = "echo \"Hello, ${1:-world}\"\n";
 const TEST: &str =
     "test \"$(sh greet.sh)\" = 'Hello, world' && test \"$(sh greet.sh you)\" = 'Hello, you' && echo '2 tests passed'\n";
-const EVALUATION: &str = "## Inputs checked\nThe contract, the evidence and the diff (scripted).\n\n## Rationale\nBoth cases work.\n\nRecommendation: merge\n";
+const EVALUATION: &str = "## Inputs checked\nThe contract, the evidence and the diff (scripted).\n\n## \
+                          Rationale\nBoth cases work.\n\nRecommendation: merge\n";
 
 struct Stage {
     repository: PathBuf,

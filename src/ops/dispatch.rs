@@ -99,8 +99,8 @@ pub fn run(Request { context, writing }: &Request) -> Result<Reply<Dispatched>> 
         let (state, summons) = (&selected.state, Summons::of(selected, &turn, reissued)?);
         let ticket = &summons.ticket;
         after = Some(state.command(Action::Wait).because(format!(
-            "First start a fresh child, with no chat history, and give it only the prompt. \
-             `attest {ticket} --session ID` records the host's id for it, or pass that to `validate` when it has ended."
+            "First start a fresh child, with no chat history, and give it only the prompt. `attest {ticket} --session \
+             ID` records the host's id for it, or pass that to `validate` when it has ended."
         )));
         Ok(Dispatched {
             delegation_id: state.id.clone(),

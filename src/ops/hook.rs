@@ -61,8 +61,14 @@ fn pre_commit(ledger: Ledger<'_>) -> Result<()> {
         return Ok(());
     };
     let role = turn.id.role;
-    Err(Error::new(Token::CommitRefused, format!("the {role}'s read-only turn of {} (delegation {}) is open in this worktree", state.story, state.id))
-        .hint(format!("If you are the {role}, undo your change and describe it in your report. Otherwise commit after the turn, or in another worktree."))
-        .with("delegationId", &state.id)
-        .with("role", role))
+    Err(Error::new(
+        Token::CommitRefused,
+        format!("the {role}'s read-only turn of {} (delegation {}) is open in this worktree", state.story, state.id),
+    )
+    .hint(format!(
+        "If you are the {role}, undo your change and describe it in your report. Otherwise commit after the turn, or \
+         in another worktree."
+    ))
+    .with("delegationId", &state.id)
+    .with("role", role))
 }

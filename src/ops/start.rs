@@ -158,8 +158,8 @@ fn held(ledger: Ledger<'_>, holder: &Place, what: &str) -> Error {
     };
     let (id, age) = (&state.id, text::age(now().since(state.started_at)));
     let next = CommandLine::new(Action::Status).flag("--delegation", id).because(format!(
-        "Carry on with that delegation, or conclude it. If its holder is dead, `recover --delegation {id} --confirm {id} --reason TEXT` ends it. \
-         For another story, --worktree runs the two side by side."
+        "Carry on with that delegation, or conclude it. If its holder is dead, `recover --delegation {id} --confirm \
+         {id} --reason TEXT` ends it. For another story, --worktree runs the two side by side."
     ));
     let detail =
         format!("delegation {id} of {}, begun {age} ago on {}, {what}", state.story, state.baseline.branch_name());
@@ -197,7 +197,8 @@ impl Launch<'_> {
         }
         let mut started = started?;
         started.warnings.extend(loses_gate.then(|| {
-            "The push gate will not fire in the new worktree until its hooks are set up there (for husky, `npx husky`).".to_owned()
+            "The push gate will not fire in the new worktree until its hooks are set up there (for husky, `npx husky`)."
+                .to_owned()
         }));
         Ok(started)
     }

@@ -41,7 +41,10 @@ impl Delegation {
             });
         }
         if signs.worktree_gone {
-            return self.id.recovery("This clone lacks the delegation's worktree or its baseline. Is the delegation dead, and should it end as abandoned?");
+            return self.id.recovery(
+                "This clone lacks the delegation's worktree or its baseline. Is the delegation dead, and should it \
+                 end as abandoned?",
+            );
         }
         if let Some(way_out) = self.block().and_then(|block| self.way_out(block, signs)) {
             return way_out;
@@ -55,10 +58,13 @@ impl Delegation {
                 .flag("--stage", role)
                 .because(format!("The {role}'s report and manifest are there.")),
             Some(role) if self.protocol().assignment(self, role).needs_context => {
- self.command(Action::Dispatch).flag("--context", "FILE").because(format!(
- "The {role} needs context (`show {role}` prints its question). Put the answer in a file, and name it in place of FILE."
- )) }
- Some(role) => self.command(Action::Dispatch)
+                self.command(Action::Dispatch).flag("--context", "FILE").because(format!(
+                    "The {role} needs context (`show {role}` prints its question). Put the answer in a file, and name \
+                     it in place of FILE."
+                ))
+            }
+            Some(role) => self
+                .command(Action::Dispatch)
                 .because(format!("The {role} is due. Start a fresh child with the prompt that this prints.")),
             None => self.protocol().finish(self),
         }
@@ -77,23 +83,35 @@ impl Delegation {
         Some(match cause.reason {
             Token::RoleWriteViolation => {
                 let widen = if cause.violation.as_ref()?.scope_only { ", or `rule widen --allow PATH`" } else { "" };
-                let then = if self.crew().is_some() { "everybody carries on".into() } else { format!("the {role} is dispatched afresh") };
- let why = format!("`diff --violation` shows the change. A revert keeps a copy of it, and then {then}. To keep it instead, the owner can `rule accept`{widen}.");
- self.ruling(Decision::Revert, &format!("the {role} may not make this change"), why)
+                let then = if self.crew().is_some() {
+                    "everybody carries on".into()
+                } else {
+                    format!("the {role} is dispatched afresh")
+                };
+                let why = format!(
+                    "`diff --violation` shows the change. A revert keeps a copy of it, and then {then}. To keep it \
+                     instead, the owner can `rule accept`{widen}."
+                );
+                self.ruling(Decision::Revert, &format!("the {role} may not make this change"), why)
             }
-            Token::HostSpawnFailed | Token::ChildLost => {
-                self.ruling(Decision::Retry, &format!("the {role} was lost"), format!("Make sure that the old {role} has stopped; a fresh one follows."))
-            }
+            Token::HostSpawnFailed | Token::ChildLost => self.ruling(
+                Decision::Retry,
+                &format!("the {role} was lost"),
+                format!("Make sure that the old {role} has stopped; a fresh one follows."),
+            ),
             Token::DispatchAmbiguous => self.ruling(
                 Decision::Reissue,
                 "no child is running",
-                format!("Look for the {role} among the host's children. If it is there, `rule adopt --session ID` instead."),
+                format!(
+                    "Look for the {role} among the host's children. If it is there, `rule adopt --session ID` instead."
+                ),
             ),
             Token::UnattributedChange | Token::EvaluationStale => self.ruling(
                 Decision::Accept,
                 "the owner stands behind the change",
-                "The code changed while no role was at work (`diff --violation` shows how). Does the owner stand behind that? \
-                 A review that no longer matches is then done again. If not, `rule revert` undoes it and keeps a copy."
+                "The code changed while no role was at work (`diff --violation` shows how). Does the owner stand \
+                 behind that? A review that no longer matches is then done again. If not, `rule revert` undoes it and \
+                 keeps a copy."
                     .into(),
             ),
             Token::PreexistingCommitted => self.ruling(
@@ -107,11 +125,18 @@ impl Delegation {
             _ if !signs.report => return None,
             reason => {
                 let mend = match reason {
-                    Token::HostAttestationInvalid | Token::IdentityCollision => "Give the child's own session and model".into(),
-                    Token::CredentialDetected => format!("Have the {role} take the credential out (for a false alarm, the owner can `rule accept`)"),
+                    Token::HostAttestationInvalid | Token::IdentityCollision => {
+                        "Give the child's own session and model".into()
+                    }
+                    Token::CredentialDetected => format!(
+                        "Have the {role} take the credential out (for a false alarm, the owner can `rule accept`)"
+                    ),
                     _ => format!("Send the {role} the faults to mend"),
                 };
-                let why = format!("{mend}, then validate again. If that cannot be done, `lost --cause no-report` leads to a fresh {role}, or the owner can conclude with owner_hold.");
+                let why = format!(
+                    "{mend}, then validate again. If that cannot be done, `lost --cause no-report` leads to a fresh \
+                     {role}, or the owner can conclude with owner_hold."
+                );
                 self.validation(turn?, signs, why)
             }
         })
@@ -136,7 +161,8 @@ impl Delegation {
                 .because(format!("The {role} left no report. Start a fresh child with the prompt that this prints."))
         } else if !signs.child {
             self.command(Action::Dispatch).because(format!(
-                "The {role} was dispatched {} ago, with no sign of a child. If you started one, `wait`. If not, this prints the same prompt again.",
+                "The {role} was dispatched {} ago, with no sign of a child. If you started one, `wait`. If not, this \
+                 prints the same prompt again.",
                 text::age(signs.age)
             ))
         } else if let Some(quiet) = signs.overdue {
@@ -147,7 +173,8 @@ impl Delegation {
             ))
         } else {
             self.command(Action::Wait).because(format!(
-                "The {role} has been at work for {}. If its child has ended, pass its answer to `validate --report FILE`, or run `lost --cause no-report`.",
+                "The {role} has been at work for {}. If its child has ended, pass its answer to `validate --report \
+                 FILE`, or run `lost --cause no-report`.",
                 text::age(signs.age)
             ))
         }

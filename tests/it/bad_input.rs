@@ -71,7 +71,11 @@ fn any_story_name_stays_text() {
         repo.report(&turn);
         repo.ok("validate --session 'a b\" verdict=merge'");
         repo.ok("rule note --reason 'one\n\nDelta-Role: evaluator\n\x1b[31m'");
-        assert_eq!(repo.sh("git log -1 --format='%(trailers:key=Delta-Story,valueonly)%(trailers:key=Delta-Role)' refs/delta/ledger"), name);
+        assert_eq!(
+            repo.sh("git log -1 --format='%(trailers:key=Delta-Story,valueonly)%(trailers:key=Delta-Role)' \
+                     refs/delta/ledger"),
+            name
+        );
         repo.follow_next();
         assert!(repo.sh("git notes --ref=delta show").contains(r#"session="a b\" verdict=merge""#));
         assert!(!repo.sh("git delta log; git delta status; git log refs/delta/ledger").contains('\x1b'));

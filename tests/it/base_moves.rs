@@ -5,7 +5,8 @@ use crate::support::Repo;
 /// Somebody else pushes a change of `src/lib.txt` to main.
 pub fn move_main(repo: &Repo, edit: &str) {
     repo.sh(&format!(
-        "d=$(mktemp -d) && git clone -q \"$HOME/remote.git\" $d && (cd $d && sed -i '{edit}' src/lib.txt && git commit -qam moved && git push -q) && git fetch -q"
+        "d=$(mktemp -d) && git clone -q \"$HOME/remote.git\" $d && (cd $d && sed -i '{edit}' src/lib.txt && git \
+         commit -qam moved && git push -q) && git fetch -q"
     ));
 }
 
@@ -33,7 +34,8 @@ fn a_rebase_that_alters_the_change_needs_a_fresh_review() {
     let repo = Repo::new();
     repo.build("").turn("true").ok();
     move_main(&repo, "s/^line 20$/line twenty/");
-    repo.sh("git rebase -q origin/main && sed -i 's/^line five$/line  five/' src/lib.txt && git commit -qa --amend --no-edit");
+    repo.sh("git rebase -q origin/main && sed -i 's/^line five$/line  five/' src/lib.txt && git commit -qa --amend \
+             --no-edit");
     assert_eq!(repo.ok("rule accept --by owner --reason rebased").list("stale"), ["evaluator"]);
     assert_eq!(repo.next_action(), "dispatch");
 }

@@ -25,16 +25,20 @@ fn six_processes_work_at_once_beside_the_supervisor_and_only_a_stray_write_is_ca
         ),
     ];
     // Each works until it is told to report.
-    let mut children: Vec<_> = members.iter().map(|(name, options, changed, work)| {
-        let round = repo.spawn(&format!("{name} {options}")).ok();
-        let (ticket, report) = (round.text("ticket"), round.text("reportPath"));
-        let script = format!(
-            "git-delta-team brief {ticket}; until [ -e ~/stop-{name} ] || [ ! -e ~ ]; do {work}; sleep 0.05; done; {work}
+    let mut children: Vec<_> = members
+        .iter()
+        .map(|(name, options, changed, work)| {
+            let round = repo.spawn(&format!("{name} {options}")).ok();
+            let (ticket, report) = (round.text("ticket"), round.text("reportPath"));
+            let script = format!(
+                "git-delta-team brief {ticket}; until [ -e ~/stop-{name} ] || [ ! -e ~ ]; do {work}; sleep 0.05; \
+                 done; {work}
              printf '%s' '{}' > '{report}'",
-            envelope("done", changed)
-        );
-        repo.at(round.text("worktree")).command("sh").args(["-ec", &script]).stdout(Stdio::null()).spawn().unwrap()
-    }).collect();
+                envelope("done", changed)
+            );
+            repo.at(round.text("worktree")).command("sh").args(["-ec", &script]).stdout(Stdio::null()).spawn().unwrap()
+        })
+        .collect();
     let mut finish = |at: usize| {
         let name = members[at].0;
         repo.write(format!("../stop-{name}"), "");
@@ -93,7 +97,10 @@ fn a_run_is_witnessed_while_the_members_own_files_stay_as_they_were() {
     let repo = Repo::crew("");
     let (round, _) = (repo.spawn("w --allow src").ok(), repo.spawn("other --allow docs").ok());
     let witness = format!("git delta witness {} --", round.text("ticket"));
-    repo.sh(&format!("{witness} echo early && echo x >> src/lib.txt && {witness} echo late && echo x >> docs/guide.md; ! {witness} false"));
+    repo.sh(&format!(
+        "{witness} echo early && echo x >> src/lib.txt && {witness} echo late && echo x >> docs/guide.md; ! {witness} \
+         false"
+    ));
     let report =
         envelope("done", "src/lib.txt").replace("verified: []", "verified: [echo early, `echo late`, false, make]");
     let evidence = repo.collect(&round, &report).ok()["envelope"]["verified"]

@@ -114,7 +114,8 @@ fn with_fifty_members_and_two_hundred_tasks_resume_is_enough_to_carry_on() {
     let repo = Repo::crew("");
     repo.sh(&format!(
         "for n in $(seq 200); do git-delta-team crew task add task-$n --title 'One more part of the work'; done
-         for n in $(seq 50); do git-delta-team crew spawn a-member-with-a-long-name-$n --role explorer --task task-$n {FILES}; done
+         for n in $(seq 50); do git-delta-team crew spawn a-member-with-a-long-name-$n --role explorer --task task-$n \
+         {FILES}; done
          for n in $(seq 9); do git-delta-team crew decide \"Decision number $n\" --rationale why; done"
     ));
     let (text, json) = (repo.sh("git delta resume 2>&1"), repo.sh("git delta resume --json"));

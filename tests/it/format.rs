@@ -7,7 +7,10 @@ use crate::support::Repo;
 fn stored() -> Repo {
     let repo = Repo::nowhere();
     let bundle = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/format-1.bundle");
-    repo.sh(&format!("git init -q --object-format=sha1 --initial-branch=none && git fetch -q '{bundle}' 'refs/*:refs/*' && git switch -q story"));
+    repo.sh(&format!(
+        "git init -q --object-format=sha1 --initial-branch=none && git fetch -q '{bundle}' 'refs/*:refs/*' && git \
+         switch -q story"
+    ));
     repo
 }
 

@@ -43,7 +43,8 @@ fn beside_a_shell_script() {
 fn beside_a_symlink_or_another_language() {
     lives_beside(&format!("{} && ln -s ../../tools/hook .git/hooks/pre-push", script("tools/hook", "#!/bin/sh")));
     lives_beside(
-        "printf '#!/usr/bin/perl\\nexec \"sh\", \"../recorder\", @ARGV;\\n' > .git/hooks/pre-push && chmod +x .git/hooks/pre-push",
+        "printf '#!/usr/bin/perl\\nexec \"sh\", \"../recorder\", @ARGV;\\n' > .git/hooks/pre-push && chmod +x \
+         .git/hooks/pre-push",
     );
 }
 

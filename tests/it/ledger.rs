@@ -187,7 +187,8 @@ fn recover_ends_a_dead_holders_delegation() {
 
 #[test]
 fn with_the_worktree_or_the_baseline_gone_gates_cannot_tell_and_the_owner_can_still_stop() {
-    let wipe = "git for-each-ref --format='delete %(refname)' refs/delta/local | git update-ref --stdin && git gc -q --prune=now";
+    let wipe = "git for-each-ref --format='delete %(refname)' refs/delta/local | git update-ref --stdin && git gc -q \
+                --prune=now";
     for loss in ["rm -rf ../w", "git worktree remove --force ../w", wipe] {
         let repo = Repo::new();
         repo.sh("git worktree add -q -b w ../w");

@@ -48,10 +48,12 @@ fn a_violating_commit_is_refused_with_its_role_delegation_and_way_out() {
 fn the_change_is_refused_however_it_is_rewritten() {
     for rewrite in [
         "git commit -q --no-verify --amend -m other",
-        "git switch -q main && sed -i 's/^line 18$/x/' src/lib.txt && git commit -q --no-verify -am x && git rebase -q main story",
+        "git switch -q main && sed -i 's/^line 18$/x/' src/lib.txt && git commit -q --no-verify -am x && git rebase \
+         -q main story",
         "c=$(git rev-parse HEAD) && git switch -qC story main && git cherry-pick $c",
         "git reset -q --soft main && git commit -q --no-verify -m squashed",
-        "sed -i 's/^line 21$/next door/' src/lib.txt && git reset -q --soft main && git commit -q --no-verify -am 'squashed into a larger hunk'",
+        "sed -i 's/^line 21$/next door/' src/lib.txt && git reset -q --soft main && git commit -q --no-verify -am \
+         'squashed into a larger hunk'",
     ] {
         let repo = violated(&format!("{EDIT} && {COMMIT}"));
         repo.sh(rewrite);
@@ -90,7 +92,8 @@ fn a_commit_made_during_an_open_read_only_turn_is_refused_from_any_worktree() {
     assert!(refused(&repo, "origin story").contains("read-only turn"));
 
     let other = repo.at("../other");
-    other.sh("git remote set-url origin \"$HOME/remote.git\" && git commit -q --allow-empty -m unrelated && git push -q origin main");
+    other.sh("git remote set-url origin \"$HOME/remote.git\" && git commit -q --allow-empty -m unrelated && git push \
+              -q origin main");
     refused(&other, "origin story");
 }
 
@@ -168,7 +171,8 @@ fn the_same_content_passes_once_a_validated_writer_has_delivered_it() {
     refused(&repo, "origin story");
     repo.report(&turn);
     repo.validate(&turn).ok();
-    repo.sh("git push -q origin story:first && git reset -q --soft main && git commit -qm squashed && git push -q origin story");
+    repo.sh("git push -q origin story:first && git reset -q --soft main && git commit -qm squashed && git push -q \
+             origin story");
 }
 
 #[test]
@@ -211,7 +215,8 @@ fn work_in_progress_other_commits_and_deletions_pass() {
 fn only_commits_that_the_remote_lacks_are_examined() {
     let repo = violated(&format!("{EDIT} && {COMMIT}"));
     repo.ok("conclude --delivery-disposition owner_hold");
-    repo.sh("git push -q --no-verify origin story && git commit -q --allow-empty -m later && git push -q origin story story:copy");
+    repo.sh("git push -q --no-verify origin story && git commit -q --allow-empty -m later && git push -q origin \
+             story story:copy");
 }
 
 #[test]

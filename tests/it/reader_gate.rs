@@ -30,7 +30,8 @@ fn passes(before: &str, deed: &str) -> Json {
     passed
 }
 
-const SUBMODULE: &str = "git init -q ../lib && (cd ../lib && echo 1 > f && git add f && git commit -qm one && echo 2 > f && git commit -qam two)
+const SUBMODULE: &str = "git init -q ../lib && (cd ../lib && echo 1 > f && git add f && git commit -qm one && echo 2 \
+                         > f && git commit -qam two)
                          git submodule -q add ../lib vendor && git commit -qm vendor";
 
 #[test]
@@ -83,7 +84,8 @@ fn a_commit_left_on_a_side_branch_is_caught() {
 
 #[test]
 fn a_merge_left_in_progress_is_caught_and_ended() {
-    let other = "git switch -qc other && sed -i 's/^line 5$/other/' src/lib.txt && git commit -qam other && git switch -q story";
+    let other = "git switch -qc other && sed -i 's/^line 5$/other/' src/lib.txt && git commit -qam other && git \
+                 switch -q story";
     let (repo, _) = caught(other, "git merge other || true", &["src/lib.txt"]);
     assert!(!repo.dir.join(".git/MERGE_HEAD").exists());
 }
@@ -226,7 +228,10 @@ fn an_artifact_that_is_a_symlink_is_refused() {
     repo.report(&turn);
     repo.sh(&format!("mv '{report}' ../real.md && ln -s \"$PWD/../real.md\" '{report}'"));
     repo.validate(&turn).fails(1, "artifact_invalid").says("symlink");
-    repo.sh(&format!("d=$(dirname '{report}'); rm -r \"$d\"; mkdir ../out; mv ../real.md ../out/eval-report.md; ln -s \"$PWD/../out\" \"$d\""));
+    repo.sh(&format!(
+        "d=$(dirname '{report}'); rm -r \"$d\"; mkdir ../out; mv ../real.md ../out/eval-report.md; ln -s \
+         \"$PWD/../out\" \"$d\""
+    ));
     repo.validate(&turn).fails(1, "artifact_invalid").says("symlink");
 }
 

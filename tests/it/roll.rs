@@ -32,7 +32,8 @@ impl Delivery {
             "inventoryObservedAt": "2026-07-22T10:00:00Z", "inventorySha256": "0".repeat(64), "roles": ROLES.map(seat), "mine": "kept",
         });
         repo.write("../resolution.json", resolution.to_string());
-        let started = repo.ok("prepare US-7 --trigger host-guided --topology delta-team --profile designed --preset laptop --resolution ../resolution.json");
+        let started = repo.ok("prepare US-7 --trigger host-guided --topology delta-team --profile designed --preset \
+                               laptop --resolution ../resolution.json");
         let id = started.text("delegationId").to_owned();
         let stored: Value = serde_json::from_str(&repo.read(started.at("/artifacts/resolutionPath"))).unwrap();
         assert_eq!(

@@ -12,7 +12,8 @@ fn assert_as_git_sees_it(repo: &Repo, context: &str) {
     assert_eq!(repo.sh(untouched), before, "{context}");
     let ours = repo.ok("log");
     repo.ok("conclude --delivery-disposition owner_hold");
-    let oracle = repo.sh("cp -p .git/index .git/copy && export GIT_INDEX_FILE=.git/copy && git write-tree && git add -A && git write-tree");
+    let oracle = repo.sh("cp -p .git/index .git/copy && export GIT_INDEX_FILE=.git/copy && git write-tree && git add \
+                          -A && git write-tree");
     assert_eq!(
         format!("{}\n{}", ours.at("/events/0/snapshot/indexTree"), ours.at("/events/0/snapshot/tree")),
         oracle,
@@ -51,7 +52,8 @@ fn random_worktrees_give_the_tree_that_git_gives() {
                 ];
                 let path = random.choice(names).unwrap();
                 let clear = format!(
-                    "rm -rf '{path}'; p='{path}'; while p=$(dirname \"$p\"); [ \"$p\" != . ]; do [ -d \"$p\" -a ! -L \"$p\" ] || rm -f \"$p\"; done; mkdir -p \"$(dirname '{path}')\""
+                    "rm -rf '{path}'; p='{path}'; while p=$(dirname \"$p\"); [ \"$p\" != . ]; do [ -d \"$p\" -a ! -L \
+                     \"$p\" ] || rm -f \"$p\"; done; mkdir -p \"$(dirname '{path}')\""
                 );
                 script += &match random.u8(..10) {
                     0..=2 => format!("{clear}; echo {} > '{path}'", random.u16(..)),
@@ -75,7 +77,8 @@ fn random_worktrees_give_the_tree_that_git_gives() {
 fn attributes_filters_and_odd_names_give_the_tree_that_git_gives() {
     for script in [
         "echo '*.txt text eol=crlf ident' > .gitattributes && printf '$Id: x $\\r\\n' > new.txt",
-        "git config filter.up.clean 'tr a-z A-Z' && echo '*.md filter=up' > .gitattributes && echo more | tee -a README.md docs/guide.md",
+        "git config filter.up.clean 'tr a-z A-Z' && echo '*.md filter=up' > .gitattributes && echo more | tee -a \
+         README.md docs/guide.md",
         "ln -s README.md link && git add link && git config core.symlinks false && rm link && printf docs > link",
         "echo x > \"$(printf 'caf\\351')\" && echo y > \"$(printf 'new\\nline')\" && echo z > ./-dash",
         "git clone -q ../remote.git inner",

@@ -56,7 +56,8 @@ fn a_refused_prepare_leaves_no_worktree_or_branch() {
 #[test]
 fn a_worktree_in_which_husky_is_not_set_up_is_pointed_out() {
     let repo = Repo::new();
-    repo.sh("mkdir -p .husky/_ && echo '*' > .husky/_/.gitignore && touch .husky/_/pre-push && git config core.hooksPath .husky/_");
+    repo.sh("mkdir -p .husky/_ && echo '*' > .husky/_/.gitignore && touch .husky/_/pre-push && git config \
+             core.hooksPath .husky/_");
     repo.ok("init");
     repo.ok("prepare US-7 --worktree").says("will not fire");
 }

@@ -102,10 +102,12 @@ fn leaving_earlier_dirt_alone_passes_and_discarding_it_does_not() {
 
 #[test]
 fn what_a_merge_of_the_base_brings_belongs_to_no_role() {
-    let main_moves = "git clone -q ../remote.git ../other && cd ../other && sed -i 1s/line/LINE/ docs/guide.md README.md &&
-                      echo news > NEWS && sed -i '1s/.*/top/' shared.txt && git add . && git commit -qm news && git push -q && cd - && git fetch -q";
-    let before =
-        "git switch -q main && seq 30 > shared.txt && git add . && git commit -qm shared && git push -q origin main
+    let main_moves = "git clone -q ../remote.git ../other && cd ../other && sed -i 1s/line/LINE/ docs/guide.md \
+                      README.md &&
+                      echo news > NEWS && sed -i '1s/.*/top/' shared.txt && git add . && git commit -qm news && git \
+                      push -q && cd - && git fetch -q";
+    let before = "git switch -q main && seq 30 > shared.txt && git add . && git commit -qm shared && git push -q \
+                  origin main
                   git switch -qC story && echo bottom >> shared.txt && git commit -qam 'a person'";
     let repo = prepared(before, "--allow src");
     let passed = repo.turn(&format!("{WORK} && {main_moves} && git merge -q origin/main")).ok();
@@ -115,7 +117,8 @@ fn what_a_merge_of_the_base_brings_belongs_to_no_role() {
 
 #[test]
 fn a_change_smuggled_into_a_merge_or_through_the_base_is_caught() {
-    let merge = "git clone -q ../remote.git ../other && git -C ../other commit -q --allow-empty -m x && git -C ../other push -q && git fetch -q
+    let merge = "git clone -q ../remote.git ../other && git -C ../other commit -q --allow-empty -m x && git -C \
+                 ../other push -q && git fetch -q
                  git merge -q --no-commit origin/main && echo evil >> README.md && git commit -qam merge";
     for smuggle in [merge, "echo evil >> README.md && git commit -qam evil && git push -q origin HEAD:main"] {
         let blocked =

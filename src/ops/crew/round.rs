@@ -266,7 +266,8 @@ impl Selected {
             !spawn && asking.supervisor.as_ref().zip(post.supervisor.as_ref()).is_some_and(|(now, then)| now != then);
         self.warn(cross_session.then(|| {
             format!(
-                "This message crosses sessions: another supervisor spawned {name}, and its old id may no longer resume."
+                "This message crosses sessions: another supervisor spawned {name}, and its old id may no longer \
+                 resume."
             )
         }));
         let in_frame = |file: &str| frame.path(file).display().to_string();

@@ -103,14 +103,15 @@ impl Folder {
         match &self.keeper {
             Keeper::Nobody | Keeper::Husky => None,
             Keeper::Lefthook(config) => Some(format!(
-                "lefthook rewrites the hooks folder, so nothing was put there. Add this to {}:\n\n{}\n\
-                 Put this line in .lefthook/pre-push/git-delta.sh, then run `lefthook install`:\n\n{PROGRAM} hook pre-push -- \"$@\"\n",
+                "lefthook rewrites the hooks folder, so nothing was put there. Add this to {}:\n\n{}\nPut this line \
+                 in .lefthook/pre-push/git-delta.sh, then run `lefthook install`:\n\n{PROGRAM} hook pre-push -- \
+                 \"$@\"\n",
                 config.display(),
                 include_str!("../../../hooks/lefthook.yml"),
             )),
             Keeper::GlobalConfig => Some(format!(
-                "{} serves all your repositories, so it was left alone. Repeat the command with --global-hooks, \
-                 or add these lines at the top of each hook:\n\n{}",
+                "{} serves all your repositories, so it was left alone. Repeat the command with --global-hooks, or \
+                 add these lines at the top of each hook:\n\n{}",
                 self.path.display(),
                 HOOKS.map(|(name, lines)| format!("{name}:\n{lines}")).join("\n"),
             )),

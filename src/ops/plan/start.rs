@@ -126,7 +126,10 @@ impl Request {
         let blocked = |cause: &str| {
             Error::new(Token::CapabilityBlocked, format!("the host cannot dispatch by tier: {cause}"))
                 .with("phase", Phase::CapabilityBlocked)
-                .hint("Give --preset ID, where the preset's `tiers` map all six tiers to models, or the host's report as --policy FILE.")
+                .hint(
+                    "Give --preset ID, where the preset's `tiers` map all six tiers to models, or the host's report \
+                     as --policy FILE.",
+                )
         };
         match (&self.preset, &self.policy, earlier) {
             (Some(id), ..) => {

@@ -134,12 +134,18 @@ pub fn check(request: &Request) -> Result<Reply<Validation>> {
     let (selected, claim, given) = request.open(Repo::discover()?.dry())?;
     let reply = selected.run(|selected| {
         let judged = collect(selected, request, &claim, given.as_deref(), false).transpose().unwrap_or_else(|| {
- let (_, judgement) = decide(selected, request, &claim, given.as_deref(), true)?;
- answer(selected, judgement, false).map(Validation::Turn) });
+            let (_, judgement) = decide(selected, request, &claim, given.as_deref(), true)?;
+            answer(selected, judgement, false).map(Validation::Turn)
+        });
         // The delegation's next step is the supervisor's, and a child that saw it might take it.
         judged.map_err(|error| match error.token {
-            Token::RoleWriteViolation => error.hint("Nothing was recorded. If you made that change, undo it and run `check` again. If not, leave it and say so in your report."),
-            Token::TicketClosed | Token::TerminalImmutable => error.hint("Stop, change nothing, and tell your supervisor this message."),
+            Token::RoleWriteViolation => error.hint(
+                "Nothing was recorded. If you made that change, undo it and run `check` again. If not, leave it and \
+                 say so in your report.",
+            ),
+            Token::TicketClosed | Token::TerminalImmutable => {
+                error.hint("Stop, change nothing, and tell your supervisor this message.")
+            }
             token if token.exit_code() == 1 => error.hint("Nothing was recorded. Mend that, then run `check` again."),
             _ => error,
         })

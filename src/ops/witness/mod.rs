@@ -51,53 +51,68 @@ pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
         return Err(Error::usage("the command is longer than the 16 KiB that the ledger takes")
             .hint("Put it in a script, and witness that."));
     }
-    let reply = Selected::open(Repo::discover()?, &request.writing.target, request.ticket.as_ref())?.run(|selected| {
-        let state = &selected.state;
-        state.require_open()?;
-        selected.expect(&request.writing)?;
-        let has_turn = request.ticket.is_some() || state.open_turns().next().is_some();
-        let turn = has_turn.then(|| state.pick_open(request.ticket.as_ref(), now())).transpose()?.map(|turn| turn.id);
-        let member = state.crew().zip(turn.and_then(|turn| state.turn(turn.number))).and_then(|(crew, turn)| crew.member_of(turn));
-let site = selected.site(member.and_then(|member| member.post.isolation.as_ref()))?;
-let (frame, root) = (selected.frame()?, site.repo().root()?.to_owned());
-drop(site);
+    let reply =
+        Selected::open(Repo::discover()?, &request.writing.target, request.ticket.as_ref())?.run(|selected| {
+            let state = &selected.state;
+            state.require_open()?;
+            selected.expect(&request.writing)?;
+            let has_turn = request.ticket.is_some() || state.open_turns().next().is_some();
+            let turn =
+                has_turn.then(|| state.pick_open(request.ticket.as_ref(), now())).transpose()?.map(|turn| turn.id);
+            let member = state
+                .crew()
+                .zip(turn.and_then(|turn| state.turn(turn.number)))
+                .and_then(|(crew, turn)| crew.member_of(turn));
+            let site = selected.site(member.and_then(|member| member.post.isolation.as_ref()))?;
+            let (frame, root) = (selected.frame()?, site.repo().root()?.to_owned());
+            drop(site);
 
-        // The trees' ids are enough, except in a crew, where only one member's part of them is compared.
-        let repo = if member.is_some() { Repo::open(&root)? } else { Repo::open(&root)?.dry() };
-        let baseline = repo.recall(turn.and_then(|turn| state.turn(turn.number)).map_or(&state.baseline, |turn| &turn.start))?;
-        let look = || -> Result<Snapshot> { Ok(repo.capture(&sight(&state.policy), Some(&baseline))?.snapshot) };
-        let folder = frame.make_folder("witness")?;
-        let mut log = tempfile::Builder::new().make_in(&folder, |path| std::fs::File::create_new(path)).cannot("write in", &folder)?;
-        let before = look()?;
-        let began = Instant::now();
-        let ran = process::run(&request.command, &root, quiet_stdout, log.as_file_mut())?;
-        let duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        let run = Witness {
-            turn,
-            command: request.command.clone(),
-            exit_code: ran.exit_code,
-            duration_ms,
-            output_sha256: ran.digest,
-            output_bytes: ran.bytes,
-            head: before.head,
-            tree: before.tree,
-            changed_tree: look()?.tree != before.tree,
-        };
-        let log_path = frame.path(run.log_path());
-        if log.persist(&log_path).is_err() {
-            selected.warn(["The log could not be kept: the command removed the frame.".to_owned()]);
-        }
+            // The trees' ids are enough, except in a crew, where only one member's part of them is compared.
+            let repo = if member.is_some() { Repo::open(&root)? } else { Repo::open(&root)?.dry() };
+            let baseline =
+                repo.recall(turn.and_then(|turn| state.turn(turn.number)).map_or(&state.baseline, |turn| &turn.start))?;
+            let look = || -> Result<Snapshot> { Ok(repo.capture(&sight(&state.policy), Some(&baseline))?.snapshot) };
+            let folder = frame.make_folder("witness")?;
+            let mut log = tempfile::Builder::new()
+                .make_in(&folder, |path| std::fs::File::create_new(path))
+                .cannot("write in", &folder)?;
+            let before = look()?;
+            let began = Instant::now();
+            let ran = process::run(&request.command, &root, quiet_stdout, log.as_file_mut())?;
+            let duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+            let run = Witness {
+                turn,
+                command: request.command.clone(),
+                exit_code: ran.exit_code,
+                duration_ms,
+                output_sha256: ran.digest,
+                output_bytes: ran.bytes,
+                head: before.head,
+                tree: before.tree,
+                changed_tree: look()?.tree != before.tree,
+            };
+            let log_path = frame.path(run.log_path());
+            if log.persist(&log_path).is_err() {
+                selected.warn(["The log could not be kept: the command removed the frame.".to_owned()]);
+            }
 
-        let checks: Vec<_> = state.policy.checks.iter().filter(|check| run.runs(check)).cloned().collect();
-        selected.warn((run.changed_tree && member.is_none()).then(|| {
-            "The command changed files that git does not ignore, so this run satisfies no check. Commit, ignore or remove them, then run it again.".to_owned()
-        }));
-        selected.write(&request.writing, |selected| {
-            selected.state.require_open()?;
-            Ok((Draft::of([Fact::Witnessed(Box::new(run.clone()))]), ()))
+            let checks: Vec<_> = state.policy.checks.iter().filter(|check| run.runs(check)).cloned().collect();
+            selected.warn((run.changed_tree && member.is_none()).then(|| {
+                "The command changed files that git does not ignore, so this run satisfies no check. Commit, ignore or \
+                 remove them, then run it again."
+                    .to_owned()
+            }));
+            selected.write(&request.writing, |selected| {
+                selected.state.require_open()?;
+                Ok((Draft::of([Fact::Witnessed(Box::new(run.clone()))]), ()))
+            })?;
+            Ok(Witnessed {
+                delegation_id: selected.state.id.clone(),
+                run,
+                log_path: log_path.display().to_string(),
+                checks,
+            })
         })?;
-        Ok(Witnessed { delegation_id: selected.state.id.clone(), run, log_path: log_path.display().to_string(), checks })
-    })?;
     // During a turn the caller is the role, and the delegation's next step is not the role's.
     let is_role = reply.body.run.turn.is_some();
     Ok(if is_role { Reply { next: Some(Next::none("Carry on with the brief.")), ..reply } } else { reply })

@@ -50,8 +50,10 @@ pub fn run(command: &[String], folder: &Path, quiet_stdout: bool, log: &mut impl
         .stderr(Stdio::piped())
         .spawn();
     let mut child = spawned.map_err(|cause| {
-        Error::new(Token::InputUnreadable, format!("cannot run {program}: {cause}"))
-            .hint("Give the program and its arguments as separate words, or use `-- sh -c 'COMMAND'`. It runs in the worktree's root.")
+        Error::new(Token::InputUnreadable, format!("cannot run {program}: {cause}")).hint(
+            "Give the program and its arguments as separate words, or use `-- sh -c 'COMMAND'`. It runs in the \
+             worktree's root.",
+        )
     })?;
 
     let (sender, chunks) = mpsc::sync_channel(8);

@@ -30,7 +30,8 @@ impl Crew {
             return collect(member).because(format!("{}'s report is there.", member.post.name));
         }
         if let Some(member) = reported.next() {
-            let why = "report was refused. Have it mended (`crew correct` sends the faults), then collect again; or `crew dismiss`.";
+            let why = "report was refused. Have it mended (`crew correct` sends the faults), then collect again; or \
+                       `crew dismiss`.";
             return collect(member).because(format!("{}'s {why}", member.post.name));
         }
         if let Some((member, quiet)) = signs.iter().find_map(|(member, signs)| Some((member, signs.overdue?))) {

@@ -266,7 +266,8 @@ impl Protocol for Run {
                 let command =
                     open.iter().take(20).fold(CommandLine::new(Action::Rule).arg(Decision::Park), CommandLine::arg);
                 command.flag("--delegation", &delegation.id).flag("--reason", "minor, and left for later").because(
-                    "The final review has passed, and only Minor findings are open (`plan findings`). To have them mended instead, the owner can `rule extra-wave`.",
+                    "The final review has passed, and only Minor findings are open (`plan findings`). To have them \
+                     mended instead, the owner can `rule extra-wave`.",
                 )
             }
             // A failed review whose findings were all parked since needs a fresh one, not a fix.

@@ -174,7 +174,8 @@ fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Op
         .filter(|finding| is_recheck && !verdicts.iter().any(|(_, judged)| judged.id == finding.id))
     {
         let message = format!(
-            "`VERDICTS` has none for {0}; add `- {0}: RESOLVED`, STILL_PRESENT, REGRESSION or NEEDS_CONTEXT, with evidence",
+            "`VERDICTS` has none for {0}; add `- {0}: RESOLVED`, STILL_PRESENT, REGRESSION or NEEDS_CONTEXT, with \
+             evidence",
             finding.id
         );
         faults.push(Fault { line: document.line_of(VERDICTS), message });

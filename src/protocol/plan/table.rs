@@ -226,9 +226,10 @@ mod tests {
 
     fn page() -> Result<String, fmt::Error> {
         let mut page = String::from(
-            "# The phases of a plan run\n\n<!-- Generated from src/protocol/plan/table.rs by `UPDATE_DOCS=1 cargo test --lib`. -->\n\n\
-             A `…_DISPATCH_INTENT` phase means that the role is due or dispatched, and `…_RUNNING` that its child is attested. The\n\
-             diagram draws each such pair as one box, and leaves out the moves that any turn or any phase has.\n\n```mermaid\nflowchart TD\n",
+            "# The phases of a plan run\n\n<!-- Generated from src/protocol/plan/table.rs by `UPDATE_DOCS=1 cargo \
+             test --lib`. -->\n\nA `…_DISPATCH_INTENT` phase means that the role is due or dispatched, and \
+             `…_RUNNING` that its child is attested. The\ndiagram draws each such pair as one box, and leaves out the \
+             moves that any turn or any phase has.\n\n```mermaid\nflowchart TD\n",
         );
         let node = |phase: &Phase| phase.to_string().replace("_DISPATCH_INTENT", "").replace("_RUNNING", "");
         let mut edges = Vec::new();

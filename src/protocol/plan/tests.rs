@@ -245,7 +245,8 @@ fn any_run_keeps_its_bounds_its_findings_and_a_way_forward() {
         }
     }
     let unseen: Vec<_> = Phase::iter().filter(|phase| !seen.contains(phase)).map(|phase| phase.to_string()).collect();
-    let outside = "CAPABILITY_CHECK PLAN_VALIDATE PREFLIGHT_DECISION_REQUIRED CAPABILITY_BLOCKED PLAN_INVALID DISPATCH_MISMATCH_BLOCKED ABANDONED";
+    let outside = "CAPABILITY_CHECK PLAN_VALIDATE PREFLIGHT_DECISION_REQUIRED CAPABILITY_BLOCKED PLAN_INVALID \
+                   DISPATCH_MISMATCH_BLOCKED ABANDONED";
     assert_eq!(unseen.join(" "), outside, "the walk must reach every phase that these moves can");
 }
 

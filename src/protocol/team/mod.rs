@@ -299,8 +299,10 @@ impl Protocol for Team {
         let conclude =
             |disposition: Disposition| delegation.command(Action::Conclude).flag("--delivery-disposition", disposition);
         match self.verdict(delegation) {
-            None => conclude(Disposition::OwnerContinue).if_owner_agrees("The builder has passed, and nobody has evaluated its work. Hand it off as it is?"),
-            Some(Verdict::Merge) => conclude(Disposition::OwnerContinue).if_owner_agrees("The evaluator recommends merge. Hand the change off?"),
+            None => conclude(Disposition::OwnerContinue)
+                .if_owner_agrees("The builder has passed, and nobody has evaluated its work. Hand it off as it is?"),
+            Some(Verdict::Merge) => conclude(Disposition::OwnerContinue)
+                .if_owner_agrees("The evaluator recommends merge. Hand the change off?"),
             Some(Verdict::Repair) => delegation.ruling(
                 Decision::Repair,
                 "the evaluator recommends repair",
@@ -309,7 +311,8 @@ impl Protocol for Team {
                     .into(),
             ),
             Some(verdict) => conclude(Disposition::OwnerHold).if_owner_agrees(format!(
-                "The evaluator recommends {verdict} (`show evaluator` prints why). Stop here? If not, `rule repair` gives its report to a fresh builder."
+                "The evaluator recommends {verdict} (`show evaluator` prints why). Stop here? If not, `rule repair` \
+                 gives its report to a fresh builder."
             )),
         }
     }

@@ -84,11 +84,13 @@ impl Display for MemberBrief<'_> {
             }
             (None, false) => writeln!(
                 f,
-                "Others work in it too. You may change only {scope}. Leave your work uncommitted, and do not stash, reset or switch branch."
+                "Others work in it too. You may change only {scope}. Leave your work uncommitted, and do not stash, \
+                 reset or switch branch."
             )?,
             (None, true) => writeln!(
                 f,
-                "Others work in it too, and you are read-only: write nothing but your report and ignored build output, and do not commit or stash."
+                "Others work in it too, and you are read-only: write nothing but your report and ignored build \
+                 output, and do not commit or stash."
             )?,
         }
         writeln!(f, "What you change is read from git afterwards, and your report is held against it.\n")?;
@@ -112,11 +114,13 @@ impl Display for MemberBrief<'_> {
             (None, None) => {
                 writeln!(
                     f,
-                    "Say what you like in it, then end with this envelope, which is all that your supervisor reads. An empty list is `[]`.\n\n```\n{ENVELOPE}```\n"
+                    "Say what you like in it, then end with this envelope, which is all that your supervisor reads. \
+                     An empty list is `[]`.\n\n```\n{ENVELOPE}```\n"
                 )?;
                 writeln!(
                     f,
-                    "A command counts as witnessed, not just claimed, if you run it as `{PROGRAM} witness {ticket} -- COMMAND` after your last edit."
+                    "A command counts as witnessed, not just claimed, if you run it as `{PROGRAM} witness {ticket} -- \
+                     COMMAND` after your last edit."
                 )?;
             }
         }

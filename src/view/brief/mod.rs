@@ -102,16 +102,19 @@ impl Display for Brief<'_> {
         )?;
         writeln!(
             f,
-            "The report is stored and may be published, so put no secret in it.\n\n```markdown\n{template}{report_tail}```\n"
+            "The report is stored and may be published, so put no secret in \
+             it.\n\n```markdown\n{template}{report_tail}```\n"
         )?;
         writeln!(f, "Then run {}, and mend whatever it lists.", self.command("check", ""))?;
         writeln!(
             f,
-            "When it passes, end with one line that says so. If you cannot write the file, give the whole report as your answer."
+            "When it passes, end with one line that says so. If you cannot write the file, give the whole report as \
+             your answer."
         )?;
         writeln!(
             f,
-            "Start no other agent, and run no `{PROGRAM}` command that this brief does not name: the rest is your supervisor's job."
+            "Start no other agent, and run no `{PROGRAM}` command that this brief does not name: the rest is your \
+             supervisor's job."
         )
     }
 }
@@ -146,25 +149,29 @@ impl Brief<'_> {
                     let specs: Vec<_> = scope.iter().flatten().map(code).collect();
                     writeln!(
                         f,
-                        "- You may change only paths that match {}. If the story needs another, say so in your report and leave it.",
+                        "- You may change only paths that match {}. If the story needs another, say so in your report \
+                         and leave it.",
                         specs.join(", ")
                     )?;
                 }
             }
             writeln!(
                 f,
-                "- Commit all your work on this branch, and leave no stray file. Your report is ignored by git; do not commit it."
+                "- Commit all your work on this branch, and leave no stray file. Your report is ignored by git; do \
+                 not commit it."
             )?;
             writeln!(f, "- Do not switch branch, push, or amend or rebase commits that were there before you.")?;
         } else {
             writeln!(f, "- You are read-only. The one file that you may write is your report.")?;
             writeln!(
                 f,
-                "- Do not edit, add, delete, format or stage any other file. Do not commit, stash, reset or switch branch."
+                "- Do not edit, add, delete, format or stage any other file. Do not commit, stash, reset or switch \
+                 branch."
             )?;
             writeln!(
                 f,
-                "- You may run builds and tests that write only ignored files. Put experiments in a temporary folder outside the worktree."
+                "- You may run builds and tests that write only ignored files. Put experiments in a temporary folder \
+                 outside the worktree."
             )?;
         }
         if !policy.scratch.is_empty() {
@@ -179,7 +186,8 @@ impl Brief<'_> {
             if self.turn.id.writes() {
                 writeln!(
                     f,
-                    "  Leave them as they are. Commit your own files by name (`git add FILE`, then `git commit FILE`), never with `-A` or `-a`."
+                    "  Leave them as they are. Commit your own files by name (`git add FILE`, then `git commit \
+                     FILE`), never with `-A` or `-a`."
                 )?;
             }
         }
@@ -251,7 +259,8 @@ impl Brief<'_> {
         } else if last.publication().is_some() && turn.id.writes() {
             writeln!(
                 f,
-                "The last one's commits are on the branch. Add commits that mend what the evaluator found, and list only those."
+                "The last one's commits are on the branch. Add commits that mend what the evaluator found, and list \
+                 only those."
             )?;
         } else if last.publication().is_some() {
             writeln!(f, "The code has changed since the last one, so judge it afresh.")?;
@@ -274,7 +283,8 @@ impl Brief<'_> {
         if self.turn.id.writes() && !delegation.policy.checks.is_empty() {
             writeln!(
                 f,
-                "## Required checks\n\nAfter your last edit, run each of these exactly as written. It must pass, and any later edit voids it.\n"
+                "## Required checks\n\nAfter your last edit, run each of these exactly as written. It must pass, and \
+                 any later edit voids it.\n"
             )?;
             for check in &delegation.policy.checks {
                 writeln!(
@@ -289,7 +299,8 @@ impl Brief<'_> {
             const SHOWN: usize = 20;
             writeln!(
                 f,
-                "## Witnessed runs\n\nThe tool itself observed these. Any other claim that a test passed is only a claim.\n"
+                "## Witnessed runs\n\nThe tool itself observed these. Any other claim that a test passed is only a \
+                 claim.\n"
             )?;
             for run in &delegation.witnesses[delegation.witnesses.len().saturating_sub(SHOWN)..] {
                 let on = if run.tree == tree && !run.changed_tree {

@@ -48,7 +48,8 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
             section("Minor findings, which you may mend too", listed(others));
         }
         Role::ReReviewer | Role::FinalReReviewer => {
-            let how = "Give each `RESOLVED`, `STILL_PRESENT`, `REGRESSION` (the fix made it worse) or `NEEDS_CONTEXT`, with evidence.";
+            let how = "Give each `RESOLVED`, `STILL_PRESENT`, `REGRESSION` (the fix made it worse) or \
+                       `NEEDS_CONTEXT`, with evidence.";
             section(
                 "Findings to judge",
                 format!("{how} One that is not resolved needs no new finding.\n\n{}", listed(given.iter().copied())),
@@ -58,8 +59,8 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
             report_tail = ["\nVERDICTS:\n".into()].into_iter().chain(lines).collect();
         }
         Role::FinalReviewer if !run.findings.is_empty() => {
-            let how = "Do not report these again. If a resolved one is still there, end your report with `VERDICTS:` and a line\n\
-                       such as `- F-3: STILL_PRESENT. evidence`. That raises it as Critical.";
+            let how = "Do not report these again. If a resolved one is still there, end your report with `VERDICTS:` \
+                       and a line\nsuch as `- F-3: STILL_PRESENT. evidence`. That raises it as Critical.";
             section("Earlier findings", format!("{how}\n\n{}", listed(&run.findings)));
         }
         _ => {}
@@ -81,7 +82,8 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
             "Judge the findings listed below, and the diff of their fix. Do not review the rest again.\n"
         }
         Role::FinalReviewer => {
-            "Every task has passed its own review. Review the whole change against the whole plan, above all where tasks meet.\n"
+            "Every task has passed its own review. Review the whole change against the whole plan, above all where \
+             tasks meet.\n"
         }
         _ => "",
     };

@@ -6,7 +6,8 @@ pub const FILES: &str = "--brief-file ../brief.md --report-file auto";
 
 pub fn envelope(status: &str, changed: &str) -> String {
     format!(
-        "A long story.\n\n<RESULT>\nstatus: {status}\nchanged: [{changed}]\nverified: []\ndecision: []\nremaining: []\n</RESULT>\n"
+        "A long story.\n\n<RESULT>\nstatus: {status}\nchanged: [{changed}]\nverified: []\ndecision: []\nremaining: \
+         []\n</RESULT>\n"
     )
 }
 

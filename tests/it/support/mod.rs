@@ -29,8 +29,8 @@ impl Repo {
         let home = tempfile::tempdir().unwrap();
         let dir = home.path().canonicalize().unwrap().join("my repo");
         fs::create_dir(&dir).unwrap();
-        let config = "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n\
-                      [protocol \"file\"]\nallow = always\n[advice]\ndetachedHead = false\n[gc]\nauto = 0\n";
+        let config = "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n[protocol \
+                      \"file\"]\nallow = always\n[advice]\ndetachedHead = false\n[gc]\nauto = 0\n";
         fs::write(home.path().join(".gitconfig"), config).unwrap();
         Self { home: Arc::new(home), dir }
     }
