@@ -163,7 +163,8 @@ impl Repo {
         fn components(path: &[u8]) -> impl Iterator<Item = &BStr> {
             path.split(|byte| *byte == b'/').map(BStr::new)
         }
-        if edits.is_empty() {
+        // Git pretends that the empty tree exists, but `git fsck` wants it stored.
+        if edits.is_empty() && base != self.empty_tree() {
             return Ok(base);
         }
         let root = self.tree(base)?.decode().trying("read a tree")?.into();

@@ -20,12 +20,15 @@ fn field(key: &str, value: impl Display) -> String {
 
 /// The lines that a write makes sure of. A long run has only its latest checked until it ends, so
 /// that its last task costs no more than its first.
-pub fn recent_lines(repo: &Repo, delegation: &Delegation, events: &[Event]) -> Result<Lines> {
+pub fn recent_lines(delegation: &Delegation, events: &[Event]) -> Lines {
     const RECENT: usize = 32;
-    let is_whole = delegation.ending.is_some() || repo.tip(NOTES_REF)?.is_none();
+
     let is_turn_start = |event: &Event| matches!(event.fact, Fact::Dispatched { .. });
-    let start = events[..events.len().saturating_sub(RECENT)].iter().rposition(is_turn_start).filter(|_| !is_whole);
-    Ok(lines(delegation, &events[start.unwrap_or(0)..]))
+    let start = events[..events.len().saturating_sub(RECENT)]
+        .iter()
+        .rposition(is_turn_start)
+        .filter(|_| delegation.ending.is_none());
+    lines(delegation, &events[start.unwrap_or(0)..])
 }
 
 /// Every line that these events of a delegation call for, by commit.
@@ -144,9 +147,6 @@ fn witness(run: &Witness) -> Vec<String> {
 
 /// The move of the notes ref that adds whichever of `lines` are missing.
 pub fn update(repo: &Repo, lines: Lines, at: Timestamp) -> Result<Option<RefUpdate>> {
-    if lines.is_empty() {
-        return Ok(None);
-    }
     let old = repo.tip(NOTES_REF)?;
     let tree = old.map_or(Ok(repo.empty_tree()), |tip| repo.tree_of(tip))?;
     let mut edits = Vec::new();
@@ -163,15 +163,19 @@ pub fn update(repo: &Repo, lines: Lines, at: Timestamp) -> Result<Option<RefUpda
             edits.push((path.into(), Some(Entry::file(repo.write_blob(&note)?))));
         }
     }
-    if edits.is_empty() {
+    // The ref is made even with no note in it, so that its absence always means that it was lost.
+    if edits.is_empty() && old.is_some() {
         return Ok(None);
     }
-    let message = format!("Attest {}\n", text::count(edits.len(), "commit"));
+    let message = match edits.len() {
+        0 => "Begin the notes\n".into(),
+        commits => format!("Attest {}\n", text::count(commits, "commit")),
+    };
     let new = repo.write_commit(repo.edit_tree(tree, &edits)?, old, &message, at)?;
     Ok(Some(RefUpdate { name: NOTES_REF.into(), old, new: Some(new) }))
 }
 
-/// Restores notes of delegations other than `own`, before the ledger moves on.
+/// Restores notes that `own`'s write would not, before the ledger moves on.
 ///
 /// Every writer does this, so a crash can have cut off only the last writer's notes. If the ref
 /// itself is gone, all are rebuilt.
@@ -186,9 +190,7 @@ pub fn heal_others(ledger: Ledger<'_>, lock: &WriteLock, own: &DelegationId, at:
     };
     let mut all = Lines::new();
     // One damaged delegation must not stop work on the others.
-    for (events, delegation) in
-        places.iter().filter(|place| place.id != *own).filter_map(|place| ledger.replay(place).ok())
-    {
+    for (events, delegation) in places.iter().filter_map(|place| ledger.replay(place).ok()) {
         lines(&delegation, &events)
             .into_iter()
             .for_each(|(commit, lines)| all.entry(commit).or_default().extend(lines));

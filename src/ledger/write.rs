@@ -223,11 +223,10 @@ impl<'r> Transaction<'r> {
             Some(format!("The event is recorded, but its note is not ({cause}). The next write mends that."))
         };
         let mut warning = notes::heal_others(self.base, self.lock, &self.state.id, at).err().and_then(lagging);
-        let notes =
-            notes::update(repo, notes::recent_lines(repo, &self.state, &self.events)?, at).unwrap_or_else(|cause| {
-                warning = lagging(cause);
-                None
-            });
+        let notes = notes::update(repo, notes::recent_lines(&self.state, &self.events), at).unwrap_or_else(|cause| {
+            warning = lagging(cause);
+            None
+        });
         let groups = [self.pins.updates(repo, &self.state.id)?, Vec::from_iter(ledger), Vec::from_iter(notes)];
         match repo.update_refs(self.lock, &groups) {
             Err(cause) if repo.tip(LEDGER_REF)? == self.head.tip => warning = lagging(cause),

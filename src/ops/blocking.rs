@@ -2,7 +2,7 @@
 
 use super::selected::Selected;
 use crate::{
-    base::{Error, Result, Snapshot, Token},
+    base::{Error, RepoPath, Result, Snapshot, Token},
     formats::data,
     gate::{Offence, Record},
     git::Capture,
@@ -77,9 +77,15 @@ impl Selected {
     }
 
     /// The worktree now, and the block to record if it has changed while no turn was open.
-    pub fn look_between_turns(&self) -> Result<(Capture, Option<Blocked>)> {
+    /// An untracked `paper` does not count.
+    pub fn look_between_turns(&self, paper: Option<&RepoPath>) -> Result<(Capture, Option<Blocked>)> {
         let (baseline, now) = self.observe(&self.state.baseline)?;
-        let drift = self.drift(&baseline, &now)?;
+        let mut drift = self.drift(&baseline, &now)?;
+        if let Some(paper) = paper
+            && self.repo.entry(now.snapshot.index_tree, paper.as_bytes())?.is_none()
+        {
+            drift.paths.remove(paper);
+        }
         if drift.keeps_content() {
             return Ok((now, None));
         }

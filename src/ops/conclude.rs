@@ -82,7 +82,7 @@ fn decide(selected: &Selected, disposition: Disposition) -> Result<(Draft, Optio
             Error::new(Token::IllegalTransition, "a plan run completes by its final review, and a crew by `crew close`")
         })?;
         team.may_hand_off(state)?;
-        let (now, blocked) = selected.look_between_turns()?;
+        let (now, blocked) = selected.look_between_turns(None)?;
         if let Some(blocked) = blocked {
             selected.block(&mut draft, &blocked);
             return Ok((draft, Some(blocked)));

@@ -1,16 +1,18 @@
 //! Records the intent to start a child, before any exists.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use super::{Reply, Writing, input, now, selected::Selected};
 use crate::{
-    base::{Action, Error, Result, Token, text},
-    formats::{self, MAX_ARTIFACT_BYTES, plan::Plan},
+    base::{Action, Error, RepoPath, Result, Token, text},
+    formats::{self, plan::Plan},
     git::Repo,
     ledger::{Draft, Frame},
-    protocol::{Assignment, Blocked, DelegationId, Fact, Input, Name, Phase, Role, StoryId, Ticket, Tier, Turn},
+    protocol::{
+        Assignment, Blocked, DelegationId, Fact, Input, Intent, Name, Phase, Role, StoryId, Ticket, Tier, Turn,
+    },
     view::brief::{self, Brief},
 };
 
@@ -79,19 +81,11 @@ enum Decided {
 }
 
 pub fn run(Request { context, writing }: &Request) -> Result<Reply<Dispatched>> {
-    let read = |file: &PathBuf| {
-        let bytes = input::read(file, MAX_ARTIFACT_BYTES, Token::InputUnreadable)?;
-        let text = formats::decode(&bytes);
-        if text.trim().is_empty() {
-            return Err(Error::new(Token::InputUnreadable, format!("{} is empty", file.display()))
-                .hint("Answer the role's question in it."));
-        }
-        input::screen(file.display(), &text).map(|()| bytes)
-    };
-    let context = context.as_ref().map(read).transpose()?;
+    let answer = context.as_deref().map(|file| input::handed_in(file, Token::InputUnreadable)).transpose()?;
+    let context = context.as_deref().zip(answer.as_deref());
     let mut after = None;
     let mut reply = Selected::open(Repo::discover()?, &writing.target, None)?.run(|selected| {
-        let (turn, reissued) = match selected.write(writing, |selected| decide(selected, context.as_deref()))? {
+        let (turn, reissued) = match selected.write(writing, |selected| decide(selected, context))? {
             Decided::Issued { turn, reissued } => (turn, reissued),
             Decided::Blocked(blocked) => return Err(selected.refusal(&blocked)),
         };
@@ -113,7 +107,7 @@ pub fn run(Request { context, writing }: &Request) -> Result<Reply<Dispatched>> 
     Ok(reply)
 }
 
-fn decide(selected: &Selected, context: Option<&[u8]>) -> Result<(Draft, Decided)> {
+fn decide(selected: &Selected, context: Option<(&Path, &[u8])>) -> Result<(Draft, Decided)> {
     let state = &selected.state;
     if state.crew().is_some() {
         return Err(Error::new(Token::StageOutOfOrder, "a crew's rounds begin with `crew spawn` or `crew next`"));
@@ -135,7 +129,7 @@ fn decide(selected: &Selected, context: Option<&[u8]>) -> Result<(Draft, Decided
                 (None, review) => {
                     let mut draft = Draft::default();
                     let stale =
-                        review.map(|_| selected.look_between_turns()).transpose()?.and_then(|(_, blocked)| blocked);
+                        review.map(|_| selected.look_between_turns(None)).transpose()?.and_then(|(_, blocked)| blocked);
                     let stale = stale.ok_or_else(|| Error::new(Token::StageOutOfOrder, "no role is due"))?;
                     selected.block(&mut draft, &stale);
                     return Ok((draft, Decided::Blocked(Box::new(stale))));
@@ -154,15 +148,17 @@ fn decide(selected: &Selected, context: Option<&[u8]>) -> Result<(Draft, Decided
         };
         return Err(Error::new(Token::StageOutOfOrder, detail));
     }
-    let (now, blocked) = selected.look_between_turns()?;
+    // The answer's own file is no change to the project.
+    let paper = context.and_then(|(file, _)| input::inside(&selected.repo, file)).map(RepoPath::new);
+    let (now, blocked) = selected.look_between_turns(paper.as_ref())?;
     if let Some(blocked) = blocked {
         selected.block(&mut draft, &blocked);
         return Ok((draft, Decided::Blocked(Box::new(blocked))));
     }
     turn.start = now.snapshot;
-    *turn.intent = assignment.intent.clone();
+    *turn.intent = Intent { paper, ..assignment.intent.clone() };
     let mut intent = turn.intent.clone();
-    intent.context = context.map(|bytes| draft.attach(turn.id.file("context.md"), bytes.into()));
+    intent.context = context.map(|(_, bytes)| draft.attach(turn.id.file("context.md"), bytes.into()));
     assignment
         .inputs
         .extend(intent.context.iter().map(|file| Input::stored("answer to the last child's question", file)));
@@ -208,7 +204,10 @@ fn render(selected: &Selected, turn: &Turn, assignment: &Assignment) -> Result<S
         package: selected.write_package(turn)?,
         subject,
         earlier_dirt: paths(origin.head_tree, origin.tree)?,
-        unfinished: paths(origin.tree, turn.start.tree)?,
+        unfinished: paths(origin.tree, turn.start.tree)?
+            .into_iter()
+            .filter(|path| turn.intent.paper.as_ref() != Some(path))
+            .collect(),
     };
     Ok(brief.to_string())
 }

@@ -3,13 +3,14 @@
 use std::{
     fs::File,
     io::{self, Read},
-    path::Path,
+    path::{Path, PathBuf},
     str::FromStr,
 };
 
 use crate::{
     base::{Error, Result, Token},
-    formats::{self, credentials},
+    formats::{self, MAX_ARTIFACT_BYTES, credentials},
+    git::Repo,
 };
 
 /// Reads at most `limit` bytes. `-` is standard input.
@@ -28,6 +29,33 @@ pub fn read(path: &Path, limit: u64, token: Token) -> Result<Vec<u8>> {
         }
         Ok(_) => Ok(bytes),
     }
+}
+
+/// `path` with the symlinks above it resolved, whether or not it exists.
+pub fn located(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let real = path
+        .ancestors()
+        .skip(1)
+        .find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
+    real.unwrap_or(path)
+}
+
+/// Where `file` is in the worktree, if it is.
+pub fn inside(repo: &Repo, file: &Path) -> Option<String> {
+    Some(located(file).strip_prefix(repo.root().ok()?).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
+}
+
+/// A file of the supervisor's that is stored and handed to a child.
+pub fn handed_in(file: &Path, token: Token) -> Result<Vec<u8>> {
+    let bytes = read(file, MAX_ARTIFACT_BYTES, token)?;
+    let text = formats::decode(&bytes);
+    if text.trim().is_empty() {
+        return Err(
+            Error::new(token, format!("{} is empty", file.display())).hint("Write it, then repeat the command.")
+        );
+    }
+    screen(file.display(), &text).map(|()| bytes)
 }
 
 /// Refuses text that is bound for the ledger and holds an evident credential.

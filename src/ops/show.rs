@@ -12,7 +12,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Request {
-    /// A role or a ticket for its report, or a file such as `brief`, `spec` or `turns/2-builder/brief.md` [default: list the files]
+    /// A role or a ticket for its report, or a file such as `brief` or `spec` [default: list the files]
     artifact: Option<String>,
     #[command(flatten)]
     target: Target,

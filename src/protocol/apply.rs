@@ -98,6 +98,7 @@ impl Delegation {
                     excused.phase = Phase::Closed;
                 }
                 let opened = self.turn_mut(turn.number)?;
+                opened.carry.iter_mut().for_each(|carry| carry.waived.extend(intent.paper.clone()));
                 (opened.brief, opened.start, opened.intent) =
                     (Some(brief.clone()), (**snapshot).clone(), intent.clone());
                 self.take_as_baseline(turn.number, snapshot);
@@ -252,6 +253,7 @@ impl Delegation {
             turn.carry = Some(carry);
         }
         self.policy.scope.extend((!effects.allow.is_empty()).then(|| effects.allow.clone()));
+        self.policy.free.extend(effects.free.iter().cloned());
         self.accepted_credentials.extend(&effects.credentials);
         self.binding.merge_base = effects.merge_base.unwrap_or(self.binding.merge_base);
         if let Some(baseline) = &effects.baseline {

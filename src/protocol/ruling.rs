@@ -109,6 +109,9 @@ pub struct Effects {
     pub commits: Vec<Oid>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allow: Vec<String>,
+    /// Pathspecs that anybody may change from now on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub free: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub credentials: Vec<Digest>,
 }

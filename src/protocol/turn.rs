@@ -121,6 +121,9 @@ pub struct Intent {
     /// The supervisor's answer to the last child's question.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<Artifact>,
+    /// Where that answer's file lies in the worktree. It is not the writer's to commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paper: Option<RepoPath>,
 }
 
 /// All that the rules still need of a turn whose task is complete, so that the state stays small.

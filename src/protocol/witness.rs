@@ -26,7 +26,10 @@ pub struct Witness {
 impl Witness {
     /// Whether this is the run that `--check` asked for.
     pub fn runs(&self, check: &str) -> bool {
-        let is_script = matches!(self.command.as_slice(), [sh, flag, script] if sh == "sh" && flag == "-c" && script.trim() == check.trim());
+        let is_script = self
+            .command
+            .split_last()
+            .is_some_and(|(script, shell)| shell == ["sh", "-c"] && script.trim() == check.trim());
         is_script || Self::plain_words(check).is_some_and(|words| words == self.command)
     }
 

@@ -14,6 +14,16 @@ fn no_repository_and_no_commit_are_named() {
 }
 
 #[test]
+fn a_repository_with_no_file_yet_works() {
+    let repo = Repo::nowhere();
+    repo.sh("git init -q && git commit -q --allow-empty -m start");
+    repo.ok("prepare US-7");
+    repo.turn("touch stray").fails(1, "role_write_violation");
+    repo.follow_next();
+    assert_eq!(repo.sh("ls && git fsck --strict --no-dangling"), "");
+}
+
+#[test]
 fn reftable_is_refused_by_name_before_any_write() {
     let repo = Repo::nowhere();
     // A git that is too old to make such a repository can still mark one.

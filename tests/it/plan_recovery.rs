@@ -115,6 +115,17 @@ fn an_amendment_may_change_only_what_is_not_finished() {
 }
 
 #[test]
+fn an_answer_or_an_amended_plan_may_be_saved_in_the_worktree() {
+    let repo = Repo::running(1, "");
+    repo.says(&work("NEEDS_CONTEXT", "Which table?"));
+    repo.write("answer.md", "The tags table.");
+    repo.write("second.md", plan(2));
+    repo.ok("rule amend --plan second.md --by owner --reason more");
+    repo.ok("dispatch --context answer.md");
+    assert_eq!(repo.advance(5).phase(), "COMPLETE");
+}
+
+#[test]
 fn a_frozen_scope_is_widened() {
     let repo = Repo::running(1, "--allow docs");
     assert_eq!(

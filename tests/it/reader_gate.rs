@@ -162,6 +162,14 @@ fn an_edit_that_keeps_the_size_and_the_time_is_caught() {
 }
 
 #[test]
+fn where_no_timestamp_can_be_trusted_hashing_every_file_still_catches_an_edit() {
+    let untrusted = "git config core.trustCtime false && touch -d '1 hour ago' README.md && git status >/dev/null";
+    let edit = "cp -p README.md ../stamp && echo README > README.md && touch -r ../stamp README.md";
+    passes(untrusted, edit);
+    caught(&format!("{untrusted} && git config delta.hashAll true"), edit, &["README.md"]);
+}
+
+#[test]
 fn a_revert_spares_ignored_files_that_the_role_uncovered() {
     for (deed, paths) in
         [("rm .gitignore", &[".env", ".gitignore"][..]), ("git add -f .env && git commit -qm oops", &[".env"])]

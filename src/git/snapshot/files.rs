@@ -131,7 +131,11 @@ impl<'a> Hasher<'a> {
                 _ if self.lens.file_mode && is_executable(&found) => Mode::Executable,
                 _ => Mode::File,
             };
-            (mode, self.filtered(path, &file)?)
+            match self.filtered(path, &file) {
+                // Somebody else's temporary file, gone between two looks.
+                Err(_) if !file.exists() => return Ok(None),
+                content => (mode, content?),
+            }
         } else if found.is_dir() {
             // A submodule that is not checked out.
             return Ok(staged.filter(|staged| !staged.is_blob()));

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use super::reports::located;
 use crate::{
     base::{Result, text},
     git::Repo,
@@ -45,13 +44,13 @@ pub struct Request {
 pub fn run(request: &Request) -> Result<Reply<Started>> {
     let here = Repo::discover()?;
     input::screen("the crew's name", request.scope.as_ref())?;
-    let routes = request.routes.as_deref().map(located);
-    let inside = |file: &PathBuf| Some(file.strip_prefix(here.root().ok()?).ok()?.to_str()?.to_owned());
+    let routes = request.routes.as_deref().map(input::located);
+
     let crew = Crew {
         goal: text::one_line(&request.goal.as_ref().map(Reason::screened).transpose()?.unwrap_or_default(), 4_096),
-        routes: routes
-            .as_ref()
-            .map(|file| inside(file).filter(|_| !request.worktree).unwrap_or_else(|| file.display().to_string())),
+        routes: routes.as_ref().map(|file| {
+            input::inside(&here, file).filter(|_| !request.worktree).unwrap_or_else(|| file.display().to_string())
+        }),
         models: request.models.clone(),
         max_attempts: settings::max_attempts(&here)?,
         ..Crew::default()

@@ -1,10 +1,9 @@
-//! A round's report file, which may lie anywhere, and the files that a supervisor hands in.
+//! A round's report file, which may lie anywhere.
 
 use std::path::{Path, PathBuf};
 
 use crate::{
     base::{Error, RepoPath, Result, Token},
-    formats::{self, MAX_ARTIFACT_BYTES},
     git::FRAMES,
     ops::{input, selected::Selected},
     protocol::{
@@ -21,28 +20,6 @@ fn stamp(path: &Path) -> Option<String> {
         found.len(),
         found.modified().ok()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos()
     ))
-}
-
-/// `path` with the symlinks above it resolved, whether or not it exists.
-pub fn located(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    let real = path
-        .ancestors()
-        .skip(1)
-        .find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
-    real.unwrap_or(path)
-}
-
-/// A file of the supervisor's that is stored and handed to a member.
-pub fn handed_in(file: &Path, token: Token) -> Result<Vec<u8>> {
-    let bytes = input::read(file, MAX_ARTIFACT_BYTES, token)?;
-    let text = formats::decode(&bytes);
-    if text.trim().is_empty() {
-        return Err(
-            Error::new(token, format!("{} is empty", file.display())).hint("Write it, then repeat the command.")
-        );
-    }
-    input::screen(file.display(), &text).map(|()| bytes)
 }
 
 impl Selected {
@@ -69,7 +46,7 @@ impl Selected {
         if given == Path::new("auto") {
             return Ok(ReportFile::default());
         }
-        let (file, root) = (located(given), self.repo.root()?);
+        let (file, root) = (input::located(given), self.repo.root()?);
         let path = file.strip_prefix(root).unwrap_or(&file);
         let is_theirs = |member: &&Member| {
             member.post.name != *name && member.round.report.path.as_deref().map(Path::new) == Some(path)
@@ -98,11 +75,8 @@ impl Selected {
             .hint("Give `--report-file auto`, or a path of this member's own."))
     }
 
-    /// Where `file` is in the worktree, if it is.
-    pub(super) fn paper(&self, file: &Path) -> Option<RepoPath> {
-        let inside =
-            located(file).strip_prefix(self.repo.root().ok()?).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
-        Some(RepoPath::new(inside))
+    fn paper(&self, file: &Path) -> Option<RepoPath> {
+        input::inside(&self.repo, file).map(RepoPath::new)
     }
 
     /// The files among these that are not the project's own, and so are no change.

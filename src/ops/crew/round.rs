@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{changed, reports::handed_in, with_crew};
+use super::{changed, with_crew};
 use crate::{
     base::{Error, Oid, PROGRAM, RepoPath, Result, Snapshot, Token},
     formats,
     ledger::Draft,
     ops::{
-        Reply, Writing, now,
+        Reply, Writing,
+        input::handed_in,
+        now,
         selected::{Selected, sight},
     },
     protocol::{

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::{
     changed, dismiss,
-    reports::handed_in,
     round::{Asking, Briefing, Order, Sent},
     with_crew,
 };
@@ -16,7 +15,7 @@ use crate::{
     ledger::{Draft, Frame},
     ops::{
         Reply,
-        input::{self, Reason},
+        input::{self, Reason, handed_in},
         random,
         selected::Selected,
     },

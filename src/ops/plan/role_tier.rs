@@ -19,7 +19,8 @@ pub struct Request {
     #[arg(long)]
     role: Role,
     /// The fixer's round
-    #[arg(long, value_name = "N", required_if_eq("role", "fixer"), value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_FIX_ROUNDS)))]
+    #[arg(long, value_name = "N", required_if_eq("role", "fixer"))]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_FIX_ROUNDS)))]
     round: Option<u32>,
 }
 

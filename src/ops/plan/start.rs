@@ -164,15 +164,8 @@ fn story_of(file: &Path) -> Result<StoryId> {
 }
 
 /// The run keeps its own copy, so ticking a box in the plan's file or committing it accuses nobody.
-fn own_pathspec(repo: &Repo, file: &Path) -> Option<String> {
-    let inside = file
-        .canonicalize()
-        .ok()?
-        .strip_prefix(repo.root().ok()?)
-        .ok()?
-        .to_str()?
-        .replace(std::path::MAIN_SEPARATOR, "/");
-    Some(format!(":(literal){inside}"))
+pub fn own_pathspec(repo: &Repo, file: &Path) -> Option<String> {
+    input::inside(repo, file).map(|path| format!(":(literal){path}"))
 }
 
 /// What the owner must decide on before the first task.

@@ -9,7 +9,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Reply, Target, Writing, dispatch, input::Reason, plan::validate::Reading, selected::Selected};
+use super::{
+    Reply, Target, Writing, dispatch,
+    input::Reason,
+    plan::{start::own_pathspec, validate::Reading},
+    selected::Selected,
+};
 use crate::{
     base::{Error, RepoPath, Result, Token},
     gate::{Record, write::Scope},
@@ -180,7 +185,9 @@ fn decide(selected: &Selected, request: &Request, reason: &str, allow: &[String]
                 request.plan.as_deref().map(|file| plan::amendment(selected, file, &request.reading, &mut draft));
             let findings = request.findings.clone();
             let petition = Petition { decision, reason: reason.into(), findings, edition: edition.transpose()? };
-            let (effects, facts) = state.protocol().rule(state, &petition)?;
+            let (mut effects, facts) = state.protocol().rule(state, &petition)?;
+            let own = request.plan.as_deref().and_then(|file| own_pathspec(&selected.repo, file));
+            effects.free.extend(own.filter(|spec| !state.policy.free.contains(spec)));
             plan::look_before_completing(selected, decision, &mut draft)?;
             Ok(Decided { draft, effects, facts, ..Decided::default() })
         }

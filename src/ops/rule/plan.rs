@@ -55,7 +55,7 @@ pub fn look_before_completing(selected: &Selected, decision: Decision, draft: &m
     let is_over = selected.state.plan().is_some_and(|run| run.pace.phase == Phase::RulingRequired);
     if decision == Decision::Park
         && is_over
-        && let (_, Some(blocked)) = selected.look_between_turns()?
+        && let (_, Some(blocked)) = selected.look_between_turns(None)?
     {
         selected.warn([blocked.detail.clone()]);
         selected.block(draft, &blocked);

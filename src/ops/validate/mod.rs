@@ -99,6 +99,10 @@ fn collect(
     let name = selected.crew()?.member_of(&turn).filter(is_latest).map(|member| member.post.name.clone());
     let name =
         name.ok_or_else(|| Error::new(Token::TicketClosed, "that round is over, and its member has a later one"))?;
+    // A report that came on standard input must outlive a refusal.
+    if let Some(bytes) = given.filter(|_| is_real) {
+        selected.frame()?.write(&turn.id.file("given.md"), bytes)?;
+    }
     crew::collect::collect(selected, &name, claim, given, is_real.then_some(&request.turn.writing))
         .map(|round| Some(Validation::Round(round)))
 }

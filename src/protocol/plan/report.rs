@@ -196,6 +196,7 @@ fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Op
         || verdicts.iter().any(|(_, judged)| {
             judged.verdict != Recheck::Resolved && known(judged.id).is_some_and(|it| it.status != FindingStatus::Parked)
         });
+    let is_unsure = is_recheck && verdicts.iter().any(|(_, judged)| judged.verdict == Recheck::NeedsContext);
     let report = Report::Review {
         spec: spec?,
         quality: quality?,
@@ -212,7 +213,7 @@ fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Op
             message: "FAIL or CHANGES_REQUESTED needs a finding that says what to change".into(),
         });
     }
-    let is_unsure = matches!(&report, Report::Review { verdicts, .. } if is_recheck && verdicts.iter().any(|it| it.verdict == Recheck::NeedsContext));
+
     let verdict = if report.approves() && !is_unsure { Verdict::Approved } else { Verdict::ChangesRequested };
     Some(Reading { verdict: Some(verdict), says: Some(report), ..Reading::default() })
 }
