@@ -16,15 +16,18 @@ const MAX_DEPTH: usize = 64;
 /// Reads JSON, with or without comments and trailing commas, or YAML.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
     let text = decode(bytes);
+    // Models put a fence around what they write. The line that it opens on stays, so that lines keep their numbers.
+    let fenced = text.trim_end().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    let text = fenced.map_or(text.as_str(), |inner| inner.trim_start_matches(char::is_alphabetic));
     if text.trim().is_empty() {
         return Err(Fault::new("the file is empty"));
     }
     if !text.trim_start().starts_with(['{', '[', '/']) {
-        return yaml(&text);
+        return yaml(text);
     }
-    serde_json::from_slice(&strict_json(&text)?).or_else(|error| {
+    serde_json::from_slice(&strict_json(text)?).or_else(|error| {
         // Single quotes and `#` comments make it YAML's flow style.
-        let as_yaml = (error.is_syntax() && text.contains(['\'', '#'])).then(|| yaml(&text).ok()).flatten();
+        let as_yaml = (error.is_syntax() && text.contains(['\'', '#'])).then(|| yaml(text).ok()).flatten();
         as_yaml.ok_or_else(|| Fault::at(error.line(), text::one_line(&error.to_string(), 300)))
     })
 }
@@ -121,6 +124,7 @@ mod tests {
         for text in [
             "{\"a\": [1, \"x // y\"]}",
             "// why\n{\"a\": [1, /* é */ \"x // y\",], // more\n}",
+            "```json\n{\"a\": [1, \"x // y\"]}\n```\n",
             "{'a': [1, 'x // y']} # flow style",
             "# block style\na:\n    - 1\n    - x // y\n",
         ] {

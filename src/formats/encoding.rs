@@ -10,6 +10,8 @@ pub fn decode(bytes: &[u8]) -> String {
         [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, _, ..] => utf16(bytes, u16::from_be_bytes),
         _ => String::from_utf8_lossy(bytes).into_owned(),
     };
+    // Text that was copied from a terminal brings its colours along.
+    let text = if text.contains("\u{1b}[") { anstream::adapter::strip_str(&text).to_string() } else { text };
     // DOS tools end a file with Ctrl-Z.
     text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n")
 }

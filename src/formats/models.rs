@@ -43,7 +43,7 @@ impl Preset {
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Preference {
     pub preferred_model_ids: Vec<Name>,
-    pub required_tags: Vec<String>,
+    pub required_tags: Vec<Name>,
     pub preferred_cost_class: Option<Cost>,
     pub diversity: Diversity,
 }
@@ -98,7 +98,7 @@ pub struct Model {
     pub id: Name,
     pub available: bool,
     #[serde(default)]
-    pub capability_tags: Vec<String>,
+    pub capability_tags: Vec<Name>,
     pub cost_class: Option<Cost>,
 }
 
@@ -111,7 +111,7 @@ pub struct Constraints {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub exclusions: BTreeMap<Role, BTreeSet<Name>>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub preferred_tags: BTreeMap<Role, BTreeSet<String>>,
+    pub preferred_tags: BTreeMap<Role, BTreeSet<Name>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max_cost_class: Option<Cost>,
     #[serde(skip_serializing_if = "Option::is_none")]

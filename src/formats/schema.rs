@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Fault, data, decode};
+use super::{Fault, data};
 use crate::base::text;
 
 pub struct Schema(jsonschema::Validator);
@@ -21,12 +21,8 @@ impl Schema {
         jsonschema::validator_for(&schema).map(Self).map_err(invalid)
     }
 
-    /// A fence around the whole report changes nothing.
     pub fn check(&self, report: &[u8]) -> Result<Value, Vec<Fault>> {
-        let text = decode(report);
-        let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-        let json = fenced.map_or(text.as_str(), |inner| inner.trim_start_matches(char::is_alphabetic));
-        let result: Value = data::parse(json.as_bytes()).map_err(|fault| vec![fault])?;
+        let result: Value = data::parse(report).map_err(|fault| vec![fault])?;
         let fault = |error: jsonschema::ValidationError<'_>| {
             Fault::new(text::one_line(&format!("at `{}`: {error}", error.instance_path()), 300))
         };

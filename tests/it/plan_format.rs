@@ -21,7 +21,11 @@ fn every_sample_gives_its_answer_also_with_crlf_and_a_bom() {
     for (name, answer) in answers.as_object().unwrap() {
         let flags: Vec<_> =
             answer["flags"].as_array().into_iter().flatten().map(|flag| flag.as_str().unwrap()).collect();
-        for text in [sample(name), format!("\u{feff}{}", sample(name).replace('\n', "\r\n"))] {
+        for text in [
+            sample(name),
+            sample(name).replace("## Task", "\x1b[1m## Task\x1b[0m"),
+            format!("\u{feff}{}", sample(name).replace('\n', "\r\n")),
+        ] {
             here.write(name, text);
             let run = here.delta(&format!("plan validate {name} {}", flags.join(" ")));
             if let Some(token) = answer["error"].as_str() {

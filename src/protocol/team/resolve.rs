@@ -131,7 +131,7 @@ impl<'a> Want<'a> {
         self.preference.preferred_model_ids.iter().position(|id| *id == model.id)
     }
 
-    fn preferred_tags(&self, model: &'a Model) -> impl Iterator<Item = &'a String> {
+    fn preferred_tags(&self, model: &'a Model) -> impl Iterator<Item = &'a Name> {
         self.constraints
             .preferred_tags
             .get(&self.role)
