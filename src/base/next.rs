@@ -35,6 +35,7 @@ pub enum Action {
     Status,
     Spawn,
     Collect,
+    Dismiss,
     Close,
     None,
 }

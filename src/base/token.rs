@@ -39,6 +39,7 @@ pub enum Token {
     ModelUnavailable,
     NoOpenTurn,
     NothingToRule,
+    OperationInProgress,
     #[serde(rename = "PLAN_INVALID")]
     #[strum(serialize = "PLAN_INVALID")]
     PlanInvalid,

@@ -87,24 +87,24 @@ impl Envelope {
         match said {
             Some(status) if faults.is_empty() => Ok(Self {
                 status,
-                changed: items(&changed.1, true),
-                verified: items(&verified.1, true),
-                decision: items(&decision.1, false),
-                remaining: items(&remaining.1, false),
+                changed: items(&changed.1, Some(",")),
+                verified: items(&verified.1, Some(", ")),
+                decision: items(&decision.1, None),
+                remaining: items(&remaining.1, None),
             }),
             _ => Err(faults),
         }
     }
 }
 
-/// Bullets, or an inline list. Only `is_list` text is cut at commas, since prose has them too.
-fn items(lines: &[&str], is_list: bool) -> Vec<String> {
+/// Bullets, or an inline list. Prose has no `separator`, and a command may hold a bare comma.
+fn items(lines: &[&str], separator: Option<&str>) -> Vec<String> {
     let mut items: Vec<String> = Vec::new();
     let is_inline = !lines.iter().any(|line| without_bullet(line) != *line);
     for line in lines.iter().filter(|line| !line.is_empty()) {
         match items.last_mut() {
             Some(last) if without_bullet(line) == *line => {
-                last.extend([if is_inline && is_list { "," } else { " " }, line])
+                last.extend([if is_inline && separator.is_some() { ", " } else { " " }, line])
             }
             _ => items.push(without_bullet(line).into()),
         }
@@ -112,7 +112,7 @@ fn items(lines: &[&str], is_list: bool) -> Vec<String> {
     if let ([only], true) = (&items[..], is_inline) {
         let inner = only.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(only);
         let strings = serde_json::from_str(only).ok();
-        items = strings.unwrap_or_else(|| if is_list { split_at_commas(inner) } else { vec![inner.into()] });
+        items = strings.unwrap_or_else(|| separator.map_or(vec![inner.into()], |separator| split(inner, separator)));
     }
     let unquoted = items.iter().map(|item| {
         let item = item.trim();
@@ -128,19 +128,21 @@ fn items(lines: &[&str], is_list: bool) -> Vec<String> {
     unquoted.filter(|item| !is_nothing(item)).map(String::from).collect()
 }
 
-fn split_at_commas(list: &str) -> Vec<String> {
-    let (mut items, mut closer) = (vec![String::new()], None);
-    for c in list.chars() {
+/// Cuts outside quotes and parentheses.
+fn split(list: &str, separator: &str) -> Vec<String> {
+    let (mut items, mut start, mut closer) = (Vec::new(), 0, None);
+    for (at, c) in list.char_indices() {
         match (closer, c) {
-            (None, ',') => items.push(String::new()),
+            (None, ',') if list[at..].starts_with(separator) => {
+                items.push(&list[std::mem::replace(&mut start, at + 1)..at])
+            }
             (None, '`' | '"') => closer = Some(c),
             (None, '(') => closer = Some(')'),
             (Some(wanted), _) if c == wanted => closer = None,
             _ => {}
         }
-        items.last_mut().filter(|_| c != ',' || closer.is_some()).into_iter().for_each(|item| item.push(c));
     }
-    items
+    items.into_iter().chain([&list[start..]]).map(|item| item.trim_end_matches(',').into()).collect()
 }
 
 #[cfg(test)]

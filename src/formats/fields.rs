@@ -129,7 +129,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// Each place's first value, and every later line that is nothing but an option.
+    /// Each place's first value, and every later line that is nothing but an option or takes one back.
     fn candidates<T: Copy + Display>(&self, label: Label, options: &[T]) -> Vec<(Line<'a>, Option<T>)> {
         let mut found = Vec::new();
         for (mark, range) in self.places(label) {
@@ -141,9 +141,10 @@ impl<'a> Document<'a> {
                 .filter(|line| line.kind == Kind::Prose);
             let first = values.next().map(|line| (line, answer(line.text, options)));
             found.extend(first.filter(|(_, answer)| answer.is_some() || inner.is_none()));
-            let lone =
-                values.filter(|line| words(line.text).count() == 1).map(|line| (line, answer(line.text, options)));
-            found.extend(lone.filter(|(_, answer)| answer.is_some()));
+            for line in values {
+                let lone = answer(line.text, options).filter(|_| words(line.text).count() == 1);
+                found.extend((lone.is_some() || is_retraction(line.text, options)).then_some((line, lone)));
+            }
         }
         found
     }
@@ -253,6 +254,17 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_')
         .map(|word| word.trim_matches('_'))
         .filter(|word| !word.is_empty())
+}
+
+fn is_retraction<T: Display>(line: &str, options: &[T]) -> bool {
+    let said: Vec<_> = words(without_bullet(line)).take(2).map(str::to_lowercase).collect();
+    match said.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["only" | "but", "once" | "if" | "after" | "when" | "only"] | ["unless" | "provided", _] => true,
+        ["actually" | "rather" | "instead" | "correction", word] => {
+            options.iter().any(|option| option.to_string().eq_ignore_ascii_case(word))
+        }
+        _ => false,
+    }
 }
 
 /// The option that `line` begins with. A reason may follow it; a condition or an alternative may not.

@@ -135,7 +135,7 @@ fn violation_objection(traces::Hit { commit, path, story, violation, .. }: trace
         commit.short()
     );
     let undo = match violation.standing {
-        Standing::Open => "`rule revert` takes it out of the worktree",
+        Standing::Open => "Take it out of the commits; `rule revert` does that while the delegation is open",
         _ => "Drop that change from the commits, or have a builder deliver it",
     };
     let accept = CommandLine::new(Action::Rule).arg(Decision::Accept).flag("--violation", &id).flag("--by", "owner");

@@ -130,7 +130,7 @@ impl Repo {
         }
     }
 
-    pub(super) fn hash_blob(&self, bytes: &[u8]) -> Result<Oid> {
+    pub fn hash_blob(&self, bytes: &[u8]) -> Result<Oid> {
         gix::objs::compute_hash(self.gix.object_hash(), Kind::Blob, bytes).map(ours).trying("hash a file")
     }
 

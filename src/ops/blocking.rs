@@ -4,7 +4,10 @@ use super::selected::Selected;
 use crate::{
     base::{Error, RepoPath, Result, Snapshot, Token},
     formats::data,
-    gate::{Offence, Record},
+    gate::{
+        Offence, Record,
+        write::{self, Finding},
+    },
     git::Capture,
     ledger::{Draft, Frame, Pins},
     protocol::{Blocked, Charge, Fact, MemberName, Turn},
@@ -76,10 +79,48 @@ impl Selected {
         blocked
     }
 
+    /// Ending a delegation must not be a way past the write gate. It works without a worktree too, so
+    /// a gate that cannot tell is passed over.
+    pub fn charge_open_turns(&self, draft: &mut Draft) {
+        let state = &self.state;
+        let Some(turn) =
+            state.open_turns().next().filter(|_| state.blocks.iter().all(|block| block.cause.violation.is_none()))
+        else {
+            return;
+        };
+        let mut look = || -> Result<Option<Blocked>> {
+            if state.crew().is_some() {
+                return Ok(self.survey(None, &[], draft)?.err().map(|blocked| *blocked));
+            }
+            let (start, end) = self.observe(&turn.start)?;
+            Ok(match write::inspect(&self.repo, state, turn, &start, &end)?.0 {
+                Finding::Violation(offence) => Some(self.charge(draft, turn, &end.snapshot, offence)),
+                _ => None,
+            })
+        };
+        self.warn(look().ok().flatten().map(|blocked| format!("{}: {}", blocked.reason, blocked.detail)));
+    }
+
+    /// A half-done rebase or merge is no state to review, to accept or to hand off.
+    pub fn require_no_new_operation(&self, before: &Capture, now: &Capture) -> Result<()> {
+        match now.operation().filter(|_| now.operation() != before.operation()) {
+            None => Ok(()),
+            Some(name) => {
+                Err(Error::new(Token::OperationInProgress, format!("a {name} is in progress in the worktree")).hint(
+                    format!(
+                        "Finish it with `git {name} --continue`, or undo it with `git {name} --abort`. Then repeat \
+                         the command."
+                    ),
+                ))
+            }
+        }
+    }
+
     /// The worktree now, and the block to record if it has changed while no turn was open.
     /// An untracked `paper` does not count.
     pub fn look_between_turns(&self, paper: Option<&RepoPath>) -> Result<(Capture, Option<Blocked>)> {
         let (baseline, now) = self.observe(&self.state.baseline)?;
+        self.require_no_new_operation(&baseline, &now)?;
         let mut drift = self.drift(&baseline, &now)?;
         if let Some(paper) = paper
             && self.repo.entry(now.snapshot.index_tree, paper.as_bytes())?.is_none()

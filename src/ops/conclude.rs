@@ -89,6 +89,8 @@ fn decide(selected: &Selected, disposition: Disposition) -> Result<(Draft, Optio
         }
         draft.pins.snapshot(&now.snapshot);
         ending.snapshot = Some(now.snapshot);
+    } else {
+        selected.charge_open_turns(&mut draft);
     }
     draft.record(Fact::Terminal(Box::new(ending)));
     Ok((draft, None))

@@ -203,7 +203,10 @@ fn render(selected: &Selected, turn: &Turn, assignment: &Assignment) -> Result<S
         inputs: &assignment.inputs,
         package: selected.write_package(turn)?,
         subject,
-        earlier_dirt: paths(origin.head_tree, origin.tree)?,
+        earlier_dirt: paths(origin.head_tree, origin.tree)?
+            .into_iter()
+            .filter(|path| !state.policy.unfinished.contains(path))
+            .collect(),
         unfinished: paths(origin.tree, turn.start.tree)?
             .into_iter()
             .filter(|path| turn.intent.paper.as_ref() != Some(path))

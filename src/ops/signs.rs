@@ -49,7 +49,9 @@ impl Selected {
             let started = || self.frame().ok()?.modified(&Frame::marker(turn.id));
             let quiet = || started().max(edited()).map_or(age, |last| now().since(last.into()).min(age));
             let overdue = Some(age).filter(is_overdue).map(|_| quiet()).filter(is_overdue);
-            (member, Signs { child: true, report, age, overdue, ..Signs::default() })
+            // Opening a worktree is slow, so this is asked only when the answer matters.
+            let worktree_gone = report && self.site(member.post.isolation.as_ref()).is_err();
+            (member, Signs { child: true, report, age, overdue, worktree_gone, ..Signs::default() })
         };
         running.map(signs).collect()
     }

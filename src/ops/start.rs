@@ -1,6 +1,9 @@
 //! What every starting command does: bind a worktree and a base, take the lease, lay out the frame.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use serde::Serialize;
 
@@ -12,9 +15,9 @@ use super::{
     settings,
 };
 use crate::{
-    base::{Action, CommandLine, Digest, Error, Oid, Result, Token, text},
+    base::{Action, CommandLine, Digest, Error, Oid, RepoPath, Result, Snapshot, Token, text},
     formats::{self, credentials},
-    gate::base,
+    gate::{base, write::Scope},
     git::{Capture, Repo},
     ledger::{Draft, Frame, Ledger, Place, Transaction},
     protocol::{
@@ -151,6 +154,34 @@ impl Options {
     }
 }
 
+/// Whether HEAD holds an earlier delegation's commits, or its branch has been rebased with them.
+fn has_work(repo: &Repo, earlier: &Delegation) -> Result<bool> {
+    let (head, last) = (repo.head()?, &earlier.baseline);
+    if repo.is_ancestor(last.head, head)? {
+        return Ok(true);
+    }
+    if last.branch.is_none() || repo.symbolic_ref("HEAD")? != last.branch || !repo.has(last.head) {
+        return Ok(false);
+    }
+    let (tree, changes) =
+        (repo.tree_of(head)?, repo.changes(repo.tree_of(earlier.binding.merge_base)?, last.head_tree)?);
+    changes.iter().try_fold(true, |all, change| Ok(all && repo.entry(tree, change.path.as_bytes())? != change.old))
+}
+
+/// The files in its scope that an earlier delegation's last writer left uncommitted.
+fn unfinished(repo: &Repo, earlier: &Delegation, now: &Snapshot) -> Result<BTreeSet<RepoPath>> {
+    let Some(turn) = earlier.turns.last().filter(|turn| turn.is_unfinished()) else { return Ok(BTreeSet::new()) };
+    let origin = turn.carry.as_ref().map_or(&turn.start, |carry| &carry.origin);
+    let dirt = |snapshot: &Snapshot| {
+        Ok::<BTreeSet<_>, Error>(
+            repo.changes(snapshot.head_tree, snapshot.tree)?.into_iter().map(|change| change.path).collect(),
+        )
+    };
+    let mut scope = Scope::new(&earlier.policy.scope)?;
+    let others = if repo.has(origin.tree) { dirt(origin)? } else { dirt(now)? };
+    Ok(dirt(now)?.into_iter().filter(|path| !others.contains(path) && scope.allows(path)).collect())
+}
+
 fn held(ledger: Ledger<'_>, holder: &Place, what: &str) -> Error {
     let state = match ledger.state(holder) {
         Ok(state) => state,
@@ -205,18 +236,16 @@ impl Launch<'_> {
 
     /// A successor goes where its predecessor's commits are.
     fn existing_worktree(&self, here: Repo) -> Result<Repo> {
-        let has_work = |repo: &Repo, earlier: &Delegation| -> Result<bool> {
-            let is_same_branch =
-                earlier.baseline.branch.is_some() && repo.symbolic_ref("HEAD")? == earlier.baseline.branch;
-            Ok(is_same_branch
-                || repo.tip("HEAD")?.map_or(Ok(false), |head| repo.is_ancestor(earlier.baseline.head, head))?)
-        };
         let repo = match &self.predecessor {
             Some(earlier) if !has_work(&here, earlier)? => {
                 let there = Selected::new(here, earlier.clone()).repo;
                 if !has_work(&there, earlier)? {
                     return Err(Error::usage(format!("HEAD does not hold the commits of delegation {}", earlier.id))
-                        .hint(format!("Check out {}, or add --worktree.", earlier.baseline.branch_name())));
+                        .hint(format!(
+                            "Check out {} as it was at {}, or add --worktree.",
+                            earlier.baseline.branch_name(),
+                            earlier.baseline.head.short()
+                        )));
                 }
                 there
             }
@@ -257,13 +286,19 @@ impl Launch<'_> {
     fn start_in(
         &self,
         repo: Repo,
-        policy: Policy,
+        mut policy: Policy,
         set_up: impl FnOnce(&Repo, &Capture, &mut Draft) -> Result<(Setup, Vec<Fact>)>,
     ) -> Result<Reply<Started>> {
         self.require_free(Ledger::open(&repo)?, repo.worktree_id().as_deref())?;
         let root = repo.root()?.to_owned();
         let capture = repo.capture(&sight(&policy), None)?;
         let snapshot = capture.snapshot.clone();
+        policy.unfinished = self
+            .predecessor
+            .as_ref()
+            .map(|earlier| unfinished(&repo, earlier, &snapshot))
+            .transpose()?
+            .unwrap_or_default();
         let (base, merge_base) = match (self.range, &self.predecessor, self.options.base.as_deref()) {
             (Some((base, _)), _, None) => (Base::Commit(base), base),
             (Some((first, _)), _, given) => (base::choose(&repo, given, &snapshot)?.0, first),
@@ -308,7 +343,8 @@ impl Launch<'_> {
             selected.warn(warning);
             selected.lay_out_or_warn();
             let (state, frame) = (&selected.state, selected.frame()?);
-            let dirt = selected.repo.changes(state.baseline.head_tree, state.baseline.tree)?;
+            let mut dirt = selected.repo.changes(state.baseline.head_tree, state.baseline.tree)?;
+            dirt.retain(|change| !state.policy.unfinished.contains(&change.path));
             let paths = text::list(dirt.iter().map(|change| &change.path));
             selected.warn(
                 (!dirt.is_empty()).then(|| format!("These were uncommitted already, and belong to no role: {paths}.")),

@@ -62,6 +62,14 @@ impl Delegation {
 
     fn open(&self, id: TurnRef, at: Timestamp) -> Turn {
         let unfinished = self.latest_turn(id.role).filter(|turn| turn.is_unfinished());
+        let inherits = id.number == 1 && id.writes() && !self.policy.unfinished.is_empty();
+        let inherited = inherits.then(|| {
+            Box::new(Carry {
+                origin: self.baseline.clone(),
+                waived: self.policy.unfinished.clone(),
+                foreign: Default::default(),
+            })
+        });
         let settled = self.settled.iter().map(|settled| settled.0);
         Turn {
             id,
@@ -74,7 +82,7 @@ impl Delegation {
             intent: Box::default(),
             identity: None,
             has_witnessed: false,
-            carry: unfinished.map(|turn| turn.carry.clone().unwrap_or_else(|| Carry::starting(turn))),
+            carry: unfinished.map(|turn| turn.carry.clone().unwrap_or_else(|| Carry::starting(turn))).or(inherited),
             phase: Phase::Open,
         }
     }

@@ -11,7 +11,7 @@ use super::{
     plan::{Position, Run},
     team::{Disposition, Team},
 };
-use crate::base::{Action, CommandLine, Digest, Error, Oid, Result, Snapshot, Timestamp, Token};
+use crate::base::{Action, CommandLine, Digest, Error, Oid, RepoPath, Result, Snapshot, Timestamp, Token};
 
 /// The first event.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -69,6 +69,9 @@ pub struct Policy {
     pub supervisor: Option<Name>,
     /// Sessions that worked in the delegations that this one continues.
     pub spent_sessions: BTreeSet<Name>,
+    /// What their last writer left uncommitted, which is the first writer's to finish.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unfinished: BTreeSet<RepoPath>,
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize, strum::IntoStaticStr)]

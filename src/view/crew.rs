@@ -123,7 +123,7 @@ pub fn summary<'a>(
     delegation: &Delegation,
     crew: &Crew,
     facts: impl Iterator<Item = &'a Fact>,
-    unmerged: &[String],
+    left_behind: &[String],
 ) -> String {
     let (mut applied, mut verified) = (Vec::new(), BTreeSet::new());
     for fact in facts {
@@ -139,7 +139,7 @@ pub fn summary<'a>(
     });
     let remaining: Vec<_> = open_tasks.chain(left).collect();
     let decisions = (1..).zip(&crew.decisions).map(|(n, memo)| format!("D-{n}: {memo}"));
-    let mut actions: Vec<_> = unmerged.iter().map(|branch| format!("Merge or drop the branch {branch}.")).collect();
+    let mut actions: Vec<_> = left_behind.iter().map(|work| format!("Merge or drop {work}.")).collect();
     actions.extend(delegation.baseline.is_dirty().then(|| "Review and commit the uncommitted work.".into()));
     actions.extend(remaining.first().map(|first| format!("Take up {first}")));
 

@@ -57,6 +57,30 @@ fn after_a_rebase_the_evaluator_sees_only_the_story_and_a_stale_witness() {
 }
 
 #[test]
+fn a_half_done_rebase_is_neither_reviewed_nor_accepted() {
+    let repo = Repo::new();
+    move_main(repo.build(""), "s/^line 5$/theirs/");
+    repo.try_sh("git rebase -q origin/main").exits(1);
+    for command in ["dispatch", "rule accept --by owner --reason x"] {
+        repo.refused(command, "operation_in_progress").says("git rebase --abort");
+    }
+    repo.sh("git rebase --abort");
+    repo.turn("true").ok();
+}
+
+#[test]
+fn a_lost_builders_commits_are_still_its_own_after_a_rebase() {
+    let repo = Repo::new();
+    repo.ok("prepare US-7 --profile standard");
+    repo.ok("dispatch");
+    repo.sh("echo x >> README.md && git commit -qam work && git delta lost --cause no-report");
+    repo.follow_next();
+    move_main(&repo, "1d");
+    repo.sh("git rebase -q origin/main && git delta rule accept --by owner --reason rebased");
+    assert_eq!(repo.turn("true").ok().list("commits"), [repo.head()]);
+}
+
+#[test]
 fn a_builder_may_rebase_its_own_commits() {
     let repo = Repo::new();
     repo.ok("prepare US-7 --profile standard --allow docs");

@@ -98,11 +98,11 @@ fn a_run_is_witnessed_while_the_members_own_files_stay_as_they_were() {
     let (round, _) = (repo.spawn("w --allow src").ok(), repo.spawn("other --allow docs").ok());
     let witness = format!("git delta witness {} --", round.text("ticket"));
     repo.sh(&format!(
-        "{witness} echo early && echo x >> src/lib.txt && {witness} echo late && echo x >> docs/guide.md; ! {witness} \
-         false"
+        "{witness} echo early && echo x >> src/lib.txt && {witness} echo la,te && echo x >> docs/guide.md; ! \
+         {witness} false"
     ));
     let report =
-        envelope("done", "src/lib.txt").replace("verified: []", "verified: [echo early, `echo late`, false, make]");
+        envelope("done", "src/lib.txt").replace("verified: []", "verified: [echo early, `echo la,te`, false, make]");
     let evidence = repo.collect(&round, &report).ok()["envelope"]["verified"]
         .as_array()
         .unwrap()
@@ -180,7 +180,25 @@ fn an_isolated_members_stray_write_is_reverted_in_its_own_worktree() {
     repo.follow_next();
     assert_eq!(there.sh("git status --porcelain"), " M src/lib.txt");
     repo.follow_next();
-    repo.ok("crew close").says("Merge or drop the branch delta/perf-");
+    repo.ok("crew close").says("Merge or drop m's work, uncommitted in");
+}
+
+#[test]
+fn work_that_gave_no_report_is_named_to_whoever_comes_next() {
+    let repo = Repo::crew("");
+    repo.spawn("a --allow src").ok();
+    repo.write("src/half.txt", "half");
+    let round = repo.spawn("b --replaces a --allow src").ok();
+    assert!(repo.brief(&round).contains("unfinished work in `src/half.txt`"));
+    repo.collect(&round, &envelope("done", "src/half.txt")).ok();
+
+    repo.at(repo.spawn("c --isolation worktree").ok().text("worktree")).sh("echo x >> README.md && git commit -qam x");
+    let round = repo.spawn("d --replaces c --isolation worktree").ok();
+    assert!(repo.brief(&round).contains("c's work on the branch delta/perf-"));
+    repo.sh(&format!("git worktree remove '{}'", round.text("worktree")));
+    repo.collect(&round, &envelope("done", "")).fails(3, "baseline_unavailable");
+    assert_eq!(repo.follow_next()["name"], "d");
+    repo.ok("crew close").says("Merge or drop c's work");
 }
 
 #[test]

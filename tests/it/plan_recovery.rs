@@ -13,7 +13,15 @@ use crate::{
 fn a_child_can_be_lost_in_every_running_phase_and_no_round_is_spent() {
     let repo = Repo::running(1, "");
     let (done, found) = (work("DONE", "none"), review(&["Important"], ""));
-    let turns = [&done, &found, &done, &review(&[], "- F-1: RESOLVED"), &found, &done, &review(&[], "- F-2: RESOLVED")];
+    let turns = [
+        &done,
+        &found,
+        &done,
+        &review(&[], "- F-1: RESOLVED. Seen."),
+        &found,
+        &done,
+        &review(&[], "- F-2: RESOLVED. Seen."),
+    ];
     for (text, cause) in turns.into_iter().zip(["no-report", "spawn-failed"].into_iter().cycle()) {
         let first = repo.ok("dispatch");
         assert!(repo.ok(&format!("attest --session {}", first.text("ticket"))).text("phase").ends_with("_RUNNING"));
@@ -123,6 +131,36 @@ fn an_answer_or_an_amended_plan_may_be_saved_in_the_worktree() {
     repo.ok("rule amend --plan second.md --by owner --reason more");
     repo.ok("dispatch --context answer.md");
     assert_eq!(repo.advance(5).phase(), "COMPLETE");
+}
+
+#[test]
+fn a_task_cannot_be_rewritten_under_its_reviewer() {
+    let repo = Repo::running(1, "");
+    repo.advance(1).ok("dispatch");
+    repo.write("../p.md", plan(1).replace("Build part 1", "Build more"));
+    let refused = repo.refused("rule amend --plan ../p.md --by owner --reason x", "illegal_transition");
+    assert!(!refused.list("legal").contains(&"rule accept"));
+    repo.ok("lost --cause no-report");
+    repo.ok("rule amend --plan ../p.md --by owner --reason x");
+    repo.follow_next();
+    assert!(repo.brief(&repo.ok("dispatch")).contains("Build more"));
+}
+
+#[test]
+fn a_successor_needs_the_finished_commits_and_takes_over_the_unfinished_files() {
+    let repo = Repo::running(2, "");
+    let turn = repo.advance(2).ok("dispatch");
+    repo.write("src/half.txt", "half");
+    let from = format!("plan start --from {}", repo.answer(&turn, &work("BLOCKED", "stuck")).ok().text("delegationId"));
+    repo.sh("git reset -q --hard main");
+    repo.delta(&from).fails(2, "usage").says("does not hold the commits");
+
+    move_main(&repo, "1d");
+    repo.sh("git reset -q --hard ORIG_HEAD && git rebase -q origin/main");
+    repo.ok(&from);
+    repo.follow_next();
+    assert!(repo.brief(&repo.ok("dispatch")).contains("yours to check and commit: `src/half.txt`"));
+    assert_eq!(repo.advance(3).phase(), "COMPLETE");
 }
 
 #[test]

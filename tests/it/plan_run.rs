@@ -209,17 +209,24 @@ fn a_report_that_contradicts_itself_is_no_approval_and_can_be_mended() {
 
     let turn = repo.advance(1).ok("dispatch");
     for (verdicts, fault) in [
-        ("- F-1: RESOLVED", "none for F-2"),
-        ("- F-1: RESOLVED\n- F-2: RESOLVED\n- F-9: RESOLVED", "F-9 is not one"),
-        ("- F-1: RESOLVED\n- F-2: REGRESSION", "contradict F-2"),
-        ("- F-1: RESOLVED\n- F-2: NOT RESOLVED", "F-2 needs exactly one"),
-        ("- F-1: RESOLVED\n- F-2: RESOLVED\n- F-2: REGRESSION", "but RESOLVED on line"),
+        ("- F-1: RESOLVED\n- F-2: RESOLVED. Seen.", "how you know that F-1 is"),
+        ("- F-1: RESOLVED. <evidence>\n- F-2: RESOLVED. Seen.", "how you know that F-1 is"),
+        ("- F-1: RESOLVED. Seen.\n- F-2: RESOLVED? No, it is not", "F-2 needs exactly one"),
+        ("- F-1: RESOLVED. Seen.", "none for F-2"),
+        ("- F-1: RESOLVED. Seen.\n- F-2: RESOLVED. Seen.\n- F-9: RESOLVED. Seen.", "F-9 is not one"),
+        ("- F-1: RESOLVED. Seen.\n- F-2: REGRESSION", "contradict F-2"),
+        ("- F-1: RESOLVED. Seen.\n- F-2: NOT RESOLVED", "F-2 needs exactly one"),
+        ("- F-1: RESOLVED. Seen.\n- F-2: RESOLVED. Seen.\n- F-2: REGRESSION", "but RESOLVED on line"),
     ] {
         repo.answer(&turn, &review(&[], verdicts)).fails(1, "artifact_invalid").says(fault);
     }
     repo.refused("rule park F-1 --reason x", "illegal_transition").says("only a re-reviewer");
     assert_eq!(
-        repo.answer(&turn, &review(&[], "- **F-1** (Critical): `RESOLVED` — see line 3\n- F-2: resolved")).ok()["phase"],
+        repo.answer(
+            &turn,
+            &review(&[], "- **F-1** (Critical): `RESOLVED` — see line 3\n- F-2: resolved\n  evidence: line 4")
+        )
+        .ok()["phase"],
         "TASK_COMPLETE"
     );
 }
@@ -275,7 +282,7 @@ fn a_run_does_not_complete_on_code_that_changed_after_the_final_review() {
 #[test]
 fn every_writer_needs_its_checks_witnessed() {
     let repo = Repo::running(1, "--check true");
-    for after in [review(&["Important"], ""), review(&[], "- F-1: RESOLVED")] {
+    for after in [review(&["Important"], ""), review(&[], "- F-1: RESOLVED. Seen.")] {
         let turn = repo.ok("dispatch");
         repo.answer(&turn, &work("DONE", "none")).fails(1, "evidence_missing");
         repo.ok("witness -- true");

@@ -98,6 +98,24 @@ fn a_commit_made_during_an_open_read_only_turn_is_refused_from_any_worktree() {
 }
 
 #[test]
+fn stopping_in_the_middle_of_a_turn_does_not_clear_what_it_did() {
+    let repo = guarded();
+    repo.ok("dispatch");
+    repo.sh(&format!("{EDIT} && {COMMIT}"));
+    repo.ok("conclude --delivery-disposition owner_hold").says("role_write_violation");
+    refused(&repo, "origin story");
+
+    for stop in ["rule block --reason x", "conclude --delivery-disposition owner_hold"] {
+        let repo = Repo::running(1, "--allow docs");
+        repo.ok("init");
+        repo.ok("dispatch");
+        repo.sh(&format!("{EDIT} && {COMMIT}"));
+        assert_eq!(repo.ok(stop)["phase"], "TASK_BLOCKED");
+        refused(&repo, "origin story");
+    }
+}
+
+#[test]
 fn no_way_of_naming_the_commit_gets_it_through() {
     let repo = violated(&format!("{EDIT} && {COMMIT}"));
     repo.sh(

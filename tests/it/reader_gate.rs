@@ -68,6 +68,7 @@ fn a_commit_an_amend_or_a_reset_is_caught_even_with_the_same_files() {
 fn switching_branch_or_detaching_is_caught() {
     caught("", "git switch -qc other", &[]).1.says("switched from story to other");
     caught("", "git switch -q --detach", &[]).1.says("a detached HEAD");
+    caught("", "git checkout -q --orphan unborn", &[]);
     caught("git switch -q --detach", "git switch -qc other", &[]);
 }
 

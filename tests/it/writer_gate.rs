@@ -91,6 +91,8 @@ fn leaving_earlier_dirt_alone_passes_and_discarding_it_does_not() {
     let dirt = "echo mine >> README.md && echo idea > notes.txt";
     prepared(dirt, "--allow src").turn(WORK).ok();
     prepared(dirt, "").turn("echo notes.txt >> .gitignore && git commit -qm ignore .gitignore").ok();
+    let clobber = "echo notes.txt >> .gitignore && git commit -qm ignore .gitignore && echo gone > notes.txt";
+    assert_eq!(prepared(dirt, "").turn(clobber).fails(1, "role_write_violation").list("paths"), ["notes.txt"]);
     let repo = prepared(dirt, "");
     assert_eq!(
         repo.turn(&format!("git stash -qu && {WORK}")).fails(1, "role_write_violation").list("paths"),

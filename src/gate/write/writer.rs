@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Finding;
 use crate::{
-    base::{Change, Entry, Error, Oid, RepoPath, Result, Snapshot, text},
+    base::{Change, Entry, Error, Oid, RepoPath, Result, Snapshot, Timestamp, text},
     gate::{Offence, base, drift::hidden_changes, prints::file_print},
     git::{Capture, Commit, Pathspecs, Repo},
     protocol::{Delegation, Turn},
@@ -72,9 +72,8 @@ pub fn inspect(repo: &Repo, delegation: &Delegation, turn: &Turn, start: &Captur
         } else if dirt.contains(path) {
             uncommitted.insert(path.clone());
         } else if !is_as_it_was(began)?
-            && (at(ended.tree)?.is_some() || path.under(repo.root()?).symlink_metadata().is_err())
+            && (at(ended.tree)?.is_some() || !is_merely_ignored(repo, turn, path, at(began.tree)?)?)
         {
-            // A file that has left the snapshot and is still on disk is merely ignored now.
             discarded.insert(path.clone());
         }
     }
@@ -119,6 +118,15 @@ pub fn inspect(repo: &Repo, delegation: &Delegation, turn: &Turn, start: &Captur
         .map(|(name, _)| name.trim_start_matches("refs/heads/").to_owned())
         .collect();
     Ok(Finding::Wrote(Work { from, commits, uncommitted, swept, is_rebased, moved_branches }))
+}
+
+/// Whether a file that has left the snapshot is still on disk as it was.
+fn is_merely_ignored(repo: &Repo, turn: &Turn, path: &RepoPath, before: Option<Entry>) -> Result<bool> {
+    let file = path.under(repo.root()?);
+    let Ok(written) = file.symlink_metadata().and_then(|found| found.modified()) else { return Ok(false) };
+    let is_same =
+        || std::fs::read(&file).is_ok_and(|bytes| repo.hash_blob(&bytes).ok() == before.map(|entry| entry.id));
+    Ok(Timestamp::from(written) < turn.opened_at || is_same())
 }
 
 fn dirty_paths(repo: &Repo, snapshot: &Snapshot) -> Result<BTreeSet<RepoPath>> {

@@ -63,7 +63,9 @@ impl Repo {
     /// Takes a snapshot. Given an `earlier` one, it looks through the same ignore rules and filters,
     /// so that a change to those can neither hide a write nor feign one.
     pub fn capture(&self, sight: &Sight, earlier: Option<&Capture>) -> Result<Capture> {
-        let head = self.head()?;
+        // An orphan branch has no commit yet. It shows as a switch of branch.
+        let head =
+            self.tip("HEAD")?.or(earlier.map(|earlier| earlier.snapshot.head)).map_or_else(|| self.head(), Ok)?;
         let mut lens = earlier.map_or_else(|| Lens::current(self), |earlier| Ok(earlier.detail.lens.clone()))?;
 
         let listing = untracked::Listing::prepare(self, &lens)?;

@@ -48,21 +48,15 @@ fn decide(selected: &Selected) -> Result<(Draft, Option<Box<Blocked>>)> {
         Ok(now) => now.snapshot,
         Err(blocked) => return Ok((draft, Some(blocked))),
     };
-    let mut unmerged = Vec::new();
-    for member in &crew.members {
-        let Some((home, isolation)) = selected.homecoming(member)?.zip(member.post.isolation.as_ref()) else {
-            continue;
-        };
-        let is_home = home.files.is_empty()
-            || home.commit.map_or(Ok(false), |commit| selected.repo.is_ancestor(commit, snapshot.head))?;
-        unmerged.extend((!is_home).then(|| isolation.branch.clone()));
-    }
+    let left = crew
+        .members
+        .iter()
+        .filter_map(|member| selected.left_behind(member).transpose())
+        .collect::<Result<Vec<_>>>()?;
     let (events, at_end) =
         (selected.ledger()?.events(&selected.place)?, Delegation { baseline: snapshot.clone(), ..state.clone() });
-    let summary = draft.attach(
-        FILE_NAME,
-        view::crew::summary(&at_end, crew, events.iter().map(|event| &event.fact), &unmerged).into(),
-    );
+    let summary = draft
+        .attach(FILE_NAME, view::crew::summary(&at_end, crew, events.iter().map(|event| &event.fact), &left).into());
     draft.pins.snapshot(&snapshot);
     draft.record(changed(Change::Summarized { summary }));
     draft.record(Fact::Terminal(Box::new(Ending {

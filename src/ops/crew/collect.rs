@@ -240,7 +240,7 @@ impl Hearing<'_> {
             .filter(|other| other.parent.as_ref() == Some(&post.name) && other.isolation.is_none());
         let theirs: Vec<_> = children.flat_map(|child| child.scope.clone()).collect();
         let (mut own, mut delegated) = (Scope::new(&post.scope)?, Scope::new(&theirs)?);
-        let (mut actual, mut optional) = (BTreeSet::new(), BTreeSet::new());
+        let (mut actual, mut optional) = (BTreeSet::new(), BTreeSet::from_iter(member.round.unfinished.clone()));
         let changes = repo.changes(turn.start.tree, now.snapshot.tree)?;
         for path in changes.into_iter().map(|change| change.path).chain(now.nested_changes(&start)) {
             let at = |tree| repo.entry(tree, path.as_bytes());

@@ -125,7 +125,18 @@ impl Briefing<'_> {
         self.inputs.extend(routes.iter().map(|file| Input::stored("team's routes", file)));
         self.inputs.extend(schema.iter().map(|file| Input::stored("schema of your report", file)));
         let inputs = self.inputs.iter().map(|input| input.artifact.clone()).collect();
+        let replaced = post
+            .replaces
+            .as_ref()
+            .filter(|_| self.member.is_none())
+            .map(|name| selected.crew()?.member(name))
+            .transpose()?;
+        let same_worktree =
+            self.member.or(replaced.filter(|old| old.post.isolation.is_none() && post.isolation.is_none()));
+        let unfinished =
+            same_worktree.map(|last| selected.unfinished(last, &self.start)).transpose()?.unwrap_or_default();
         let round = Round {
+            unfinished,
             turn: turn.number,
             report: self.report,
             inputs,
@@ -139,6 +150,7 @@ impl Briefing<'_> {
             delegation: state,
             task: post.task.as_ref().map(|id| selected.crew()?.task(id)).transpose()?,
             is_first: self.member.is_none(),
+            left_behind: replaced.map(|old| selected.left_behind(old)).transpose()?.flatten(),
             ticket: state.ticket(turn),
             words: &formats::decode(&order.words),
             worktree: site.repo().root()?,

@@ -12,7 +12,7 @@ use crate::{
     ledger::Draft,
     ops::selected::{Selected, sight},
     protocol::{
-        Blocked, Standing, Turn,
+        Blocked, Phase, Standing, Turn,
         crew::{Isolation, Member},
     },
 };
@@ -84,6 +84,38 @@ impl Selected {
         Ok(Some(Homecoming { commit, files }))
     }
 
+    /// Where an isolated member has work that the crew's branch lacks.
+    pub(super) fn left_behind(&self, member: &Member) -> Result<Option<String>> {
+        let Some(isolation) = &member.post.isolation else { return Ok(None) };
+        let (name, branch) = (&member.post.name, &isolation.branch);
+        if let Ok(site) = self.site(Some(isolation))
+            && self.look_at(isolation)?.is_dirty()
+        {
+            return Ok(Some(format!("{name}'s work, uncommitted in {} on {branch}", site.repo().root()?.display())));
+        }
+        let Some(tip) = self.repo.tip(&format!("refs/heads/{branch}"))? else { return Ok(None) };
+        Ok((!self.repo.is_ancestor(tip, self.repo.head()?)?).then(|| format!("{name}'s work on the branch {branch}")))
+    }
+
+    /// What a member had changed when its last round was lost, or has changed so far in an open one.
+    pub(super) fn unfinished(&self, member: &Member, now: &Snapshot) -> Result<Vec<RepoPath>> {
+        let Some(turn) = self.state.turn(member.round.turn).filter(|_| member.post.writes()) else {
+            return Ok(Vec::new());
+        };
+        let left = match &turn.phase {
+            Phase::Lost { left, .. } => left,
+            Phase::Open if !turn.intent.isolated => now,
+            _ => return Ok(Vec::new()),
+        };
+        let (mut scope, changes) = (Scope::new(&member.post.scope)?, self.repo.changes(turn.start.tree, left.tree)?);
+        Ok(changes
+            .into_iter()
+            .map(|change| change.path)
+            .filter(|path| scope.allows(path))
+            .chain(member.round.unfinished.clone())
+            .collect())
+    }
+
     /// For the worktree of `isolated`, or else the shared one.
     pub(super) fn allowance<'a>(
         &self,
@@ -106,7 +138,12 @@ impl Selected {
     }
 
     /// Gates the worktree of `member`, or the shared one. `papers` are about to be recorded as such.
-    pub(super) fn survey(&self, member: Option<&Member>, papers: &[RepoPath], draft: &mut Draft) -> Result<Surveyed> {
+    pub(in crate::ops) fn survey(
+        &self,
+        member: Option<&Member>,
+        papers: &[RepoPath],
+        draft: &mut Draft,
+    ) -> Result<Surveyed> {
         let (state, crew) = (&self.state, self.crew()?);
         let isolated = member.filter(|member| member.post.isolation.is_some());
         let own_turn = member.and_then(|member| member.open_turn(state));

@@ -34,11 +34,15 @@ pub fn current(selected: &Selected) -> Result<Decided> {
                     "nothing has changed since the last turn, and no violation is open",
                 ));
             }
+            selected.require_no_new_operation(&baseline, &now)?;
             let mut decided = take_in(selected, &baseline, &now, true)?;
             decided.effects.clears = block.map(|block| block.seq);
             if selected.state.turns.last().is_some_and(Turn::is_unfinished) {
                 decided.effects.paths = decided.result.paths.clone();
-                decided.effects.commits = selected.repo.walk(&[now.snapshot.head], &[baseline.snapshot.head])?;
+                // After a rebase the new commits are the writer's own again, or the base's.
+                if selected.repo.is_ancestor(baseline.snapshot.head, now.snapshot.head)? {
+                    decided.effects.commits = selected.repo.walk(&[now.snapshot.head], &[baseline.snapshot.head])?;
+                }
             }
             Ok(decided)
         }
@@ -69,6 +73,9 @@ fn open_violation(selected: &Selected, block: &Block, violation: &Violation) -> 
     // The owner has seen the violation, not what may have been changed since. That gets its own ruling.
     let is_as_seen = [&violation.to, &violation.from].iter().any(|seen| seen.tree == now.snapshot.tree);
     let accepted = if is_as_seen { now } else { selected.repo.recall(&violation.to)? };
+    selected.require_no_new_operation(&start, &accepted).map_err(|_| {
+        Error::new(Token::OperationInProgress, "the change is a half-done merge or rebase, so it can only be reverted")
+    })?;
     let mut decided = take_in(selected, &start, &accepted, is_as_seen)?;
     decided.effects.clears = Some(block.seq);
     decided.effects.violation = Some(violation.charge.id.clone());

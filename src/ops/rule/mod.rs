@@ -188,6 +188,9 @@ fn decide(selected: &Selected, request: &Request, reason: &str, allow: &[String]
             let (mut effects, facts) = state.protocol().rule(state, &petition)?;
             let own = request.plan.as_deref().and_then(|file| own_pathspec(&selected.repo, file));
             effects.free.extend(own.filter(|spec| !state.policy.free.contains(spec)));
+            if decision == Decision::Block {
+                selected.charge_open_turns(&mut draft);
+            }
             plan::look_before_completing(selected, decision, &mut draft)?;
             Ok(Decided { draft, effects, facts, ..Decided::default() })
         }

@@ -25,6 +25,12 @@ impl Crew {
         let collect = |member: &Member| {
             CommandLine::crew(Action::Collect).arg(&member.post.name).flag("--delegation", &delegation.id)
         };
+        if let Some((member, _)) = signs.iter().find(|(_, signs)| signs.worktree_gone) {
+            let dismiss =
+                CommandLine::crew(Action::Dismiss).arg(&member.post.name).flag("--delegation", &delegation.id);
+            return dismiss
+                .because(format!("{}'s worktree is gone, so its round cannot be checked.", member.post.name));
+        }
         let mut reported = signs.iter().filter(|(_, signs)| signs.report).map(|(member, _)| *member);
         if let Some(member) = reported.clone().find(|member| !is_blocked(member)) {
             return collect(member).because(format!("{}'s report is there.", member.post.name));

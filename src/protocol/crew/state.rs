@@ -78,6 +78,8 @@ pub struct Round {
     /// Stored files that the brief points to.
     pub inputs: Vec<Artifact>,
     pub corrections: Vec<Artifact>,
+    /// What a round that gave no report left in the worktree for this one.
+    pub unfinished: Vec<RepoPath>,
     pub schema: Option<Artifact>,
     pub review: Option<(Oid, Oid)>,
 }

@@ -227,6 +227,14 @@ impl Run {
             || !self.bench.history.is_empty()
             || delegation.turns.last().is_some_and(|turn| turn.is_unfinished());
         let edition = self.carry_over(edition, self.task().filter(|_| is_started).map(|task| task.id.as_str()))?;
+        let is_rewritten =
+            self.task().is_some_and(|old| edition.tasks.iter().any(|new| new.id == old.id && new.digest != old.digest));
+        if is_rewritten && delegation.read_only_turn().is_some() {
+            return Err(Error::new(
+                Token::IllegalTransition,
+                "the task in hand is under review as it was; end that turn with `lost`, then amend",
+            ));
+        }
         let has_tasks = edition.tasks.iter().any(|task| task.status == TaskStatus::Pending);
         let mut decided = Decided { amends: Some(edition), ..self.staying() };
         if has_tasks != self.task().is_some() {

@@ -1,7 +1,10 @@
 //! The lists in a report: findings, verdicts and concerns. A line that fits none is a fault, so that
 //! nothing a role raised can be passed over.
 
-use std::{collections::BTreeMap, fmt::Display};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+};
 
 use strum::IntoEnumIterator;
 
@@ -22,10 +25,20 @@ fn option<T: IntoEnumIterator + Display>(word: &str) -> Option<T> {
 fn says_none(line: &str) -> bool {
     let words: Vec<_> = words(without_bullet(line)).take(3).map(str::to_lowercase).collect();
     let words: Vec<_> = words.iter().map(String::as_str).collect();
-    matches!(
-        words[..],
-        [] | ["none", ..] | ["n", "a"] | ["no", "findings" | "concerns" | "issues", ..] | ["no", "new", _]
-    )
+    // "None. All is well" says so, and "None of the tests pass" does not.
+    let is_set_off = without_bullet(line)
+        .trim_start_matches(['*', '`', '_'])
+        .get(4..)
+        .is_some_and(|rest| !rest.trim_start().starts_with(char::is_alphanumeric));
+    match words[..] {
+        []
+        | ["n", "a"]
+        | ["none", "found" | "new" | "noted", ..]
+        | ["no", "findings" | "concerns" | "issues", ..]
+        | ["no", "new", _] => true,
+        ["none", ..] => is_set_off,
+        _ => false,
+    }
 }
 
 fn is_item(line: &Line<'_>) -> bool {
@@ -122,6 +135,24 @@ pub fn findings(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Obse
     observations
 }
 
+/// A grave finding that stands outside `FINDINGS` would be dropped.
+pub fn misplaced<'a>(prose: impl Iterator<Item = (usize, &'a str)>, inside: &[Line<'_>]) -> Vec<Fault> {
+    let is_grave = |text: &str| {
+        words(text).next().and_then(option::<Severity>).is_some_and(|severity| severity != Severity::Minor)
+    };
+    let inside: BTreeSet<_> = inside.iter().map(|line| line.number).collect();
+    let mut prose = prose.filter(|(number, line)| !line.is_empty() && !inside.contains(number)).peekable();
+    let mut faults = Vec::new();
+    while let Some((number, line)) = prose.next() {
+        let has_content = prose.peek().is_some_and(|(_, next)| !says_none(next) && !next.starts_with('#'));
+        let is_heading = line.starts_with('#') && is_grave(line) && has_content;
+        if is_heading || pairs(line).iter().any(|(key, value)| *key == "severity" && is_grave(value)) {
+            faults.push(Fault::at(number, "this reads as a finding, but stands outside `FINDINGS`; move it there"));
+        }
+    }
+    faults
+}
+
 pub fn verdicts(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Judged)> {
     let is_structure = is_structure(lines);
     let mut verdicts: Vec<(usize, Judged)> = Vec::new();
@@ -147,7 +178,8 @@ pub fn verdicts(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Judg
             .filter(|(remark, _)| words(remark).all(|word| option::<Recheck>(word).is_none()))
             .map_or(rest, |(_, rest)| rest);
         let mut said = words(rest);
-        let first = said.next().filter(|_| !rest.trim_start().starts_with('<'));
+        let first =
+            said.next().filter(|word| !rest.trim_start().starts_with('<') && !rest.contains(&format!("{word}?")));
         let is_hedged = said.next().is_some_and(|word| {
             ["or", "if", "but", "partly", "partially"].contains(&word)
                 || word == word.to_uppercase() && option::<Recheck>(word).is_some()
@@ -158,9 +190,9 @@ pub fn verdicts(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Judg
             faults.push(Fault::at(line.number, format!("{id} needs exactly one of {}", text::list(Recheck::iter()))));
             continue;
         };
-        let evidence = rest
-            .split_once(word)
-            .map_or("", |(_, after)| after.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`'));
+        let evidence = rest.split_once(word).map_or("", |(_, after)| {
+            after.trim_start_matches('`').trim_start_matches(|c: char| !c.is_alphanumeric() && !"`<".contains(c))
+        });
         match verdicts.iter().find(|(_, judged)| judged.id == id) {
             Some((first, judged)) if judged.verdict != verdict => faults.push(Fault::at(
                 line.number,
@@ -172,6 +204,12 @@ pub fn verdicts(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Judg
             }
             None => verdicts.push((line.number, Judged { id, verdict, evidence: text::one_line(evidence, MAX_TEXT) })),
         }
+    }
+    for (line, judged) in verdicts.iter().filter(|(_, judged)| judged.verdict == Recheck::Resolved) {
+        let is_bare = judged.evidence.is_empty() || is_placeholder(&judged.evidence);
+        faults.extend(
+            is_bare.then(|| Fault::at(*line, format!("say after RESOLVED how you know that {} is", judged.id))),
+        );
     }
     verdicts
 }

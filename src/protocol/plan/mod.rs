@@ -91,6 +91,21 @@ impl Run {
         }
     }
 
+    /// Whether a move that the phase allows has anything to act on.
+    fn has_object(&self, delegation: &Delegation, by: Move) -> bool {
+        match by {
+            Move::Attest | Move::Validate | Move::Lost => delegation.open_turns().next().is_some(),
+            Move::Rule(Decision::Accept | Decision::Revert) => {
+                !delegation.blocks.is_empty() && delegation.matter().is_ok()
+            }
+            Move::Rule(Decision::Retry) => delegation.retry().is_ok(),
+            Move::Rule(Decision::Widen) => !delegation.policy.scope.is_empty(),
+            Move::Rule(Decision::Park) => self.open_findings().any(|finding| !finding.is_blocking()),
+            Move::Rule(Decision::ExtraWave) => self.pace.phase == Phase::RulingRequired,
+            _ => true,
+        }
+    }
+
     /// Gives a refusal that is about the order of moves the plan's own token, and the legal moves.
     pub fn explain(&self, delegation: &Delegation, error: Error) -> Error {
         let about_order = [
@@ -104,7 +119,11 @@ impl Run {
             return error;
         }
         let phase = self.phase(delegation);
-        let legal: Vec<_> = table::legal_moves(phase).iter().map(Move::to_string).collect();
+        let legal: Vec<_> = table::legal_moves(phase)
+            .iter()
+            .filter(|by| self.has_object(delegation, **by))
+            .map(Move::to_string)
+            .collect();
         let detail =
             format!("{} (the phase is {phase}, where the legal moves are: {})", error.detail, legal.join(", "));
         error.reworded(Token::IllegalTransition, detail).with("legal", legal)

@@ -105,8 +105,8 @@ impl Move {
             Fact::Terminal(_) => Some(Conclude),
             _ => None,
         });
-        // `validate` attests on its way.
-        moves.reduce(|first, later| if first == Attest { later } else { first })
+        // `validate` attests on its way, and a command that ends the run gates its open turn first.
+        moves.reduce(|first, later| if first == Attest || matches!(later, Rule(_) | Conclude) { later } else { first })
     }
 }
 

@@ -69,7 +69,7 @@ fn any_report(run: &Run, role: Role, random: &mut Rng) -> String {
     let verdicts: String = judged
         .map(|it| {
             format!(
-                "- {}: {}\n",
+                "- {}: {}. Seen.\n",
                 it.id,
                 pick(&["RESOLVED", "RESOLVED", "RESOLVED", "STILL_PRESENT", "REGRESSION", "NEEDS_CONTEXT"])
             )
@@ -285,6 +285,9 @@ fn no_finding_can_hide_behind_an_approval() {
         "- severity: Minor\n  location: a\n  evidence: b\n- Critical: it leaks".into(),
         "- severity: High\n  location: a\n  evidence: b".into(),
         "It leaks.".into(),
+        "None of the tests pass".into(),
+        format!("none\n\n## Also\n{critical}"),
+        "none\n\n### Critical\n- a.rs:3 loses data".into(),
         String::new(),
     ] {
         assert!(review(&format!("SPEC: PASS\nQUALITY: APPROVED\nFINDINGS:\n{findings}\n")).is_err(), "{findings}");

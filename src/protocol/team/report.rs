@@ -44,7 +44,7 @@ pub fn read(role: Role, text: &str) -> Result<Reading, Vec<Fault>> {
 fn merge_recommendations(document: &Document<'_>) -> Vec<Fault> {
     let phrases = [
         r"\brecommend(s|ed|ing)?\s+((to|a|an|we|you|that|this|it|be|for|against|not)\s+)*merg(e|ed|ing)\b",
-        r"\b(ready|safe|good|fine|ok|okay|approved)[ -](to|for)[ -](be\s+)?merg(e|ed|ing)\b",
+        r"\b(ready|safe|good|fine|ok|okay|approved)[ -](to|for)[ -](be\s+)?merg(e|ed|ing)(\s*([^\w\s]|$)|\s+(now|as|into|to|this|it|once|after)\b)",
         r"\b(should|can)\s+(now\s+|safely\s+)?be\s+merged\s*([.!]|$|now|as\s+is|(in)?to\s+(main|master))",
         r"\b(please\s+merge|merge[ -]ready)\b",
         r"^\W*(verdict|decision)\W+merge\b",
@@ -117,6 +117,8 @@ mod tests {
             "Recommendation: merged",
             "Recommendation: merge-blocked",
             "Recommendation: ~~merge~~",
+            "## Recommendation\nmerge\n\nOnly once the failing test is fixed.",
+            "## Recommendation\nmerge\n\nActually, repair.",
             "## Recommendation\n- [ ] merge",
             "## Recommendation\n- merge\n- repair",
             "```\nRecommendation: merge\n```",
@@ -150,6 +152,7 @@ mod tests {
             "I give no merge recommendation.",
             "Whether it is ready to merge is for the evaluator.",
             "Two ranges can be merged when they overlap.",
+            "It is safe to merge configs with duplicate keys.",
             "Recommendation: none",
         ] {
             assert!(passes(line), "{line}");

@@ -32,6 +32,8 @@ pub struct MemberBrief<'a> {
     pub round: &'a Round,
     pub task: Option<&'a Task>,
     pub is_first: bool,
+    /// Work of the isolated member that this one replaces.
+    pub left_behind: Option<String>,
     pub ticket: Ticket,
     pub words: &'a str,
     pub worktree: &'a Path,
@@ -95,6 +97,14 @@ impl Display for MemberBrief<'_> {
         }
         writeln!(f, "What you change is read from git afterwards, and your report is held against it.\n")?;
 
+        if !round.unfinished.is_empty() {
+            writeln!(
+                f,
+                "- A round that was lost left unfinished work in {}. It is yours to check.",
+                code_list(&round.unfinished)
+            )?;
+        }
+        self.left_behind.iter().try_for_each(|work| writeln!(f, "- You may draw on {work}."))?;
         let files = self.inputs.iter().map(|input| (input.label.as_str(), &input.frame_path));
         for (label, file) in
             files.chain(self.package.iter().map(|package| ("commits and diff to review", &package.path)))

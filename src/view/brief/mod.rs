@@ -177,6 +177,13 @@ impl Brief<'_> {
         if !policy.scratch.is_empty() {
             writeln!(f, "- Anyone may leave uncommitted output in {}.", code_list(&policy.scratch))?;
         }
+        if self.turn.id.writes() && self.turn.id.number == 1 && !policy.unfinished.is_empty() {
+            writeln!(
+                f,
+                "- An earlier writer left these unfinished. They are yours to check and commit: {}.",
+                code_list(&policy.unfinished)
+            )?;
+        }
         if !self.earlier_dirt.is_empty() {
             writeln!(
                 f,
