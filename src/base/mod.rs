@@ -11,7 +11,7 @@ mod time;
 mod token;
 
 pub use digest::Digest;
-pub use error::{Error, IoContext, Result};
+pub use error::{Error, Failure, IoContext, Result};
 pub use next::{Action, CommandLine, Next};
 pub use oid::Oid;
 pub use path::RepoPath;

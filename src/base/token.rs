@@ -74,6 +74,7 @@ pub enum Token {
 
     BaselineUnavailable,
     GitFailed,
+    GitReadOnly,
     HistoryIncomplete,
     IoFailed,
     LedgerBusy,
@@ -91,6 +92,7 @@ impl Token {
             | UnsupportedTopology | Usage => 2,
             BaselineUnavailable
             | GitFailed
+            | GitReadOnly
             | HistoryIncomplete
             | IoFailed
             | LedgerBusy

@@ -64,7 +64,11 @@ impl Render for crew::round::Sent {
             true => format!("Start a child named {}{model} with this prompt", self.agent_name),
             false => format!("Send this to {}; start no new child", self.address),
         };
-        line(format!("{what}:\n\n{}\n", self.message))
+        lines(
+            [format!("{what}:\n\n{}\n", self.message)]
+                .into_iter()
+                .chain(self.spawn_calls.iter().map(ToString::to_string)),
+        )
     }
 }
 

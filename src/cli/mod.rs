@@ -80,9 +80,11 @@ enum Command {
     Show(ops::show::Request),
     /// Show what a turn, a violation or the whole delegation changed
     Diff(ops::diff::Request),
-    /// Run a git hook's check
+    /// Run a git hook's or an agent host's check
     #[command(subcommand)]
-    Hook(ops::hook::Request),
+    Hook(Hook),
+    /// Serve the commands as MCP tools, over standard input and output
+    Mcp,
     /// Install the git hooks, beside any that are there
     Init(ops::init::Request),
     /// Remove the git hooks, and keep the ledger
@@ -91,6 +93,14 @@ enum Command {
     Resolve(ops::resolve::Request),
     /// Run a whole delivery with scripted roles in a scratch repository
     Demo(ops::demo::Request),
+}
+
+#[derive(clap::Subcommand)]
+enum Hook {
+    #[command(flatten)]
+    Git(ops::hook::Request),
+    /// Answer an agent host's event, read from standard input
+    Host,
 }
 
 #[derive(clap::Subcommand)]
@@ -148,7 +158,9 @@ pub fn main() -> ExitCode {
         Command::Log(target) => out.finish(ops::log::run(target)),
         Command::Show(request) => out.finish(ops::show::run(request)),
         Command::Diff(request) => out.finish(ops::diff::run(request)),
-        Command::Hook(request) => out.finish(ops::hook::run(request)),
+        Command::Hook(Hook::Git(request)) => out.finish(ops::hook::run(request)),
+        Command::Hook(Hook::Host) => crate::hosts::hook(),
+        Command::Mcp => crate::mcp::serve(),
         Command::Init(request) => out.finish(ops::init::init(request)),
         Command::Uninstall(request) => out.finish(ops::init::uninstall(request)),
         Command::Resolve(request) => out.finish(ops::resolve::run(request)),

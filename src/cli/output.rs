@@ -11,41 +11,22 @@ use serde::Serialize;
 use super::text::{Render, Text};
 use crate::{
     base::{Error, Next, Result, text::printable},
-    ops::Reply,
-    protocol::plan::Position,
+    ops::{Envelope, Reply},
 };
 
 pub struct Output {
     pub json: bool,
 }
 
-#[derive(Serialize)]
-struct Envelope<'a, T> {
-    ok: bool,
-    #[serde(flatten)]
-    body: &'a T,
-    #[serde(flatten)]
-    position: Option<&'a Position>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    warnings: &'a [String],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    next: Option<&'a Next>,
-}
-
 impl Output {
     pub fn finish<T: Serialize + Render>(&self, outcome: Result<Reply<T>>) -> ExitCode {
-        let Reply { body, next, position, warnings } = match outcome {
+        let reply = match outcome {
             Ok(reply) => reply,
             Err(error) => return self.failure(&error),
         };
+        let Reply { body, next, position, warnings } = &reply;
         let written = if self.json {
-            print_json(&Envelope {
-                ok: true,
-                body: &body,
-                position: position.as_ref(),
-                warnings: &warnings,
-                next: next.as_ref(),
-            })
+            print_json(&Envelope::success(&reply))
         } else {
             let written = print_text(body.render(next.as_ref()));
             warnings.iter().for_each(|warning| advise(AnsiColor::Yellow, "warning", warning));
@@ -71,15 +52,8 @@ impl Output {
 
     /// The exit code does not depend on whether anybody reads the message.
     pub fn failure(&self, error: &Error) -> ExitCode {
-        let fallback = Next::none("Mend the cause, then repeat the command.");
         if self.json {
-            let _ = print_json(&Envelope {
-                ok: false,
-                body: &**error,
-                position: None,
-                warnings: &[],
-                next: error.next.as_ref().or(Some(&fallback)),
-            });
+            let _ = print_json(&Envelope::failure(error));
         } else {
             advise(AnsiColor::Red, &format!("error[{}]", error.token), &error.detail);
             let warnings = error.facts.get("warnings").and_then(|warnings| warnings.as_array()).into_iter().flatten();

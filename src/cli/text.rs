@@ -76,17 +76,21 @@ impl Render for ops::next::Standpoint {
 
 impl Render for ops::dispatch::Dispatched {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let Summons { role, ticket, prompt, model_id, tier, reissued, .. } = &self.summons;
+        let Summons { role, ticket, prompt, model_id, tier, reissued, spawn_calls, .. } = &self.summons;
         let verb = if *reissued { "Reissued" } else { "Dispatched" };
         let model = model_id.as_ref().map(|model| format!(" on the model {model}"));
         let how = model.or(tier.map(|tier| format!(" at the tier {tier}"))).unwrap_or_default();
-        lines([
-            format!(
-                "{verb} the {role} of {}, ticket {ticket}. Start a fresh child{how} with this prompt:",
-                self.story_id
-            ),
-            format!("\n{prompt}\n"),
-        ])
+        lines(
+            [
+                format!(
+                    "{verb} the {role} of {}, ticket {ticket}. Start a fresh child{how} with this prompt:",
+                    self.story_id
+                ),
+                format!("\n{prompt}\n"),
+            ]
+            .into_iter()
+            .chain(spawn_calls.iter().map(ToString::to_string)),
+        )
     }
 }
 
@@ -128,7 +132,10 @@ impl Render for ops::validate::Validated {
         };
         let result = match (self.recommendation, &self.commits) {
             (Some(verdict), _) => format!(", and its verdict is {verdict}"),
-            (_, Some(commits)) => format!(", with {} up to {}", count(commits.len(), "commit"), self.head.short()),
+            (_, Some(commits)) => {
+                let proxy = if self.made_by_validate.is_empty() { "" } else { ", committed for it with no hook run" };
+                format!(", with {} up to {}{proxy}", count(commits.len(), "commit"), self.head.short())
+            }
             _ => String::new(),
         };
         line(format!("The {} {verb}{result}.", self.role))
@@ -211,7 +218,8 @@ impl Render for ops::witness::Witnessed {
             (false, true) => " The required check is met.",
             (false, false) => " The required check is not met.",
         };
-        Text::Aside(format!("Witnessed exit {} on tree {}.{check}\n", self.run.exit_code, self.run.tree.short()))
+        let (tree, how) = (self.run.tree.short(), self.run.provenance());
+        Text::Aside(format!("Witnessed exit {} on tree {tree}{how}.{check}\n", self.run.exit_code))
     }
 
     fn exit_code(&self) -> u8 {
@@ -286,10 +294,17 @@ impl Render for ops::hook::Allowed {
 
 impl Render for ops::init::Hooks {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let row = |state: ops::init::State, path: &str| format!("{:<10} {path}", state.to_string());
+        let mut all = Vec::from_iter(self.dry_run.then(|| "A dry run: nothing was changed.".to_owned()));
         match &self.manual {
-            Some(manual) => Text::Words(manual.clone()),
-            None => lines(self.hooks.iter().map(|hook| format!("{:<10} {}", hook.state.to_string(), hook.path))),
+            Some(manual) => all.push(manual.trim_end().into()),
+            None => all.extend(self.hooks.iter().map(|hook| row(hook.state, &hook.path))),
         }
+        all.extend(self.hosts.presets_path.iter().map(|path| row(ops::init::State::Installed, path)));
+        all.extend((!self.hosts.files.is_empty()).then(|| "\nThe project's files, to commit:".to_owned()));
+        all.extend(self.hosts.files.iter().map(|file| row(file.state, &file.path)));
+        all.extend(self.first_prompt.iter().map(|prompt| format!("\nThen tell your agent:\n\n    {prompt}\n")));
+        lines(all)
     }
 }
 

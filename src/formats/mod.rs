@@ -13,6 +13,7 @@ pub mod manifest;
 pub mod models;
 pub mod plan;
 pub mod schema;
+pub mod settings;
 
 pub use citation::{Citation, citations};
 pub use encoding::decode;

@@ -2,6 +2,8 @@
 
 use std::{
     fs::{self, File},
+    io::ErrorKind,
+    path::PathBuf,
     sync::mpsc,
     time::Duration,
 };
@@ -16,11 +18,30 @@ pub struct WriteLock {
 }
 
 impl Repo {
-    pub fn lock(&self, patience: Duration) -> Result<WriteLock> {
+    fn lock_file(&self) -> Result<(File, PathBuf)> {
         let folder = self.common_dir().join("delta");
         let path = folder.join("lock");
-        fs::create_dir_all(&folder).cannot("create", &folder)?;
-        let file = File::options().create(true).append(true).open(&path).cannot("open", &path)?;
+        match fs::create_dir_all(&folder).and_then(|()| File::options().create(true).append(true).open(&path)) {
+            Err(cause) if matches!(cause.kind(), ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied) => {
+                let detail = format!("cannot write in {}: {cause}", self.common_dir().display());
+                Err(Error::new(Token::GitReadOnly, detail).hint(
+                    "If a sandbox such as Codex's keeps it read-only, call the MCP tool of the same name, which \
+                     `git-delta-team init --host codex` sets up. A delegation that starts there has delta.sandboxed \
+                     pinned: `validate` commits for its writers, and `witness` leaves a receipt. Otherwise check the \
+                     folder's permissions.",
+                ))
+            }
+            opened => opened.cannot("open", &path).map(|file| (file, path)),
+        }
+    }
+
+    /// For before a snapshot, which would fail with a less useful message.
+    pub fn require_writable(&self) -> Result<()> {
+        self.lock_file().map(drop)
+    }
+
+    pub fn lock(&self, patience: Duration) -> Result<WriteLock> {
+        let (file, path) = self.lock_file()?;
         if file.try_lock().is_ok() {
             return Ok(WriteLock { _file: file });
         }

@@ -3,9 +3,11 @@
 //! gix reads, and writes objects. Git itself moves refs and files, and answers what is rare enough
 //! that its exact behaviour is worth a process.
 
+mod commit;
 mod config;
 mod diff;
 mod history;
+mod ignore;
 mod lock;
 mod notes;
 mod objects;

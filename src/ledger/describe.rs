@@ -55,7 +55,8 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
         }
         Fact::Witnessed(run) => {
             let changed = if run.changed_tree { ", and changed the tree" } else { "" };
-            format!("witnessed `{}` exit {}{changed}", one_line(&text::shell_words(&run.command), 80), run.exit_code)
+            let command = one_line(&text::shell_words(&run.command), 80);
+            format!("witnessed `{command}` exit {}{changed}{}", run.exit_code, run.provenance())
         }
         Fact::ArtifactPublished { publication, .. } => published(&or_unknown(who), publication),
         Fact::Blocked(blocked) => {
@@ -95,10 +96,11 @@ fn published(who: &str, publication: &Publication) -> String {
         }
         (Some(verdict), _) => format!("{} recommends {verdict}", who),
         (None, Some(range)) => format!(
-            "{} published {} up to {}",
+            "{} published {} up to {}{}",
             who,
             count(range.commits.len(), "commit"),
-            publication.snapshot.head.short()
+            publication.snapshot.head.short(),
+            if range.made_by_validate.is_empty() { "" } else { ", committed for it by validate" }
         ),
         (None, None) => format!("{} published {}{late}", who, publication.report.path.file_name()),
     }

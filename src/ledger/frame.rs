@@ -29,6 +29,29 @@ pub enum Found {
     Unfit(String),
 }
 
+/// A turn's folder in the frame for what its host's hook saw when the child stopped with no valid report.
+pub struct Stops(pub String);
+
+impl Stops {
+    pub fn of(turn: TurnRef) -> Self {
+        Self(turn.file("stops"))
+    }
+
+    pub fn messages(&self) -> String {
+        format!("{}/messages", self.0)
+    }
+
+    /// The child has been asked for its report.
+    pub fn asked(&self) -> String {
+        format!("{}/asked", self.0)
+    }
+
+    /// The child has stopped for good.
+    pub fn ended(&self) -> String {
+        format!("{}/ended", self.0)
+    }
+}
+
 impl Frame {
     pub fn new(worktree: &Path, id: impl std::fmt::Display) -> Self {
         Self { frames: worktree.join(FRAMES), name: format!("{PREFIX}{id}") }

@@ -9,7 +9,7 @@ mod read;
 mod write;
 
 pub use describe::describe;
-pub use frame::{Found, Frame};
+pub use frame::{Found, Frame, Stops};
 pub use layout::{Key, LEDGER_REF, LOCAL_REFS, NOTES_REF, Place};
 pub use pins::Pins;
 pub use read::Ledger;

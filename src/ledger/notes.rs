@@ -134,6 +134,8 @@ fn attestation(turn: TurnRef, identity: Option<&Identity>, publication: &Publica
         field("tree", reviewed.unwrap_or(publication.snapshot.tree)),
     ]);
     fields.extend((reviewed.is_none() && publication.snapshot.is_dirty()).then(|| field("worktree", "dirty")));
+    let is_proxy = publication.range.as_ref().is_some_and(|range| !range.made_by_validate.is_empty());
+    fields.extend(is_proxy.then(|| field("committed-by", "validate")));
     fields.extend(publication.late.then(|| field("late", true)));
     fields
 }
@@ -142,6 +144,7 @@ fn witness(run: &Witness) -> Vec<String> {
     let mut fields =
         vec![field("command", text::shell_words(&run.command)), field("exit", run.exit_code), field("tree", run.tree)];
     fields.extend(run.changed_tree.then(|| field("changed-tree", true)));
+    fields.extend(run.receipt.iter().map(|_| field("source", "receipt")));
     fields
 }
 

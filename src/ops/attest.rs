@@ -10,7 +10,7 @@ use crate::{
     protocol::{Blocked, Claim, DelegationId, Fact, Identity, Name, Pick, Role, Ticket, Tier, Turn},
 };
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[group(skip)]
 pub struct Request {
     /// The turn [default: the one that is open, or else due]
@@ -24,7 +24,7 @@ pub struct Request {
     pub writing: Writing,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Child {
     /// The host's id for the child
     #[arg(long, value_name = "ID")]
@@ -62,6 +62,10 @@ impl Child {
 }
 
 impl Request {
+    pub(super) fn of(ticket: Ticket) -> Self {
+        Self { ticket: Some(ticket), ..Self::default() }
+    }
+
     /// The turn in question, unless a block stands in its way.
     pub(super) fn pick(&self, selected: &Selected) -> Result<Pick> {
         let state = &selected.state;
@@ -98,43 +102,39 @@ pub struct Attested {
 
 pub fn run(request: &Request) -> Result<Reply<Attested>> {
     let claim = request.child.claim()?;
-    Selected::open(Repo::discover()?, &request.writing.target, request.ticket.as_ref())?.run(|selected| {
-        let outcome = selected.write(&request.writing, |selected| {
-            let state = &selected.state;
-            state.require_open()?;
-            let (turn, mut draft) = match request.pick(selected)? {
-                Pick::Open(turn) => (turn, Draft::default()),
-                Pick::New(turn, facts) if !state.protocol().assignment(state, turn.id.role).late => {
-                    (turn, Draft::of(facts))
-                }
-                Pick::New(turn, _) | Pick::Passed(turn) => {
-                    return Err(Error::new(Token::NoOpenTurn, format!("the {}'s turn is over", turn.id.role))
-                        .with("role", turn.id.role));
-                }
-            };
-            if let Some((draft, blocked)) = mismatch(selected, &turn, &claim) {
-                return Ok((draft, Err(blocked)));
+    Selected::open(Repo::discover()?, &request.writing.target, request.ticket.as_ref())?
+        .run(|selected| record(selected, request, &claim))
+}
+
+pub(super) fn record(selected: &mut Selected, request: &Request, claim: &Claim) -> Result<Attested> {
+    let outcome = selected.write(&request.writing, |selected| {
+        let state = &selected.state;
+        state.require_open()?;
+        let (turn, mut draft) = match request.pick(selected)? {
+            Pick::Open(turn) => (turn, Draft::default()),
+            Pick::New(turn, facts) if !state.protocol().assignment(state, turn.id.role).late => {
+                (turn, Draft::of(facts))
             }
-            let identity = state
-                .identify(&turn, std::slice::from_ref(&claim))
-                .map_err(|error| error.with("role", turn.id.role))?;
-            if turn.identity.as_ref() != Some(&identity) {
-                draft.record(Fact::RoleStarted { turn: turn.id, identity: identity.clone() });
+            Pick::New(turn, _) | Pick::Passed(turn) => {
+                return Err(Error::new(Token::NoOpenTurn, format!("the {}'s turn is over", turn.id.role))
+                    .with("role", turn.id.role));
             }
-            let (delegation_id, ticket) = (state.id.clone(), state.ticket(turn.id));
-            Ok((
-                draft,
-                Ok(Attested {
-                    delegation_id,
-                    ticket,
-                    role: turn.id.role,
-                    identity,
-                    identity_provenance: "host-attested",
-                }),
-            ))
-        })?;
-        outcome.map_err(|blocked| selected.refusal(&blocked))
-    })
+        };
+        if let Some((draft, blocked)) = mismatch(selected, &turn, claim) {
+            return Ok((draft, Err(blocked)));
+        }
+        let identity =
+            state.identify(&turn, std::slice::from_ref(claim)).map_err(|error| error.with("role", turn.id.role))?;
+        if turn.identity.as_ref() != Some(&identity) {
+            draft.record(Fact::RoleStarted { turn: turn.id, identity: identity.clone() });
+        }
+        let (delegation_id, ticket) = (state.id.clone(), state.ticket(turn.id));
+        Ok((
+            draft,
+            Ok(Attested { delegation_id, ticket, role: turn.id.role, identity, identity_provenance: "host-attested" }),
+        ))
+    })?;
+    outcome.map_err(|blocked| selected.refusal(&blocked))
 }
 
 pub(super) fn mismatch(selected: &Selected, turn: &Turn, claim: &Claim) -> Option<(Draft, Blocked)> {

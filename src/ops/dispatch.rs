@@ -4,7 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{Reply, Writing, input, now, selected::Selected};
+use super::{
+    Reply, Writing,
+    host::{Spawn, SpawnCall},
+    input, now,
+    selected::Selected,
+};
 use crate::{
     base::{Action, Error, RepoPath, Result, Token, text},
     formats::{self, plan::Plan},
@@ -53,16 +58,20 @@ pub struct Summons {
     /// The same for every issue of one intent, to find its child by.
     pub dispatch_key: String,
     pub reissued: bool,
+    /// For each host that is set up here.
+    pub spawn_calls: Vec<SpawnCall>,
 }
 
 impl Summons {
     pub(super) fn of(selected: &Selected, turn: &Turn, reissued: bool) -> Result<Self> {
         let (state, frame, role) = (&selected.state, selected.frame()?, turn.id.role);
         let (ticket, worktree) = (state.ticket(turn.id), selected.repo.root()?.display().to_string());
+        let prompt = brief::prompt(&ticket, role, &worktree);
         Ok(Self {
             role,
             attempt: turn.attempt,
-            prompt: brief::prompt(&ticket, role, &worktree),
+            spawn_calls: Spawn { selected, turn, prompt: &prompt }.calls(),
+            prompt,
             brief_path: frame.path(turn.id.file(brief::FILE_NAME)).display().to_string(),
             report_path: frame.path(state.report_path(turn.id)).display().to_string(),
             model_id: turn.intent.model_id.clone(),
@@ -92,10 +101,15 @@ pub fn run(Request { context, writing }: &Request) -> Result<Reply<Dispatched>> 
         selected.untamper()?;
         let (state, summons) = (&selected.state, Summons::of(selected, &turn, reissued)?);
         let ticket = &summons.ticket;
-        after = Some(state.command(Action::Wait).because(format!(
-            "First start a fresh child, with no chat history, and give it only the prompt. `attest {ticket} --session \
-             ID` records the host's id for it, or pass that to `validate` when it has ended."
-        )));
+        let session = match summons.spawn_calls.iter().any(|call| call.host.has_fired(&selected.repo)) {
+            true => "The host's hooks record its id. When it has ended, run `next`.".into(),
+            false => format!(
+                "`attest {ticket} --session ID` records the host's id for it, or pass that to `validate` when it has \
+                 ended."
+            ),
+        };
+        let why = format!("First start a fresh child, with no chat history, and give it only the prompt. {session}");
+        after = Some(state.command(Action::Wait).because(why));
         Ok(Dispatched {
             delegation_id: state.id.clone(),
             story_id: state.story.clone(),

@@ -9,6 +9,7 @@ pub mod demo;
 pub mod diff;
 pub mod dispatch;
 pub mod hook;
+pub mod host;
 pub mod init;
 pub mod log;
 pub mod lost;
@@ -28,32 +29,16 @@ pub mod witness;
 mod blocking;
 mod input;
 mod projection;
+mod reply;
 mod selected;
 mod settings;
 mod signs;
 
 use std::time::SystemTime;
 
-use crate::{
-    base::{Error, Next, Result, Timestamp, Token},
-    protocol::plan::Position,
-};
+use crate::base::{Error, Result, Timestamp, Token};
+pub use reply::*;
 pub use selected::{Target, Writing};
-
-/// What an operation has to say when it succeeds.
-pub struct Reply<T> {
-    pub body: T,
-    pub next: Option<Next>,
-    /// Where a plan run stands now.
-    pub position: Option<Position>,
-    pub warnings: Vec<String>,
-}
-
-impl<T> Reply<T> {
-    pub fn plain(body: T) -> Self {
-        Self { body, next: None, position: None, warnings: Vec::new() }
-    }
-}
 
 fn now() -> Timestamp {
     SystemTime::now().into()

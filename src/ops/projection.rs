@@ -8,7 +8,7 @@ use crate::{
     formats::{MAX_ARTIFACT_BYTES, data},
     gate::{base, submission::manifest_path},
     git::DiffStyle,
-    ledger::{Found, Frame},
+    ledger::{Found, Frame, Stops},
     protocol::{Artifact, Delegation, Turn, TurnRef},
     view::brief::Package,
 };
@@ -130,6 +130,7 @@ impl Selected {
                 Some(before) if counts(before) && !counts(turn) => turn.id.label(),
                 Some(before) if before.opened_at != turn.opened_at => {
                     frame.set_aside(&Frame::marker(turn.id), &format!("started-{}", turn.id.label()))?;
+                    frame.set_aside(&Stops::of(turn.id).0, &format!("stops-{}", turn.id.label()))?;
                     format!("reissued-{}", turn.id.label())
                 }
                 None if turn.brief.is_some() => format!("before-{}", turn.id.label()),

@@ -135,7 +135,7 @@ pub(super) struct LocalPreset {
 }
 
 /// Presets stay on the machine, so that no model id enters the project's files.
-fn presets_file() -> PathBuf {
+pub(super) fn presets_file() -> PathBuf {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let home = std::env::home_dir().unwrap_or_default();
     let config =

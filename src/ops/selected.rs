@@ -176,6 +176,7 @@ impl Selected {
     /// delegation has moved meanwhile.
     pub fn write<T>(&mut self, writing: &Writing, decide: impl Fn(&Self) -> Result<(Draft, T)>) -> Result<T> {
         self.expect(writing)?;
+        self.repo.require_writable()?;
         let early = match decide(self) {
             Ok(decided) => decided,
             // A refusal that rests on a corrupt state would send the user the wrong way.

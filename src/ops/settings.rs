@@ -51,9 +51,17 @@ pub fn scratch(repo: &Repo) -> Result<Vec<String>> {
 
 /// Whether snapshots read every file instead of trusting timestamps.
 pub fn hash_all(repo: &Repo) -> Result<bool> {
-    const KEY: &str = "delta.hashAll";
-    match (repo.switch(KEY), repo.setting(KEY)) {
-        (None, Some(_)) => Err(invalid(KEY, "expected true or false")),
+    switch(repo, "delta.hashAll")
+}
+
+/// Whether roles cannot write to git, so that `validate` commits for them and takes their receipts.
+pub fn sandboxed(repo: &Repo) -> Result<bool> {
+    switch(repo, "delta.sandboxed")
+}
+
+fn switch(repo: &Repo, key: &str) -> Result<bool> {
+    match (repo.switch(key), repo.setting(key)) {
+        (None, Some(_)) => Err(invalid(key, "expected true or false")),
         (switch, _) => Ok(switch.unwrap_or(false)),
     }
 }

@@ -8,11 +8,11 @@ use super::{
     settings,
 };
 use crate::{
-    base::{Next, Result, Snapshot, Timestamp},
+    base::{Action, Next, Result, Snapshot, Timestamp, text},
     formats::MAX_ARTIFACTS,
     gate::submission::manifest_path,
     git::Repo,
-    ledger::Frame,
+    ledger::{Frame, Stops},
     protocol::{Signs, Turn, crew::Member},
 };
 
@@ -25,8 +25,23 @@ impl Selected {
             || state.blocks.iter().any(|block| block.cause.turn.is_none());
         match state.crew().filter(|_| !holds_everybody) {
             Some(crew) => crew.next(state, &self.members_signs()),
-            None => state.next(signs),
+            None => self.with_last_words(state.next(signs)),
         }
+    }
+
+    /// A role that could not write its file may have given its report as its answer.
+    fn with_last_words(&self, mut next: Next) -> Next {
+        let turn = self.state.open_turns().next().filter(|_| next.action == Action::Lost);
+        let (Some(turn), Ok(frame)) = (turn, self.frame()) else { return next };
+        let messages = frame.files_in(&Stops::of(turn.id).messages(), MAX_ARTIFACTS);
+        if !messages.is_empty() {
+            next.why += &format!(
+                " First read what it said, in {}. If one of those is its whole report, pass that to `validate \
+                 --report FILE` instead.",
+                text::list(messages.iter().rev().take(2).map(|file| frame.path(file).display().to_string()))
+            );
+        }
+        next
     }
 
     /// The signs of each member of a crew that is at work.
@@ -85,7 +100,8 @@ impl Selected {
         let overdue = Some(quiet(touched))
             .filter(is_overdue)
             .map(|_| quiet(touched.max(self.last_edit(&self.repo, &turn.start).unwrap_or_default())));
-        Signs { child, age: now().since(turn.opened_at), overdue: overdue.filter(is_overdue), ..signs }
+        let ended = !report && frame.modified(&Stops::of(turn.id).ended()).is_some();
+        Signs { child, ended, age: now().since(turn.opened_at), overdue: overdue.filter(is_overdue), ..signs }
     }
 
     /// When a file that differs from `start` was last written, or a commit last made.

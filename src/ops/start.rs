@@ -128,6 +128,8 @@ impl Options {
                 policy
             }
         };
+        // A successor may run under another host, so this is never inherited.
+        policy.sandboxed = settings::sandboxed(repo)?;
         if let Some(session) = &self.supervisor {
             let session: Name = session.parse().map_err(|why| {
                 Error::new(Token::HostSupervisorRequired, format!("--supervisor: {why}"))
@@ -208,6 +210,7 @@ impl Launch<'_> {
         here: Repo,
         set_up: impl FnOnce(&Repo, &Capture, &mut Draft) -> Result<(Setup, Vec<Fact>)>,
     ) -> Result<Reply<Started>> {
+        here.require_writable()?;
         let mut policy = self.options.policy(&here, self.predecessor.as_ref())?;
         policy.free.extend(self.free.iter().filter(|spec| !policy.free.contains(spec)).cloned().collect::<Vec<_>>());
         if !self.options.worktree {

@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::{
-    Reply, Target, now,
+    Reply, Target,
+    host::{self, Host, Setup},
+    now,
     selected::{Selected, nothing_here},
 };
 use crate::{
@@ -62,7 +64,9 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
         (None, None) => ledger.leases()?,
         (None, Some(place)) => {
             let (state, uncommitted_frames) = (ledger.state(place)?, stray_frames(ledger, FRAMES_AT_A_GLANCE)?);
+            let silence = silent_hosts(&repo);
             let reply = Selected::new(repo, state).run(|selected| {
+                selected.warn(silence);
                 let summary = Summary::of(&selected.state, selected.frame().and(selected.repo.root()).ok(), now());
                 Ok(Overview { shown: Shown::One(Box::new(summary)), uncommitted_frames })
             })?;
@@ -71,7 +75,7 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
         }
     };
 
-    let (mut delegations, mut warnings) = (Vec::new(), Vec::new());
+    let (mut delegations, mut warnings) = (Vec::new(), silent_hosts(&repo));
     for place in &places {
         match ledger.state(place) {
             Ok(state) => delegations.push(Summary::of(&state, None, now())),
@@ -83,6 +87,13 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
     let in_play = place.filter(|_| target.story.is_some()).and_then(|place| ledger.state(&place).ok());
     let idle = (places.is_empty() && target.story.is_none()).then(|| nothing_here(ledger)).transpose()?;
     Ok(Reply { body, position: None, next: in_play.map(|state| Selected::new(repo, state).next()).or(idle), warnings })
+}
+
+fn silent_hosts(repo: &Repo) -> Vec<String> {
+    match Host::all().any(|host| host.is_silent(repo)) {
+        true => host::survey(repo).iter().filter_map(Setup::silence).collect(),
+        false => Vec::new(),
+    }
 }
 
 /// Frames in this worktree that the ledger knows nothing of, among the first `limit`.

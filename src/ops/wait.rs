@@ -8,6 +8,7 @@ use super::{Reply, Target, selected::Selected, settings};
 use crate::{
     base::{Error, Result, Token, text},
     git::Repo,
+    ledger::Stops,
     protocol::{DelegationId, Signs, Turn},
 };
 
@@ -96,6 +97,11 @@ fn wait(selected: &mut Selected, timeout: Option<Duration>) -> Result<Cause> {
         }
         if selected.state.revision != revision {
             return Ok(Cause::StateChanged);
+        }
+        let has_ended =
+            |turn: &Turn| selected.frame().is_ok_and(|it| it.modified(&Stops::of(turn.id).ended()).is_some());
+        if now.is_empty() && selected.state.crew().is_none() && selected.state.open_turns().any(has_ended) {
+            return Ok(Cause::NothingRunning);
         }
         if began.elapsed() >= next_look {
             let mut all = selected.members_signs().into_iter().map(|(_, signs)| signs).chain([selected.signs()]);

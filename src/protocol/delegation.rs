@@ -66,6 +66,9 @@ pub struct Policy {
     #[serde(default)]
     pub free: Vec<String>,
     pub hash_all: bool,
+    /// Roles cannot write to git, so `validate` commits for a writer, and a witness may be a receipt.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sandboxed: bool,
     pub supervisor: Option<Name>,
     /// Sessions that worked in the delegations that this one continues.
     pub spent_sessions: BTreeSet<Name>,
@@ -306,12 +309,9 @@ impl Delegation {
         self.block().filter(|block| needs_ruling.contains(&block.cause.reason))
     }
 
-    /// The pinned checks that no witnessed run has passed on `tree`. The latest run of each decides.
+    /// The pinned checks that no witnessed run has passed on `tree`.
     pub fn unmet_checks(&self, tree: Oid) -> impl Iterator<Item = &String> {
-        self.policy.checks.iter().filter(move |check| {
-            let latest = self.witnesses.iter().rfind(|run| run.runs(check) && run.tree == tree);
-            !latest.is_some_and(|run| run.passed_on(tree))
-        })
+        self.policy.checks.iter().filter(move |check| !Witness::meets(&self.witnesses, check, tree))
     }
 
     /// A command that acts on this delegation, from whichever worktree it is run.

@@ -56,10 +56,14 @@ impl Delegation {
             Some(_) => (*turn.intent).clone(),
             None => self.protocol().assignment(self, role).intent,
         };
+        // The host's full id is worth more than the name that asked for it.
+        let earlier = turn.identity.as_ref().and_then(|identity| identity.model_id.as_ref());
+        let reported = earlier.or(claims.iter().find_map(|claim| claim.model.as_ref()));
+        let is_superseded = |asked: &Name| reported.map_or(asked.is_inherit(), |reported| asked.is_met_by(reported));
         let resolved = Claim {
             source: "the resolution",
             host: intent.host_id,
-            model: intent.model_id,
+            model: intent.model_id.filter(|asked| !is_superseded(asked)),
             tier: intent.tier,
             ..Claim::default()
         };
@@ -73,10 +77,14 @@ impl Delegation {
         });
         let all: Vec<&Claim> = [&resolved].into_iter().chain(&attested).chain(claims).collect();
 
+        let model = |claim: &Claim| match (&claim.model, earlier) {
+            (Some(stated), Some(earlier)) if stated.is_met_by(earlier) => Some(earlier.clone()),
+            (stated, _) => stated.clone(),
+        };
         let mut faults = Vec::new();
         let session = agreed("session", &all, |claim| claim.session.clone(), &mut faults);
         let host_id = agreed("host", &all, |claim| claim.host.clone(), &mut faults);
-        let model_id = agreed("model", &all, |claim| claim.model.clone(), &mut faults);
+        let model_id = agreed("model", &all, model, &mut faults);
         let tier = agreed("tier", &all, |claim| claim.tier, &mut faults);
         let instance = seat.map_or_else(|| self.id.instance(role), |seat| seat.role_instance_id.clone());
         let role_instance_id = instance.attempt(turn.attempt);

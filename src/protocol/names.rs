@@ -114,6 +114,23 @@ fn short_line(given: &str) -> Result<String, String> {
 }
 
 impl Name {
+    /// As a model: whichever the supervisor runs on.
+    pub fn is_inherit(&self) -> bool {
+        self.0 == "inherit"
+    }
+
+    /// As a model: the word by which Claude Code's spawn tool knows it.
+    pub fn family(&self) -> Option<&str> {
+        self.0
+            .split(|c: char| !c.is_ascii_alphabetic())
+            .find(|word| ["haiku", "sonnet", "opus", "fable"].contains(word))
+    }
+
+    /// Whether the model that a host reports is the one that was asked for by this name.
+    pub fn is_met_by(&self, reported: &Self) -> bool {
+        self == reported || self.is_inherit() || reported.family() == Some(&self.0)
+    }
+
     /// `<self>#<attempt>`
     pub fn attempt(&self, attempt: u32) -> String {
         format!("{self}#{attempt}")

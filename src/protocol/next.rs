@@ -13,6 +13,8 @@ pub struct Signs {
     pub report: bool,
     /// A hand-written manifest, which names the session.
     pub manifest: bool,
+    /// The host's hook has seen the child end with no report.
+    pub ended: bool,
     pub age: Duration,
     /// How long nothing has happened, if that is past `delta.turnTimeout`.
     pub overdue: Option<Duration>,
@@ -154,6 +156,7 @@ impl Delegation {
 
     fn during(&self, turn: &Turn, signs: Signs) -> Next {
         let role = turn.id.role;
+        let lost = CommandLine::new(Action::Lost).arg(self.ticket(turn.id)).flag("--cause", LostCause::NoReport);
         if signs.report {
             self.validation(turn, signs, format!("The {role}'s report is there. Validate it once the child has ended."))
         } else if turn.phase == Phase::Excused {
@@ -165,9 +168,10 @@ impl Delegation {
                  prints the same prompt again.",
                 text::age(signs.age)
             ))
+        } else if signs.ended {
+            lost.because(format!("The {role}'s child has ended with no report."))
         } else if let Some(quiet) = signs.overdue {
-            let command = CommandLine::new(Action::Lost).arg(self.ticket(turn.id)).flag("--cause", LostCause::NoReport);
-            command.because(format!(
+            lost.because(format!(
                 "The {role} has shown no activity for {}. Stop the child, then record it as lost.",
                 text::age(quiet)
             ))

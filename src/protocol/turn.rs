@@ -229,6 +229,9 @@ pub struct Range {
     pub merge_base: Oid,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub redelivers: Vec<Redelivery>,
+    /// Those of `commits` that `validate` made for a sandboxed writer, with no hook run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub made_by_validate: Vec<Oid>,
 }
 
 /// Parts of a violation that a writer has since delivered properly.

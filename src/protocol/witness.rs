@@ -21,6 +21,9 @@ pub struct Witness {
     pub tree: Oid,
     /// The files differed afterwards, so the run proves nothing about either state.
     pub changed_tree: bool,
+    /// The id of the receipt that this was imported from. A role could have written one by hand.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<String>,
 }
 
 impl Witness {
@@ -40,6 +43,16 @@ impl Witness {
 
     pub fn passed_on(&self, tree: Oid) -> bool {
         self.exit_code == 0 && self.tree == tree && !self.changed_tree
+    }
+
+    /// Whether `check` has passed on `tree`. Its latest run there decides.
+    pub fn meets(runs: &[Self], check: &str, tree: Oid) -> bool {
+        runs.iter().rfind(|run| run.runs(check) && run.tree == tree).is_some_and(|run| run.passed_on(tree))
+    }
+
+    /// The label that goes wherever this run is shown.
+    pub fn provenance(&self) -> &'static str {
+        if self.receipt.is_some() { " (by receipt)" } else { "" }
     }
 
     /// The command that satisfies `check`.

@@ -121,6 +121,9 @@ struct Check {
     command: String,
     /// On the delegation's last accepted tree.
     status: &'static str,
+    /// Its latest run is known only from a receipt.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    receipt: bool,
 }
 
 #[derive(Serialize)]
@@ -255,7 +258,8 @@ impl Summary {
                     Some(false) => "stale",
                     None => "missing",
                 };
-            Check { command: command.clone(), status }
+            let latest = delegation.witnesses.iter().rfind(|run| run.runs(command));
+            Check { command: command.clone(), status, receipt: latest.is_some_and(|run| run.receipt.is_some()) }
         };
         let violations = delegation.violations.iter().map(|violation| ViolationSummary {
             violation_id: violation.charge.id.clone(),
@@ -353,7 +357,12 @@ impl Display for Summary {
             )?;
         }
         self.members.iter().flatten().try_for_each(|member| row(&"member", member.to_string()))?;
-        self.checks.iter().try_for_each(|check| row(&"check", format!("{:<19} {}", check.status, check.command)))?;
+        for Check { command, status, receipt } in &self.checks {
+            row(
+                &"check",
+                format!("{:<19} {command}", format!("{status}{}", if *receipt { " by receipt" } else { "" })),
+            )?;
+        }
         for ViolationSummary { violation_id, role, status, inferred } in &self.violations {
             row(
                 &"violation",

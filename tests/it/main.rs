@@ -14,6 +14,7 @@ mod crew_memory;
 mod delivery;
 mod format;
 mod hooks;
+mod hosts;
 mod ledger;
 mod plan_format;
 mod plan_recovery;

@@ -15,7 +15,7 @@ pub struct Work {
     pub from: Oid,
     pub commits: Vec<Commit>,
     pub uncommitted: BTreeSet<RepoPath>,
-    /// Work that was uncommitted before the turn, and is in one of its commits now.
+    /// Work that was uncommitted before the turn, and is in one of its commits now, or in the one to be made for it.
     pub swept: BTreeSet<RepoPath>,
     /// A ruling has accepted earlier attempts' commits as they are.
     pub is_rebased: bool,
@@ -71,6 +71,7 @@ pub fn inspect(repo: &Repo, delegation: &Delegation, turn: &Turn, start: &Captur
             swept.insert(path.clone());
         } else if dirt.contains(path) {
             uncommitted.insert(path.clone());
+            swept.extend(delegation.policy.sandboxed.then(|| path.clone()));
         } else if !is_as_it_was(began)?
             && (at(ended.tree)?.is_some() || !is_merely_ignored(repo, turn, path, at(began.tree)?)?)
         {

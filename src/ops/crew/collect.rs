@@ -18,7 +18,7 @@ use crate::{
     ledger::Draft,
     ops::{Reply, Writing, attest, input, selected::Selected},
     protocol::{
-        Blocked, Claim, DelegationId, Fact, MemberName, Publication, Review, Role, Turn, Verdict,
+        Blocked, Claim, DelegationId, Fact, MemberName, Publication, Review, Role, Turn, Verdict, Witness,
         crew::{Change, Evidence, Member, Memo, Outcome, Verification},
     },
 };
@@ -115,7 +115,8 @@ fn decide(
             draft.record(Fact::RoleStarted { turn: turn.id, identity });
         }
     }
-    let hearing = Hearing { selected, member, turn, file: &file, now: &now };
+    let runs = selected.runs_with_receipts(turn.id, &mut draft)?;
+    let hearing = Hearing { selected, member, turn, file: &file, now: &now, runs };
     let outcome = match hearing.read(given)? {
         Ok(heard) => Ok(hearing.publish(heard, &mut draft)?),
         Err((blocked, facts)) => {
@@ -132,6 +133,7 @@ struct Hearing<'a> {
     turn: &'a Turn,
     file: &'a Path,
     now: &'a Capture,
+    runs: Vec<Witness>,
 }
 
 struct Heard {
@@ -304,7 +306,7 @@ impl Hearing<'_> {
     /// Others change the tree too, so a run counts if the member's own files are as they were then.
     fn evidence(&self, command: &str) -> Result<Evidence> {
         let (post, repo, tree) = (&self.member.post, &self.selected.repo, self.now.snapshot.tree);
-        let run = self.selected.state.witnesses.iter().rfind(|run| run.turn == Some(self.turn.id) && run.runs(command));
+        let run = self.runs.iter().rfind(|run| run.turn == Some(self.turn.id) && run.runs(command));
         let Some(run) = run.filter(|run| run.exit_code == 0 && repo.has(run.tree)) else {
             return Ok(Evidence::Claimed);
         };
@@ -312,7 +314,11 @@ impl Hearing<'_> {
         let since = if run.tree == tree { Vec::new() } else { repo.changes(run.tree, tree)? };
         let is_stale =
             post.writes() && since.iter().any(|change| !papers.contains(&change.path) && scope.allows(&change.path));
-        Ok(if is_stale { Evidence::Claimed } else { Evidence::Witnessed })
+        Ok(match (is_stale, &run.receipt) {
+            (true, _) => Evidence::Claimed,
+            (false, Some(_)) => Evidence::Receipt,
+            (false, None) => Evidence::Witnessed,
+        })
     }
 
     fn publish(&self, Heard { report, outcome, result, verdict }: Heard, draft: &mut Draft) -> Result<Collected> {

@@ -11,6 +11,7 @@ use crate::{
     ledger::Draft,
     ops::{
         Reply, Writing,
+        host::{Spawn, SpawnCall},
         input::handed_in,
         now,
         selected::{Selected, sight},
@@ -69,6 +70,8 @@ pub struct Sent {
     pub round: u32,
     /// The host starts a new child. Otherwise it sends the message to `address`.
     pub spawn: bool,
+    /// With `spawn`, for each host that is set up here.
+    pub spawn_calls: Vec<SpawnCall>,
     pub reminder: bool,
     pub cross_session: bool,
     pub ticket: Ticket,
@@ -262,10 +265,10 @@ impl Selected {
         blocked.map_or(Ok(()), |blocked| Err(self.refusal(&blocked)))?;
         let (state, frame, member) = (&self.state, self.frame()?, self.crew()?.member(name)?);
         let (post, round) = (&member.post, &member.round);
-        let turn = member
+        let open = member
             .open_turn(state)
-            .ok_or_else(|| Error::new(Token::NoOpenTurn, format!("{name} has no open round")))?
-            .id;
+            .ok_or_else(|| Error::new(Token::NoOpenTurn, format!("{name} has no open round")))?;
+        let turn = open.id;
         let (ticket, worktree) =
             (state.ticket(turn), self.site(post.isolation.as_ref())?.repo().root()?.display().to_string());
         let spawn = member.rounds == 1 && round.corrections.is_empty();
@@ -293,6 +296,7 @@ impl Selected {
             role: post.role.clone(),
             mode: post.mode,
             round: member.rounds,
+            spawn_calls: if spawn { Spawn { selected: self, turn: open, prompt: &prompt }.calls() } else { Vec::new() },
             reminder: false,
             message: prompt.clone(),
             brief_path: in_frame(

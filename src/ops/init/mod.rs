@@ -1,17 +1,19 @@
-//! Installs the git hooks beside whatever is there, and removes them.
+//! Installs the git hooks and the agent hosts' files beside whatever is there, and removes them.
 
+mod hosts;
 mod script;
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::Reply;
+use super::{Reply, host::Host};
 use crate::{
     base::{Next, PROGRAM, Result},
     git::Repo,
     ledger::Ledger,
 };
+use hosts::{Hosts, Plan};
 use script::Script;
 
 const HOOKS: [(&str, &str); 2] = [
@@ -19,18 +21,33 @@ const HOOKS: [(&str, &str); 2] = [
     ("pre-commit", include_str!("../../../hooks/pre-commit.sh")),
 ];
 
+const FIRST_PROMPT: &str = "Deliver US-7 as a delta team. What I want is: ...";
+
 #[derive(clap::Args)]
 pub struct Request {
     /// Also edit a hooks folder that your global git config names, which every repository shares
     #[arg(long)]
     global_hooks: bool,
+    /// An agent host's skill, agents, hooks and MCP server; `uninstall` then removes only those
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
+    host: Vec<Host>,
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Hooks {
     pub hooks: Vec<Hook>,
     /// What to add by hand, where the folder is not ours to edit.
     pub manual: Option<String>,
+    #[serde(flatten)]
+    pub hosts: Hosts,
+    /// What to tell the agent, once a host is set up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_prompt: Option<&'static str>,
+    pub dry_run: bool,
 }
 
 #[derive(Serialize)]
@@ -47,6 +64,8 @@ pub enum State {
     Installed,
     Unchanged,
     Removed,
+    /// A file of ours that the user has edited.
+    Kept,
     Manual,
 }
 
@@ -126,6 +145,7 @@ fn says(file: &Path, words: &str) -> bool {
 pub fn init(request: &Request) -> Result<Reply<Hooks>> {
     let repo = Repo::discover()?;
     Ledger::open(&repo)?;
+    let (plan, dry_run) = (Plan::install(&repo, &request.host)?, request.dry_run);
     let folder = Folder::of(&repo, request.global_hooks)?;
     let manual = folder.instructions().filter(|_| !push_gate_fires(&repo));
     let mut hooks = Vec::new();
@@ -133,7 +153,7 @@ pub fn init(request: &Request) -> Result<Reply<Hooks>> {
         let script = folder.script(name);
         let state = match folder.keeper {
             _ if manual.is_some() => State::Manual,
-            Keeper::Nobody | Keeper::Husky if script.install(lines)? => State::Installed,
+            Keeper::Nobody | Keeper::Husky if script.install(lines, dry_run)? => State::Installed,
             _ => State::Unchanged,
         };
         hooks.push(Hook { name, path: script.path.display().to_string(), state });
@@ -143,18 +163,25 @@ pub fn init(request: &Request) -> Result<Reply<Hooks>> {
         .any(|folder| folder.join(PROGRAM).with_extension(std::env::consts::EXE_EXTENSION).is_file());
     let mut warnings =
         Vec::from_iter((!is_on_path).then(|| format!("{PROGRAM} is not on the PATH, and the hooks need it there.")));
-    warnings.extend((!push_gate_fires(&repo)).then(|| "The push gate is not active yet.".to_owned()));
-    let next = Next::none(format!("`{PROGRAM} prepare STORY --spec FILE` starts a delivery."));
-    Ok(Reply { next: manual.is_none().then_some(next), position: None, body: Hooks { hooks, manual }, warnings })
+    warnings.extend((!dry_run && !push_gate_fires(&repo)).then(|| "The push gate is not active yet.".to_owned()));
+    warnings.extend(plan.warnings(&repo));
+    let hosts = plan.carry_out(&repo, dry_run)?;
+    let (next, first_prompt) = match &request.host[..] {
+        [] => (manual.is_none().then(|| format!("`{PROGRAM} prepare STORY --spec FILE` starts a delivery.")), None),
+        hosts => (Some(hosts.iter().map(|host| host.activation()).collect::<Vec<_>>().join(" ")), Some(FIRST_PROMPT)),
+    };
+    let body = Hooks { hooks, manual, hosts, first_prompt, dry_run };
+    Ok(Reply { next: next.map(Next::none), position: None, body, warnings })
 }
 
-/// The ledger and the notes stay.
+/// The ledger, the notes and this machine's presets stay.
 pub fn uninstall(request: &Request) -> Result<Reply<Hooks>> {
     let repo = Repo::discover()?;
     let folder = Folder::of(&repo, request.global_hooks)?;
     let mut hooks = Vec::new();
     let mut manual = None;
-    for (name, _) in HOOKS {
+    let (plan, dry_run) = (Plan::uninstall(&repo, &request.host)?, request.dry_run);
+    for (name, _) in HOOKS.into_iter().filter(|_| request.host.is_empty()) {
         let script = folder.script(name);
         let state = match &folder.keeper {
             Keeper::GlobalConfig if script.is_installed() => {
@@ -165,7 +192,7 @@ pub fn uninstall(request: &Request) -> Result<Reply<Hooks>> {
                 State::Manual
             }
             Keeper::GlobalConfig => State::Unchanged,
-            _ if script.uninstall()? => State::Removed,
+            _ if script.uninstall(dry_run)? => State::Removed,
             Keeper::Lefthook(config) if says(config, "git-delta") => {
                 manual = Some(format!("Take the git-delta entries out of {}.\n", config.display()));
                 State::Manual
@@ -174,7 +201,8 @@ pub fn uninstall(request: &Request) -> Result<Reply<Hooks>> {
         };
         hooks.push(Hook { name, path: script.path.display().to_string(), state });
     }
-    Ok(Reply::plain(Hooks { hooks, manual }))
+    let (warnings, hosts) = (plan.warnings(&repo), plan.carry_out(&repo, dry_run)?);
+    Ok(Reply { warnings, ..Reply::plain(Hooks { hooks, manual, hosts, first_prompt: None, dry_run }) })
 }
 
 /// Whether a push from this worktree would reach the gate, as far as the files tell.

@@ -40,7 +40,7 @@ impl Script {
     }
 
     /// Returns whether anything changed.
-    pub fn install(&self, lines: &str) -> Result<bool> {
+    pub fn install(&self, lines: &str, is_dry: bool) -> Result<bool> {
         let text = self.text();
         let is_live = !self.path.is_symlink() && (self.is_sourced || is_executable(&self.path));
         let wanted = match text.as_deref().filter(|_| is_live) {
@@ -50,13 +50,15 @@ impl Script {
                 [WRAPPER, lines].concat()
             }
             _ => {
-                self.displace()?;
+                if !is_dry {
+                    self.displace()?;
+                }
                 [WRAPPER, lines, CHAIN].concat()
             }
         };
         let is_new = text.as_ref() != Some(&wanted) || !is_live;
-        if is_new {
-            write(&self.path, &wanted).cannot("write", &self.path)?;
+        if is_new && !is_dry {
+            write(&self.path, &wanted, EXECUTABLE).cannot("write", &self.path)?;
         }
         Ok(is_new)
     }
@@ -79,15 +81,16 @@ impl Script {
         (is_shell || self.is_sourced).then_some(line.len() + "#!\n".len())
     }
 
-    pub fn uninstall(&self) -> Result<bool> {
+    pub fn uninstall(&self, is_dry: bool) -> Result<bool> {
         let Some(rest) = self.text().and_then(|text| split(&text).map(|(before, after)| [before, after].concat()))
         else {
             return Ok(false);
         };
         match rest.strip_prefix(WRAPPER) {
+            _ if is_dry => Ok(()),
             Some(CHAIN) if self.displaced().symlink_metadata().is_ok() => fs::rename(self.displaced(), &self.path),
             Some("" | CHAIN) => fs::remove_file(&self.path),
-            _ => write(&self.path, &rest),
+            _ => write(&self.path, &rest, EXECUTABLE),
         }
         .cannot("restore", &self.path)?;
         Ok(true)
@@ -100,8 +103,11 @@ fn split(text: &str) -> Option<(&str, &str)> {
     Some((before, rest.split_once(END)?.1))
 }
 
-/// Replaces the file in one step, keeping its mode.
-fn write(path: &Path, text: &str) -> std::io::Result<()> {
+const EXECUTABLE: u32 = 0o755;
+pub const PLAIN: u32 = 0o644;
+
+/// Replaces the file in one step, keeping its mode. A new one gets `mode`.
+pub fn write(path: &Path, text: &str, mode: u32) -> std::io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -109,9 +115,9 @@ fn write(path: &Path, text: &str) -> std::io::Result<()> {
     match fs::metadata(path) {
         Ok(old) => file.as_file().set_permissions(old.permissions())?,
         #[cfg(unix)]
-        Err(_) => file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?,
+        Err(_) => file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?,
         #[cfg(not(unix))]
-        Err(_) => {}
+        Err(_) => _ = mode,
     }
     file.persist(path).map(drop).map_err(|failed| failed.error)
 }

@@ -1,6 +1,9 @@
 //! The checks on a turn that has a report, gravest first.
 
-use super::Judgement;
+use super::{
+    Judgement,
+    proxy::{self, Uncommitted},
+};
 use crate::{
     base::{Error, PROGRAM, Result, Snapshot, Token, text},
     formats::{self, Citation, Fault, data, manifest},
@@ -20,6 +23,8 @@ pub struct Hearing<'a> {
     pub submission: Submission,
     pub claim: &'a Claim,
     pub is_dry: bool,
+    /// What a writer has left uncommitted is no fault, because it is about to be committed for it.
+    pub will_commit: bool,
 }
 
 impl Hearing<'_> {
@@ -31,6 +36,7 @@ impl Hearing<'_> {
         let (finding, warnings) = write::inspect(&selected.repo, state, turn, &start, &end)?;
         selected.warn(warnings);
 
+        let runs = selected.runs_with_receipts(turn.id, &mut draft)?;
         let credentials = self.submission.credentials(selected.frame()?, state, turn.id);
         let identity = self.identify();
         if let Some(identity) =
@@ -51,7 +57,7 @@ impl Hearing<'_> {
         let outcome = if credentials.is_empty() {
             match identity {
                 Ok(identity) => {
-                    self.read(&assignment, work.as_ref(), &end.snapshot)?.map(|reading| (identity, reading))
+                    self.read(&assignment, work.as_ref(), &end.snapshot, &runs)?.map(|reading| (identity, reading))
                 }
                 Err(invalid) => Err(self.blocked(invalid.token, [invalid.detail.clone()])),
             }
@@ -64,6 +70,15 @@ impl Hearing<'_> {
             Err(blocked) => {
                 selected.block(&mut draft, &blocked);
                 Ok((draft, Judgement::Blocked(blocked)))
+            }
+            Ok((_, reading))
+                if let Some(work) =
+                    work.as_ref().filter(|work| !work.uncommitted.is_empty() && !reading.is_unfinished)
+                    && !self.is_dry =>
+            {
+                selected.require_no_new_operation(&start, &end)?;
+                let left = Uncommitted { turn: turn.clone(), seen: end.snapshot, paths: work.uncommitted.clone() };
+                Ok((Draft::default(), Judgement::Uncommitted(Box::new(left))))
             }
             Ok((identity, reading)) => {
                 let publication =
@@ -109,12 +124,13 @@ impl Hearing<'_> {
         assignment: &Assignment,
         work: Option<&Work>,
         end: &Snapshot,
+        runs: &[Witness],
     ) -> Result<Result<Reading, Box<Blocked>>> {
         let Self { selected, turn, submission, .. } = self;
         let (state, frame, role) = (&selected.state, selected.frame()?, turn.id.role);
         if let Some(swept) = work.map(|work| &work.swept).filter(|swept| !swept.is_empty()) {
-            let fault =
-                format!("the {role} committed work that was uncommitted before its turn: {}", text::list(swept));
+            let verb = if self.will_commit { "edited" } else { "committed" };
+            let fault = format!("the {role} {verb} work that was uncommitted before its turn: {}", text::list(swept));
             return Ok(Err(Box::new(Blocked {
                 paths: swept.iter().cloned().collect(),
                 ..*self.blocked(Token::PreexistingCommitted, [fault])
@@ -148,14 +164,13 @@ impl Hearing<'_> {
             return Ok(Err(Box::new(Blocked { paths, ..*self.blocked(Token::ArtifactInvalid, faults) })));
         }
 
-        let unmet = state.unmet_checks(end.tree).filter(|_| work.is_some()).map(|check| {
+        let unmet = state.policy.checks.iter().filter(|check| work.is_some() && !Witness::meets(runs, check, end.tree));
+        let unmet = unmet.map(|check| {
             let ran =
-                state.witnesses.iter().rfind(|run| run.runs(check)).map_or("it was never witnessed".into(), |run| {
-                    match run {
-                        run if run.changed_tree => "its last run changed the tree".into(),
-                        run if run.tree != end.tree => "it was last witnessed on an earlier tree".into(),
-                        run => format!("its last run exited {}", run.exit_code),
-                    }
+                runs.iter().rfind(|run| run.runs(check)).map_or("it was never witnessed".into(), |run| match run {
+                    run if run.changed_tree => "its last run changed the tree".into(),
+                    run if run.tree != end.tree => "it was last witnessed on an earlier tree".into(),
+                    run => format!("its last run exited {}", run.exit_code),
                 });
             let command = text::shell_words(&Witness::command_for(check));
             format!(
@@ -171,6 +186,9 @@ impl Hearing<'_> {
         let (role, branch) = (self.turn.id.role, self.turn.start.branch_name());
         let mut faults = Vec::new();
         if !work.uncommitted.is_empty() {
+            if self.will_commit {
+                return faults;
+            }
             faults.push(format!(
                 "the {role} left work uncommitted: {}; commit it or remove it",
                 text::list(&work.uncommitted)
@@ -236,6 +254,7 @@ impl Hearing<'_> {
             Ok::<_, Error>(Range {
                 from: work.from,
                 merge_base,
+                made_by_validate: proxy::made_for(selected, turn, &commits)?,
                 redelivers: gate::redeliveries(selected.ledger()?, &work.commits)?,
                 commits,
             })

@@ -2,6 +2,7 @@
 //! `check` is the same judgement with nothing written.
 
 mod judge;
+mod proxy;
 
 use std::path::PathBuf;
 
@@ -48,6 +49,9 @@ pub struct Validated {
     pub recommendation: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commits: Option<Vec<Oid>>,
+    /// Those that `validate` made for a sandboxed writer.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub made_by_validate: Vec<Oid>,
     pub head: Oid,
     pub tree: Oid,
     pub sha256: Digest,
@@ -58,11 +62,28 @@ pub struct Validated {
 }
 
 enum Judgement {
-    Passed { turn: TurnRef, publication: Box<Publication>, repeated: bool },
+    Passed {
+        turn: TurnRef,
+        publication: Box<Publication>,
+        repeated: bool,
+    },
     Blocked(Box<Blocked>),
+    /// A sandboxed writer passes, once its work is committed.
+    Uncommitted(Box<proxy::Uncommitted>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    Dry,
+    First,
+    AfterCommit,
 }
 
 impl Request {
+    pub(super) fn of(ticket: Ticket) -> Self {
+        Self { turn: attest::Request::of(ticket), report: None }
+    }
+
     fn open(&self, repo: Repo) -> Result<(Selected, Claim, Option<Vec<u8>>)> {
         let target: &Target = &self.turn.writing.target;
         let claim = self.turn.child.claim()?;
@@ -114,11 +135,18 @@ pub fn run(request: &Request) -> Result<Reply<Validation>> {
         if let Some(round) = collect(selected, request, &claim, given.as_deref(), true)? {
             return Ok(round);
         }
-        let judgement = selected
-            .write(&request.turn.writing, |selected| decide(selected, request, &claim, given.as_deref(), false))?;
+        let judge = |selected: &mut Selected, pass| {
+            selected.write(&request.turn.writing, |selected| decide(selected, request, &claim, given.as_deref(), pass))
+        };
+        let mut judgement = judge(selected, Pass::First)?;
+        if let Judgement::Uncommitted(work) = &judgement {
+            work.commit(selected)?;
+            judgement = judge(selected, Pass::AfterCommit)?;
+        }
         let turn = match &judgement {
             Judgement::Passed { turn, repeated, .. } => Some(*turn).filter(|_| !repeated),
             Judgement::Blocked(blocked) => blocked.turn,
+            Judgement::Uncommitted(_) => None,
         };
         if let Some((turn, bytes)) = turn.zip(given) {
             let (frame, file) = (selected.frame()?, selected.state.report_path(turn));
@@ -138,7 +166,7 @@ pub fn check(request: &Request) -> Result<Reply<Validation>> {
     let (selected, claim, given) = request.open(Repo::discover()?.dry())?;
     let reply = selected.run(|selected| {
         let judged = collect(selected, request, &claim, given.as_deref(), false).transpose().unwrap_or_else(|| {
-            let (_, judgement) = decide(selected, request, &claim, given.as_deref(), true)?;
+            let (_, judgement) = decide(selected, request, &claim, given.as_deref(), Pass::Dry)?;
             answer(selected, judgement, false).map(Validation::Turn)
         });
         // The delegation's next step is the supervisor's, and a child that saw it might take it.
@@ -164,6 +192,7 @@ fn answer(selected: &Selected, judgement: Judgement, is_real: bool) -> Result<Va
     let state = &selected.state;
     match judgement {
         Judgement::Blocked(blocked) => Err(selected.refusal(&blocked)),
+        Judgement::Uncommitted(_) => Err(Error::new(Token::ArtifactInvalid, "the writer's work is uncommitted")),
         Judgement::Passed { turn, publication, repeated } => Ok(Validated {
             delegation_id: state.id.clone(),
             story_id: state.story.clone(),
@@ -172,6 +201,7 @@ fn answer(selected: &Selected, judgement: Judgement, is_real: bool) -> Result<Va
             role: turn.role,
             verdict: "allow",
             recommendation: publication.verdict,
+            made_by_validate: publication.range.iter().flat_map(|range| range.made_by_validate.clone()).collect(),
             commits: publication.range.map(|range| range.commits),
             head: publication.snapshot.head,
             tree: publication.snapshot.tree,
@@ -189,9 +219,9 @@ fn decide(
     request: &Request,
     claim: &Claim,
     given: Option<&[u8]>,
-    is_dry: bool,
+    pass: Pass,
 ) -> Result<(Draft, Judgement)> {
-    let state = &selected.state;
+    let (state, is_dry) = (&selected.state, pass == Pass::Dry);
     let (turn, facts) = match request.turn.pick(selected)? {
         Pick::Passed(turn) => return repeat(selected, &turn, claim, given),
         Pick::Open(turn) => (turn, Vec::new()),
@@ -230,7 +260,8 @@ fn decide(
         .with("role", turn.id.role)
         .with("reportPath", file.display().to_string()));
     };
-    Hearing { selected, turn, submission, claim, is_dry }.judge(Draft::of(facts))
+    let will_commit = state.policy.sandboxed && pass != Pass::AfterCommit;
+    Hearing { selected, turn, submission, claim, is_dry, will_commit }.judge(Draft::of(facts))
 }
 
 /// The same session, report and tree pass again. Anything else cannot replace what was published.

@@ -4,6 +4,7 @@
 //! line says, never text from the ledger.
 
 mod process;
+mod receipt;
 
 use std::time::Instant;
 
@@ -14,7 +15,8 @@ use super::{
     selected::{Selected, sight},
 };
 use crate::{
-    base::{Error, IoContext, Next, Result, Snapshot, text},
+    base::{Error, IoContext, Next, Result, Snapshot, Token, text},
+    formats::data,
     git::Repo,
     ledger::Draft,
     protocol::{DelegationId, Fact, Ticket, Witness},
@@ -59,6 +61,12 @@ pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
             let has_turn = request.ticket.is_some() || state.open_turns().next().is_some();
             let turn =
                 has_turn.then(|| state.pick_open(request.ticket.as_ref(), now())).transpose()?.map(|turn| turn.id);
+            // A receipt is imported when its turn is validated, so it needs one.
+            let takes_receipt = state.policy.sandboxed && turn.is_some();
+            let receipt = match selected.repo.require_writable() {
+                Err(refusal) if refusal.token == Token::GitReadOnly && takes_receipt => Some(receipt::new_id()?),
+                writable => writable.map(|()| None)?,
+            };
             let member = state
                 .crew()
                 .zip(turn.and_then(|turn| state.turn(turn.number)))
@@ -68,7 +76,8 @@ pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
             drop(site);
 
             // The trees' ids are enough, except in a crew, where only one member's part of them is compared.
-            let repo = if member.is_some() { Repo::open(&root)? } else { Repo::open(&root)?.dry() };
+            let repo =
+                if member.is_some() && receipt.is_none() { Repo::open(&root)? } else { Repo::open(&root)?.dry() };
             let baseline =
                 repo.recall(turn.and_then(|turn| state.turn(turn.number)).map_or(&state.baseline, |turn| &turn.start))?;
             let look = || -> Result<Snapshot> { Ok(repo.capture(&sight(&state.policy), Some(&baseline))?.snapshot) };
@@ -90,6 +99,7 @@ pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
                 head: before.head,
                 tree: before.tree,
                 changed_tree: look()?.tree != before.tree,
+                receipt,
             };
             let log_path = frame.path(run.log_path());
             if log.persist(&log_path).is_err() {
@@ -102,10 +112,13 @@ pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
                  remove them, then run it again."
                     .to_owned()
             }));
-            selected.write(&request.writing, |selected| {
-                selected.state.require_open()?;
-                Ok((Draft::of([Fact::Witnessed(Box::new(run.clone()))]), ()))
-            })?;
+            match turn.zip(run.receipt.as_ref()) {
+                Some((turn, id)) => drop(frame.write(&receipt::path(turn, id), &data::pretty(&run))?),
+                None => selected.write(&request.writing, |selected| {
+                    selected.state.require_open()?;
+                    Ok((Draft::of([Fact::Witnessed(Box::new(run.clone()))]), ()))
+                })?,
+            }
             Ok(Witnessed {
                 delegation_id: selected.state.id.clone(),
                 run,

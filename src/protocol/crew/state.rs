@@ -115,6 +115,8 @@ pub struct Verification {
 #[strum(serialize_all = "snake_case")]
 pub enum Evidence {
     Witnessed,
+    /// Witnessed in a sandbox, and known only from the file that the run left.
+    Receipt,
     Claimed,
 }
 

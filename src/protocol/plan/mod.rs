@@ -139,7 +139,10 @@ impl Run {
         }
         let what = differs("tier", turn.intent.tier, claim.tier).or(differs(
             "model",
-            turn.intent.model_id.as_ref(),
+            turn.intent
+                .model_id
+                .as_ref()
+                .filter(|asked| !claim.model.as_ref().is_some_and(|seen| asked.is_met_by(seen))),
             claim.model.as_ref(),
         ))?;
         let blocked = Blocked::new(

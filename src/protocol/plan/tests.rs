@@ -106,6 +106,7 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
             let commits = Vec::from_iter((random.u8(..8) > 0).then_some(end.head));
             let publication = Publication {
                 range: (turn.writes() && !reading.is_unfinished).then(|| Range {
+                    made_by_validate: Vec::new(),
                     from,
                     commits,
                     merge_base: from,

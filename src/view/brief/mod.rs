@@ -155,11 +155,13 @@ impl Brief<'_> {
                     )?;
                 }
             }
-            writeln!(
-                f,
-                "- Commit all your work on this branch, and leave no stray file. Your report is ignored by git; do \
-                 not commit it."
-            )?;
+            f.write_str(if policy.sandboxed {
+                "- You cannot commit here, whatever is said above. Leave your work in the worktree, with no stray \
+                 file, and it is committed for you. Where your report asks for commits, say \"none\".\n"
+            } else {
+                "- Commit all your work on this branch, and leave no stray file. Your report is ignored by git; do not \
+                 commit it.\n"
+            })?;
             writeln!(f, "- Do not switch branch, push, or amend or rebase commits that were there before you.")?;
         } else {
             writeln!(f, "- You are read-only. The one file that you may write is your report.")?;
@@ -306,8 +308,8 @@ impl Brief<'_> {
             const SHOWN: usize = 20;
             writeln!(
                 f,
-                "## Witnessed runs\n\nThe tool itself observed these. Any other claim that a test passed is only a \
-                 claim.\n"
+                "## Witnessed runs\n\nThe tool itself observed these, except that one by receipt is known only from a \
+                 file that the role could write. Any other claim that a test passed is only a claim.\n"
             )?;
             for run in &delegation.witnesses[delegation.witnesses.len().saturating_sub(SHOWN)..] {
                 let on = if run.tree == tree && !run.changed_tree {
@@ -316,7 +318,8 @@ impl Brief<'_> {
                     "on other files, so it is stale"
                 };
                 let command = code(text::one_line(&text::shell_words(&run.command), 200));
-                writeln!(f, "- {command} exited {} {on}. Output: {}", run.exit_code, self.in_frame(&run.log_path()))?;
+                let (how, log) = (run.provenance(), self.in_frame(&run.log_path()));
+                writeln!(f, "- {command} exited {} {on}{how}. Output: {log}", run.exit_code)?;
             }
             for check in delegation.unmet_checks(tree) {
                 writeln!(f, "- The required check {} has not passed on these files.", code(check))?;

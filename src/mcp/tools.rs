@@ -1,0 +1,115 @@
+//! Which operations are tools. `witness` is none: the server runs outside any sandbox, so it must never
+//! run a caller's program.
+
+use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
+use rmcp::model::{self, JsonObject, ToolAnnotations};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::arguments;
+use crate::{
+    base::{Error, Result},
+    ops::{self, Envelope, Reply, crew, plan},
+};
+
+/// The same JSON as the command prints, on success and on failure.
+type Answer = Result<Value, Value>;
+
+pub struct Tool {
+    pub name: &'static str,
+    about: &'static str,
+    effect: Effect,
+    command: Command,
+    run: Box<dyn Fn(&ArgMatches) -> Answer + Send + Sync>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    /// Records nothing.
+    Reads,
+    Appends,
+    /// Ends something for good, or replaces files.
+    Overrides,
+}
+
+pub fn all() -> Vec<Tool> {
+    use Effect::{Appends, Overrides, Reads};
+    let mut wait =
+        tool("wait", Reads, "Block until a report appears or the state changes; 50 s by default", ops::wait::run);
+    // Hosts give up on a call that takes a minute.
+    wait.command = wait.command.mut_arg("timeout", |timeout| timeout.default_value("50").help("Seconds"));
+    vec![
+        tool("prepare", Appends, "Start a team delivery of a story", ops::prepare::run),
+        tool("plan_start", Appends, "Start a run of a written plan", plan::start::run),
+        tool("plan_validate", Reads, "List a plan's tasks or its faults", plan::validate::run),
+        tool("plan_findings", Reads, "List every finding of a plan run", plan::findings::run),
+        tool("next", Reads, "Give the supervisor's one next step", ops::next::next),
+        tool("dispatch", Appends, "Open the next turn, and give the call that starts its child", ops::dispatch::run),
+        tool("attest", Appends, "Record the host's id and model for a child, where no hook has", ops::attest::run),
+        tool("validate", Appends, "End a turn: check its report and what it really changed", ops::validate::run),
+        tool("lost", Appends, "Record a child that never started or left no report", ops::lost::run),
+        tool("rule", Overrides, "Record a judgement and carry it out", ops::rule::run),
+        wait,
+        tool("conclude", Overrides, "End a team delivery, as the owner decides", ops::conclude::run),
+        tool("recover", Overrides, "End a dead holder's delegation, as the owner decides", ops::recover::run),
+        tool("brief", Reads, "For a role: give its whole task", ops::brief::run),
+        tool("check", Reads, "For a role: test its report and its work, recording nothing", ops::validate::check),
+        tool("status", Reads, "Show where a delegation stands", ops::status::run),
+        tool("resume", Reads, "Give all that a supervisor with no memory needs", ops::next::resume),
+        tool("log", Reads, "List a delegation's events", ops::log::run),
+        tool("show", Reads, "Give a stored brief, report or other file", ops::show::run),
+        tool("diff", Reads, "Show what a turn, a violation or the delegation changed", ops::diff::run),
+        tool("crew_open", Appends, "Open a crew of named members", crew::open::run),
+        tool("crew_spawn", Appends, "Record a new member, and give the call that starts it", crew::spawn::run),
+        tool("crew_next", Appends, "Give a member its next brief", crew::round::next),
+        tool("crew_correct", Appends, "Amend a member's brief, or remind it", crew::round::correct),
+        tool("crew_peek", Reads, "Say whether a member's report is there", crew::list::peek),
+        tool("crew_collect", Appends, "Check a member's report against what really changed", crew::collect::run),
+        tool("crew_dismiss", Overrides, "End a member, and keep its work", crew::dismiss::run),
+        tool("crew_list", Reads, "List the members", crew::list::list),
+        task("crew_task_add", Appends, "Add a task"),
+        task("crew_task_list", Reads, "List the tasks, and which are ready"),
+        task("crew_task_done", Appends, "Mark a task as done by the supervisor"),
+        tool("crew_decide", Appends, "Record a decision", crew::memory::decide),
+        tool("crew_decisions", Reads, "List the decisions", crew::memory::decisions),
+        tool("crew_close", Overrides, "End the crew, and give its summary", crew::close::run),
+    ]
+}
+
+fn tool<R: Args + 'static, T: Serialize + 'static>(
+    name: &'static str,
+    effect: Effect,
+    about: &'static str,
+    operation: fn(&R) -> Result<Reply<T>>,
+) -> Tool {
+    let run = Box::new(move |matches: &ArgMatches| run(matches, operation));
+    Tool { name, about, effect, command: R::augment_args(Command::new(name)), run }
+}
+
+/// The three share one operation, whose request is a subcommand.
+fn task(name: &'static str, effect: Effect, about: &'static str) -> Tool {
+    let verbs = crew::memory::TaskRequest::augment_subcommands(Command::new("task"));
+    let verb = verbs.get_subcommands().filter(|verb| name.ends_with(verb.get_name())).cloned();
+    let command = Command::new(name).subcommands(verb);
+    Tool { name, about, effect, command, run: Box::new(|matches| run(matches, crew::memory::task)) }
+}
+
+fn run<R: FromArgMatches, T: Serialize>(matches: &ArgMatches, operation: fn(&R) -> Result<Reply<T>>) -> Answer {
+    let request = R::from_arg_matches(matches).map_err(|error| Error::usage(error.to_string()));
+    let reply = request.and_then(|request| operation(&request));
+    reply.map(|reply| json!(Envelope::success(&reply))).map_err(|error| json!(Envelope::failure(&error)))
+}
+
+impl Tool {
+    pub fn description(&self) -> model::Tool {
+        let hints = ToolAnnotations::new()
+            .read_only(self.effect == Effect::Reads)
+            .destructive(self.effect == Effect::Overrides)
+            .open_world(false);
+        model::Tool::new(self.name, self.about, arguments::schema(&self.command)).with_annotations(hints)
+    }
+
+    pub fn call(&self, given: &JsonObject) -> Answer {
+        (self.run)(&arguments::parse(&self.command, given).map_err(|error| json!(Envelope::failure(&error)))?)
+    }
+}

@@ -1,0 +1,9 @@
+//! Inside the agent hosts: set-up, hooks, MCP, and a sandbox that keeps `.git` read-only.
+
+mod events;
+mod guard;
+mod identity;
+mod mcp;
+mod sandbox;
+mod setup;
+mod stops;
