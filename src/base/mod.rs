@@ -16,7 +16,7 @@ pub use next::{Action, CommandLine, Next};
 pub use oid::Oid;
 pub use path::RepoPath;
 pub use snapshot::{Change, Entry, Mode, Snapshot};
-pub use time::Timestamp;
+pub use time::{Timestamp, parse_duration};
 pub use token::Token;
 
 /// The name for hooks, briefs and suggested commands: git-extras also ships a `git-delta`.

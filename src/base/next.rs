@@ -19,6 +19,11 @@ impl Next {
     pub fn none(why: impl Into<String>) -> Self {
         Self { action: Action::None, command: None, why: why.into(), needs_owner: false }
     }
+
+    /// A step that plain git takes.
+    pub fn git(words: &[String], why: impl Into<String>) -> Self {
+        Self { command: Some(format!("git {}", text::shell_words(words))), ..Self::none(why) }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, strum::Display)]
@@ -37,6 +42,7 @@ pub enum Action {
     Collect,
     Dismiss,
     Close,
+    Sync,
     None,
 }
 

@@ -44,3 +44,12 @@ impl FromStr for Timestamp {
 }
 
 serde_as_text!(Timestamp);
+
+/// Seconds, or a span such as `10m` or `1h 30m`.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse::<f64>().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    // No clock can be asked about a time that far off.
+    const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
+    let span = seconds.or_else(|| humantime::parse_duration(text).ok());
+    span.map(|span| span.min(CENTURY)).ok_or_else(|| "expected seconds, or a span such as 10m".into())
+}

@@ -31,6 +31,7 @@ pub enum Token {
     IllegalTransition,
     InvalidPreset,
     InvalidResolution,
+    LeaseContested,
     MemberDismissed,
     MemberExists,
     MemberNotFound,
@@ -48,11 +49,13 @@ pub enum Token {
     ReportFileInvalid,
     ReportFileMissing,
     ReportPending,
+    ReviewMissing,
     RevisionMismatch,
     RoleNotAllowed,
     RoleWriteViolation,
     RoutesMissing,
     ScopeExceeded,
+    SignatureMissing,
     StageOutOfOrder,
     TaskCycle,
     TaskExists,
@@ -79,6 +82,10 @@ pub enum Token {
     IoFailed,
     LedgerBusy,
     LedgerCorrupt,
+    RemoteRefused,
+    RemoteRewound,
+    RemoteUnreachable,
+    SigningFailed,
     UnsupportedRepository,
     UpgradeRequired,
 }
@@ -97,6 +104,10 @@ impl Token {
             | IoFailed
             | LedgerBusy
             | LedgerCorrupt
+            | RemoteRefused
+            | RemoteRewound
+            | RemoteUnreachable
+            | SigningFailed
             | UnsupportedRepository
             | UpgradeRequired => 3,
             _ => 1,

@@ -1,6 +1,7 @@
 //! The command line: parse a request, call one operation, render its outcome.
 
 mod crew;
+mod guard;
 mod output;
 mod text;
 
@@ -85,6 +86,12 @@ enum Command {
     Hook(Hook),
     /// Serve the commands as MCP tools, over standard input and output
     Mcp,
+    /// Hold a range of commits against the record: its violations, and the reviews that cover it
+    Verify(ops::verify::Request),
+    /// Replay the whole record, and check its digests, leases, notes and signatures
+    Fsck(ops::fsck::Request),
+    /// Join this clone's ledger and notes with the remote's, and publish them
+    Sync(ops::sync::Request),
     /// Install the git hooks, beside any that are there
     Init(ops::init::Request),
     /// Remove the git hooks, and keep the ledger
@@ -161,6 +168,9 @@ pub fn main() -> ExitCode {
         Command::Hook(Hook::Git(request)) => out.finish(ops::hook::run(request)),
         Command::Hook(Hook::Host) => crate::hosts::hook(),
         Command::Mcp => crate::mcp::serve(),
+        Command::Verify(request) => out.finish(ops::verify::run(request)),
+        Command::Fsck(request) => out.finish(ops::fsck::run(request)),
+        Command::Sync(request) => out.finish(ops::sync::run(request)),
         Command::Init(request) => out.finish(ops::init::init(request)),
         Command::Uninstall(request) => out.finish(ops::init::uninstall(request)),
         Command::Resolve(request) => out.finish(ops::resolve::run(request)),

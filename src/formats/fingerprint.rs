@@ -120,6 +120,10 @@ impl<'a> Text<'a> {
             .then(|| Self { lines: bytes.split_inclusive(|byte| *byte == b'\n').collect(), firsts: Default::default() })
     }
 
+    pub fn lines(&self) -> &[&'a [u8]] {
+        &self.lines
+    }
+
     /// How often `run` stands in this text.
     pub fn count(&self, run: &Run) -> usize {
         let firsts = self.firsts.get_or_init(|| {

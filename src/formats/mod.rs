@@ -1,5 +1,6 @@
 //! Readers for what people and models write, and the fingerprint of a change. No I/O.
 
+pub mod balance;
 pub mod capability;
 mod citation;
 pub mod credentials;

@@ -38,10 +38,15 @@ pub fn commit(repo: &Repo, revision: &str, flag: &str) -> Result<Oid> {
 }
 
 /// `A..B` and `A...B` both mean what B has and A lacks. A lone `A` is `A..HEAD`.
-pub fn range(repo: &Repo, range: &str) -> Result<(Oid, Oid)> {
+pub fn ends(repo: &Repo, range: &str, flag: &str) -> Result<(Oid, Oid)> {
     let (from, to) = range.split_once("...").or(range.split_once("..")).unwrap_or((range, ""));
-    let [from, to] = [from, to].map(|side| commit(repo, if side.is_empty() { "HEAD" } else { side }, "--review"));
-    let (from, to) = (from?, to?);
+    let [from, to] = [from, to].map(|side| commit(repo, if side.is_empty() { "HEAD" } else { side }, flag));
+    Ok((from?, to?))
+}
+
+/// The merge base of a range to review, and its last commit.
+pub fn range(repo: &Repo, range: &str) -> Result<(Oid, Oid)> {
+    let (from, to) = ends(repo, range, "--review")?;
     match repo.merge_base(from, to)? {
         Some(base) if base != to => Ok((base, to)),
         Some(_) => {

@@ -1,36 +1,55 @@
 //! The push gate: what may leave this clone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use super::{traces, write::stray_commits};
 use crate::{
-    base::{Action, CommandLine, Error, Next, Oid, RepoPath, Result, text},
-    ledger::{Key, LEDGER_REF, LOCAL_REFS, Ledger, NOTES_REF},
+    base::{Action, CommandLine, Error, Next, Oid, RepoPath, Result, Token, text},
+    formats,
+    git::Repo,
+    ledger::{Key, LEDGER_REF, LOCAL_REFS, Ledger, NOTES_REF, Place, SharedRefs},
     protocol::{Decision, DelegationId, Role, Standing, StoryId, ViolationId},
 };
 
-/// One line of what git gives a pre-push hook. A side that does not exist is none.
+/// One ref of a push. A side that does not exist is none.
 pub struct Update {
     local_ref: String,
-    new: Option<Oid>,
-    remote_ref: String,
+    pub new: Option<Oid>,
+    pub remote_ref: String,
     old: Option<Oid>,
 }
 
 impl Update {
-    pub fn parse(line: &str) -> Result<Self> {
-        let id = |hex: &str| hex.parse::<Oid>().map(|id| Some(id).filter(|id| !id.is_null()));
+    /// From a line that git gives a pre-push hook.
+    pub fn sent(line: &str) -> Result<Self> {
         // The local side is what the user typed, such as `HEAD@{1 day ago}`, so it may hold spaces.
-        if let [old, remote_ref, new, local_ref] = line.trim_end().rsplitn(4, ' ').collect::<Vec<_>>()[..]
-            && let (Ok(old), Ok(new)) = (id(old), id(new))
-        {
-            return Ok(Self { local_ref: local_ref.into(), new, remote_ref: remote_ref.into(), old });
-        }
-        Err(Error::usage(format!("`{line}` is not `<local ref> <local id> <remote ref> <remote id>`"))
-            .hint("Pass the hook git's own standard input, unchanged."))
+        let update = match line.trim_end().rsplitn(4, ' ').collect::<Vec<_>>()[..] {
+            [old, remote_ref, new, local_ref] => Self::new(local_ref, new, remote_ref, old),
+            _ => None,
+        };
+        update.ok_or_else(|| malformed(line, "<local ref> <local id> <remote ref> <remote id>"))
     }
+
+    /// From a line that git gives a pre-receive hook.
+    pub fn received(line: &str) -> Result<Self> {
+        let update = match line.trim_end().split(' ').collect::<Vec<_>>()[..] {
+            [old, new, name] => Self::new(name, new, name, old),
+            _ => None,
+        };
+        update.ok_or_else(|| malformed(line, "<old id> <new id> <ref>"))
+    }
+
+    fn new(local_ref: &str, new: &str, remote_ref: &str, old: &str) -> Option<Self> {
+        let id = |hex: &str| hex.parse::<Oid>().ok().map(|id| Some(id).filter(|id| !id.is_null()));
+        Some(Self { local_ref: local_ref.into(), new: id(new)?, remote_ref: remote_ref.into(), old: id(old)? })
+    }
+}
+
+fn malformed(line: &str, shape: &str) -> Error {
+    Error::usage(format!("`{}` is not `{shape}`", text::one_line(line, 300)))
+        .hint("Pass the hook git's own standard input, unchanged.")
 }
 
 #[derive(Serialize)]
@@ -54,39 +73,33 @@ pub struct Culprit {
     pub paths: BTreeSet<RepoPath>,
 }
 
+pub fn refusal(token: Token, objections: &[Objection]) -> Result<()> {
+    let Some(first) = objections.first() else { return Ok(()) };
+    let detail = formats::fault_list(objections.iter().map(|objection| objection.detail.clone()));
+    Err(Error::new(token, detail).then(first.way_out.clone()).with("refusals", objections))
+}
+
 pub fn check(ledger: Ledger<'_>, remote: &str, updates: &[Update]) -> Result<Vec<Objection>> {
-    let repo = ledger.repo;
+    let (repo, names) = (ledger.repo, SharedRefs::configured(ledger.repo)?);
     let mut objections = Vec::new();
     let mut tips = Vec::new();
     for update in updates {
-        if let Some((detail, advice)) = record_objection(ledger, update)? {
-            objections.push(Objection { detail, culprit: None, way_out: Next::none(advice) });
+        if let Some(objection) = record_objection(repo, &names, update)? {
+            objections.push(objection);
         } else if let Some(new) = update.new.filter(|new| Some(*new) != ledger.tip && update.local_ref != NOTES_REF) {
             tips.extend(repo.peel_to_commit(new)?);
         }
     }
-
     let suspects = if tips.is_empty() { Vec::new() } else { made_in_open_turns(ledger)? };
-    let has_violations = ledger.has(Key::VIOLATIONS)?;
-    if tips.is_empty() || suspects.is_empty() && !has_violations {
+    if tips.is_empty() || suspects.is_empty() && !has_violations(ledger)? {
         return Ok(objections);
     }
+
     let mut published: Vec<Oid> = updates.iter().filter_map(|update| update.old).collect();
     // `remote` may be a URL, which is no ref prefix and has no tracking refs.
     published.extend(repo.refs_under(&format!("refs/remotes/{remote}/")).unwrap_or_default().into_values());
     let outgoing = repo.walk(&tips, &published)?;
-
-    if has_violations {
-        for hit in traces::refused(ledger, &repo.commits(&outgoing)?)? {
-            let is_same = |culprit: &&mut Culprit| {
-                culprit.commit == hit.commit && culprit.violation_id.as_ref() == Some(&hit.violation.charge.id)
-            };
-            match objections.iter_mut().filter_map(|objection| objection.culprit.as_mut()).find(is_same) {
-                Some(culprit) => culprit.paths.extend(hit.path),
-                None => objections.push(violation_objection(hit)),
-            }
-        }
-    }
+    objections.extend(violations_in(ledger, &outgoing)?.objections);
     let is_named =
         |commit| objections.iter().any(|named| named.culprit.as_ref().is_some_and(|named| named.commit == commit));
     let is_outgoing = |suspect: &Objection| {
@@ -97,27 +110,56 @@ pub fn check(ledger: Ledger<'_>, remote: &str, updates: &[Update]) -> Result<Vec
     Ok(objections)
 }
 
+pub(super) fn has_violations(ledger: Ledger<'_>) -> Result<bool> {
+    ledger.has(Key::VIOLATIONS)
+}
+
+#[derive(Default)]
+pub struct Violations {
+    pub objections: Vec<Objection>,
+    /// The delegations whose rulings or writers let a violation pass, each with its revision.
+    pub excuses: BTreeMap<Place, u64>,
+}
+
+pub fn violations_in(ledger: Ledger<'_>, commits: &[Oid]) -> Result<Violations> {
+    let mut found = Violations::default();
+    if !has_violations(ledger)? {
+        return Ok(found);
+    }
+    for hit in traces::refused(ledger, &ledger.repo.commits(commits)?, &mut found.excuses)? {
+        let is_same = |culprit: &&mut Culprit| {
+            culprit.commit == hit.commit && culprit.violation_id.as_ref() == Some(&hit.violation.charge.id)
+        };
+        match found.objections.iter_mut().filter_map(|objection| objection.culprit.as_mut()).find(is_same) {
+            Some(culprit) => culprit.paths.extend(hit.path),
+            None => found.objections.push(violation_objection(hit)),
+        }
+    }
+    Ok(found)
+}
+
 /// Objects to what would damage the remote's ledger or leak a local ref.
-fn record_objection(ledger: Ledger<'_>, update: &Update) -> Result<Option<(String, &'static str)>> {
+pub(super) fn record_objection(repo: &Repo, names: &SharedRefs, update: &Update) -> Result<Option<Objection>> {
     let Update { local_ref, remote_ref, .. } = update;
-    Ok(match (update.old, update.new) {
-        (_, Some(_)) if local_ref.starts_with(LOCAL_REFS) || remote_ref.starts_with(LOCAL_REFS) => Some((
+    let is_ledger = *remote_ref == names.ledger || remote_ref == LEDGER_REF;
+    const USE_SYNC: &str = "The ledger is append-only. Leave it out of the push; `git delta sync` publishes it.";
+    let (detail, advice) = match (update.old, update.new) {
+        (_, Some(_)) if local_ref.starts_with(LOCAL_REFS) || remote_ref.starts_with(LOCAL_REFS) => (
             format!("{local_ref} would publish a local snapshot, which can hold untracked files and secrets"),
             "Name the refs to push instead of using --mirror or a wildcard.",
-        )),
-        (_, None) if remote_ref == LEDGER_REF => {
-            Some((format!("the push deletes {LEDGER_REF}"), "The ledger is append-only. Leave it out of the push."))
-        }
-        (Some(old), Some(new)) if remote_ref == LEDGER_REF && !ledger.repo.is_ancestor(old, new)? => Some((
+        ),
+        (_, None) if is_ledger => (format!("the push deletes {remote_ref}"), USE_SYNC),
+        (Some(old), Some(new)) if is_ledger && !repo.is_ancestor(old, new)? => (
             format!(
-                "the push rewinds {LEDGER_REF}: the remote's {} is not in the history of {}",
+                "the push rewinds {remote_ref}: the remote's {} is not in the history of {}",
                 old.short(),
                 new.short()
             ),
-            "The ledger is append-only. Leave it out of the push.",
-        )),
-        _ => None,
-    })
+            USE_SYNC,
+        ),
+        _ => return Ok(None),
+    };
+    Ok(Some(Objection { detail, culprit: None, way_out: Next::none(advice) }))
 }
 
 fn violation_objection(traces::Hit { commit, path, story, violation, .. }: traces::Hit) -> Objection {

@@ -38,7 +38,7 @@ impl Record {
     }
 }
 
-/// The violations that nobody has accepted, loaded as the indexes lead to them.
+/// The violations, loaded as the indexes lead to them.
 struct Cases<'r> {
     ledger: Ledger<'r>,
     by_place: BTreeMap<Place, Vec<(StoryId, Violation, Record)>>,
@@ -51,7 +51,6 @@ impl Cases<'_> {
             Slot::Occupied(loaded) => loaded.into_mut(),
             Slot::Vacant(slot) => {
                 let delegation = self.ledger.state(slot.key())?;
-                let refused = delegation.violations.iter().filter(|violation| violation.standing != Standing::Accepted);
                 let load = |violation: &Violation| {
                     Ok((
                         delegation.story.clone(),
@@ -59,7 +58,7 @@ impl Cases<'_> {
                         Record::load(self.ledger, &delegation, violation)?,
                     ))
                 };
-                slot.insert(refused.map(load).collect::<Result<_>>()?)
+                slot.insert(delegation.violations.iter().map(load).collect::<Result<_>>()?)
             }
         })
     }
@@ -167,13 +166,21 @@ fn is_known(hunk: &Hunk, text: &Text<'_>) -> bool {
 }
 
 /// What `commits` hold of violations that are neither accepted nor since delivered by a validated writer.
-pub fn refused(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Hit>> {
+/// Each delegation that lets one pass is added to `excuses`, with its revision.
+pub fn refused(ledger: Ledger<'_>, commits: &[Commit], excuses: &mut BTreeMap<Place, u64>) -> Result<Vec<Hit>> {
     let mut hits = hits(ledger, commits)?;
     for id in hits.iter().map(|hit| hit.violation.charge.id.clone()).collect::<BTreeSet<_>>() {
-        for place in ledger.lookup(Key::Redelivered(&id))? {
-            for part in ledger.state(&place)?.redeliveries.iter().filter(|part| part.violation == id) {
-                hits.retain(|hit| hit.violation.charge.id != id || !part.traces.contains(&hit.trace));
-            }
+        let is_accepted = |hit: &Hit| hit.violation.charge.id == id && hit.violation.standing == Standing::Accepted;
+        let judge = hits.iter().any(is_accepted).then(|| ledger.find(&id.delegation())).transpose()?.flatten();
+        for place in judge.into_iter().chain(ledger.lookup(Key::Redelivered(&id))?) {
+            // A stored state is only a cache, and this lets a violation through.
+            let (state, before) = (ledger.checked_history(&place)?.1, hits.len());
+            let is_accepted = state.violation(&id).is_some_and(|violation| violation.standing == Standing::Accepted);
+            let is_delivered = |trace: &String| {
+                state.redeliveries.iter().any(|part| part.violation == id && part.traces.contains(trace))
+            };
+            hits.retain(|hit| hit.violation.charge.id != id || !is_accepted && !is_delivered(&hit.trace));
+            excuses.extend((hits.len() < before).then_some((place, state.revision)));
         }
     }
     Ok(hits)
@@ -183,7 +190,7 @@ pub fn refused(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Hit>> {
 pub fn redeliveries(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Redelivery>> {
     let mut parts = BTreeMap::<_, BTreeSet<_>>::new();
     if ledger.has(Key::VIOLATIONS)? {
-        for hit in hits(ledger, commits)? {
+        for hit in hits(ledger, commits)?.into_iter().filter(|hit| hit.violation.standing != Standing::Accepted) {
             parts.entry(hit.violation.charge.id).or_default().insert(hit.trace);
         }
     }

@@ -1,6 +1,14 @@
 //! Reading git's configuration.
 
+use std::time::Duration;
+
 use super::Repo;
+use crate::base::{Error, Result, parse_duration};
+
+pub fn invalid_setting(key: &str, why: &str) -> Error {
+    Error::usage(format!("the setting {key} is invalid: {why}"))
+        .hint(format!("Correct it with `git config {key} VALUE`."))
+}
 
 /// Adds what gix would not see by itself, and what we must not honour.
 pub(super) fn with_overrides(options: gix::open::Options) -> gix::open::Options {
@@ -23,6 +31,34 @@ impl Repo {
 
     pub fn switch(&self, key: &str) -> Option<bool> {
         self.gix.config_snapshot().boolean(key)
+    }
+
+    /// Like `switch`, but a value that is neither true nor false is an error.
+    pub fn flag(&self, key: &str) -> Result<Option<bool>> {
+        match (self.switch(key), self.setting(key)) {
+            (None, Some(_)) => Err(invalid_setting(key, "expected true or false")),
+            (switch, _) => Ok(switch),
+        }
+    }
+
+    pub fn span(&self, key: &str) -> Result<Option<Duration>> {
+        self.setting(key).map(|text| parse_duration(&text).map_err(|why| invalid_setting(key, &why))).transpose()
+    }
+
+    /// Sets a key in this clone's own configuration, or removes it.
+    pub fn configure(&self, key: &str, value: Option<&str>) -> Result<()> {
+        let config = self.git("config").arg("--local");
+        match value {
+            Some(value) => config.args(["--replace-all", "--", key, value]).run().map(drop),
+            // Git's status is 5 where the key is not set.
+            None => config.args(["--unset-all", "--", key]).output().map(drop),
+        }
+    }
+
+    pub(super) fn is_partial(&self) -> bool {
+        let is_promisor = |remote: &gix::bstr::BStr| self.switch(&format!("remote.{remote}.promisor")) == Some(true);
+        self.setting("extensions.partialClone").is_some()
+            || self.gix.remote_names().iter().any(|name| is_promisor(name.as_ref()))
     }
 
     /// Whether the value of `key` comes from outside this repository's own configuration.

@@ -1,4 +1,4 @@
-//! One writer at a time, for all worktrees of a clone.
+//! Locks for all worktrees of a clone. The operating system releases one when its process ends, however it ends.
 
 use std::{
     fs::{self, File},
@@ -11,16 +11,29 @@ use std::{
 use super::Repo;
 use crate::base::{Error, IoContext, Result, Token};
 
-/// Proof that this process is the clone's only writer. The operating system releases it when the
-/// process ends, however it ends.
+/// Proof that this process is the clone's only writer.
 pub struct WriteLock {
     _file: File,
 }
 
+/// Proof that only this process talks to the remote. It is apart, so that no write waits for the network.
+/// Whoever needs both takes this one first.
+pub struct SyncLock {
+    _file: File,
+}
+
 impl Repo {
-    fn lock_file(&self) -> Result<(File, PathBuf)> {
+    pub fn lock(&self, patience: Duration) -> Result<WriteLock> {
+        self.hold("lock", patience).map(|_file| WriteLock { _file })
+    }
+
+    pub fn lock_sync(&self, patience: Duration) -> Result<SyncLock> {
+        self.hold("sync-lock", patience).map(|_file| SyncLock { _file })
+    }
+
+    fn lock_file(&self, name: &str) -> Result<(File, PathBuf)> {
         let folder = self.common_dir().join("delta");
-        let path = folder.join("lock");
+        let path = folder.join(name);
         match fs::create_dir_all(&folder).and_then(|()| File::options().create(true).append(true).open(&path)) {
             Err(cause) if matches!(cause.kind(), ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied) => {
                 let detail = format!("cannot write in {}: {cause}", self.common_dir().display());
@@ -37,19 +50,19 @@ impl Repo {
 
     /// For before a snapshot, which would fail with a less useful message.
     pub fn require_writable(&self) -> Result<()> {
-        self.lock_file().map(drop)
+        self.lock_file("lock").map(drop)
     }
 
-    pub fn lock(&self, patience: Duration) -> Result<WriteLock> {
-        let (file, path) = self.lock_file()?;
+    fn hold(&self, name: &str, patience: Duration) -> Result<File> {
+        let (file, path) = self.lock_file(name)?;
         if file.try_lock().is_ok() {
-            return Ok(WriteLock { _file: file });
+            return Ok(file);
         }
         // Blocking keeps the kernel's queue, where polling would starve a writer. It has no time-out, so a thread waits.
         let (sender, receiver) = mpsc::channel();
         std::thread::spawn(move || sender.send(file.lock().map(|()| file)));
         match receiver.recv_timeout(patience) {
-            Ok(locked) => Ok(WriteLock { _file: locked.cannot("lock", &path)? }),
+            Ok(locked) => locked.cannot("lock", &path),
             Err(_) => Err(Error::new(Token::LedgerBusy, format!("another command holds {}", path.display()))
                 .hint("Repeat the command when that one has ended. The lock ends with its process; do not delete it.")),
         }

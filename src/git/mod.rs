@@ -15,18 +15,24 @@ mod pathspec;
 mod process;
 mod reflog;
 mod refs;
+mod reftable;
+mod remote;
 mod repo;
+mod signing;
 mod snapshot;
 mod worktrees;
 
+pub use config::invalid_setting;
 pub use diff::DiffStyle;
 pub use history::Commit;
-pub use lock::WriteLock;
-pub use objects::TreeEdit;
+pub use lock::{SyncLock, WriteLock};
+pub use objects::{Header, TreeEdit};
 pub use pathspec::Pathspecs;
 pub use process::{scratch_git, scrub_environment};
 pub use refs::RefUpdate;
+pub use remote::Line;
 pub use repo::Repo;
+pub use signing::Signature;
 pub use snapshot::{Capture, Sight};
 
 use crate::base::{Error, Result, Token};

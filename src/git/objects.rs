@@ -1,6 +1,11 @@
 //! Reading and writing blobs, trees and commits.
 
-use std::{collections::BTreeSet, fs::File, io, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    io,
+    path::Path,
+};
 
 use gix::{
     bstr::BStr,
@@ -8,7 +13,7 @@ use gix::{
 };
 
 use super::{GixContext, Repo};
-use crate::base::{Entry, Error, IoContext, Mode, Oid, Result, Timestamp, Token};
+use crate::base::{Entry, Error, IoContext, Mode, Oid, RepoPath, Result, Timestamp, Token};
 
 pub(super) fn ours(id: impl AsRef<gix::oid>) -> Oid {
     Oid::from_bytes(id.as_ref().as_bytes()).expect("gix knows only SHA-1 and SHA-256")
@@ -42,6 +47,15 @@ pub(super) fn kind(mode: Mode) -> EntryKind {
 /// A path, and what to put there. None removes it.
 pub type TreeEdit = (Vec<u8>, Option<Entry>);
 
+/// A commit, without its tree.
+pub struct Header {
+    pub parents: Vec<Oid>,
+    /// When it was committed.
+    pub seconds: i64,
+    pub message: String,
+    pub is_signed: bool,
+}
+
 impl Repo {
     pub fn empty_tree(&self) -> Oid {
         ours(gix::ObjectId::empty_tree(self.gix.object_hash()))
@@ -57,13 +71,19 @@ impl Repo {
 
     pub(super) fn object(&self, id: Oid) -> Result<gix::Object<'_>> {
         let found = match self.is_our_hash(id) {
-            true => self.gix.try_find_object(theirs(id)).trying(&format!("read object {id}"))?,
+            true => self.fetching(id, || self.gix.try_find_object(theirs(id)))?,
             false => None,
         };
-        found.ok_or_else(|| {
-            Error::new(Token::HistoryIncomplete, format!("object {id} is not in this clone"))
-                .hint("Fetch what is missing (`git fetch --unshallow` in a shallow clone), then repeat the command.")
-        })
+        found.ok_or_else(|| absent(id))
+    }
+
+    /// A partial clone fetches an object when git first needs it. gix does not, so git is made to need it.
+    fn fetching<T, E: std::error::Error>(&self, id: Oid, find: impl Fn() -> Result<Option<T>, E>) -> Result<Option<T>> {
+        let find = || find().or_else(|cause| Err(cause).trying(&format!("read object {id}")));
+        match find()? {
+            None if self.is_partial() && self.git("cat-file").args(["-e", &id.to_string()]).run().is_ok() => find(),
+            found => Ok(found),
+        }
     }
 
     pub fn blob(&self, id: Oid) -> Result<Vec<u8>> {
@@ -71,7 +91,9 @@ impl Repo {
     }
 
     pub fn size(&self, id: Oid) -> Result<u64> {
-        Ok(self.gix.find_header(theirs(id)).trying(&format!("read object {id}"))?.size())
+        self.fetching(id, || self.gix.try_find_header(theirs(id)))?
+            .map(|header| header.size())
+            .ok_or_else(|| absent(id))
     }
 
     pub(super) fn tree(&self, id: Oid) -> Result<gix::Tree<'_>> {
@@ -83,9 +105,18 @@ impl Repo {
         Ok(ours(commit.tree_id().trying("read a commit")?.detach()))
     }
 
-    pub fn message(&self, commit: Oid) -> Result<String> {
+    pub fn header(&self, commit: Oid) -> Result<Header> {
         let commit = self.object(commit)?.try_into_commit().trying("read a commit")?;
-        Ok(commit.message_raw_sloppy().to_string())
+        Ok(Header {
+            parents: commit.parent_ids().map(|id| ours(id.detach())).collect(),
+            is_signed: commit
+                .data
+                .split(|byte| *byte == b'\n')
+                .take_while(|line| !line.is_empty())
+                .any(|line| line.starts_with(b"gpgsig")),
+            seconds: commit.time().map_or(0, |time| time.seconds),
+            message: commit.message_raw_sloppy().to_string(),
+        })
     }
 
     /// The commit that `id` is, or that a tag leads to.
@@ -120,6 +151,21 @@ impl Repo {
             .iter()
             .map(|item| item.map(|item| (item.filename().to_string(), entry(item.mode().kind(), item.oid()))));
         items.collect::<Result<_, _>>().trying("read a tree")
+    }
+
+    /// The names that differ between two trees, with what each has there. A side that is no tree has nothing.
+    pub fn differing(&self, sides: [Option<Entry>; 2]) -> Result<BTreeMap<RepoPath, [Option<Entry>; 2]>> {
+        let mut names = BTreeMap::<_, [_; 2]>::new();
+        for (side, folder) in sides.iter().enumerate().filter(|_| sides[0] != sides[1]) {
+            let Some(Entry { mode: Mode::Tree, id }) = folder else { continue };
+            for item in self.tree(*id)?.iter() {
+                let item = item.trying("read a tree")?;
+                names.entry(RepoPath::new(item.filename().to_vec())).or_default()[side] =
+                    Some(entry(item.mode().kind(), item.oid()));
+            }
+        }
+        names.retain(|_, [one, other]| one != other);
+        Ok(names)
     }
 
     /// What the folder at `path` holds; nothing if there is no such folder.
@@ -181,21 +227,24 @@ impl Repo {
         editor.write(|tree| self.write_object(tree).map(theirs)).map(ours)
     }
 
-    /// Writes a commit in the user's name, or in ours where git knows none.
-    pub fn write_commit(&self, tree: Oid, parent: Option<Oid>, message: &str, at: Timestamp) -> Result<Oid> {
+    /// The user, or we where git knows none.
+    pub(super) fn user(&self, at: Timestamp) -> gix::actor::Signature {
         let user = self.gix.committer().and_then(Result::ok).filter(|user| !user.name.is_empty());
         let clean =
             |text: &BStr| text.iter().copied().filter(|byte| !b"<>\n\0".contains(byte)).collect::<Vec<u8>>().into();
-        let signature = gix::actor::Signature {
+        gix::actor::Signature {
             name: user.map_or("git delta".into(), |user| clean(user.name)),
             email: user.map_or("git-delta@localhost".into(), |user| clean(user.email)),
             time: gix::date::Time::new(at.unix_seconds().cast_signed(), 0),
-        };
+        }
+    }
+
+    pub fn write_commit(&self, tree: Oid, parents: &[Oid], message: &str, at: Timestamp) -> Result<Oid> {
         self.write_object(&gix::objs::Commit {
             tree: theirs(tree),
-            parents: parent.map(theirs).into_iter().collect(),
-            author: signature.clone(),
-            committer: signature,
+            parents: parents.iter().copied().map(theirs).collect(),
+            author: self.user(at),
+            committer: self.user(at),
             encoding: None,
             message: message.into(),
             extra_headers: Vec::new(),
@@ -204,7 +253,7 @@ impl Repo {
 
     /// Forces the objects written so far to disk, which gix never does, and makes sure that a
     /// concurrent `git gc --prune=now` has taken none of them.
-    pub(super) fn sync_objects(&self) -> Result<()> {
+    pub fn sync_objects(&self) -> Result<()> {
         let store = self.gix.objects.store_ref().path();
         let mut folders = BTreeSet::new();
         let mut paths = Vec::new();
@@ -228,6 +277,11 @@ impl Repo {
         }
         sync_all(&paths).cannot("sync", store)
     }
+}
+
+fn absent(id: Oid) -> Error {
+    Error::new(Token::HistoryIncomplete, format!("object {id} is not in this clone"))
+        .hint("Fetch what is missing (`git fetch --unshallow` in a shallow clone), then repeat the command.")
 }
 
 /// Syncs side by side, so that the file system can serve many with one journal commit.

@@ -2,13 +2,15 @@
 
 use std::{
     ffi::OsStr,
-    io::{self, Write},
+    io::{self, Read, Write},
     path::Path,
     process::{Command, Output, Stdio},
+    sync::mpsc,
+    time::{Duration, Instant},
 };
 
 use super::Repo;
-use crate::base::{Error, Result, Token};
+use crate::base::{Error, Result, Token, text};
 
 /// Hooks inherit these. Passed on to git in another worktree, they would overwrite the user's index.
 const LOCATION_VARIABLES: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
@@ -36,10 +38,16 @@ pub(super) struct Git {
     command: Command,
     verb: String,
     input: Vec<u8>,
+    patience: Option<Duration>,
 }
 
 impl Repo {
     pub(super) fn git(&self, verb: &str) -> Git {
+        self.git_with(&[], verb)
+    }
+
+    /// Each setting is `key=value`.
+    pub(super) fn git_with(&self, settings: &[String], verb: &str) -> Git {
         let mut command = Command::new("git");
         scrub_environment(&mut command);
         for name in MEANING_VARIABLES {
@@ -59,8 +67,11 @@ impl Repo {
             // By default git does not sync a ref that it writes.
             .args(["-c", "core.fsync=reference"])
             .args(["-c", "core.quotePath=false"])
-            .arg(verb);
-        Git { command, verb: verb.into(), input: Vec::new() }
+            .args(settings.iter().flat_map(|setting| ["-c", setting]))
+            .arg(verb)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        Git { command, verb: verb.into(), input: Vec::new(), patience: None }
     }
 }
 
@@ -81,6 +92,23 @@ impl Git {
 
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.input = bytes.into();
+        self
+    }
+
+    pub fn without(mut self, variables: &[&str]) -> Self {
+        variables.iter().for_each(|name| _ = self.command.env_remove(name));
+        self
+    }
+
+    /// Lets git write to our standard error.
+    pub fn speaking(mut self) -> Self {
+        self.command.stderr(Stdio::inherit());
+        self
+    }
+
+    /// Stops git if it has not ended in time.
+    pub fn within(mut self, patience: Option<Duration>) -> Self {
+        self.patience = patience;
         self
     }
 
@@ -106,21 +134,51 @@ impl Git {
         }
     }
 
-    fn output(mut self) -> Result<Output> {
-        let mut run = || -> io::Result<Output> {
-            let mut child = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-            let stdin = child.stdin.take();
-            let input = &self.input;
-            std::thread::scope(|threads| {
-                // Git may answer before it has read everything. If it stops reading, its status says why.
-                threads.spawn(move || stdin.map(|mut pipe| pipe.write_all(input)));
-                child.wait_with_output()
-            })
-        };
-        run().map_err(|cause| {
-            Error::new(Token::GitFailed, format!("cannot run git: {cause}")).hint("Put git 2.39 or later on the PATH.")
+    pub fn output(mut self) -> Result<Output> {
+        self.communicate().map_err(|cause| match cause.kind() {
+            io::ErrorKind::TimedOut => Error::new(Token::GitFailed, format!("`git {}` {cause}", self.verb)),
+            _ => Error::new(Token::GitFailed, format!("cannot run git: {cause}"))
+                .hint("Put git 2.39 or later on the PATH."),
         })
     }
+
+    fn communicate(&mut self) -> io::Result<Output> {
+        /// Every pipe takes this much without a reader.
+        const PIPE_BYTES: usize = 4_096;
+        let input = std::mem::take(&mut self.input);
+        let mut child = self.command.stdin(Stdio::piped()).spawn()?;
+        let (stdin, is_short) = (child.stdin.take(), input.len() <= PIPE_BYTES);
+        // If git stops reading, its status says why.
+        let feed = move || drop(stdin.map(|mut pipe| pipe.write_all(&input)));
+        if is_short {
+            feed()
+        } else {
+            drop(std::thread::spawn(feed))
+        }
+        let Some(patience) = self.patience else { return child.wait_with_output() };
+
+        // Git's own children can outlive it and keep the pipes open, so nothing here waits for their end.
+        let began = Instant::now();
+        let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
+        let Ok(stdout) = stdout.recv_timeout(patience) else {
+            child.kill().and_then(|()| child.wait())?;
+            let late = format!("did not end within {}", text::age(began.elapsed()));
+            return Err(io::Error::new(io::ErrorKind::TimedOut, late));
+        };
+        let status = child.wait()?;
+        let grace = if status.success() { Duration::ZERO } else { Duration::from_secs(1) };
+        Ok(Output { status, stdout, stderr: stderr.recv_timeout(grace).unwrap_or_default() })
+    }
+}
+
+fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        pipe.map(|mut pipe| pipe.read_to_end(&mut bytes));
+        sender.send(bytes)
+    });
+    receiver
 }
 
 fn failure(verb: &str, output: &Output) -> Error {

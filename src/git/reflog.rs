@@ -11,8 +11,16 @@ pub struct ReflogMark(Option<Digest>);
 
 impl Repo {
     fn reflog(&self) -> Vec<String> {
-        let bytes = std::fs::read(self.git_dir().join("logs/HEAD")).unwrap_or_default();
+        if self.has_reftable {
+            return super::reftable::reflog(self);
+        }
+        let bytes = std::fs::read(self.head_log()).unwrap_or_default();
         String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
+    }
+
+    /// A file that is written whenever HEAD moves.
+    pub fn head_log(&self) -> std::path::PathBuf {
+        self.git_dir().join(if self.has_reftable { "reftable/tables.list" } else { "logs/HEAD" })
     }
 
     pub(super) fn reflog_mark(&self) -> ReflogMark {

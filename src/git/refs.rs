@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt::Write as _, time::Duration};
 
 use gix::refs::{Reference, Target};
 
-use super::{GixContext, Repo, WriteLock, objects::ours};
+use super::{GixContext, Repo, WriteLock, objects::ours, reftable};
 use crate::base::{Error, IoContext, Oid, Result, Token};
 
 /// Moves one of our own refs, provided that it is still at `old`.
@@ -30,12 +30,18 @@ impl Repo {
 
     /// The ref that `name` points at, if it is symbolic.
     pub fn symbolic_ref(&self, name: &str) -> Result<Option<String>> {
+        if self.has_reftable {
+            return reftable::symbolic_ref(self, name);
+        }
         Ok(self.target(name)?.and_then(|target| target.try_name().map(|name| name.as_bstr().to_string())))
     }
 
     /// Where the ref with this full name leads.
     pub fn tip(&self, name: &str) -> Result<Option<Oid>> {
         const MAX_DEPTH: usize = 5;
+        if self.has_reftable {
+            return reftable::tip(self, name);
+        }
         let mut name = name.to_owned();
         for _ in 0..MAX_DEPTH {
             match self.target(&name)? {
@@ -58,6 +64,9 @@ impl Repo {
 
     /// The refs that begin with `prefix`, symbolic ones left out.
     pub fn refs_under(&self, prefix: &str) -> Result<BTreeMap<String, Oid>> {
+        if self.has_reftable {
+            return reftable::refs_under(self, prefix);
+        }
         let all = self.gix.references().trying("list refs")?;
         let found = all.prefixed(prefix).trying("list refs")?.flatten();
         Ok(found
@@ -69,12 +78,12 @@ impl Repo {
     ///
     /// Git does the writing, because gix's compare-and-swap loses updates while `git pack-refs`
     /// runs. A kill can tear even one transaction, so each group must be valid without the later ones.
-    pub fn update_refs(&self, lock: &WriteLock, groups: &[Vec<RefUpdate>]) -> Result<()> {
+    pub fn update_refs(&self, _: &WriteLock, groups: &[Vec<RefUpdate>]) -> Result<()> {
         let mut script = String::new();
         for group in groups.iter().filter(|group| !group.is_empty()) {
             script.push_str("start\n");
             for RefUpdate { name, old, new } in group {
-                self.clear_stale_lock(lock, name)?;
+                self.clear_stale_lock(name)?;
                 let null = ours(self.gix.object_hash().null());
                 let _ = writeln!(script, "update {name} {} {}", new.unwrap_or(null), old.unwrap_or(null));
             }
@@ -87,9 +96,9 @@ impl Repo {
         self.git("update-ref").arg("--stdin").input(script).run().map(drop)
     }
 
-    /// A killed writer can leave `<ref>.lock`. No other writer of ours is alive, and git's own
+    /// A killed writer can leave `<ref>.lock`. The caller's lock keeps our other writers out, and git's own
     /// commands hold a ref's lock for an instant, so one that stays put is stale.
-    fn clear_stale_lock(&self, _: &WriteLock, name: &str) -> Result<()> {
+    pub(super) fn clear_stale_lock(&self, name: &str) -> Result<()> {
         const PAUSE: Duration = Duration::from_millis(10);
         const PAUSES: u32 = 150;
         if !(name.starts_with("refs/delta/") || name == "refs/notes/delta") {

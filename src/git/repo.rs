@@ -8,12 +8,16 @@ use std::{
 use super::{GixContext, causes, config};
 use crate::base::{Error, IoContext, Oid, Result, Token};
 
+/// Every look-up in the ledger passes through the same few trees.
+const OBJECT_CACHE_BYTES: usize = 2 << 20;
+
 /// A repository, seen from one of its worktrees.
 pub struct Repo {
     pub(super) gix: gix::Repository,
     git_dir: PathBuf,
     common_dir: PathBuf,
     root: Option<PathBuf>,
+    pub(super) has_reftable: bool,
     /// New objects stay in memory.
     pub(super) dry: bool,
     /// Objects that must reach the disk before a ref may point at them.
@@ -45,27 +49,29 @@ impl Repo {
     }
 
     fn new(mut gix: gix::Repository) -> Result<Self> {
-        // Every look-up in the ledger passes through the same few trees.
-        gix.object_cache_size(2 << 20);
+        gix.object_cache_size(OBJECT_CACHE_BYTES);
         let absolute = |path: &Path| path.canonicalize().cannot("find", path);
-        let repo = Self {
+        let mut repo = Self {
             git_dir: absolute(gix.git_dir())?,
             common_dir: absolute(gix.common_dir())?,
             root: gix.workdir().and_then(|root| root.canonicalize().ok()),
             gix,
+            has_reftable: false,
             dry: false,
             unsynced: RefCell::default(),
         };
-        // gix reads every ref of a reftable repository as absent, which a gate would take for "no ledger".
-        if repo.setting("extensions.refStorage").is_some_and(|format| format != "files") {
-            return Err(Error::new(
-                Token::UnsupportedRepository,
-                "this repository stores its refs in reftable, which is not supported",
-            )
-            .hint(
-                "Convert it with `git refs migrate --ref-format=files`, or use a clone made with --ref-format=files.",
-            ));
-        }
+        repo.has_reftable = match repo.setting("extensions.refStorage").as_deref() {
+            None | Some("files") => false,
+            Some("reftable") => true,
+            // gix would read every ref as absent, which a gate would take for "no ledger".
+            Some(other) => {
+                return Err(Error::new(
+                    Token::UnsupportedRepository,
+                    format!("this release cannot read refs stored as {other}"),
+                )
+                .hint("Upgrade git-delta-team, or convert them with `git refs migrate --ref-format=files`."));
+            }
+        };
         Ok(repo)
     }
 
@@ -74,6 +80,37 @@ impl Repo {
         self.gix = self.gix.with_object_memory();
         self.dry = true;
         self
+    }
+
+    /// In a pre-receive hook: the same repository with the objects of the push in it, and as dry.
+    ///
+    /// Git holds those in quarantine and names the place in the environment, where gix does not look.
+    /// The folder that links the two stores must outlive the repository.
+    pub fn with_quarantine(mut self) -> Result<(Self, tempfile::TempDir)> {
+        let links = tempfile::tempdir().cannot("write in", &std::env::temp_dir())?;
+        if let Some(quarantine) = std::env::var_os("GIT_QUARANTINE_PATH").map(PathBuf::from) {
+            let stores = [quarantine.canonicalize().cannot("find", &quarantine)?, self.common_dir.join("objects")];
+            let list = stores.map(|store| store.into_os_string().into_encoded_bytes()).join(&b'\n');
+            let (info, hash) = (links.path().join("info"), self.gix.object_hash());
+            let store = std::fs::create_dir(&info)
+                .and_then(|()| std::fs::write(info.join("alternates"), list))
+                .and_then(|()| gix::odb::at(links.path(), hash));
+            self.gix.objects = gix::odb::memory::Proxy::new(store.cannot("open", &quarantine)?, hash);
+            self.gix.object_cache_size(OBJECT_CACHE_BYTES);
+        }
+        Ok((self.dry(), links))
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.gix.is_shallow().unwrap_or(true)
+    }
+
+    /// Whether a shallow clone lacks the parents of `commit`, or it has none in such a clone.
+    pub fn is_cut_at(&self, commit: Oid) -> bool {
+        let is_listed = |cuts: gix::shallow::Commits| cuts.iter().any(|cut| cut.as_bytes() == commit.as_bytes());
+        self.is_shallow()
+            && (self.gix.shallow_commits().ok().flatten().is_none_or(is_listed)
+                || self.header(commit).is_ok_and(|header| header.parents.is_empty()))
     }
 
     /// Another repository, as dry as this one.

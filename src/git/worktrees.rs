@@ -44,6 +44,10 @@ impl Repo {
         read_id(&self.git_dir().join(WORKTREE_ID))
     }
 
+    pub fn clone_id(&self) -> Option<String> {
+        read_id(&self.common_dir().join(CLONE_ID))
+    }
+
     pub fn claim_clone_id(&self, fresh: String) -> Result<String> {
         claim_id(&self.common_dir().join(CLONE_ID), fresh)
     }

@@ -1,10 +1,10 @@
 //! Events in words: commit messages, `progress.md` and `log`.
 
-use super::Place;
+use super::{Findings, Place};
 use crate::{
     base::text::{self, count, one_line, or_unknown},
     protocol::{
-        Delegation, Event, Fact, Outcome, Publication, Setup,
+        Delegation, DelegationId, Event, Fact, Outcome, Publication, Setup,
         crew::Change,
         plan::{Decided, Report},
     },
@@ -82,6 +82,9 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
                 ending.disposition.map_or(format!("ended as {outcome}"), |why| format!("ended as {outcome} ({why})"))
             }
         },
+        Fact::LeaseContested { holder } => {
+            format!("blocked: lease_contested (delegation {holder} was published first)")
+        }
         Fact::Recovered { reason } => format!("abandoned by recover: {}", one_line(reason, 80)),
     };
     one_line(&words, 600)
@@ -168,4 +171,30 @@ pub(super) fn commit_message(delegation: &Delegation, Event { fact, .. }: &Event
 
 pub(super) fn release_message(Place { story_key, id }: &Place, reason: &str) -> String {
     format!("{story_key}: lease of an unreadable delegation released\n\n{}Delta-Delegation: {id}\n", quoted(reason))
+}
+
+/// Its trailers account for the delegations whose commits now outnumber their events.
+pub(super) fn join_message(Findings { refused, superseded, .. }: &Findings, parents: usize) -> String {
+    let gone =
+        superseded.iter().flat_map(|it| it.events.iter().map(|event| format!("{}: superseded {event}", it.story_id)));
+    let remarks = crate::formats::fault_list(refused.iter().map(|it| format!("Refused: {}", it.detail)).chain(gone));
+    let refused = refused.iter().filter_map(|it| Some(format!("Delta-Refused: {}\n", it.delegation_id.as_ref()?)));
+    let trailers: String =
+        refused.chain(superseded.iter().map(|it| format!("Delta-Superseded: {}\n", it.delegation_id))).collect();
+    let subject = if parents == 2 { "Join two clones' ledgers" } else { "Leave behind what is not sound" };
+    format!("{subject}\n\n{}{trailers}", if remarks.is_empty() { remarks } else { quoted(&remarks) })
+}
+
+fn trailers<'a>(message: &'a str, key: &'a str) -> impl Iterator<Item = DelegationId> {
+    message.lines().rev().filter_map(move |line| line.strip_prefix(key)?.parse().ok())
+}
+
+/// The delegation that a commit of the ledger is about.
+pub fn delegation_of(message: &str) -> Option<DelegationId> {
+    trailers(message, "Delta-Delegation: ").next()
+}
+
+/// The delegations of which a commit says that it left events behind.
+pub fn excused_in(message: &str) -> impl Iterator<Item = DelegationId> {
+    trailers(message, "Delta-Refused: ").chain(trailers(message, "Delta-Superseded: "))
 }

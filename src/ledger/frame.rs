@@ -4,7 +4,7 @@
 use std::{
     fs,
     io::{self, Read, Write},
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
     time::SystemTime,
 };
 
@@ -82,7 +82,9 @@ impl Frame {
     }
 
     pub fn path(&self, file: impl AsRef<Path>) -> PathBuf {
-        self.dir().join(file)
+        // A name may come from a ledger that somebody else wrote, and must not lead outside.
+        let inside = file.as_ref().components().filter(|part| matches!(part, Component::Normal(_)));
+        inside.fold(self.dir(), |path, part| path.join(part))
     }
 
     /// The file that `brief` leaves, as a sign that a child has started.
@@ -138,7 +140,7 @@ impl Frame {
     /// Makes a folder. A symlink or file on the way is renamed, never followed.
     pub fn make_folder(&self, folder: impl AsRef<Path>) -> Result<PathBuf> {
         let mut path = Self::prepare_worktree(self.frames.parent().unwrap_or(&self.frames))?;
-        for part in Path::new(&self.name).join(folder).components() {
+        for part in self.path(folder).strip_prefix(&self.frames).unwrap_or(Path::new("")) {
             path.push(part);
             if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
                 fs::rename(&path, vacant(path.clone())).cannot("move", &path)?;

@@ -1,8 +1,11 @@
 //! Where things stand in the ledger's tree.
 
+use serde::Serialize;
+use serde_json::json;
+
 use crate::{
-    base::{Digest, Oid, RepoPath},
-    protocol::{Delegation, DelegationId, ViolationId},
+    formats::MAX_ARTIFACT_BYTES,
+    protocol::{ArtifactPath, Binding, Delegation, DelegationId},
 };
 
 pub const LEDGER_REF: &str = "refs/delta/ledger";
@@ -13,6 +16,7 @@ pub const FORMAT_FILE: &str = "format";
 pub const FORMAT: u32 = 1;
 pub const STATE: &str = "state.json";
 pub const PROGRESS: &str = "progress.md";
+pub const FINGERPRINT: &str = "fingerprint.json";
 pub const EVENTS: &str = "events";
 const EVENTS_PER_FILE: u64 = 256;
 
@@ -38,6 +42,12 @@ impl Place {
         Self { story_key: delegation.story.key(), id: delegation.id.clone() }
     }
 
+    /// None unless both are spelled as the ledger spells them.
+    pub fn named(story_key: &str, id: &str) -> Option<Self> {
+        let id = id.parse::<DelegationId>().ok().filter(|parsed| parsed.as_ref() == id && is_plain(story_key))?;
+        Some(Self { story_key: story_key.into(), id })
+    }
+
     pub fn folder(&self) -> String {
         format!("{}/{}", story_folder(&self.story_key), self.id)
     }
@@ -51,37 +61,27 @@ impl Place {
     }
 }
 
-/// Something to look delegations up by. Each entry is a file of its own, named for its delegation,
-/// so that two ledgers' indexes unite without conflict.
-pub enum Key<'a> {
-    /// The start of a delegation's id, which is also the start of its tickets.
-    Id(&'a str),
-    /// The latest delegation of a worktree.
-    Worktree(&'a str),
-    /// Delegations with a violation that holds this commit.
-    ViolatingCommit(Oid),
-    /// Delegations with a violation on this path.
-    ViolatedPath(&'a RepoPath),
-    /// Delegations whose writer has delivered some of this violation properly.
-    Redelivered(&'a ViolationId),
+/// The content of an open delegation's lease.
+pub fn lease(state: &Delegation) -> Vec<u8> {
+    let Binding { clone_id, worktree_id, .. } = &state.binding;
+    json_line(
+        &json!({"storyId": state.story, "cloneId": clone_id, "worktreeId": worktree_id, "since": state.started_at}),
+    )
 }
 
-impl Key<'_> {
-    pub const VIOLATIONS: &'static str = "index/violations";
+pub fn json_line(value: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(value).expect("events and states have string keys and no floats");
+    line.push(b'\n');
+    line
+}
 
-    pub fn folder(&self) -> String {
-        let hashed = |bytes: &[u8]| Digest::of(bytes).prefix(16);
-        let (kind, key) = match self {
-            Self::Id(start) => ("ids", (*start).to_owned()),
-            Self::Worktree(id) => ("worktrees", hashed(id.as_bytes())),
-            Self::ViolatingCommit(id) => ("violations/commits", id.to_string()),
-            Self::ViolatedPath(path) => ("violations/paths", hashed(path.as_bytes())),
-            Self::Redelivered(id) => ("redeliveries", id.to_string()),
-        };
-        format!("index/{kind}/{}/{}", &key[..2], &key[2..])
-    }
+/// Whether a file or folder may have this name.
+pub fn is_plain(name: &str) -> bool {
+    name.len() <= 200 && !name.contains('/') && name.parse::<ArtifactPath>().is_ok()
+}
 
-    pub fn entry(&self, id: &DelegationId) -> String {
-        format!("{}/{id}", self.folder())
-    }
+/// How large a delegation's file may be. Only a fingerprint grows with the code.
+pub fn size_limit(file: &str) -> u64 {
+    let name = file.rsplit('/').next().unwrap_or_default();
+    if name == FINGERPRINT || name.starts_with("violation-") { 4 * MAX_ARTIFACT_BYTES } else { MAX_ARTIFACT_BYTES }
 }

@@ -1,16 +1,26 @@
-//! The record: events as commits on one ref, and its projections, the notes and the frames.
+//! The record: events as commits on one ref, its projections (the notes and the frames), and its way between clones.
 
+mod audit;
+mod chronicle;
 mod describe;
 mod frame;
+mod index;
+mod join;
 mod layout;
-mod notes;
+pub mod notes;
 mod pins;
 mod read;
+mod remote;
+mod sync;
 mod write;
 
-pub use describe::describe;
+pub use describe::{delegation_of, describe, excused_in};
 pub use frame::{Found, Frame, Stops};
-pub use layout::{Key, LEDGER_REF, LOCAL_REFS, NOTES_REF, Place};
+pub use index::Key;
+pub use join::{Findings, Joined, join};
+pub use layout::{FINGERPRINT, LEDGER_REF, LOCAL_REFS, NOTES_REF, Place};
 pub use pins::Pins;
 pub use read::Ledger;
+pub use remote::{Remote, SharedRefs};
+pub use sync::{Exchange, Manner};
 pub use write::{Draft, Transaction};

@@ -9,7 +9,7 @@ use crate::{
     protocol::DelegationId,
 };
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Pins {
     snapshots: Vec<Oid>,
     /// By their names under the delegation's local refs.

@@ -1,11 +1,17 @@
 //! Reading the ledger at one commit. Nothing here walks its history.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use strum::VariantNames;
 
-use super::layout::{self, EVENTS, FORMAT, FORMAT_FILE, Key, LEDGER_REF, Place, STATE};
+use super::{
+    Key,
+    layout::{self, EVENTS, FORMAT, FORMAT_FILE, LEDGER_REF, Place, STATE},
+};
 use crate::{
-    base::{Digest, Error, Oid, Result, Token},
+    base::{Digest, Entry, Error, Mode, Oid, Result, Token, text},
+    formats::balance::Balance,
     git::Repo,
     protocol::{Artifact, Delegation, DelegationId, Event, Fact, StoryId},
 };
@@ -14,7 +20,7 @@ use crate::{
 pub struct Ledger<'r> {
     pub repo: &'r Repo,
     pub tip: Option<Oid>,
-    pub(super) tree: Oid,
+    pub tree: Oid,
 }
 
 pub(super) fn upgrade(what: String) -> Error {
@@ -33,23 +39,35 @@ pub(super) fn corrupt(place: &Place, what: impl std::fmt::Display) -> Error {
 
 impl<'r> Ledger<'r> {
     pub fn open(repo: &'r Repo) -> Result<Self> {
-        let Some(tip) = repo.tip(LEDGER_REF)? else {
-            return Ok(Self { repo, tip: None, tree: repo.empty_tree() });
-        };
+        Self::at(repo, repo.tip(LEDGER_REF)?, LEDGER_REF)
+    }
+
+    /// `name` says where `tip` is from.
+    pub fn at(repo: &'r Repo, tip: Option<Oid>, name: &str) -> Result<Self> {
         let foreign = |what: String| {
-            Error::new(Token::LedgerCorrupt, format!("{LEDGER_REF} is not a ledger: {what}")).hint(format!(
+            Error::new(Token::LedgerCorrupt, format!("{name} is not a ledger: {what}")).hint(format!(
                 "Point it at its last good commit with `git update-ref {LEDGER_REF} COMMIT`, or fetch it from a clone \
                  that has it."
             ))
         };
-        let tree = repo.tree_of(tip).map_err(|cause| foreign(cause.to_string()))?;
-        let format =
-            repo.read(tree, FORMAT_FILE)?.and_then(|text| str::from_utf8(&text).ok()?.trim().parse::<u64>().ok());
-        match format {
-            Some(format) if format == u64::from(FORMAT) => Ok(Self { repo, tip: Some(tip), tree }),
-            Some(format @ 1..) => Err(upgrade(format!("the ledger has storage format {format}"))),
+        let ledger = Self::unchecked(repo, tip).map_err(|cause| foreign(cause.to_string()))?;
+        let format = repo.entry(ledger.tree, FORMAT_FILE)?.map(|file| ledger.word(file)).transpose()?.flatten();
+        match format.and_then(|word| word.parse::<u64>().ok()) {
+            format if tip.is_none() || format == Some(FORMAT.into()) => Ok(ledger),
+            Some(format @ 1..) => Err(upgrade(format!("{name} has storage format {format}"))),
             _ => Err(foreign(format!("its `{FORMAT_FILE}` file is missing or holds no version"))),
         }
+    }
+
+    /// Whatever its format. With no tip it is empty.
+    pub fn unchecked(repo: &'r Repo, tip: Option<Oid>) -> Result<Self> {
+        Ok(Self { repo, tip, tree: tip.map_or(Ok(repo.empty_tree()), |tip| repo.tree_of(tip))? })
+    }
+
+    /// The text of a file that should hold one word.
+    fn word(&self, file: Entry) -> Result<Option<String>> {
+        let bytes = (file.is_blob() && self.repo.size(file.id)? <= 256).then(|| self.repo.blob(file.id)).transpose()?;
+        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned()))
     }
 
     pub fn has(&self, path: &str) -> Result<bool> {
@@ -57,12 +75,22 @@ impl<'r> Ledger<'r> {
     }
 
     pub fn lookup(&self, key: Key<'_>) -> Result<Vec<Place>> {
-        let mut places = Vec::new();
-        for (id, entry) in self.repo.list(self.tree, &key.folder())? {
-            let story_key = String::from_utf8_lossy(&self.repo.blob(entry.id)?).trim().to_owned();
-            places.extend(id.parse().ok().map(|id| Place { story_key, id }));
-        }
-        Ok(places)
+        self.places_in(&key.folder())
+    }
+
+    pub(super) fn places_in(&self, index_folder: &str) -> Result<Vec<Place>> {
+        let entries = self.repo.list(self.tree, index_folder)?;
+        entries.iter().filter_map(|(id, entry)| self.pointed_at(id, *entry).transpose()).collect()
+    }
+
+    pub(super) fn pointed_at(&self, id: &str, index_entry: Entry) -> Result<Option<Place>> {
+        Ok(self.word(index_entry)?.and_then(|story_key| Place::named(&story_key, id)))
+    }
+
+    /// The balances in one bucket of the index of reviewed changes.
+    pub fn reviewed_balances(&self, bucket: u8) -> Result<HashSet<Balance>> {
+        let folders = self.repo.list(self.tree, &format!("{}/{bucket:02x}", Key::CHANGES))?;
+        Ok(folders.iter().filter_map(|(rest, _)| format!("{bucket:02x}{rest}").parse().ok()).collect())
     }
 
     pub fn knows(&self, id: &DelegationId) -> Result<bool> {
@@ -86,9 +114,25 @@ impl<'r> Ledger<'r> {
         Ok(ids.map(|id| Place { story_key: story_key.into(), id }).collect())
     }
 
+    pub(super) fn leases_on(&self, story_key: &str) -> Result<Vec<Place>> {
+        self.places(story_key, &format!("leases/{story_key}"))
+    }
+
+    /// Where leases are contested: this clone's own, or else the one that stands.
     pub fn lease_on(&self, story: &StoryId) -> Result<Option<Place>> {
-        let key = story.key();
-        Ok(self.places(&key, &format!("leases/{key}"))?.pop())
+        let mut holders = self.leases_on(&story.key())?;
+        if holders.len() > 1 {
+            let rank =
+                |state: Delegation| (Some(state.binding.clone_id) == self.repo.clone_id(), state.contested.is_none());
+            holders.sort_by_cached_key(|place| self.state(place).map(rank).ok());
+        }
+        Ok(holders.pop())
+    }
+
+    /// Another delegation that holds the story of `place` with no contest.
+    pub fn rival(&self, place: &Place) -> Result<Option<Place>> {
+        let mut others = self.leases_on(&place.story_key)?.into_iter().filter(|other| other != place);
+        Ok(others.find(|other| self.state(other).is_ok_and(|state| state.contested.is_none())))
     }
 
     pub fn of_story(&self, story: &StoryId) -> Result<Vec<Place>> {
@@ -98,7 +142,7 @@ impl<'r> Ledger<'r> {
 
     /// Every delegation under `<folder>/<story key>/`.
     fn places_under(&self, folder: Oid, places: &mut Vec<Place>) -> Result<()> {
-        for (story_key, story) in self.repo.children(folder)? {
+        for (story_key, story) in self.repo.children(folder)?.into_iter().filter(|(_, it)| it.mode == Mode::Tree) {
             let ids = self.repo.children(story.id)?.into_iter().filter_map(|(id, _)| id.parse().ok());
             places.extend(ids.map(|id| Place { story_key: story_key.clone(), id }));
         }
@@ -124,7 +168,18 @@ impl<'r> Ledger<'r> {
     }
 
     pub fn file(&self, place: &Place, name: &str) -> Result<Option<Vec<u8>>> {
-        self.repo.read(self.tree, &place.file(name))
+        let Some(file) = self.repo.entry(self.tree, place.file(name))?.filter(Entry::is_blob) else { return Ok(None) };
+        self.require_readable(place, name, file.id)?;
+        self.repo.blob(file.id).map(Some)
+    }
+
+    pub(super) fn require_readable(&self, place: &Place, name: &str, blob: Oid) -> Result<()> {
+        match layout::size_limit(name) {
+            limit if self.repo.size(blob)? > limit => {
+                Err(corrupt(place, format!("{name} is larger than the limit of {} MiB", limit >> 20)))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The names of all files in a delegation's folder.
@@ -174,10 +229,14 @@ impl<'r> Ledger<'r> {
     /// The events, and the state that they lead to, checked against the stored one.
     pub fn replay(&self, place: &Place) -> Result<(Vec<Event>, Delegation)> {
         let events = self.events(place)?;
-        let state = Delegation::replay(&events).map_err(|why| corrupt(place, why))?;
+        self.check_stored_state(place, &events).map(|state| (events, state))
+    }
+
+    pub(super) fn check_stored_state(&self, place: &Place, events: &[Event]) -> Result<Delegation> {
+        let state = Delegation::replay(events).map_err(|why| corrupt(place, why))?;
         match self.stored_state(place)? {
             Some(stored) if stored != state => Err(corrupt(place, format!("{STATE} disagrees with the events"))),
-            _ => Ok((events, state)),
+            _ => Ok(state),
         }
     }
 
@@ -186,18 +245,24 @@ impl<'r> Ledger<'r> {
     }
 
     pub(super) fn read_events(&self, place: &Place) -> Result<Vec<Result<Event>>> {
-        let mut events = Vec::new();
-        for (name, entry) in self.repo.list(self.tree, &place.file(EVENTS))? {
-            let text = self.repo.blob(entry.id)?;
-            let lines = text.split(|byte| *byte == b'\n').zip(1..).filter(|(line, _)| !line.is_empty());
-            events
-                .extend(lines.map(|(line, number)| parse_event(line, || (place, format!("{EVENTS}/{name}:{number}")))));
+        Ok(self.event_lines(place)?.iter().zip(1..).map(|(line, seq)| parse_event(line, place, seq)).collect())
+    }
+
+    /// The events as they are stored, whether or not they can be read.
+    pub(super) fn event_lines(&self, place: &Place) -> Result<Vec<Vec<u8>>> {
+        let mut lines = Vec::new();
+        for (name, file) in
+            self.repo.list(self.tree, &place.file(EVENTS))?.into_iter().filter(|(_, file)| file.is_blob())
+        {
+            self.require_readable(place, &format!("{EVENTS}/{name}"), file.id)?;
+            let text = self.repo.blob(file.id)?;
+            lines.extend(text.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()).map(Vec::from));
         }
-        Ok(events)
+        Ok(lines)
     }
 }
 
-fn parse_event<'a>(line: &[u8], at: impl Fn() -> (&'a Place, String)) -> Result<Event> {
+fn parse_event(line: &[u8], place: &Place, seq: u64) -> Result<Event> {
     #[derive(Deserialize)]
     struct Envelope {
         v: u64,
@@ -208,11 +273,10 @@ fn parse_event<'a>(line: &[u8], at: impl Fn() -> (&'a Place, String)) -> Result<
         Ok(event) => format!("no event has version {}", event.v),
         Err(cause) => cause.to_string(),
     };
-    let (place, position) = at();
     Err(match serde_json::from_slice::<Envelope>(line) {
         Ok(Envelope { v, r#type }) if v > Event::VERSION.into() || !Fact::VARIANTS.contains(&r#type.as_str()) => {
-            upgrade(format!("delegation {} has the event {type} (version {v})", place.id))
+            upgrade(format!("delegation {} has the event {} (version {v})", place.id, text::one_line(&r#type, 80)))
         }
-        _ => corrupt(place, format!("{position}: {cause}")),
+        _ => corrupt(place, format!("event {seq} in {}: {}", layout::events_file(seq), text::one_line(&cause, 300))),
     })
 }

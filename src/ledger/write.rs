@@ -1,37 +1,43 @@
 //! Appending events. Each is one commit with its state and its lease change, and a command moves
 //! the ref once, so a crash leaves all of it or nothing.
 
-use serde::Serialize;
+use std::time::Duration;
 
 use super::{
-    Ledger, Pins, describe,
-    layout::{EVENTS, FORMAT, FORMAT_FILE, Key, LEDGER_REF, PROGRESS, Place, STATE, events_file},
+    Key, Ledger, Pins, describe, index,
+    layout::{self, EVENTS, FORMAT, FORMAT_FILE, LEDGER_REF, PROGRESS, Place, STATE, events_file, json_line},
     notes,
 };
 use crate::{
-    base::{Entry, Error, Oid, RepoPath, Result, Timestamp, Token},
+    base::{Entry, Error, Oid, Result, Timestamp, Token},
     git::{RefUpdate, Repo, TreeEdit, WriteLock},
     protocol::{Artifact, Delegation, Event, Fact, Start},
 };
 
+/// Writes a commit of the ledger, signed if `delta.sign` says so. `commit.gpgsign` has no say in it.
+pub fn commit(repo: &Repo, tree: Oid, parents: &[Oid], message: &str, at: Timestamp) -> Result<Oid> {
+    if !repo.flag("delta.sign")?.unwrap_or(false) {
+        return repo.write_commit(tree, parents, message, at);
+    }
+    let patience = repo.span("delta.signTimeout")?.unwrap_or(Duration::from_secs(15));
+    repo.write_signed_commit(tree, parents, message, at, patience)
+}
+
 /// What a command has decided to record.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Draft {
     steps: Vec<Step>,
-    pending: Attachments,
+    pending: Files,
     pub pins: Pins,
 }
 
+#[derive(Clone)]
 struct Step {
     fact: Fact,
-    attachments: Attachments,
+    files: Files,
 }
 
-#[derive(Default)]
-struct Attachments {
-    files: Vec<(Artifact, Vec<u8>)>,
-    violated_paths: Vec<RepoPath>,
-}
+type Files = Vec<(Artifact, Vec<u8>)>;
 
 impl Draft {
     pub fn of(facts: impl IntoIterator<Item = Fact>) -> Self {
@@ -43,17 +49,12 @@ impl Draft {
     /// Stores a file in the commit of the next fact.
     pub fn attach(&mut self, path: impl Into<String>, bytes: Vec<u8>) -> Artifact {
         let artifact = Artifact::new(path, &bytes);
-        self.pending.files.push((artifact.clone(), bytes));
+        self.pending.push((artifact.clone(), bytes));
         artifact
     }
 
-    /// Lets the push gate find the next fact's violation by these paths.
-    pub fn index_paths(&mut self, paths: impl IntoIterator<Item = RepoPath>) {
-        self.pending.violated_paths.extend(paths);
-    }
-
     pub fn record(&mut self, fact: Fact) {
-        self.steps.push(Step { fact, attachments: std::mem::take(&mut self.pending) });
+        self.steps.push(Step { fact, files: std::mem::take(&mut self.pending) });
     }
 
     pub fn facts(&self) -> impl Iterator<Item = &Fact> {
@@ -89,7 +90,7 @@ impl<'r> Transaction<'r> {
     /// None if not even the first one does.
     pub fn salvage(base: Ledger<'r>, lock: &'r WriteLock, place: &Place) -> Result<Option<Self>> {
         let mut events = Vec::new();
-        for event in base.read_events(place)? {
+        for event in base.read_events(place).unwrap_or_default() {
             match event {
                 Ok(event) => events.push(event),
                 Err(error) if error.token == Token::UpgradeRequired => return Err(error),
@@ -97,7 +98,7 @@ impl<'r> Transaction<'r> {
             }
         }
         let Ok(mut state) = Delegation::replay(&events[..events.len().min(1)]) else { return Ok(None) };
-        let sound = 1 + events[1..].iter().take_while(|event| state.apply(event).is_ok()).count();
+        let sound = 1 + events[1..].iter().take_while(|event| state.apply_checked(event).is_ok()).count();
         events.truncate(sound);
         let Ok(state) = Delegation::replay(&events) else { return Ok(None) };
 
@@ -114,7 +115,7 @@ impl<'r> Transaction<'r> {
     /// Frees the story and the worktree of a delegation that cannot be read at all.
     pub fn release(base: Ledger<'r>, lock: &WriteLock, place: &Place, reason: &str, at: Timestamp) -> Result<()> {
         let tree = base.repo.edit_tree(base.tree, &[(place.lease().into(), None)])?;
-        let new = base.repo.write_commit(tree, base.tip, &describe::release_message(place, reason), at)?;
+        let new = commit(base.repo, tree, base.tip.as_slice(), &describe::release_message(place, reason), at)?;
         base.repo.update_refs(lock, &[vec![RefUpdate { name: LEDGER_REF.into(), old: base.tip, new: Some(new) }]])
     }
 
@@ -136,15 +137,23 @@ impl<'r> Transaction<'r> {
     }
 
     fn put(&mut self, path: String, bytes: &[u8]) -> Result<()> {
+        let limit = layout::size_limit(&path);
+        if bytes.len() as u64 > limit {
+            return Err(Error::usage(format!(
+                "nothing was recorded, because {path} would pass the limit of {} MiB",
+                limit >> 20
+            ))
+            .hint("If generated files are the cause, remove or ignore them. Otherwise split the work."));
+        }
         self.edits.push((path.into(), Some(Entry::file(self.repo().write_blob(bytes)?))));
         Ok(())
     }
 
-    fn append(&mut self, Step { fact, attachments }: Step, at: Timestamp) -> Result<()> {
+    fn append(&mut self, Step { fact, files }: Step, at: Timestamp) -> Result<()> {
         let event = Event { v: Event::VERSION, seq: self.events.len() as u64 + 1, at, fact };
         if event.seq > 1 {
             self.state
-                .apply(&event)
+                .apply_checked(&event)
                 .map_err(|why| Error::new(Token::LedgerCorrupt, format!("nothing was recorded, because {why}")))?;
         }
         let place = Place::of(&self.state);
@@ -156,61 +165,42 @@ impl<'r> Transaction<'r> {
         self.put(place.file(events_file(event.seq)), &events)?;
         self.put(place.file(PROGRESS), &progress)?;
         self.put(place.file(STATE), &json_line(&self.state))?;
-        for (artifact, bytes) in &attachments.files {
+        for (artifact, bytes) in &files {
             self.put(place.file(&artifact.path), bytes)?;
         }
-        self.update_lease_and_indexes(&place, &event.fact, &attachments.violated_paths)?;
+        self.update_lease_and_indexes(&place, &event.fact, &files)?;
 
         self.head.tree = self.repo().edit_tree(self.head.tree, &std::mem::take(&mut self.edits))?;
         let message = describe::commit_message(&self.state, &event);
-        self.head.tip = Some(self.repo().write_commit(self.head.tree, self.head.tip, &message, at)?);
+        self.head.tip = Some(commit(self.repo(), self.head.tree, self.head.tip.as_slice(), &message, at)?);
         let follows = self.state.protocol().follow_up(&self.state, &event.fact);
         self.events.push(event);
-        follows.map_or(Ok(()), |fact| self.append(Step { fact, attachments: Attachments::default() }, at))
+        follows.map_or(Ok(()), |fact| self.append(Step { fact, files: Files::new() }, at))
     }
 
-    fn update_lease_and_indexes(&mut self, place: &Place, fact: &Fact, violated_paths: &[RepoPath]) -> Result<()> {
-        let mut keys: Vec<_> = violated_paths.iter().map(Key::ViolatedPath).collect();
-        match fact {
-            Fact::Prepared(start) => {
-                let worktree = Key::Worktree(&start.binding.worktree_id);
-                self.edits.push((worktree.folder().into(), None));
-                keys.extend([Key::Id(start.delegation_id.start()), worktree]);
-                self.put(FORMAT_FILE.into(), format!("{FORMAT}\n").as_bytes())?;
-                let holder = serde_json::json!({
-                    "storyId": start.story_id, "cloneId": start.binding.clone_id, "worktreeId": start.binding.worktree_id,
-                    "since": self.state.started_at,
-                });
-                self.put(place.lease(), &json_line(&holder))?;
-            }
-            Fact::Blocked(blocked) => {
-                keys.extend(
-                    blocked
-                        .violation
-                        .iter()
-                        .flat_map(|charge| &charge.commits)
-                        .map(|commit| Key::ViolatingCommit(*commit)),
-                );
-            }
-            Fact::ArtifactPublished { publication, .. } => {
-                keys.extend(
-                    publication
-                        .range
-                        .iter()
-                        .flat_map(|range| &range.redelivers)
-                        .map(|part| Key::Redelivered(&part.violation)),
-                );
-            }
-            _ => {}
+    fn update_lease_and_indexes(&mut self, place: &Place, fact: &Fact, files: &Files) -> Result<()> {
+        if let Fact::Prepared(start) = fact {
+            self.edits.push((Key::Worktree(&start.binding.worktree_id).folder().into(), None));
+            self.put(FORMAT_FILE.into(), format!("{FORMAT}\n").as_bytes())?;
+            self.put(place.lease(), &layout::lease(&self.state))?;
         }
         if self.state.ending.is_some() {
             self.edits.push((place.lease().into(), None));
         }
-        if !keys.is_empty() {
-            let pointer = Entry::file(self.repo().write_blob(format!("{}\n", place.story_key).as_bytes())?);
-            self.edits.extend(keys.iter().map(|key| (key.entry(&place.id).into(), Some(pointer))));
+        let read = |wanted: &Artifact| {
+            Ok(files.iter().find(|(file, _)| file == wanted).map(|(_, bytes)| bytes.clone()).unwrap_or_default())
+        };
+        let entries = index::entries(&self.state, fact, read)?;
+        if !entries.is_empty() {
+            let pointer = Entry::file(self.repo().write_blob(&index::pointer(place))?);
+            self.edits.extend(entries.into_iter().map(|path| (path.into(), Some(pointer))));
         }
         Ok(())
+    }
+
+    /// The last commit, for a caller that publishes it before any ref moves.
+    pub fn tip(&self) -> Option<Oid> {
+        self.head.tip
     }
 
     /// Moves the pins, then the ledger, then the notes. Whichever a crash cuts off, what is there is
@@ -222,11 +212,12 @@ impl<'r> Transaction<'r> {
         let lagging = |cause: Error| {
             Some(format!("The event is recorded, but its note is not ({cause}). The next write mends that."))
         };
-        let mut warning = notes::heal_others(self.base, self.lock, &self.state.id, at).err().and_then(lagging);
-        let notes = notes::update(repo, notes::recent_lines(&self.state, &self.events), at).unwrap_or_else(|cause| {
-            warning = lagging(cause);
-            None
-        });
+        let mut warning = notes::heal(self.base, self.lock, Some(&self.state.id), at).err().and_then(lagging);
+        let notes = notes::update(repo, &notes::recent_lines(&self.state, &self.events), &notes::Lines::new(), at)
+            .unwrap_or_else(|cause| {
+                warning = lagging(cause);
+                None
+            });
         let groups = [self.pins.updates(repo, &self.state.id)?, Vec::from_iter(ledger), Vec::from_iter(notes)];
         match repo.update_refs(self.lock, &groups) {
             Err(cause) if repo.tip(LEDGER_REF)? == self.head.tip => warning = lagging(cause),
@@ -234,10 +225,4 @@ impl<'r> Transaction<'r> {
         }
         Ok((self.state, warning))
     }
-}
-
-fn json_line(value: &impl Serialize) -> Vec<u8> {
-    let mut line = serde_json::to_vec(value).expect("events and states have string keys and no floats");
-    line.push(b'\n');
-    line
 }

@@ -67,7 +67,6 @@ impl Selected {
         let Offence { commits, scope_only, record, .. } = offence;
         let (id, inferred) = (self.state.id.violation(self.state.violations.len() + 1), turn.brief.is_none());
         commits.iter().for_each(|commit| draft.pins.commit(*commit));
-        draft.index_paths(record.fingerprint.files.iter().map(|print| print.path.clone()));
         let fingerprint = draft.attach(turn.id.file(&format!("violation-{id}.json")), data::pretty(&record));
         let blocked = Blocked {
             paths: record.paths.into_iter().collect(),
@@ -186,6 +185,7 @@ impl Selected {
     /// Refuses while the delegation has ended, or has a block that only a ruling clears.
     pub fn require_unblocked(&self) -> Result<()> {
         self.state.require_open()?;
+        self.require_uncontested()?;
         self.state.block_needing_ruling().map_or(Ok(()), |block| Err(self.refusal(&block.cause)))
     }
 }

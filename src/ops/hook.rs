@@ -4,18 +4,21 @@ use std::io::BufRead;
 
 use serde::Serialize;
 
-use super::{Reply, Target};
+use super::{Reply, Target, sync};
 use crate::{
     base::{Error, IoContext, Result, Token},
-    formats,
-    gate::push::{self, Update},
+    gate::{
+        push::{self, Update},
+        receive,
+    },
     git::Repo,
-    ledger::Ledger,
+    ledger::{Ledger, Remote},
 };
 
 #[derive(clap::Subcommand)]
+#[expect(clippy::enum_variant_names, reason = "these are git's names")]
 pub enum Request {
-    /// Refuse a push that holds a violation, or would damage the ledger
+    /// Sync, and refuse a push that holds a violation or would damage the ledger
     PrePush {
         /// The remote's name, as git gives it
         remote: Option<String>,
@@ -24,6 +27,8 @@ pub enum Request {
     },
     /// Refuse a commit during a read-only turn
     PreCommit,
+    /// On a server: refuse a violation, and any change to the ledger but legal new events
+    PreReceive,
 }
 
 #[derive(Serialize)]
@@ -32,25 +37,50 @@ pub struct Allowed {
 }
 
 pub fn run(request: &Request) -> Result<Reply<Allowed>> {
-    let repo = Repo::discover()?;
-    let ledger = Ledger::open(&repo)?;
+    let (repo, mut warnings) = (Repo::discover()?, Vec::new());
     match request {
-        Request::PrePush { remote, .. } => pre_push(ledger, remote.as_deref().unwrap_or("origin"))?,
-        Request::PreCommit => pre_commit(ledger)?,
+        Request::PrePush { remote, .. } => {
+            let (remote, updates) = (remote.as_deref().unwrap_or("origin"), updates(Update::sent)?);
+            // It comes first, so that the gate knows of other clones' violations and rulings, and a server of ours.
+            warnings = sync_beside(&repo, remote, &updates).unwrap_or_else(|cause| {
+                vec![format!(
+                    "The ledger was not synced: {cause}. Run `git delta sync` later, or CI will lack the record."
+                )]
+            });
+            let objections = push::check(Ledger::open(&repo)?, remote, &updates)?;
+            push::refusal(Token::PushRefused, &objections).map_err(|refusal| refusal.with("warnings", &warnings))?;
+        }
+        Request::PreCommit => pre_commit(Ledger::open(&repo)?)?,
+        Request::PreReceive => {
+            let (repo, _links) = repo.with_quarantine()?;
+            push::refusal(Token::PushRefused, &receive::check(&repo, &updates(Update::received)?)?)?;
+        }
     }
-    Ok(Reply::plain(Allowed { verdict: "allow" }))
+    Ok(Reply { warnings, ..Reply::plain(Allowed { verdict: "allow" }) })
 }
 
-fn pre_push(ledger: Ledger<'_>, remote: &str) -> Result<()> {
+fn updates(parse: fn(&str) -> Result<Update>) -> Result<Vec<Update>> {
     let mut updates = Vec::new();
     for line in std::io::stdin().lock().split(b'\n') {
         let line = String::from_utf8_lossy(&line.cannot("read", "standard input".as_ref())?).into_owned();
-        updates.extend((!line.trim().is_empty()).then(|| Update::parse(&line)).transpose()?);
+        updates.extend((!line.trim().is_empty()).then(|| parse(&line)).transpose()?);
     }
-    let objections = push::check(ledger, remote, &updates)?;
-    let Some(first) = objections.first() else { return Ok(()) };
-    let detail = formats::fault_list(objections.iter().map(|objection| objection.detail.clone()));
-    Err(Error::new(Token::PushRefused, detail).then(first.way_out.clone()).with("refusals", &objections))
+    Ok(updates)
+}
+
+/// Our own push runs no hook, so this cannot come round again.
+fn sync_beside(repo: &Repo, target: &str, updates: &[Update]) -> Result<Vec<String>> {
+    let Some(remote) = Remote::configured(repo)?.filter(|remote| remote.is(repo, target)) else {
+        return Ok(Vec::new());
+    };
+    // Git has already noted where those refs stand, and its push would fail if they moved now.
+    if updates.iter().any(|update| [&remote.refs.ledger, &remote.refs.notes].contains(&&update.remote_ref)) {
+        return Ok(Vec::new());
+    }
+    let mut exchange = sync::begin(repo, remote)?;
+    let published = exchange.publish(repo);
+    let warnings = sync::settle(repo, &exchange);
+    published.map(|()| warnings)
 }
 
 /// Only an early warning: the write gate catches a commit that skips it.

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::{Reply, Target, input::Reason, now, settings};
 use crate::{
-    base::{Error, Next, Result, Token},
+    base::{Action, CommandLine, Error, Next, Result, Token},
     git::Repo,
-    ledger::{Draft, Frame, Ledger, Transaction},
+    ledger::{Draft, Frame, Ledger, Remote, Transaction},
     protocol::{Fact, Outcome},
 };
 
@@ -45,9 +45,14 @@ pub fn run(request: &Request) -> Result<Reply<Recovered>> {
     let repo = Repo::discover()?;
     let lock = repo.lock(settings::lock_timeout(&repo)?)?;
     let ledger = Ledger::open(&repo)?;
+    let next = match Remote::configured(&repo) {
+        Ok(Some(_)) => CommandLine::new(Action::Sync)
+            .because("No file and no commit was removed. This frees the story for other clones too."),
+        _ => Next::none("The story and the worktree are free. No file and no commit was removed."),
+    };
     let reply = |delegation_id, status, moved_to, warnings| Reply {
         body: Recovered { delegation_id, status, moved_to },
-        next: Some(Next::none("The story and the worktree are free. No file and no commit was removed.")),
+        next: Some(next.clone()),
         position: None,
         warnings,
     };

@@ -10,7 +10,7 @@ use std::{
 use clap::ValueEnum;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Reply, input, now, random, settings};
+use super::{Reply, input, now, random};
 use crate::{
     base::{Digest, Error, Result, Token, text},
     formats::{
@@ -64,7 +64,7 @@ pub struct Wishes {
     #[arg(long, value_name = "[ROLE=]LEVEL", requires = "inventory")]
     diversity: Vec<ForRole<Diversity>>,
     /// Refuse an inventory older than this
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = settings::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = crate::base::parse_duration)]
     max_age: Duration,
 }
 

@@ -196,7 +196,8 @@ impl Selected {
         self.state = transaction.state().clone();
         self.expect(writing)?;
         let (draft, value) = decide(self, &lock)?;
-        let by = Move::of(draft.facts());
+        self.require_holder(&draft)?;
+        let by = Move::of(draft.facts()).filter(|_| self.state.contested.is_none());
         transaction.add(draft, now())?;
         if let (Some(run), Some(by), Some(after)) = (self.state.plan(), by, transaction.state().position()) {
             run.check_move(&self.state, by, after.phase)?;

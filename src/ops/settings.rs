@@ -3,35 +3,23 @@
 use std::time::Duration;
 
 use crate::{
-    base::{Error, Result},
-    git::{Pathspecs, Repo},
+    base::Result,
+    git::{Pathspecs, Repo, invalid_setting as invalid},
 };
-
-/// Seconds, or a span such as `10m` or `1h 30m`.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.trim().parse::<f64>().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds
-        .or_else(|| humantime::parse_duration(text).ok())
-        .ok_or_else(|| "expected seconds, or a span such as 10m".into())
-}
-
-fn invalid(key: &str, why: &str) -> Error {
-    Error::usage(format!("the setting {key} is invalid: {why}"))
-        .hint(format!("Correct it with `git config {key} VALUE`."))
-}
-
-fn duration(repo: &Repo, key: &str, default: Duration) -> Result<Duration> {
-    repo.setting(key).map_or(Ok(default), |text| parse_duration(&text).map_err(|why| invalid(key, &why)))
-}
 
 /// How long a child may show no activity before `next` says to stop it.
 pub fn turn_timeout(repo: &Repo) -> Result<Duration> {
-    duration(repo, "delta.turnTimeout", Duration::from_secs(30 * 60))
+    Ok(repo.span("delta.turnTimeout")?.unwrap_or(Duration::from_secs(30 * 60)))
 }
 
 /// How long a write waits for another.
 pub fn lock_timeout(repo: &Repo) -> Result<Duration> {
-    duration(repo, "delta.lockTimeout", Duration::from_secs(30))
+    Ok(repo.span("delta.lockTimeout")?.unwrap_or(Duration::from_secs(30)))
+}
+
+/// How long a fetch or a push may take where another command waits for it.
+pub fn sync_timeout(repo: &Repo) -> Result<Duration> {
+    Ok(repo.span("delta.syncTimeout")?.unwrap_or(Duration::from_secs(60)))
 }
 
 /// How many rounds a crew's member may fail on one task.
@@ -51,17 +39,10 @@ pub fn scratch(repo: &Repo) -> Result<Vec<String>> {
 
 /// Whether snapshots read every file instead of trusting timestamps.
 pub fn hash_all(repo: &Repo) -> Result<bool> {
-    switch(repo, "delta.hashAll")
+Ok(repo.flag("delta.hashAll")?.unwrap_or(false))
 }
 
 /// Whether roles cannot write to git, so that `validate` commits for them and takes their receipts.
 pub fn sandboxed(repo: &Repo) -> Result<bool> {
-    switch(repo, "delta.sandboxed")
-}
-
-fn switch(repo: &Repo, key: &str) -> Result<bool> {
-    match (repo.switch(key), repo.setting(key)) {
-        (None, Some(_)) => Err(invalid(key, "expected true or false")),
-        (switch, _) => Ok(switch.unwrap_or(false)),
-    }
+Ok(repo.flag("delta.sandboxed")?.unwrap_or(false))
 }

@@ -21,6 +21,7 @@ impl Selected {
         let (state, signs) = (&self.state, self.signs());
         let holds_everybody = state.ending.is_some()
             || signs.worktree_gone
+            || state.contested.is_some()
             || state.block_needing_ruling().is_some()
             || state.blocks.iter().any(|block| block.cause.turn.is_none());
         match state.crew().filter(|_| !holds_everybody) {
@@ -110,7 +111,7 @@ impl Selected {
         let repo = Repo::open(root)?.dry();
         let now = repo.capture(&sight(&self.state.policy), Some(&repo.recall(start)?))?;
         let edited = repo.changes(start.tree, now.snapshot.tree)?.into_iter().map(|change| change.path.under(root));
-        let committed = (now.snapshot.head != start.head).then(|| repo.git_dir().join("logs/HEAD"));
+        let committed = (now.snapshot.head != start.head).then(|| repo.head_log());
         Ok(edited
             .chain(committed)
             .filter_map(|file| file.symlink_metadata().and_then(|found| found.modified()).ok())

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::{
     Reply, Target, init,
     input::{self, Reason},
+    lease::Desk,
     now, random,
     selected::{Selected, sight},
     settings,
@@ -19,7 +20,7 @@ use crate::{
     formats::{self, credentials},
     gate::{base, write::Scope},
     git::{Capture, Repo},
-    ledger::{Draft, Frame, Ledger, Place, Transaction},
+    ledger::{Draft, Frame, Ledger, Place},
     protocol::{
         Authority, Base, Binding, Decision, Delegation, DelegationId, Effects, Fact, Name, Policy, Ruling, Setup,
         Start, StoryId,
@@ -49,6 +50,9 @@ pub struct Options {
     /// Rule that what looks like a credential in the spec or plan is none
     #[arg(long, value_name = "REASON")]
     accept_credentials: Option<Reason>,
+    /// Take the lease in this clone alone, without asking the remote
+    #[arg(long)]
+    offline: bool,
 }
 
 #[derive(Serialize)]
@@ -88,8 +92,8 @@ pub struct Launch<'a> {
 }
 
 impl Options {
-    pub(super) fn plain(base: Option<String>, supervisor: Option<String>, worktree: bool) -> Self {
-        Self { base, supervisor, worktree, ..Self::default() }
+    pub(super) fn plain(base: Option<String>, supervisor: Option<String>, worktree: bool, offline: bool) -> Self {
+        Self { base, supervisor, worktree, offline, ..Self::default() }
     }
 
     /// The accepted false alarms in a file that is about to be stored.
@@ -213,8 +217,9 @@ impl Launch<'_> {
         here.require_writable()?;
         let mut policy = self.options.policy(&here, self.predecessor.as_ref())?;
         policy.free.extend(self.free.iter().filter(|spec| !policy.free.contains(spec)).cloned().collect::<Vec<_>>());
+        let desk = Desk::open(&here, self.options.offline)?;
         if !self.options.worktree {
-            return self.start_in(self.existing_worktree(here)?, policy, set_up);
+            return self.start_in(self.existing_worktree(here)?, policy, desk, set_up);
         }
         self.require_free(Ledger::open(&here)?, None)?;
         let name = format!("{}-{}", self.story.slug(), self.id.start());
@@ -224,7 +229,7 @@ impl Launch<'_> {
         let lock = || here.lock(settings::lock_timeout(&here)?);
         let there = lock().and_then(|_held| here.add_worktree(&path, &branch, from))?;
         let loses_gate = init::push_gate_fires(&here) && !init::push_gate_fires(&there);
-        let started = self.start_in(there, policy, set_up);
+        let started = self.start_in(there, policy, desk, set_up);
         if started.is_err() {
             // The refusal matters more than a worktree that could not be tidied away.
             let _ = lock().and_then(|_held| here.remove_new_worktree(&path, &branch, from));
@@ -290,6 +295,7 @@ impl Launch<'_> {
         &self,
         repo: Repo,
         mut policy: Policy,
+        desk: Desk,
         set_up: impl FnOnce(&Repo, &Capture, &mut Draft) -> Result<(Setup, Vec<Fact>)>,
     ) -> Result<Reply<Started>> {
         self.require_free(Ledger::open(&repo)?, repo.worktree_id().as_deref())?;
@@ -323,7 +329,6 @@ impl Launch<'_> {
         }
         Frame::prepare_worktree(&root)?;
 
-        let lock = repo.lock(settings::lock_timeout(&repo)?)?;
         let fresh = || random().map(|bytes| text::hex(&bytes));
         let binding = Binding {
             clone_id: repo.claim_clone_id(fresh()?)?,
@@ -331,19 +336,15 @@ impl Launch<'_> {
             base,
             merge_base,
         };
-        let ledger = Ledger::open(&repo)?;
-        self.require_free(ledger, Some(&binding.worktree_id))?;
         draft.pins.snapshot(&snapshot);
         let start =
             Start { delegation_id: self.id.clone(), story_id: self.story.clone(), binding, policy, snapshot, setup };
-        let at = now();
-        let mut transaction = Transaction::begin(ledger, &lock, &start, at);
-        [Fact::Prepared(Box::new(start))].into_iter().chain(facts).for_each(|fact| draft.record(fact));
-        transaction.add(draft, at)?;
-        let (state, warning) = transaction.commit(at)?;
+        [Fact::Prepared(Box::new(start.clone()))].into_iter().chain(facts).for_each(|fact| draft.record(fact));
+        let require_free = |ledger: Ledger<'_>| self.require_free(ledger, Some(&start.binding.worktree_id));
+        let (state, warnings) = desk.take(&repo, &start, draft, require_free)?;
 
         Selected::new(repo, state).run(|selected| {
-            selected.warn(warning);
+            selected.warn(warnings);
             selected.lay_out_or_warn();
             let (state, frame) = (&selected.state, selected.frame()?);
             let mut dirt = selected.repo.changes(state.baseline.head_tree, state.baseline.tree)?;

@@ -15,7 +15,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Request {
     /// Give up after this many seconds [default: when the turn is overdue]
-    #[arg(long, value_name = "S", value_parser = settings::parse_duration)]
+    #[arg(long, value_name = "S", value_parser = crate::base::parse_duration)]
     timeout: Option<Duration>,
     #[command(flatten)]
     target: Target,

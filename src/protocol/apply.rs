@@ -49,6 +49,7 @@ impl Delegation {
             blocks: Vec::new(),
             violations: Vec::new(),
             accepted_credentials: Default::default(),
+            contested: None,
             ending: None,
         }
     }
@@ -60,7 +61,7 @@ impl Delegation {
         Turn { intent: Box::new(assignment.intent), ..turn }
     }
 
-    fn open(&self, id: TurnRef, at: Timestamp) -> Turn {
+    pub(super) fn open(&self, id: TurnRef, at: Timestamp) -> Turn {
         let unfinished = self.latest_turn(id.role).filter(|turn| turn.is_unfinished());
         let inherits = id.number == 1 && id.writes() && !self.policy.unfinished.is_empty();
         let inherited = inherits.then(|| {
@@ -160,6 +161,7 @@ impl Delegation {
                     self.blocks.retain(|block| !block.cause.concerns(last));
                 }
             }
+            Fact::LeaseContested { holder } => self.contested = Some(holder.clone()),
             Fact::Terminal(ending) => self.end((**ending).clone()),
             Fact::Recovered { .. } => {
                 self.end(Ending { outcome: Outcome::Abandoned, disposition: None, snapshot: None })
@@ -233,6 +235,7 @@ impl Delegation {
 
     fn apply_ruling(&mut self, Ruling { decision, effects, .. }: &Ruling, at: Timestamp) -> Result<(), String> {
         self.blocks.retain(|block| Some(block.seq) != effects.clears);
+        self.contested.take_if(|_| effects.takes_lease);
         effects.closes.iter().try_for_each(|number| self.close(*number))?;
         for (number, covers) in &effects.carries {
             if let Phase::Published { coverage, .. } = &mut self.turn_mut(*number)?.phase {

@@ -149,6 +149,9 @@ pub struct Delegation {
     pub violations: Vec<Violation>,
     pub redeliveries: Vec<Redelivery>,
     pub accepted_credentials: BTreeSet<Digest>,
+    /// The delegation whose lease on the story was published first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contested: Option<DelegationId>,
     pub ending: Option<Ending>,
 }
 
@@ -194,7 +197,7 @@ impl Delegation {
             Some(Outcome::HandoffReady) => Status::HandoffReady,
             Some(Outcome::Abandoned) => Status::Abandoned,
             Some(Outcome::Blocked) => Status::Blocked,
-            None if !self.blocks.is_empty() => Status::Blocked,
+            None if !self.blocks.is_empty() || self.contested.is_some() => Status::Blocked,
             None if self.turn_count() == 0 => Status::Prepared,
             None => Status::InProgress,
         }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Artifact, Blocked, Ending, Identity, Intent, LostCause, Publication, Role, Ruling, Seat, Start, TurnRef, Witness,
-    crew::Change, plan::Decided,
+    Artifact, Blocked, DelegationId, Ending, Identity, Intent, LostCause, Outcome, Publication, Role, Ruling, Seat,
+    Start, TurnRef, Witness, crew::Change, plan::Decided,
 };
 use crate::base::{Snapshot, Timestamp};
 
@@ -66,6 +66,9 @@ pub enum Fact {
     PlanDecided(Box<Decided>),
     #[serde(rename = "delta:crew_changed")]
     CrewChanged(Box<Change>),
+    /// Another clone's lease on the story was published first.
+    #[serde(rename = "delta:lease_contested")]
+    LeaseContested { holder: DelegationId },
     #[serde(rename = "delta:terminal")]
     Terminal(Box<Ending>),
     #[serde(rename = "delta:recovered")]
@@ -96,6 +99,10 @@ impl Fact {
             Self::Terminal(ending) => ending.snapshot.as_ref(),
             _ => None,
         }
+    }
+
+    pub fn is_hand_off(&self) -> bool {
+        matches!(self, Self::Terminal(ending) if ending.outcome == Outcome::HandoffReady)
     }
 
     pub fn role(&self) -> Option<Role> {

@@ -118,7 +118,7 @@ impl Delegation {
         Ok(Identity { session_id, role_instance_id, host_id, model_id, tier })
     }
 
-    fn other_holder(&self, session: &Name, turn: &Turn) -> Option<String> {
+    pub(super) fn other_holder(&self, session: &Name, turn: &Turn) -> Option<String> {
         if self.policy.supervisor.as_ref() == Some(session) {
             Some("the supervisor's".into())
         } else if self.policy.spent_sessions.contains(session) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Block, Claim, Decision, Delegation, DelegationId, LostCause, Outcome, Phase, Turn};
+use super::{Block, Claim, Decision, Delegation, DelegationId, LostCause, Outcome, Phase, Turn, team::Disposition};
 use crate::base::{Action, CommandLine, Next, PROGRAM, Token, text};
 
 /// What can be seen outside the ledger about the turn that is open, or else due.
@@ -47,6 +47,12 @@ impl Delegation {
                 "This clone lacks the delegation's worktree or its baseline. Is the delegation dead, and should it \
                  end as abandoned?",
             );
+        }
+        if let Some(holder) = &self.contested {
+            return self.command(Action::Conclude).flag("--delivery-disposition", Disposition::OwnerHold).if_owner_agrees(format!(
+                "Delegation {holder} of another clone holds this story: its lease was published first. Stop this one \
+                 and keep its work? If that one ends instead, `sync` and then `rule retry` let this one go on."
+            ));
         }
         if let Some(way_out) = self.block().and_then(|block| self.way_out(block, signs)) {
             return way_out;

@@ -16,7 +16,7 @@ pub enum Decision {
     Revert,
     /// The owner stands behind a change, a violation or a false credential alarm
     Accept,
-    /// Dispatch a lost role afresh
+    /// Dispatch a lost role afresh, or take a contested lease whose holder has ended
     Retry,
     /// Add --allow paths to the writer's scope
     Widen,
@@ -114,15 +114,23 @@ pub struct Effects {
     pub free: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub credentials: Vec<Digest>,
+    /// A contested lease now stands.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub takes_lease: bool,
 }
 
 /// How a review relates to some code, strongest first.
-#[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord, Debug, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, PartialEq, PartialOrd, Eq, Ord, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Coverage {
+    /// The reviewed commits themselves
     Exact,
+    /// Other commits, from the same files to the same files
     SameTree,
+    /// The same edits on another base
     SameChange,
 }
 

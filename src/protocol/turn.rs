@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Artifact, Coverage, Identity, MemberName, Name, Role, Tier, ViolationId, plan::Report};
-use crate::base::{Digest, Oid, RepoPath, Snapshot, Timestamp};
+use crate::{
+    base::{Digest, Oid, RepoPath, Snapshot, Timestamp},
+    formats::balance::Balance,
+};
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub struct TurnRef {
@@ -93,6 +96,18 @@ impl Turn {
         self.id.writes()
             && self.intent.member.is_none()
             && self.publication().is_none_or(|publication| publication.range.is_none())
+    }
+
+    /// The commits that a writer has published as its own.
+    pub fn commits(&self) -> Vec<Oid> {
+        match self.publication() {
+            Some(Publication { range: Some(range), .. }) => range.commits.clone(),
+            // A crew's members record no range, and only an isolated one has HEAD to itself.
+            Some(Publication { snapshot, .. }) if self.intent.isolated && snapshot.head != self.start.head => {
+                vec![snapshot.head]
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// The publication, while it still counts.
@@ -188,6 +203,12 @@ pub struct Publication {
 }
 
 impl Publication {
+    /// The review, with the commit that it is of and that commit's tree.
+    pub fn reviewed(&self) -> Option<(&Review, (Oid, Oid))> {
+        let review = self.review.as_ref()?;
+        Some((review, review.of.unwrap_or((self.snapshot.head, self.snapshot.head_tree))))
+    }
+
     pub fn of(report: Artifact, snapshot: Snapshot) -> Self {
         Self {
             report,
@@ -217,6 +238,10 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub fn approves(self) -> bool {
+        matches!(self, Self::Merge | Self::Approved)
+    }
+
     pub const RECOMMENDATIONS: [Self; 5] = [Self::Merge, Self::Repair, Self::Resize, Self::Hold, Self::Escalate];
 }
 
@@ -247,6 +272,8 @@ pub struct Review {
     /// The review covers this commit to the snapshot's HEAD.
     pub merge_base: Oid,
     pub fingerprint: Artifact,
+    #[serde(default)]
+    pub balance: Balance,
     /// The commit that was reviewed, and its tree, where that is not the snapshot's HEAD.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub of: Option<(Oid, Oid)>,

@@ -35,7 +35,7 @@ fn every_delegation_replays_to_its_stored_state() {
     let notes = "git notes --ref=delta list | while read note commit; do git cat-file blob $note; done | sort";
     let before = repo.sh(notes);
     repo.sh("git update-ref -d refs/notes/delta");
-    repo.ok("rule note --story US-8 --reason 'from a later release'");
+    repo.ok("prepare 'from a later release'");
     assert_eq!(repo.sh(notes), before);
 }
 

@@ -151,6 +151,11 @@ impl Repo {
             ("CHERRY_PICK_HEAD", "cherry-pick"),
             ("REVERT_HEAD", "revert"),
         ];
-        signs.into_iter().find(|(sign, _)| self.git_dir().join(sign).exists()).map(|(_, command)| command.into())
+        // In a reftable the last two are refs like any other.
+        let is_ref = |sign: &str| self.has_reftable && ["CHERRY_PICK_HEAD", "REVERT_HEAD"].contains(&sign);
+        let shows = |sign| {
+            if is_ref(sign) { matches!(self.tip(sign), Ok(Some(_))) } else { self.git_dir().join(sign).exists() }
+        };
+        signs.into_iter().find(|(sign, _)| shows(sign)).map(|(_, command)| command.into())
     }
 }

@@ -9,7 +9,7 @@ use super::{changed, with_crew};
 use crate::{
     base::{Error, RepoPath, Result, Snapshot, Token, text},
     formats::{
-        self, Fault, MAX_REPORT_BYTES, credentials, data,
+        self, Fault, MAX_REPORT_BYTES, credentials,
         envelope::{Envelope, Status},
         schema::Schema,
     },
@@ -325,9 +325,8 @@ impl Hearing<'_> {
         let Self { selected, member, turn, .. } = self;
         let (repo, name) = (&selected.repo, &member.post.name);
         let review = member.round.review.map(|(merge_base, head)| {
-            let fingerprint = draft
-                .attach(turn.id.file("fingerprint.json"), data::pretty(&gate::fingerprint(repo, merge_base, head)?));
-            Ok::<_, Error>(Review { merge_base, fingerprint, of: Some((head, repo.tree_of(head)?)) })
+            let review = gate::Reviewed::attach(repo, draft, turn.id, merge_base, head)?;
+            Ok::<_, Error>(Review { of: Some((head, repo.tree_of(head)?)), ..review })
         });
         let (review, snapshot) = (review.transpose()?, self.now.snapshot.clone());
         draft.pins.snapshot(&snapshot);

@@ -39,6 +39,9 @@ pub struct Request {
     /// Work in a new linked worktree and branch
     #[arg(long)]
     worktree: bool,
+    /// Take the lease in this clone alone, without asking the remote
+    #[arg(long)]
+    offline: bool,
 }
 
 pub fn run(request: &Request) -> Result<Reply<Started>> {
@@ -56,7 +59,7 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
         ..Crew::default()
     };
     let free = request.own.iter().map(|spec| here.rooted_pathspec(spec)).collect::<Result<_>>()?;
-    let options = Options::plain(request.base.clone(), request.supervisor.clone(), request.worktree);
+    let options = Options::plain(request.base.clone(), request.supervisor.clone(), request.worktree, request.offline);
     let (id, story) = (DelegationId::from_random(random()?), request.scope.clone());
     let launch = Launch { options: &options, id, story, predecessor: None, range: None, free, credentials: Vec::new() };
     let mut reply = launch.start(here, |_, _, _| Ok((Setup::Crew(Box::new(crew)), Vec::new())))?;

@@ -3,7 +3,6 @@
 use super::{Consequences, Decided};
 use crate::{
     base::{Error, Result, Token},
-    formats::fingerprint::Fingerprint,
     gate::{self, Record, base},
     git::Capture,
     ops::selected::{Selected, sight},
@@ -98,10 +97,9 @@ fn take_in(selected: &Selected, before: &Capture, accepted: &Capture, is_current
         {
             return Ok::<_, Error>(false);
         }
-        let reviewed =
-            serde_json::from_slice::<Fingerprint>(&selected.ledger()?.artifact(&selected.place, &review.fingerprint)?);
+        let reviewed = gate::Reviewed::load(selected.ledger()?, &selected.place, review)?;
         let now = gate::fingerprint(repo, merge_base, new.head)?;
-        Ok(reviewed.is_ok_and(|reviewed| reviewed.is_same_change(&now)))
+        Ok(reviewed.fingerprint.is_same_change(&now))
     };
 
     let mut effects = Effects { merge_base: Some(merge_base), ..Effects::default() };

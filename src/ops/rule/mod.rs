@@ -168,6 +168,7 @@ fn decide(selected: &Selected, request: &Request, reason: &str, allow: &[String]
     state.require_open()?;
     match request.decision {
         Decision::Note => Ok(Decided::default()),
+        Decision::Retry if state.contested.is_some() => selected.take_lease().map(Decided::from),
         Decision::Retry => state.retry().map(Decided::from),
         Decision::Accept => accept::current(selected),
         Decision::Widen if state.crew().is_some() => crew::widen(selected, request.member.as_ref(), allow),

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     base::{Error, PROGRAM, Result, Snapshot, Token, text},
-    formats::{self, Citation, Fault, data, manifest},
+    formats::{self, Citation, Fault, manifest},
     gate::{
         self, base,
         submission::{self, Submission, manifest_path},
@@ -14,7 +14,7 @@ use crate::{
     },
     ledger::Draft,
     ops::{now, selected::Selected},
-    protocol::{Assignment, Blocked, Claim, Fact, Identity, Publication, Range, Reading, Review, Turn, Witness},
+    protocol::{Assignment, Blocked, Claim, Fact, Identity, Publication, Range, Reading, Turn, Witness},
 };
 
 pub struct Hearing<'a> {
@@ -261,12 +261,7 @@ impl Hearing<'_> {
         });
         let review = assignment.reviews.filter(|reviewing| reviewing.is_whole).map(|_| {
             let merge_base = base::merge_base(repo, state, snapshot.head, &[])?;
-            let fingerprint = data::pretty(&gate::fingerprint(repo, merge_base, snapshot.head)?);
-            Ok::<_, Error>(Review {
-                merge_base,
-                of: None,
-                fingerprint: draft.attach(turn.file("fingerprint.json"), fingerprint),
-            })
+            gate::Reviewed::attach(repo, draft, turn, merge_base, snapshot.head)
         });
         let manifest = match &submission.manifest {
             Some((_, bytes)) => bytes.clone(),

@@ -113,6 +113,7 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
                     redelivers: Vec::new(),
                 }),
                 review: run.assignment(state, turn.role).reviews.filter(|it| it.is_whole).map(|_| Review {
+                    balance: Default::default(),
                     merge_base: from,
                     fingerprint: file(),
                     of: None,

@@ -1,5 +1,6 @@
 //! A scratch repository with a home of its own, so that no setting of this machine plays a part.
 
+mod clones;
 pub mod crews;
 pub mod plans;
 mod roles;

@@ -1,12 +1,10 @@
-//! Attestations as git notes: one self-contained line each, derived from the ledger alone.
+//! What the notes say: one self-contained line for each attestation.
 
 use std::{collections::BTreeMap, fmt::Display};
 
-use super::{Ledger, NOTES_REF};
 use crate::{
-    base::{Entry, Oid, Result, Timestamp, text},
-    git::{RefUpdate, Repo, WriteLock},
-    protocol::{Delegation, DelegationId, Event, Fact, Identity, Publication, Role, TurnRef, Witness},
+    base::{Oid, text},
+    protocol::{Coverage, Delegation, Event, Fact, Identity, Publication, Role, Turn, TurnRef, Witness},
 };
 
 pub type Lines = BTreeMap<Oid, Vec<String>>;
@@ -31,14 +29,31 @@ pub fn recent_lines(delegation: &Delegation, events: &[Event]) -> Lines {
     lines(delegation, &events[start.unwrap_or(0)..])
 }
 
+/// Git can copy a note onto other code, so each line names its own commit and event.
+fn line(delegation: &Delegation, commit: Oid, seq: u64, kind: &str, fields: &[String]) -> String {
+    let (story, id) = (field("story", &delegation.story), &delegation.id);
+    format!("{kind} {story} {} commit={commit} delegation={id} event={seq}", fields.join(" "))
+}
+
+/// Says that a turn's review also covers `commit`, which it never saw.
+pub fn covering_line(
+    delegation: &Delegation,
+    turn: &Turn,
+    seq: u64,
+    commit: Oid,
+    coverage: Coverage,
+) -> Option<String> {
+    let mut fields = attestation(turn.id, turn.identity.as_ref(), turn.publication()?);
+    fields.push(field("coverage", coverage));
+    Some(line(delegation, commit, seq, "attestation", &fields))
+}
+
 /// Every line that these events of a delegation call for, by commit.
-fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
+pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
     let mut lines = Lines::new();
-    // Git can copy a note onto other code, so each line names its own commit and event.
+    let mut carried = Vec::new();
     let mut add = |commit: Oid, seq: u64, kind: &str, fields: &[String]| {
-        let (story, id) = (field("story", &delegation.story), &delegation.id);
-        let line = format!("{kind} {story} {} commit={commit} delegation={id} event={seq}", fields.join(" "));
-        lines.entry(commit).or_default().push(line);
+        lines.entry(commit).or_default().push(line(delegation, commit, seq, kind, fields));
     };
     let mut runs: Vec<(u64, &Witness)> = Vec::new();
     let mut children = BTreeMap::new();
@@ -91,11 +106,10 @@ fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
                     let (Some(turn), Some(baseline)) = (delegation.turn(*number), &ruling.effects.baseline) else {
                         continue;
                     };
-                    let Some(publication) = turn.publication() else { continue };
-                    let fields =
-                        [attestation(turn.id, turn.identity.as_ref(), publication), vec![field("coverage", coverage)]]
-                            .concat();
-                    add(baseline.head, seq, "attestation", &fields);
+                    carried.extend(
+                        covering_line(delegation, turn, seq, baseline.head, *coverage)
+                            .map(|line| (baseline.head, line)),
+                    );
                 }
             }
             Fact::Terminal(ending) => {
@@ -118,6 +132,7 @@ fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
             }
         }
     }
+    carried.into_iter().for_each(|(commit, line)| lines.entry(commit).or_default().push(line));
     lines
 }
 
@@ -146,57 +161,4 @@ fn witness(run: &Witness) -> Vec<String> {
     fields.extend(run.changed_tree.then(|| field("changed-tree", true)));
     fields.extend(run.receipt.iter().map(|_| field("source", "receipt")));
     fields
-}
-
-/// The move of the notes ref that adds whichever of `lines` are missing.
-pub fn update(repo: &Repo, lines: Lines, at: Timestamp) -> Result<Option<RefUpdate>> {
-    let old = repo.tip(NOTES_REF)?;
-    let tree = old.map_or(Ok(repo.empty_tree()), |tip| repo.tree_of(tip))?;
-    let mut edits = Vec::new();
-    for (commit, wanted) in lines {
-        let (path, mut note) = repo.note(tree, commit)?;
-        let length = note.len();
-        for line in wanted {
-            if !note.split(|byte| *byte == b'\n').any(|present| present == line.as_bytes()) {
-                note.extend(note.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
-                note.extend(line.bytes().chain([b'\n']));
-            }
-        }
-        if note.len() > length {
-            edits.push((path.into(), Some(Entry::file(repo.write_blob(&note)?))));
-        }
-    }
-    // The ref is made even with no note in it, so that its absence always means that it was lost.
-    if edits.is_empty() && old.is_some() {
-        return Ok(None);
-    }
-    let message = match edits.len() {
-        0 => "Begin the notes\n".into(),
-        commits => format!("Attest {}\n", text::count(commits, "commit")),
-    };
-    let new = repo.write_commit(repo.edit_tree(tree, &edits)?, old, &message, at)?;
-    Ok(Some(RefUpdate { name: NOTES_REF.into(), old, new: Some(new) }))
-}
-
-/// Restores notes that `own`'s write would not, before the ledger moves on.
-///
-/// Every writer does this, so a crash can have cut off only the last writer's notes. If the ref
-/// itself is gone, all are rebuilt.
-pub fn heal_others(ledger: Ledger<'_>, lock: &WriteLock, own: &DelegationId, at: Timestamp) -> Result<()> {
-    let (repo, Some(tip)) = (ledger.repo, ledger.tip) else { return Ok(()) };
-    let places = if repo.tip(NOTES_REF)?.is_none() {
-        ledger.all()?
-    } else {
-        let message = repo.message(tip)?;
-        let last = message.lines().rev().find_map(|line| line.strip_prefix("Delta-Delegation: ")?.parse().ok());
-        Vec::from_iter(last.filter(|last| last != own).map(|last| ledger.find(&last)).transpose()?.flatten())
-    };
-    let mut all = Lines::new();
-    // One damaged delegation must not stop work on the others.
-    for (events, delegation) in places.iter().filter_map(|place| ledger.replay(place).ok()) {
-        lines(&delegation, &events)
-            .into_iter()
-            .for_each(|(commit, lines)| all.entry(commit).or_default().extend(lines));
-    }
-    repo.update_refs(lock, &[Vec::from_iter(update(repo, all, at)?)])
 }

@@ -1,0 +1,35 @@
+//! Refs in a reftable. gix reads all of them as absent, so git is asked.
+
+use std::collections::BTreeMap;
+
+use super::Repo;
+use crate::base::{Oid, Result};
+
+pub(super) fn tip(repo: &Repo, name: &str) -> Result<Option<Oid>> {
+    // `rev-parse` would also try `refs/heads/<name>` and the like, so it serves only for HEAD and its kin.
+    if !name.starts_with("refs/") {
+        let id = repo.git("rev-parse").args(["--verify", "--quiet", "--end-of-options", name]).ask()?;
+        return Ok(id.and_then(|id| id.parse().ok()));
+    }
+    Ok(list(repo, name, "%(refname) %(objectname)")?.remove(name))
+}
+
+pub(super) fn symbolic_ref(repo: &Repo, name: &str) -> Result<Option<String>> {
+    repo.git("symbolic-ref").args(["--quiet", "--", name]).ask()
+}
+
+pub(super) fn refs_under(repo: &Repo, prefix: &str) -> Result<BTreeMap<String, Oid>> {
+    list(repo, prefix, "%(if)%(symref)%(then)%(else)%(refname) %(objectname)%(end)")
+}
+
+fn list(repo: &Repo, pattern: &str, format: &str) -> Result<BTreeMap<String, Oid>> {
+    let listing = repo.git("for-each-ref").args([&format!("--format={format}"), "--", pattern]).text()?;
+    let pairs = listing.lines().filter_map(|line| line.split_once(' '));
+    Ok(pairs.filter_map(|(name, id)| Some((name.to_owned(), id.parse().ok()?))).collect())
+}
+
+/// HEAD's reflog, oldest first, with the new id second and the message after a tab, as its file would have them.
+pub(super) fn reflog(repo: &Repo) -> Vec<String> {
+    let options = ["--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%gd %H%x09%gs", "HEAD", "--"];
+    repo.git("log").args(options).text().unwrap_or_default().lines().rev().map(String::from).collect()
+}

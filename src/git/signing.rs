@@ -1,0 +1,90 @@
+//! Signed commits. Git signs and verifies, so that the user's SSH or GPG set-up applies as it is.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{GixContext, Repo};
+use crate::base::{Error, Oid, Result, Timestamp, Token, text};
+
+#[derive(Clone, Copy, PartialEq, Debug, strum::Display)]
+pub enum Signature {
+    #[strum(to_string = "signed by a trusted key")]
+    Trusted,
+    #[strum(to_string = "signed by a key that this git does not trust")]
+    Untrusted,
+    #[strum(to_string = "signed, but not as it is now")]
+    Forged,
+    #[strum(to_string = "not signed")]
+    Missing,
+}
+
+impl Repo {
+    /// Like `write_commit`. It never asks for a passphrase: the key must be ready, or in an agent.
+    pub fn write_signed_commit(
+        &self,
+        tree: Oid,
+        parents: &[Oid],
+        message: &str,
+        at: Timestamp,
+        patience: Duration,
+    ) -> Result<Oid> {
+        let user = self.user(at);
+        let parents = parents.iter().flat_map(|parent| ["-p".into(), parent.to_string()]);
+        let mut git = self.git("commit-tree").arg("-S").args(parents).arg(tree.to_string());
+        for who in ["AUTHOR", "COMMITTER"] {
+            git = git
+                .env(&format!("GIT_{who}_NAME"), user.name.to_string())
+                .env(&format!("GIT_{who}_EMAIL"), user.email.to_string())
+                .env(&format!("GIT_{who}_DATE"), format!("@{} +0000", at.unix_seconds()));
+        }
+        // ssh-keygen then asks a program that says no, and gpg finds no screen for its pinentry.
+        git = git.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
+        git = git.without(&["GPG_TTY", "DISPLAY", "WAYLAND_DISPLAY"]);
+        let id = git.input(message).within(Some(patience)).text().map_err(|cause| {
+            Error::new(Token::SigningFailed, format!("nothing was recorded: {}", text::one_line(&cause.detail, 600)))
+                .hint(
+                    "Make `git commit -S` work with no prompt, by loading the key into ssh-agent or gpg-agent. To \
+                     stop signing, run `git config delta.sign false`.",
+                )
+        })?;
+        let id = id.trim().parse().map_err(|why: &str| Error::new(Token::GitFailed, why))?;
+        self.unsynced.borrow_mut().push(id);
+        Ok(id)
+    }
+
+    /// The file that lists the trusted SSH keys.
+    pub fn allowed_signers(&self) -> Result<Option<PathBuf>> {
+        let path =
+            self.gix.config_snapshot().trusted_path(ALLOWED_SIGNERS).trying(&format!("read {ALLOWED_SIGNERS}"))?;
+        Ok(path.map(|path| self.root().unwrap_or(self.git_dir()).join(path)))
+    }
+
+    /// `allowed_signers` takes the place of the configured file.
+    pub fn signatures(&self, commits: &[Oid], allowed_signers: Option<&Path>) -> Result<BTreeMap<Oid, Signature>> {
+        let mut found = BTreeMap::new();
+        let mut signed = String::new();
+        for commit in commits {
+            let is_signed = self.header(*commit)?.is_signed;
+            found.insert(*commit, if is_signed { Signature::Untrusted } else { Signature::Missing });
+            signed.extend(is_signed.then(|| format!("{commit}\n")));
+        }
+        if signed.is_empty() {
+            return Ok(found);
+        }
+        let setting = Vec::from_iter(allowed_signers.map(|file| format!("{ALLOWED_SIGNERS}={}", file.display())));
+        let options = ["--no-walk=unsorted", "--no-commit-header", "--format=%H %G?", "--stdin"];
+        for line in self.git_with(&setting, "rev-list").args(options).input(signed).text()?.lines() {
+            match line.split_once(' ').and_then(|(id, grade)| Some((id.parse().ok()?, grade))) {
+                Some((id, "G")) => found.insert(id, Signature::Trusted),
+                Some((id, "B")) => found.insert(id, Signature::Forged),
+                _ => None,
+            };
+        }
+        Ok(found)
+    }
+}
+
+const ALLOWED_SIGNERS: &str = "gpg.ssh.allowedSignersFile";

@@ -1,0 +1,113 @@
+//! Which of two records of one delegation goes on.
+
+use crate::{
+    base::{Entry, Result, Token},
+    ledger::{Ledger, Place, audit::Sound},
+    protocol::{Event, Fact},
+};
+
+/// A record that may be kept.
+pub struct Version {
+    pub folder: Entry,
+    /// None if it has events of a later release, so that it can only be carried along.
+    pub sound: Option<Sound>,
+    lines: Vec<Vec<u8>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Ours,
+    Theirs,
+}
+
+#[derive(Default)]
+pub struct Choice {
+    pub kept: Option<(Side, Version)>,
+    /// The record that lost, and how many events it had in common with the other.
+    pub superseded: Option<(Version, usize)>,
+    /// Why a side's record, or its change to one, was not taken.
+    pub faults: Vec<(Side, String)>,
+    /// How many events each side lacked.
+    pub news: [usize; 2],
+}
+
+impl Version {
+    fn load(ledger: Ledger<'_>, place: &Place) -> Result<Result<Option<Self>, String>> {
+        let Some(folder) = ledger.repo.entry(ledger.tree, place.folder())? else { return Ok(Ok(None)) };
+        let sound = match ledger.audit(place) {
+            Ok(sound) => Some(sound),
+            Err(error) if error.token == Token::UpgradeRequired => None,
+            Err(error) if error.token == Token::LedgerCorrupt => return Ok(Err(error.detail.clone())),
+            // That says nothing about the record, so it must not cost it its place.
+            Err(error) => return Err(error),
+        };
+        Ok(Ok(Some(Self { folder, sound, lines: ledger.event_lines(place)? })))
+    }
+
+    pub fn after(&self, common: usize) -> &[Event] {
+        self.sound.as_ref().map_or(&[], |sound| &sound.events[common..])
+    }
+}
+
+impl Choice {
+    /// `base` is a ledger that both descend from, so all in it has been published.
+    pub fn between([ours, theirs, base]: [Ledger<'_>; 3], place: &Place) -> Result<Self> {
+        let mut choice = Self::default();
+        let mut load = |side, ledger| {
+            let version = Version::load(ledger, place)?;
+            Ok::<_, crate::base::Error>(version.map_err(|why| choice.faults.push((side, why))).unwrap_or_default())
+        };
+        let (ours, theirs) = (load(Side::Ours, ours)?, load(Side::Theirs, theirs)?);
+        let [our_lines, their_lines] = [&ours, &theirs].map(|side| side.as_ref().map_or(&[][..], |it| &it.lines));
+        let common = our_lines.iter().zip(their_lines).take_while(|(one, other)| one == other).count();
+        let (we_have_more, they_have_more) = (our_lines.len() - common, their_lines.len() - common);
+        let were_ours_published = we_have_more > 0
+            && base.event_lines(place).is_ok_and(|published| published.get(common) == our_lines.get(common));
+
+        let winner = match (&ours, &theirs) {
+            (None, None) => return Ok(choice),
+            _ if we_have_more == 0 && theirs.is_some() => Side::Theirs,
+            (Some(ours), Some(theirs)) if they_have_more > 0 => match were_ours_published {
+                true if displaces(theirs.after(common), ours.after(common)) => Side::Theirs,
+                false if !displaces(ours.after(common), theirs.after(common)) => Side::Theirs,
+                _ => Side::Ours,
+            },
+            _ => Side::Ours,
+        };
+        let is_rewrite = winner == Side::Ours && were_ours_published;
+        if is_rewrite && choice.faults.is_empty() {
+            let why = format!(
+                "published events of delegation {} were removed or rewritten, from event {}",
+                place.id,
+                common + 1
+            );
+            choice.faults.push((Side::Theirs, why));
+        }
+        let (kept, lost) = if winner == Side::Ours { (ours, theirs) } else { (theirs, ours) };
+        choice.news = if winner == Side::Ours { [0, we_have_more] } else { [they_have_more, 0] };
+        choice.superseded = lost.filter(|lost| lost.lines.len() > common && !is_rewrite).map(|lost| (lost, common));
+        choice.kept = kept.map(|kept| (winner, kept));
+        Ok(choice)
+    }
+}
+
+pub fn recovery(events: &[Event]) -> Option<&Fact> {
+    events.iter().map(|event| &event.fact).find(|fact| matches!(fact, Fact::Recovered { .. }))
+}
+
+/// Whether the `new` events take the place of the `published` ones that began from the same state.
+///
+/// A `recover` wins, but must not undo an ending or wipe a violation off the record. Where a
+/// violation outlives it, it is recorded again afterwards.
+fn displaces(new: &[Event], published: &[Event]) -> bool {
+    let is_violation = |event: &Event| matches!(&event.fact, Fact::Blocked(blocked) if blocked.violation.is_some());
+    let must_stay =
+        |event: &Event| is_violation(event) || matches!(event.fact, Fact::Terminal(_) | Fact::Recovered { .. });
+    match published {
+        [] => false,
+        [Event { fact: Fact::Recovered { .. }, .. }] => {
+            new.iter().any(is_violation) && !new.iter().any(|event| event.fact.is_hand_off())
+        }
+        _ => recovery(new).is_some() && !published.iter().any(must_stay),
+    }
+}

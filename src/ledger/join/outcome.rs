@@ -1,0 +1,78 @@
+//! What a join comes to, and how that is committed.
+
+use serde::Serialize;
+
+use crate::{
+    base::{Oid, Result, Timestamp},
+    git::WriteLock,
+    ledger::{Draft, Ledger, Place, Transaction, describe, notes, write},
+    protocol::{DelegationId, Fact, StoryId},
+};
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Findings {
+    /// Events that we lacked, and that they lack.
+    pub received: usize,
+    pub sent: usize,
+    pub refused: Vec<Refusal>,
+    pub superseded: Vec<Superseded>,
+    /// Delegations with events of a later release.
+    pub newer: Vec<DelegationId>,
+}
+
+#[derive(Serialize, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Refusal {
+    pub delegation_id: Option<DelegationId>,
+    /// The fault is in our ledger, not in theirs.
+    pub local: bool,
+    pub detail: String,
+}
+
+/// Events that gave way to others which began from the same state.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Superseded {
+    pub delegation_id: DelegationId,
+    pub story_id: StoryId,
+    pub local: bool,
+    pub events: Vec<String>,
+}
+
+pub struct Joined {
+    pub tree: Oid,
+    pub findings: Findings,
+    /// What must be recorded on top: a contested lease, or a `recover` once more.
+    pub sequels: Vec<(Place, Fact)>,
+    /// Note lines of superseded events.
+    pub retracted: notes::Lines,
+}
+
+impl Joined {
+    /// The commit that holds the tree and its sequels, and descends from both sides. `base` is their merge base.
+    pub fn record(
+        &self,
+        [ours, theirs]: [Ledger<'_>; 2],
+        base: Option<Oid>,
+        lock: &WriteLock,
+        at: Timestamp,
+    ) -> Result<Oid> {
+        let repo = ours.repo;
+        // The published line comes first, so that `git log --first-parent` follows it.
+        let newest: Vec<_> = [theirs, ours].into_iter().filter(|side| side.tip.is_some() && side.tip != base).collect();
+        let mut tip = match newest[..] {
+            [Ledger { tip: Some(tip), tree, .. }] if tree == self.tree => tip,
+            _ => {
+                let parents = Vec::from_iter(newest.iter().filter_map(|side| side.tip));
+                write::commit(repo, self.tree, &parents, &describe::join_message(&self.findings, parents.len()), at)?
+            }
+        };
+        for (place, fact) in &self.sequels {
+            let mut transaction = Transaction::resume(Ledger::unchecked(repo, Some(tip))?, lock, place)?;
+            transaction.add(Draft::of([fact.clone()]), at)?;
+            tip = transaction.tip().unwrap_or(tip);
+        }
+        Ok(tip)
+    }
+}

@@ -1,0 +1,192 @@
+//! Bringing this clone's record and the remote's level: fetch, join, push, and again if another clone was faster.
+
+use std::time::{Duration, SystemTime};
+
+use super::{
+    LEDGER_REF, Ledger, NOTES_REF, Remote,
+    join::{Findings, join},
+    notes,
+};
+use crate::{
+    base::{Action, CommandLine, Error, Oid, Result, Token},
+    git::{Line, RefUpdate, Repo, SyncLock, WriteLock},
+    protocol::{DelegationId, Fact},
+};
+
+#[derive(Clone, Copy)]
+pub struct Manner {
+    /// Publish our ledger again where the remote's was rewound.
+    pub restores: bool,
+    pub shows_progress: bool,
+    /// For each fetch and each push.
+    pub patience: Option<Duration>,
+    pub lock_timeout: Duration,
+}
+
+/// A conversation with the remote. A clone has one at a time.
+pub struct Exchange {
+    pub remote: Remote,
+    pub findings: Findings,
+    /// Delegations that have met an earlier lease, each with its holder.
+    pub contested: Vec<(DelegationId, DelegationId)>,
+    manner: Manner,
+    lock: SyncLock,
+}
+
+impl Exchange {
+    /// Fetches, and takes in what the remote has.
+    pub fn begin(repo: &Repo, remote: Remote, manner: Manner) -> Result<Self> {
+        let lock = repo.lock_sync(manner.lock_timeout + manner.patience.unwrap_or_default())?;
+        let mut exchange = Self { remote, findings: Findings::default(), contested: Vec::new(), manner, lock };
+        exchange.pull(repo).map(|()| exchange)
+    }
+
+    fn line(&self) -> Line<'_> {
+        Line { remote: &self.remote.name, patience: self.manner.patience, shows_progress: self.manner.shows_progress }
+    }
+
+    fn pull(&mut self, repo: &Repo) -> Result<()> {
+        let (remote, [ledger, notes]) = (&self.remote, self.remote.fetched_refs());
+        repo.fetch(&self.lock, &self.line(), &[(&remote.refs.ledger, &ledger), (&remote.refs.notes, &notes)])?;
+        let fetched = remote.fetched(repo)?;
+        if !self.manner.restores && remote.is_rewound(repo)? {
+            let what = if fetched[0].is_none() { "has vanished" } else { "was rewound" };
+            let restore = CommandLine::new(Action::Sync).arg("--restore");
+            return Err(Error::new(Token::RemoteRewound, format!("{} {what} on {}", remote.refs.ledger, remote.name))
+                .then(restore.if_owner_agrees("This clone's ledger is whole, and was left alone. Publish it again?")));
+        }
+        if fetched == [repo.tip(LEDGER_REF)?, repo.tip(NOTES_REF)?] && fetched[0] == repo.tip(&remote.accepted_ref())? {
+            return Ok(());
+        }
+        self.take_in(repo, &repo.lock(self.manner.lock_timeout)?, fetched)
+    }
+
+    /// Makes our two refs descend from the remote's, which are at `[ledger, notes]`.
+    fn take_in(&mut self, repo: &Repo, lock: &WriteLock, [their_tip, their_notes]: [Option<Oid>; 2]) -> Result<()> {
+        let (ours, at) = (Ledger::open(repo)?, SystemTime::now().into());
+        notes::heal(ours, lock, None, at)?;
+        let theirs = self.open_theirs(repo, their_tip)?;
+        let base = ours.tip.zip(theirs.tip).map(|(one, other)| repo.merge_base(one, other)).transpose()?.flatten();
+        let (mut tip, mut retracted) = (ours.tip, notes::Lines::new());
+        if ours.tip != theirs.tip {
+            let joined = join(ours, theirs, Ledger::unchecked(repo, base)?)?;
+            tip = Some(joined.record([ours, theirs], base, lock, at)?);
+            self.contested.extend(joined.sequels.iter().filter_map(|(place, fact)| match fact {
+                Fact::LeaseContested { holder } => Some((place.id.clone(), holder.clone())),
+                _ => None,
+            }));
+            retracted = joined.retracted;
+            self.note(joined.findings);
+        }
+        let notes = notes::join(repo, repo.tip(NOTES_REF)?, their_notes, &retracted, at)?;
+        let moves = [(LEDGER_REF.to_owned(), tip), (NOTES_REF.into(), notes), (self.remote.accepted_ref(), their_tip)];
+        move_refs(repo, lock, moves)
+    }
+
+    /// A ref that never was a ledger may be somebody's branch, and must not be built on.
+    fn open_theirs<'r>(&self, repo: &'r Repo, tip: Option<Oid>) -> Result<Ledger<'r>> {
+        let Remote { name, refs } = &self.remote;
+        let was_ledger = repo.tip(&self.remote.accepted_ref())?.is_some() && !self.remote.is_rewound(repo)?;
+        match Ledger::at(repo, tip, &format!("{} on {name}", refs.ledger)) {
+            Err(damaged) if damaged.token == Token::LedgerCorrupt && was_ledger => Ledger::unchecked(repo, tip),
+            Err(foreign) if foreign.token == Token::LedgerCorrupt => Err(Error::new(foreign.token, &foreign.detail).hint(format!(
+                "Check delta.remoteRef. If it is right, and that ref holds nothing of value, delete it with `git push \
+                 --no-verify {name} :{}` and run `sync --restore`.",
+                refs.ledger
+            ))),
+            ledger => ledger,
+        }
+    }
+
+    fn note(&mut self, Findings { received, sent, mut refused, superseded, mut newer }: Findings) {
+        let all = &mut self.findings;
+        refused.retain(|refusal| !all.refused.contains(refusal));
+        newer.retain(|id| !all.newer.contains(id));
+        (all.received, all.sent) = (all.received + received, sent);
+        all.refused.extend(refused);
+        all.superseded.extend(superseded);
+        all.newer.extend(newer);
+    }
+
+    /// Pushes what we have.
+    pub fn publish(&mut self, repo: &Repo) -> Result<()> {
+        self.push_until_taken(repo, |repo| repo.tip(LEDGER_REF)).map(drop)
+    }
+
+    /// Pushes commits that `propose` builds on our ledger, and takes them into it only once the remote has.
+    /// `propose` runs again whenever another clone was faster.
+    pub fn claim(
+        &mut self,
+        repo: &Repo,
+        propose: impl Fn(Ledger<'_>, &WriteLock) -> Result<Option<Oid>>,
+    ) -> Result<()> {
+        let patience = self.manner.lock_timeout;
+        let pushed = self.push_until_taken(repo, |repo| {
+            let lock = repo.lock(patience)?;
+            let tip = propose(Ledger::open(repo)?, &lock)?;
+            repo.sync_objects().map(|()| tip)
+        })?;
+        self.take_in(repo, &repo.lock(patience)?, pushed)
+    }
+
+    fn push_until_taken(
+        &mut self,
+        repo: &Repo,
+        tip: impl Fn(&Repo) -> Result<Option<Oid>>,
+    ) -> Result<[Option<Oid>; 2]> {
+        const MAX_ATTEMPTS: u32 = 40;
+        // A push also fails while another holds the ref's lock, so one refusal with no visible winner proves nothing.
+        const MAX_UNEXPLAINED: u32 = 3;
+        let (mut attempts, mut unexplained) = (0, 0);
+        loop {
+            let (ours, seen) = ([tip(repo)?, repo.tip(NOTES_REF)?], self.remote.fetched(repo)?);
+            let names = [&*self.remote.refs.ledger, &*self.remote.refs.notes];
+            let news: Vec<_> =
+                (0..2).filter(|&n| ours[n] != seen[n]).filter_map(|n| Some((names[n], ours[n]?))).collect();
+            if news.is_empty() {
+                return Ok(ours);
+            }
+            let Err(why) = repo.push(&self.line(), &news)? else {
+                let [ledger, notes] = self.remote.fetched_refs();
+                let moves = [(ledger, ours[0]), (notes, ours[1]), (self.remote.accepted_ref(), ours[0])];
+                return move_refs(repo, &repo.lock(self.manner.lock_timeout)?, moves).map(|()| ours);
+            };
+            attempts += 1;
+            back_off(attempts);
+            self.pull(repo)?;
+            unexplained = if self.remote.fetched(repo)? == seen { unexplained + 1 } else { 0 };
+            if unexplained == MAX_UNEXPLAINED {
+                return Err(Error::new(
+                    Token::RemoteRefused,
+                    format!("{} refuses the ledger: {why}", self.remote.name),
+                )
+                .hint(
+                    "Nothing is lost here. Check that you may push there. If the host takes only branches, run `init \
+                     --remote NAME --remote-ref refs/heads/delta-ledger` in every clone.",
+                ));
+            } else if attempts == MAX_ATTEMPTS {
+                return Err(Error::new(
+                    Token::LedgerBusy,
+                    format!("other clones were faster {MAX_ATTEMPTS} times in a row"),
+                )
+                .hint("Nothing is lost here. Repeat the command."));
+            }
+        }
+    }
+}
+
+/// Clones that retry in step would collide again, so each waits a random share of a growing time.
+fn back_off(attempts: u32) {
+    let longest = Duration::from_millis(50 << attempts.min(6));
+    std::thread::sleep(longest.mul_f64(f64::from(getrandom::u32().unwrap_or(u32::MAX)) / f64::from(u32::MAX)));
+}
+
+/// One after the other, so that a kill leaves the earlier ones moved.
+fn move_refs(repo: &Repo, lock: &WriteLock, moves: [(String, Option<Oid>); 3]) -> Result<()> {
+    let mut groups = Vec::new();
+    for (name, new) in moves {
+        let old = repo.tip(&name)?;
+        groups.extend((old != new).then(|| vec![RefUpdate { name, old, new }]));
+    }
+    repo.update_refs(lock, &groups)
+}
