@@ -58,11 +58,11 @@ fn gemini(payload: &Payload) -> Option<Event> {
         ("AfterTool", "invoke_agent") if response["error"].is_null() => {
             // The child has no id, so that call stands for it.
             let id = format!("{}@{}", session_id.as_str()?, timestamp.as_str()?).parse().ok()?;
-            let said = &response["llmContent"];
+            let said = response["llmContent"].as_str().unwrap_or(words(&response["llmContent"][0]["text"]));
             Some(Event::Stop {
                 child: Child { id, agent: None, model: None },
                 ticket: Some(ticket_in(words(&payload.tool_input.prompt))?),
-                message: said.as_str().unwrap_or(words(&said[0]["text"])).into(),
+                message: said.split_once("\nResult:\n").map_or(said, |(_, own_words)| own_words).into(),
                 may_go_on: false,
             })
         }

@@ -1,5 +1,5 @@
-//! Adding our entries to a host's settings file, and taking them out again. Every other byte stays,
-//! and so does an entry of ours that the user has tuned.
+//! Adding our entries to a host's settings file, and taking them out again. The user's entries and
+//! comments stay, and so does one of ours that they have tuned. A one-line list that we add to is unfolded.
 
 mod json;
 mod toml;

@@ -7,6 +7,7 @@ use crate::{
     base::{RepoPath, Result, text},
     gate::write::Scope,
     git::{FRAMES, Pathspecs, Repo},
+    ledger::Stops,
     ops::selected::{Selected, sight},
     protocol::Turn,
 };
@@ -19,6 +20,8 @@ pub fn answer(host: Host, here: Repo, child: &Child, files: &[PathBuf]) -> Resul
     {
         return Ok(Answer::Deny(refusal));
     }
+    // A child that was taken for ended has been sent back to work.
+    let _ = std::fs::remove_file(selected.frame()?.path(Stops::of(turn.id).ended()));
     for file in files {
         let file = resolved(file);
         if let Some(why) = objection(&selected, &turn, &home, &file)? {
@@ -40,9 +43,7 @@ fn resolved(file: &Path) -> PathBuf {
             Component::ParentDir => drop(real.pop()),
             part => real.push(part),
         }
-        if real.is_symlink() {
-            real = real.canonicalize().unwrap_or(real);
-        }
+        real = real.canonicalize().unwrap_or(real);
     }
     real
 }

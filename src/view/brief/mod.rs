@@ -156,7 +156,7 @@ impl Brief<'_> {
                 }
             }
             f.write_str(if policy.sandboxed {
-                "- You cannot commit here, whatever is said above. Leave your work in the worktree, with no stray \
+                "- You cannot commit here, whatever else is said. Leave your work in the worktree, with no stray \
                  file, and it is committed for you. Where your report asks for commits, say \"none\".\n"
             } else {
                 "- Commit all your work on this branch, and leave no stray file. Your report is ignored by git; do not \
@@ -192,7 +192,9 @@ impl Brief<'_> {
                 "- These were uncommitted before you, and are not part of the change: {}.",
                 code_list(&self.earlier_dirt)
             )?;
-            if self.turn.id.writes() {
+            if self.turn.id.writes() && policy.sandboxed {
+                writeln!(f, "  Leave them as they are.")?;
+            } else if self.turn.id.writes() {
                 writeln!(
                     f,
                     "  Leave them as they are. Commit your own files by name (`git add FILE`, then `git commit \

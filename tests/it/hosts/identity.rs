@@ -153,9 +153,10 @@ fn under_gemini_the_call_that_ran_the_child_stands_for_it() {
     };
     assert_eq!(call(json!({"llmContent": "not found", "error": {"message": "not found"}})), None);
     assert_eq!(repo.next_action(), "dispatch");
-    assert_eq!(call(json!({"llmContent": [{"text": "My design."}]})), None);
+    assert_eq!(call(json!({"llmContent": [{"text": "Subagent finished.\nResult:\nMy design."}]})), None);
     let seen = role(&repo, "designer");
     assert_eq!([&seen["sessionId"], &seen["modelId"]], ["root-1@2030-01-02T03:04:05.678Z", "?"]);
     repo.ok("next").says("stops/messages/1.md");
+    assert_eq!(repo.sh("cat .delta/*/turns/*/stops/messages/1.md"), "My design.");
     repo.gemini("SessionStart", json!({"source": "resume"})).unwrap().says("additionalContext").says("US-7");
 }

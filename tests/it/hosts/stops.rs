@@ -23,6 +23,18 @@ fn a_child_with_no_report_is_asked_once_and_its_answer_can_serve_as_one() {
 }
 
 #[test]
+fn a_child_that_is_sent_back_to_work_no_longer_counts_as_ended() {
+    let repo = Repo::new();
+    repo.ok("prepare US-7 --profile standard");
+    repo.ok("dispatch");
+    let builder = Host::Claude.child(&repo, "delta-builder", "b-1");
+    builder.stops("I give up.", true);
+    assert_eq!(repo.next_action(), "lost");
+    builder.writes("src/lib.txt");
+    assert_eq!(repo.next_action(), "wait");
+}
+
+#[test]
 fn a_faulty_report_is_sent_back_with_its_faults_and_nothing_is_recorded() {
     let repo = Repo::new();
     let (turn, evaluator) = (repo.build("").ok("dispatch"), Host::Claude.child(&repo, "delta-evaluator", "e-1"));
