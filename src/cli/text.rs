@@ -300,6 +300,7 @@ impl Render for ops::init::Hooks {
             Some(manual) => all.push(manual.trim_end().into()),
             None => all.extend(self.hooks.iter().map(|hook| row(hook.state, &hook.path))),
         }
+        all.extend(self.settings.iter().map(|it| row(it.state, &format!("{} = {}", it.key, it.value))));
         all.extend(self.hosts.presets_path.iter().map(|path| row(ops::init::State::Installed, path)));
         all.extend((!self.hosts.files.is_empty()).then(|| "\nThe project's files, to commit:".to_owned()));
         all.extend(self.hosts.files.iter().map(|file| row(file.state, &file.path)));

@@ -178,7 +178,10 @@ pub(super) fn join_message(Findings { refused, superseded, .. }: &Findings, pare
     let gone =
         superseded.iter().flat_map(|it| it.events.iter().map(|event| format!("{}: superseded {event}", it.story_id)));
     let remarks = crate::formats::fault_list(refused.iter().map(|it| format!("Refused: {}", it.detail)).chain(gone));
-    let refused = refused.iter().filter_map(|it| Some(format!("Delta-Refused: {}\n", it.delegation_id.as_ref()?)));
+    let refused = refused
+        .iter()
+        .filter(|it| it.drops_events)
+        .filter_map(|it| Some(format!("Delta-Refused: {}\n", it.delegation_id.as_ref()?)));
     let trailers: String =
         refused.chain(superseded.iter().map(|it| format!("Delta-Superseded: {}\n", it.delegation_id))).collect();
     let subject = if parents == 2 { "Join two clones' ledgers" } else { "Leave behind what is not sound" };

@@ -33,10 +33,9 @@ impl SharedRefs {
         Ok(Self { ledger, notes })
     }
 
-    /// The words of a `git fetch` that gives a clone with no record the remote's.
-    pub fn fetch_command(&self, remote: &str) -> Vec<String> {
-        let Self { ledger, notes } = self;
-        vec!["fetch".into(), remote.into(), format!("{ledger}:{LEDGER_REF}"), format!("{notes}:{NOTES_REF}")]
+    /// What gives a clone with no record the remote's.
+    pub fn refspecs(&self) -> [String; 2] {
+        [format!("{}:{LEDGER_REF}", self.ledger), format!("{}:{NOTES_REF}", self.notes)]
     }
 }
 

@@ -39,10 +39,10 @@ pub fn scratch(repo: &Repo) -> Result<Vec<String>> {
 
 /// Whether snapshots read every file instead of trusting timestamps.
 pub fn hash_all(repo: &Repo) -> Result<bool> {
-Ok(repo.flag("delta.hashAll")?.unwrap_or(false))
+    Ok(repo.flag("delta.hashAll")?.unwrap_or(false))
 }
 
 /// Whether roles cannot write to git, so that `validate` commits for them and takes their receipts.
 pub fn sandboxed(repo: &Repo) -> Result<bool> {
-Ok(repo.flag("delta.sandboxed")?.unwrap_or(false))
+    Ok(repo.flag("delta.sandboxed")?.unwrap_or(false))
 }

@@ -24,14 +24,12 @@ fn a_repository_with_no_file_yet_works() {
 }
 
 #[test]
-fn reftable_is_refused_by_name_before_any_write() {
+fn an_unknown_ref_format_is_refused_by_name_before_any_write() {
     let repo = Repo::nowhere();
-    // A git that is too old to make such a repository can still mark one.
-    repo.sh("git init -q --ref-format=reftable && git commit -q --allow-empty -m x || {
-             git init -q && git config core.repositoryFormatVersion 1 && git config extensions.refStorage reftable; }");
+    repo.sh("git init -q && git config core.repositoryFormatVersion 1 && git config extensions.refStorage future");
     let before = repo.sh("find . | sort");
     for command in ["prepare US-7", "init", "status", "hook pre-push origin url"] {
-        repo.delta(command).fails(3, "unsupported_repository").says("reftable");
+        repo.delta(command).fails(3, "unsupported_repository").says("future");
     }
     assert_eq!(repo.sh("find . | sort"), before);
 }

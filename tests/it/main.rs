@@ -8,6 +8,7 @@ mod support;
 mod bad_input;
 mod base_moves;
 mod between_turns;
+mod ci;
 mod crew_gate;
 mod crew_members;
 mod crew_memory;

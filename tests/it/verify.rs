@@ -87,7 +87,7 @@ fn a_team_a_plan_and_a_crew_cover_one_range_in_turn() {
     let repo = Repo::running(2, "");
     repo.advance(4).refused("verify main --require-review", "review_missing");
     repo.advance(1);
-    repo.sh("git tag planned && rm search.md");
+    repo.sh("git tag planned");
     repo.deliver("team", "--base planned");
 
     repo.write("../brief.md", "Look.\n");
@@ -107,7 +107,7 @@ fn a_team_a_plan_and_a_crew_cover_one_range_in_turn() {
         [0, 1, 2, 3].map(|n| rebased.at(&format!("/commits/{n}/storyId"))),
         ["search", "search", "team", "perf"]
     );
-    assert_eq!([0, 2].map(|n| &rebased["commits"][n]["dirty"]), [true, false]);
+    assert_eq!([0, 2].map(|n| &rebased["commits"][n]["dirty"]), [false, true]);
 }
 
 #[test]

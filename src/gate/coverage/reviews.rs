@@ -37,6 +37,7 @@ pub struct Approval {
     pub opinion: Opinion,
     /// The checks that were asked for and have not passed on the reviewed tree.
     pub unmet_checks: Vec<String>,
+    pub checks_by_receipt: Vec<String>,
     /// The delegations that all this rests on, each up to an event.
     pub grounds: BTreeMap<Place, u64>,
 }
@@ -166,17 +167,20 @@ impl<'r> Archive<'r> {
                 .for_each(|(event, ..)| rest_on(case, event.seq));
         }
 
-        let mut unmet_checks = Vec::new();
+        let (mut unmet_checks, mut checks_by_receipt) = (Vec::new(), Vec::new());
         for check in checks {
             let runs = related.values().flat_map(|case| case.runs().map(move |(event, run)| (case, event, run)));
             let runs = runs.filter(|(.., run)| {
                 run.runs(check) && (run.tree == opinion.tree || Some(run.tree) == opinion.dirty_tree)
             });
             match runs.max_by_key(|(_, event, _)| (event.at, event.seq)).filter(|(.., run)| run.passed_on(run.tree)) {
-                Some((case, event, _)) => rest_on(case, event.seq),
+                Some((case, event, run)) => {
+                    rest_on(case, event.seq);
+                    checks_by_receipt.extend(run.receipt.iter().map(|_| check.clone()));
+                }
                 None => unmet_checks.push(check.clone()),
             }
         }
-        Ok(Ok(Approval { opinion, unmet_checks, grounds }))
+        Ok(Ok(Approval { opinion, unmet_checks, checks_by_receipt, grounds }))
     }
 }

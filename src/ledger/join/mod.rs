@@ -53,7 +53,7 @@ pub fn join<'r>(ours: Ledger<'r>, theirs: Ledger<'r>, base: Ledger<'r>) -> Resul
     let Differences { places, strays } = Differences::between(ours, theirs)?;
     for (path, sides) in strays {
         let side = if sides[1].is_some() { Side::Theirs } else { Side::Ours };
-        join.refuse(None, side, format!("`{path}` has no place in a ledger"));
+        join.refuse(None, side, format!("`{path}` has no place in a ledger"), false);
         join.edits.extend((side == Side::Theirs).then(|| (path.as_bytes().to_vec(), None)));
     }
     join.mend(None, FORMAT_FILE.into(), Some(format!("{FORMAT}\n").as_bytes()), &BTreeMap::new())?;
@@ -74,8 +74,13 @@ impl<'r> Join<'r> {
         Ledger { tree: self.joined.tree, ..self.ledgers[1] }
     }
 
-    fn refuse(&mut self, place: Option<&Place>, side: Side, detail: String) {
-        let refusal = Refusal { delegation_id: place.map(|place| place.id.clone()), local: side == Side::Ours, detail };
+    fn refuse(&mut self, place: Option<&Place>, side: Side, detail: String, drops_events: bool) {
+        let refusal = Refusal {
+            delegation_id: place.map(|place| place.id.clone()),
+            local: side == Side::Ours,
+            detail,
+            drops_events,
+        };
         self.joined.findings.refused.push(refusal);
     }
 
@@ -93,7 +98,7 @@ impl<'r> Join<'r> {
         if !is_as_theirs && folder != theirs.repo.entry(theirs.tree, place.folder())? {
             self.edits.push((place.folder().into(), folder));
         }
-        choice.faults.into_iter().for_each(|(side, why)| self.refuse(Some(place), side, why));
+        choice.faults.into_iter().for_each(|(side, why)| self.refuse(Some(place), side, why, true));
         self.joined.findings.received += choice.news[0];
         self.joined.findings.sent += choice.news[1];
 
@@ -150,7 +155,7 @@ impl<'r> Join<'r> {
         if found != wanted.map(|bytes| repo.hash_blob(bytes).map(Entry::file)).transpose()? {
             if blamed.is_some() {
                 let fault = if found.is_none() { "is missing" } else { "does not follow from the events" };
-                self.refuse(blamed, Side::Theirs, format!("`{path}` {fault}"));
+                self.refuse(blamed, Side::Theirs, format!("`{path}` {fault}"), false);
             }
             self.edits.push((path.into(), wanted.map(|bytes| repo.write_blob(bytes).map(Entry::file)).transpose()?));
         }
@@ -162,7 +167,7 @@ impl<'r> Join<'r> {
             let side = if winner == Side::Ours { Side::Theirs } else { Side::Ours };
             let why =
                 format!("delegation {} went two ways from event {common}, and the published one stands", place.id);
-            return self.refuse(Some(place), side, why);
+            return self.refuse(Some(place), side, why, true);
         };
         let events = lost
             .after(common)

@@ -28,6 +28,9 @@ pub struct Refusal {
     /// The fault is in our ledger, not in theirs.
     pub local: bool,
     pub detail: String,
+    /// It is about a whole record, not about a lease or an index.
+    #[serde(skip)]
+    pub drops_events: bool,
 }
 
 /// Events that gave way to others which began from the same state.

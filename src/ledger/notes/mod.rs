@@ -18,7 +18,7 @@ fn tree_at(repo: &Repo, tip: Option<Oid>) -> Result<Oid> {
 }
 
 fn split(note: &[u8]) -> Vec<Vec<u8>> {
-    note.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()).map(Vec::from).collect()
+    note.split_inclusive(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\n").unwrap_or(line).into()).collect()
 }
 
 /// The edit that changes the note on `commit`, if `change` does.
@@ -48,7 +48,14 @@ pub fn all(repo: &Repo) -> Result<Lines> {
     let mut all = Lines::new();
     for (commit, note) in repo.noted_differently(repo.empty_tree(), tree)? {
         let lines = split(&repo.note_text(note)?);
-        all.insert(commit, lines.iter().map(|line| String::from_utf8_lossy(line).into_owned()).collect());
+        all.insert(
+            commit,
+            lines
+                .iter()
+                .filter(|line| !line.is_empty())
+                .map(|line| String::from_utf8_lossy(line).into_owned())
+                .collect(),
+        );
     }
     Ok(all)
 }

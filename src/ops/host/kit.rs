@@ -85,9 +85,9 @@ fn json(path: &str, entries: &'static str) -> Piece {
 }
 
 /// The last line's digest tells a file that an earlier release wrote from one that the user has edited.
-fn whole(path: String, body: &str) -> Piece {
+pub fn whole(path: String, body: &str) -> Piece {
     let stamp = format!("{STAMP} {}", Digest::of(body).prefix(12));
-    let line = if path.ends_with(".toml") { format!("# {stamp}") } else { format!("<!-- {stamp} -->") };
+    let line = if !path.ends_with(".md") { format!("# {stamp}") } else { format!("<!-- {stamp} -->") };
     Piece { path, content: Content::Whole(format!("{body}\n{line}\n")) }
 }
 

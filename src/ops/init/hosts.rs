@@ -1,4 +1,4 @@
-//! Setting agent hosts up, and undoing that. Every edit is worked out before the first is made.
+//! Adding the project's files for agent hosts and CI, and undoing that. Every edit is worked out before the first is made.
 
 use std::{
     fs,
@@ -55,23 +55,28 @@ fn pieces(hosts: &[Host]) -> Vec<Piece> {
 }
 
 impl Plan {
-    pub fn install(repo: &Repo, hosts: &[Host]) -> Result<Self> {
-        if hosts.is_empty() {
+    pub fn install(repo: &Repo, hosts: &[Host], mut others: Vec<Piece>) -> Result<Self> {
+        others.extend(pieces(hosts));
+        if others.is_empty() {
             return Ok(Self::default());
         }
-        let plan = Self::of(repo.root()?, pieces(hosts), Piece::installation, State::Installed)?;
-        Ok(Self { presets: Some(presets_file()).filter(|file| file.symlink_metadata().is_err()), ..plan })
+        let plan = Self::of(repo.root()?, others, Piece::installation, State::Installed)?;
+        Ok(Self {
+            presets: Some(presets_file()).filter(|file| !hosts.is_empty() && file.symlink_metadata().is_err()),
+            ..plan
+        })
     }
 
-    /// With no host named, every one that is set up.
-    pub fn uninstall(repo: &Repo, named: &[Host]) -> Result<Self> {
+    /// With `is_all`, every host that is set up.
+    pub fn uninstall(repo: &Repo, named: &[Host], is_all: bool, others: Vec<Piece>) -> Result<Self> {
         let Ok(root) = repo.root() else { return Ok(Self::default()) };
         let (leaving, staying): (Vec<_>, Vec<_>) = Host::all()
             .filter(|host| named.contains(host) || host.is_set_up_in(root))
-            .partition(|host| named.is_empty() || named.contains(host));
+            .partition(|host| is_all || named.contains(host));
         let (mut going, needed) = (pieces(&leaving), pieces(&staying));
         let real = |piece: &Piece| root.join(&piece.path).canonicalize().ok();
         going.retain(|piece| needed.iter().all(|other| real(other) != real(piece)));
+        going.extend(others);
         Ok(Self { leaving, ..Self::of(root, going, Piece::removal, State::Removed)? })
     }
 

@@ -2,6 +2,7 @@
 
 mod hosts;
 mod script;
+mod team;
 
 use std::path::{Path, PathBuf};
 
@@ -16,10 +17,16 @@ use crate::{
 use hosts::{Hosts, Plan};
 use script::Script;
 
-const HOOKS: [(&str, &str); 2] = [
+const HOOKS: [(&str, &str); 3] = [
     ("pre-push", include_str!("../../../hooks/pre-push.sh")),
     ("pre-commit", include_str!("../../../hooks/pre-commit.sh")),
+    ("pre-receive", include_str!("../../../hooks/pre-receive.sh")),
 ];
+
+/// Only a repository with no worktree is taken for a server.
+fn hooks_for(repo: &Repo) -> &'static [(&'static str, &'static str)] {
+    &HOOKS[..if repo.root().is_ok() { 2 } else { 3 }]
+}
 
 const FIRST_PROMPT: &str = "Deliver US-7 as a delta team. What I want is: ...";
 
@@ -31,6 +38,8 @@ pub struct Request {
     /// An agent host's skill, agents, hooks and MCP server; `uninstall` then removes only those
     #[arg(long, value_name = "HOST", value_delimiter = ',')]
     host: Vec<Host>,
+    #[command(flatten)]
+    team: team::Options,
     /// Say what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -44,6 +53,8 @@ pub struct Hooks {
     pub manual: Option<String>,
     #[serde(flatten)]
     pub hosts: Hosts,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<team::Setting>,
     /// What to tell the agent, once a host is set up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_prompt: Option<&'static str>,
@@ -118,7 +129,7 @@ impl Folder {
         }
     }
 
-    fn instructions(&self) -> Option<String> {
+    fn instructions(&self, repo: &Repo) -> Option<String> {
         match &self.keeper {
             Keeper::Nobody | Keeper::Husky => None,
             Keeper::Lefthook(config) => Some(format!(
@@ -132,7 +143,7 @@ impl Folder {
                 "{} serves all your repositories, so it was left alone. Repeat the command with --global-hooks, or \
                  add these lines at the top of each hook:\n\n{}",
                 self.path.display(),
-                HOOKS.map(|(name, lines)| format!("{name}:\n{lines}")).join("\n"),
+                Vec::from_iter(hooks_for(repo).iter().map(|(name, lines)| format!("{name}:\n{lines}"))).join("\n"),
             )),
         }
     }
@@ -145,11 +156,12 @@ fn says(file: &Path, words: &str) -> bool {
 pub fn init(request: &Request) -> Result<Reply<Hooks>> {
     let repo = Repo::discover()?;
     Ledger::open(&repo)?;
-    let (plan, dry_run) = (Plan::install(&repo, &request.host)?, request.dry_run);
+    let settings = request.team.settings(&repo)?;
+    let (plan, dry_run) = (Plan::install(&repo, &request.host, request.team.jobs(&repo)?)?, request.dry_run);
     let folder = Folder::of(&repo, request.global_hooks)?;
-    let manual = folder.instructions().filter(|_| !push_gate_fires(&repo));
+    let manual = folder.instructions(&repo).filter(|_| !push_gate_fires(&repo));
     let mut hooks = Vec::new();
-    for (name, lines) in HOOKS {
+    for &(name, lines) in hooks_for(&repo) {
         let script = folder.script(name);
         let state = match folder.keeper {
             _ if manual.is_some() => State::Manual,
@@ -166,12 +178,13 @@ pub fn init(request: &Request) -> Result<Reply<Hooks>> {
     warnings.extend((!dry_run && !push_gate_fires(&repo)).then(|| "The push gate is not active yet.".to_owned()));
     warnings.extend(plan.warnings(&repo));
     let hosts = plan.carry_out(&repo, dry_run)?;
-    let (next, first_prompt) = match &request.host[..] {
-        [] => (manual.is_none().then(|| format!("`{PROGRAM} prepare STORY --spec FILE` starts a delivery.")), None),
-        hosts => (Some(hosts.iter().map(|host| host.activation()).collect::<Vec<_>>().join(" ")), Some(FIRST_PROMPT)),
-    };
-    let body = Hooks { hooks, manual, hosts, first_prompt, dry_run };
-    Ok(Reply { next: next.map(Next::none), position: None, body, warnings })
+    settings.iter().filter(|_| !dry_run).try_for_each(|setting| setting.apply(&repo))?;
+    let mut advice: Vec<_> = request.host.iter().map(|host| host.activation()).chain(request.team.advice()).collect();
+    let start = format!("`{PROGRAM} prepare STORY --spec FILE` starts a delivery.");
+    advice.extend((advice.is_empty() && manual.is_none() && repo.root().is_ok()).then_some(&*start));
+    let first_prompt = (!request.host.is_empty()).then_some(FIRST_PROMPT);
+    let body = Hooks { hooks, manual, hosts, settings, first_prompt, dry_run };
+    Ok(Reply { next: (!advice.is_empty()).then(|| Next::none(advice.join(" "))), position: None, body, warnings })
 }
 
 /// The ledger, the notes and this machine's presets stay.
@@ -180,8 +193,10 @@ pub fn uninstall(request: &Request) -> Result<Reply<Hooks>> {
     let folder = Folder::of(&repo, request.global_hooks)?;
     let mut hooks = Vec::new();
     let mut manual = None;
-    let (plan, dry_run) = (Plan::uninstall(&repo, &request.host)?, request.dry_run);
-    for (name, _) in HOOKS.into_iter().filter(|_| request.host.is_empty()) {
+    let (is_all, dry_run) = (request.host.is_empty() && request.team.is_empty(), request.dry_run);
+    let plan = Plan::uninstall(&repo, &request.host, is_all, request.team.leaving_jobs(&repo, is_all)?)?;
+    let settings = request.team.leaving_settings(&repo, is_all);
+    for &(name, _) in hooks_for(&repo).iter().filter(|_| is_all) {
         let script = folder.script(name);
         let state = match &folder.keeper {
             Keeper::GlobalConfig if script.is_installed() => {
@@ -202,7 +217,8 @@ pub fn uninstall(request: &Request) -> Result<Reply<Hooks>> {
         hooks.push(Hook { name, path: script.path.display().to_string(), state });
     }
     let (warnings, hosts) = (plan.warnings(&repo), plan.carry_out(&repo, dry_run)?);
-    Ok(Reply { warnings, ..Reply::plain(Hooks { hooks, manual, hosts, first_prompt: None, dry_run }) })
+    settings.iter().filter(|_| !dry_run).try_for_each(|setting| setting.apply(&repo))?;
+    Ok(Reply { warnings, ..Reply::plain(Hooks { hooks, manual, hosts, settings, first_prompt: None, dry_run }) })
 }
 
 /// Whether a push from this worktree would reach the gate, as far as the files tell.

@@ -2,7 +2,7 @@
 
 mod trust;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -144,7 +144,7 @@ pub fn run(request: &Request) -> Result<Reply<Verified>> {
     let repo = Repo::discover()?;
     let (ledger, subject) = (Ledger::open(&repo)?, Subject::of(&repo, &request.range)?);
     if ledger.tip.is_none() {
-        let fetch = SharedRefs::configured(&repo)?.fetch_command(&subject.remote);
+        let fetch = [["fetch".into(), subject.remote], SharedRefs::configured(&repo)?.refspecs()].concat();
         return Err(Error::new(Token::HistoryIncomplete, "this clone has no ledger, so it cannot tell")
             .then(Next::git(&fetch, "`git clone` leaves the record out. This fetches it.")));
     }
@@ -161,6 +161,13 @@ pub fn run(request: &Request) -> Result<Reply<Verified>> {
     };
     let mut warnings: Vec<_> = survey.unreadable.iter().map(ToString::to_string).collect();
     warnings.extend(subject.commits.is_empty().then(|| format!("{} holds no commit.", request.range)));
+    let by_receipt: BTreeSet<_> =
+        survey.commits.iter().flat_map(|it| &it.cover).flat_map(|(_, it)| &it.checks_by_receipt).collect();
+    warnings.extend(
+        by_receipt
+            .iter()
+            .map(|check| format!("`{check}` is known only from a sandbox's receipt, which a role could have written.")),
+    );
 
     let judge = || {
         push::refusal(Token::RoleWriteViolation, &violations.objections)?;
