@@ -44,7 +44,7 @@ impl Uncommitted {
 pub fn made_for(selected: &Selected, turn: TurnRef, commits: &[Oid]) -> Result<Vec<Oid>> {
     let (mut made, trailer) = (Vec::new(), trailer(selected, turn));
     for commit in commits.iter().filter(|_| selected.state.policy.sandboxed) {
-        made.extend(selected.repo.message(*commit)?.lines().any(|line| line == trailer).then_some(*commit));
+        made.extend(selected.repo.header(*commit)?.message.lines().any(|line| line == trailer).then_some(*commit));
     }
     Ok(made)
 }
