@@ -3,6 +3,7 @@
 mod crew;
 mod guard;
 mod output;
+mod review;
 mod text;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
@@ -81,6 +82,10 @@ enum Command {
     Show(ops::show::Request),
     /// Show what a turn, a violation or the whole delegation changed
     Diff(ops::diff::Request),
+    /// Write a pull request's body, or a page for a browser
+    Report(ops::report::Request),
+    /// Count approvals, fix rounds, violations and turn times, by role and by model
+    Metrics(ops::metrics::Request),
     /// Run a git hook's or an agent host's check
     #[command(subcommand)]
     Hook(Hook),
@@ -165,6 +170,8 @@ pub fn main() -> ExitCode {
         Command::Log(target) => out.finish(ops::log::run(target)),
         Command::Show(request) => out.finish(ops::show::run(request)),
         Command::Diff(request) => out.finish(ops::diff::run(request)),
+        Command::Report(request) => out.finish(ops::report::run(request)),
+        Command::Metrics(request) => out.finish(ops::metrics::run(request)),
         Command::Hook(Hook::Git(request)) => out.finish(ops::hook::run(request)),
         Command::Hook(Hook::Host) => crate::hosts::hook(),
         Command::Mcp => crate::mcp::serve(),

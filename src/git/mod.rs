@@ -9,6 +9,7 @@ mod diff;
 mod history;
 mod ignore;
 mod lock;
+mod lookback;
 mod notes;
 mod objects;
 mod pathspec;
@@ -59,6 +60,6 @@ fn causes(error: &dyn std::error::Error) -> String {
     chain.map(|error| error.to_string()).collect::<Vec<_>>().join(": ")
 }
 
-fn joined<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
+pub fn joined<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

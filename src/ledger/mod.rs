@@ -11,6 +11,7 @@ pub mod notes;
 mod pins;
 mod read;
 mod remote;
+mod survey;
 mod sync;
 mod write;
 

@@ -37,6 +37,11 @@ impl SharedRefs {
     pub fn refspecs(&self) -> [String; 2] {
         [format!("{}:{LEDGER_REF}", self.ledger), format!("{}:{NOTES_REF}", self.notes)]
     }
+
+    /// For a reader, whose remote is most likely `origin`.
+    pub fn fetch_line(&self) -> String {
+        format!("git fetch origin {}", crate::base::text::shell_words(&self.refspecs()))
+    }
 }
 
 impl Remote {

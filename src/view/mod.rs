@@ -1,7 +1,15 @@
-//! What people and models read: briefs, and summaries of a delegation.
+//! What people and models read: briefs, summaries, reports and figures.
 
+pub mod attention;
+pub mod board;
 pub mod brief;
 pub mod crew;
+pub mod history;
+pub mod html;
+pub mod markdown;
+pub mod metrics;
 pub mod progress;
+pub mod report;
 pub mod resume;
 pub mod status;
+pub mod words;

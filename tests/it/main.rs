@@ -23,6 +23,7 @@ mod plan_run;
 mod push_gate;
 mod reader_gate;
 mod resolution;
+mod review;
 mod roll;
 mod signing;
 mod snapshot;

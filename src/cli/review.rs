@@ -1,0 +1,52 @@
+//! The outcomes of the commands that look back, as text.
+
+use super::text::{Render, Text, lines};
+use crate::{
+    base::{Next, text::count},
+    ops::{
+        metrics::Measured,
+        report::{Delivery, Report},
+    },
+    view::{metrics::Figures, words::minute},
+};
+
+impl Render for Report {
+    const ADVISES: bool = false;
+
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        match &self.delivery {
+            Delivery::Content(content) => Text::Bytes(content.as_bytes()),
+            Delivery::Output(file) => Text::Aside(format!("Wrote {file}\n")),
+        }
+    }
+}
+
+/// Pads each column to its widest cell. The first `left` are set left, and the rest right.
+fn columns(rows: &[Vec<String>], left: usize) -> impl Iterator<Item = String> {
+    let count = rows.iter().map(Vec::len).max().unwrap_or_default();
+    let widest = |at| rows.iter().filter_map(|row| row.get(at)).map(|cell: &String| cell.chars().count()).max();
+    let widths: Vec<usize> = (0..count).filter_map(widest).collect();
+    rows.iter().map(move |row| {
+        let cells = row.iter().zip(&widths).enumerate();
+        let cells = cells
+            .map(|(at, (cell, width))| if at < left { format!("{cell:<width$}") } else { format!("{cell:>width$}") });
+        cells.collect::<Vec<_>>().join("  ")
+    })
+}
+
+impl Render for Measured {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let bounds = [("since", self.period.since), ("before", self.period.until)];
+        let bounds: String =
+            bounds.iter().filter_map(|(word, at)| Some(format!(", {word} {}", minute((*at)?)))).collect();
+        let metrics = &self.metrics;
+        let title =
+            format!("{}{bounds}; {} handoff_ready.", count(metrics.delegations, "delegation"), metrics.handoff_ready);
+        let mut rows = Vec::new();
+        for (heading, figures) in metrics.tables().into_iter().filter(|_| metrics.total.turns > 0) {
+            rows.extend([Vec::new(), [heading].into_iter().chain(Figures::HEADINGS).map(String::from).collect()]);
+            rows.extend(figures.into_iter().map(|(name, row)| [name.into()].into_iter().chain(row.cells()).collect()));
+        }
+        lines([title].into_iter().chain(columns(&rows, 1)))
+    }
+}

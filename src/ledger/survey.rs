@@ -1,0 +1,58 @@
+//! Reading every delegation, for the commands that report on all of them.
+
+use std::num::NonZero;
+
+use super::{Ledger, Place, read::corrupt};
+use crate::{
+    base::Result,
+    protocol::{Artifact, Event, Fact},
+};
+
+impl Ledger<'_> {
+    /// Gives each delegation's events to `visit`, on several threads, each of which gathers into a `T` of its own.
+    /// Also returns why any could not be read, or did not replay in `visit`.
+    pub fn survey<T: Default + Send>(
+        &self,
+        visit: impl Fn(&mut T, Vec<Event>) -> Result<(), String> + Sync,
+    ) -> Result<(Vec<T>, Vec<String>)> {
+        /// Opening the repository again costs about as much as reading this many.
+        const MIN_SHARE: usize = 32;
+        /// Each has caches of its own.
+        const MAX_THREADS: usize = 4;
+        let (places, tip, tree, visit) = (self.all()?, self.tip, self.tree, &visit);
+        let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
+        let shares = places.chunks(places.len().div_ceil(threads).max(MIN_SHARE));
+        let shares = shares.map(|share| Ok((self.repo.reopen()?, share))).collect::<Result<Vec<_>>>()?;
+        let gathered = std::thread::scope(|scope| {
+            let workers = shares.into_iter().map(|(repo, share)| {
+                scope.spawn(move || {
+                    let (ledger, mut gathered) = (Ledger { repo: &repo, tip, tree }, T::default());
+                    let mut read =
+                        |place| visit(&mut gathered, ledger.own_events(place)?).map_err(|why| corrupt(place, why));
+                    let failures: Vec<_> =
+                        share.iter().filter_map(|place| read(place).err()).map(|cause| cause.to_string()).collect();
+                    (gathered, failures)
+                })
+            });
+            workers.collect::<Vec<_>>().into_iter().map(crate::git::joined).collect::<Vec<_>>()
+        });
+        let (gathered, failures): (Vec<_>, Vec<_>) = gathered.into_iter().unzip();
+        Ok((gathered, failures.concat()))
+    }
+
+    /// Zero for one that is not there.
+    pub fn size(&self, place: &Place, artifact: &Artifact) -> u64 {
+        let entry = self.repo.entry(self.tree, place.file(&artifact.path)).ok().flatten();
+        entry.and_then(|entry| self.repo.size(entry.id).ok()).unwrap_or_default()
+    }
+
+    fn own_events(&self, place: &Place) -> Result<Vec<Event>> {
+        let events = self.events(place)?;
+        match events.first().map(|event| &event.fact) {
+            Some(Fact::Prepared(start)) if start.delegation_id != place.id => {
+                Err(corrupt(place, "its events belong to another delegation"))
+            }
+            _ => Ok(events),
+        }
+    }
+}

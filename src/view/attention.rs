@@ -1,0 +1,58 @@
+//! What a delegation needs from its owner, as far as the ledger alone can tell.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::words::span;
+use crate::{
+    base::{Action, PROGRAM, Timestamp, text},
+    protocol::{Delegation, Outcome, Signs, Standing},
+};
+
+#[derive(Clone, Serialize)]
+pub struct Need {
+    pub what: String,
+    /// One that decides it, or shows more.
+    pub command: Option<String>,
+}
+
+/// The present, and how long a delegation may be silent in it before somebody should look.
+#[derive(Clone, Copy)]
+pub struct Watch {
+    pub now: Timestamp,
+    pub patience: Duration,
+}
+
+/// Most urgent first. A worktree is not asked, so every clone gets the same answer.
+pub fn needs(state: &Delegation, Watch { now, patience }: Watch) -> Vec<Need> {
+    let mut needs = Vec::new();
+    let mut need = |what: String, command: Option<String>| needs.push(Need { what, command });
+    for violation in state.violations.iter().filter(|violation| violation.standing == Standing::Open) {
+        let id = &violation.charge.id;
+        need(
+            format!("Violation {id} has no ruling, so its change cannot be pushed."),
+            Some(format!("{PROGRAM} diff --violation {id}")),
+        );
+    }
+    let status = Some(state.command(Action::Status).to_string());
+    let (next, quiet) = (state.next(Signs::default()), now.since(state.updated_at));
+    match (&state.ending, state.block()) {
+        // With a disposition, the owner has ended it.
+        (Some(ending), _) if ending.outcome == Outcome::Blocked && ending.disposition.is_none() => {
+            let place = state.position().map(|position| format!("It stopped at {position}. ")).unwrap_or_default();
+            need(place + &next.why, status);
+        }
+        (Some(_), _) => {}
+        (None, _) if next.needs_owner => need(next.why, next.command),
+        (None, Some(block)) if block.cause.violation.is_some() => {}
+        (None, Some(block)) => {
+            need(format!("Blocked ({}): {}", block.cause.reason, text::one_line(&block.cause.detail, 300)), status);
+        }
+        (None, None) if quiet >= patience => {
+            need(format!("It is open, and this ledger has had no event of it for {}.", span(quiet)), status);
+        }
+        (None, None) => {}
+    }
+    needs
+}

@@ -1,0 +1,124 @@
+//! Every delegation at a glance, with what needs the owner first.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{
+    attention::{Need, Watch, needs},
+    history::History,
+    metrics::Metrics,
+    progress::Progress,
+};
+use crate::{
+    base::{Timestamp, text::count},
+    protocol::{DelegationId, Standing, Status, StoryId, Verdict},
+};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Board {
+    pub generated_at: Timestamp,
+    /// By lane, and the latest first in each.
+    pub delegations: Vec<Card>,
+    pub metrics: Metrics,
+    /// Why each delegation that is left out could not be read.
+    pub unreadable: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Card {
+    pub delegation_id: DelegationId,
+    pub story_id: StoryId,
+    pub kind: &'static str,
+    pub status: Status,
+    pub lane: Lane,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub verdict: Option<Verdict>,
+    pub progress: String,
+    pub violations: usize,
+    pub attention: Vec<Need>,
+    #[serde(skip)]
+    has_open_violation: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Lane {
+    #[strum(to_string = "Needs the owner")]
+    NeedsOwner,
+    #[strum(to_string = "At work")]
+    AtWork,
+    #[strum(to_string = "Ready to hand off")]
+    HandoffReady,
+    #[strum(to_string = "Stopped")]
+    Stopped,
+}
+
+impl Card {
+    pub fn of(History { state, stints, .. }: &History, watch: Watch) -> Self {
+        let attention = needs(state, watch);
+        let lane = match state.status() {
+            _ if !attention.is_empty() => Lane::NeedsOwner,
+            _ if state.ending.is_none() => Lane::AtWork,
+            Status::HandoffReady => Lane::HandoffReady,
+            _ => Lane::Stopped,
+        };
+        let turns = count(stints.len(), "turn");
+        let progress = match (state.plan(), state.crew()) {
+            (Some(run), _) => Progress::of(run).headline().trim_end_matches('.').into(),
+            (_, Some(crew)) => format!("{}, {turns}", count(crew.members.len(), "member")),
+            _ => turns,
+        };
+        Self {
+            delegation_id: state.id.clone(),
+            story_id: state.story.clone(),
+            kind: (&state.setup).into(),
+            status: state.status(),
+            started_at: state.started_at,
+            updated_at: state.updated_at,
+            verdict: state.review().and_then(|(review, _)| review.verdict),
+            violations: state.violations.len(),
+            has_open_violation: state.violations.iter().any(|violation| violation.standing == Standing::Open),
+            lane,
+            progress,
+            attention,
+        }
+    }
+}
+
+impl Board {
+    pub fn new(mut cards: Vec<Card>, metrics: Metrics, unreadable: Vec<String>, now: Timestamp) -> Self {
+        cards.sort_by_key(|card| card.started_at);
+        // Whoever started the story again has seen to the run that stopped.
+        let mut latest = BTreeMap::new();
+        for at in 0..cards.len() {
+            let Some(earlier) = latest.insert(cards[at].story_id.key(), at).map(|at| &mut cards[at]) else { continue };
+            if earlier.status == Status::Blocked && !earlier.has_open_violation {
+                (earlier.lane, earlier.attention) = (Lane::Stopped, Vec::new());
+            }
+        }
+        cards.sort_by_key(|card| (card.lane, std::cmp::Reverse(card.updated_at)));
+        Self { generated_at: now, delegations: cards, metrics, unreadable }
+    }
+
+    /// Those that have a card.
+    pub fn lanes(&self) -> impl Iterator<Item = (Lane, &[Card])> {
+        self.delegations.chunk_by(|one, next| one.lane == next.lane).map(|cards| (cards[0].lane, cards))
+    }
+
+    pub fn count(&self, lane: Lane) -> usize {
+        self.delegations.iter().filter(|card| card.lane == lane).count()
+    }
+
+    pub fn headline(&self) -> String {
+        match (self.delegations.len(), self.count(Lane::NeedsOwner)) {
+            (0, _) => "No delegation".into(),
+            (_, 0) => "Nothing needs the owner".into(),
+            (_, 1) => "1 delegation needs the owner".into(),
+            (_, many) => format!("{many} delegations need the owner"),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The board's charts. Every bar has its figure in words too.
+
+use maud::{Markup, html};
+
+use crate::{
+    base::text::count,
+    view::{
+        board::{Board, Card, Lane},
+        metrics::Metrics,
+        words::{day, millis},
+    },
+};
+
+const LANES: [(Lane, &str); 4] =
+    [(Lane::HandoffReady, "good"), (Lane::Stopped, "quiet"), (Lane::AtWork, "live"), (Lane::NeedsOwner, "wary")];
+
+pub fn all(board: &Board) -> Markup {
+    html! { .charts { (starts(&board.delegations)) (first_pass(&board.metrics)) (turn_times(&board.metrics)) } }
+}
+
+fn share(side: &str, part: f64, whole: f64) -> String {
+    format!("{side}:{:.1}%", part / whole.max(1.) * 100.)
+}
+
+/// How many delegations began when, by how they stand now.
+fn starts(cards: &[Card]) -> Markup {
+    const DAY: u64 = 86_400;
+    const COLUMNS: std::ops::RangeInclusive<u64> = 14..=45;
+    let times = cards.iter().map(|card| card.started_at);
+    let (Some(first), Some(last)) = (times.clone().min(), times.max()) else { return html! {} };
+    let days_before_last = |card: &Card| last.unix_seconds() / DAY - card.started_at.unix_seconds() / DAY;
+    let days = last.unix_seconds() / DAY - first.unix_seconds() / DAY + 1;
+    let width = days.div_ceil(*COLUMNS.end());
+    let mut columns = vec![[0_u32; LANES.len()]; days.div_ceil(width).max(*COLUMNS.start()) as usize];
+    for card in cards {
+        let lane = LANES.iter().position(|(lane, _)| *lane == card.lane).unwrap_or_default();
+        columns[(days_before_last(card) / width) as usize][lane] += 1;
+    }
+    let most = columns.iter().map(|column| column.iter().sum::<u32>()).max().unwrap_or_default();
+    let step = if width == 1 { "day".into() } else { count(width as usize, "day") };
+    html! {
+        figure.card.wide {
+            figcaption { b { "Delegations begun" } small { "each " (step) ", from " (day(first)) " to " (day(last)) } }
+            .columns role="img" aria-label={ (count(cards.len(), "delegation")) ", at most " (most) " each " (step) } {
+                @for column in columns.iter().rev() {
+                    div {
+                        @for (n, (_, class)) in column.iter().zip(LANES).filter(|(n, _)| **n > 0) {
+                            i class=(class) style=(share("height", f64::from(*n) * 0.88, most.into())) {}
+                        }
+                        @let sum = column.iter().sum::<u32>();
+                        @if sum > 0 { small { (sum) } }
+                    }
+                }
+            }
+            .legend { @for (lane, class) in LANES { span { i class=(class) {} (lane) } } }
+        }
+    }
+}
+
+fn first_pass(metrics: &Metrics) -> Markup {
+    let shares = metrics.by_model.iter().map(|row| (&row.model_id, &row.figures.first_pass_approval));
+    html! {
+        figure.card {
+            figcaption { b { "First-pass approval" } small { "by the writer's host-attested model" } }
+            dl.bars {
+                @for (model, approval) in shares.filter(|(_, approval)| approval.count > 0) {
+                    dt { (model) }
+                    dd.track aria-hidden="true" {
+                        i.good style=(share("width", approval.approved as f64, approval.count as f64)) {}
+                    }
+                    dd.time { (approval) }
+                }
+            }
+            @if metrics.total.first_pass_approval.count == 0 { p.muted { "No work has been judged yet." } }
+        }
+    }
+}
+
+fn turn_times(metrics: &Metrics) -> Markup {
+    let times = metrics.by_role.iter().map(|row| (&row.role, &row.figures.turn_time));
+    let longest = times.clone().filter_map(|(_, time)| time.p95_ms).max().unwrap_or_default();
+    let width = |time: Option<u64>| share("width", time.unwrap_or_default() as f64, longest as f64);
+    html! {
+        figure.card {
+            figcaption { b { "Turn time" } small { "median and 95th percentile, by role" } }
+            dl.bars {
+                @for (role, time) in times.filter(|(_, time)| time.count > 0) {
+                    dt { (role) " " span.muted { "×" (time.count) } }
+                    dd.track aria-hidden="true" {
+                        i.writer.faint style=(width(time.p95_ms)) {}
+                        i.writer style=(width(time.median_ms)) {}
+                    }
+                    dd.time { (millis(time.median_ms)) span.muted { " / " (millis(time.p95_ms)) } }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! Figures over many delegations, each with the count that it rests on. There is never a cost.
+
+use std::{
+    collections::BTreeMap,
+    fmt::{self, Display, Formatter},
+};
+
+use serde::Serialize;
+
+use super::{
+    history::{End, History, Stint},
+    words::millis,
+};
+use crate::{
+    base::text::or_unknown,
+    protocol::{Status, Verdict},
+};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Metrics {
+    pub delegations: usize,
+    pub handoff_ready: usize,
+    pub total: Figures,
+    pub by_role: Vec<ByRole>,
+    pub by_model: Vec<ByModel>,
+    pub identity_provenance: &'static str,
+}
+
+#[derive(Serialize)]
+pub struct ByRole {
+    pub role: String,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ByModel {
+    pub model_id: String,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Figures {
+    pub turns: usize,
+    /// Of the pieces of work that it wrote first and that were judged, those that the first verdict approved.
+    pub first_pass_approval: Share,
+    /// The writers' turns that those pieces needed after their first verdict.
+    pub fix_rounds: usize,
+    pub violations: usize,
+    pub lost: usize,
+    pub turn_time: Times,
+}
+
+#[derive(Serialize)]
+pub struct Share {
+    pub approved: usize,
+    pub count: usize,
+    pub rate: Option<f64>,
+}
+
+/// From a dispatch to the report that passed.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Times {
+    pub count: usize,
+    pub median_ms: Option<u64>,
+    pub p95_ms: Option<u64>,
+}
+
+/// Counts by role and model. Tallies of different delegations add up.
+#[derive(Default)]
+pub struct Tally {
+    delegations: usize,
+    handoff_ready: usize,
+    cells: BTreeMap<(String, String), Cell>,
+}
+
+#[derive(Default)]
+struct Cell {
+    turns: usize,
+    judged: usize,
+    approved: usize,
+    fix_rounds: usize,
+    violations: usize,
+    lost: usize,
+    times: Vec<u64>,
+}
+
+/// A team's delivery, or one task of a plan.
+#[derive(Default)]
+struct Piece<'a> {
+    writer: Option<&'a Stint>,
+    first_verdict: Option<Verdict>,
+    fix_rounds: usize,
+}
+
+impl Tally {
+    pub fn count(&mut self, history: &History) {
+        self.delegations += 1;
+        self.handoff_ready += usize::from(history.state.status() == Status::HandoffReady);
+        let mut pieces = BTreeMap::<_, Piece<'_>>::new();
+        for stint in &history.stints {
+            let cell = self.cell(Some(stint));
+            cell.turns += 1;
+            match stint.end {
+                End::Lost { .. } => cell.lost += 1,
+                End::Passed | End::Judged { .. } | End::Stopped { .. } => cell.times.extend(stint.duration_ms),
+                End::Open | End::Closed => {}
+            }
+            // Nothing ties a crew's review to one member's work.
+            if stint.member.is_none() {
+                pieces.entry(&stint.task).or_default().add(stint);
+            }
+        }
+        for piece in pieces.into_values() {
+            let (Some(writer), Some(verdict)) = (piece.writer, piece.first_verdict) else { continue };
+            let cell = self.cell(Some(writer));
+            cell.judged += 1;
+            cell.approved += usize::from(verdict.approves());
+            cell.fix_rounds += piece.fix_rounds;
+        }
+        for violation in &history.state.violations {
+            // Git cannot tell which of several members made a change.
+            let culprit = history.stint(violation.turn.number).filter(|_| violation.charge.members.len() < 2);
+            self.cell(culprit).violations += 1;
+        }
+    }
+
+    fn cell(&mut self, stint: Option<&Stint>) -> &mut Cell {
+        let (role, model) = (stint.map(|stint| &stint.role), stint.and_then(|stint| stint.model_id.as_ref()));
+        self.cells.entry((or_unknown(role), or_unknown(model))).or_default()
+    }
+
+    pub fn sum(tallies: Vec<Self>) -> Self {
+        let mut sum = Self::default();
+        for tally in tallies {
+            sum.delegations += tally.delegations;
+            sum.handoff_ready += tally.handoff_ready;
+            tally.cells.into_iter().for_each(|(key, cell)| sum.cells.entry(key).or_default().add(&cell));
+        }
+        sum
+    }
+
+    pub fn metrics(&self) -> Metrics {
+        let (mut total, mut roles, mut models) =
+            (Cell::default(), BTreeMap::<_, Cell>::new(), BTreeMap::<_, Cell>::new());
+        for ((role, model), cell) in &self.cells {
+            total.add(cell);
+            roles.entry(role.clone()).or_default().add(cell);
+            models.entry(model.clone()).or_default().add(cell);
+        }
+        Metrics {
+            delegations: self.delegations,
+            handoff_ready: self.handoff_ready,
+            total: total.figures(),
+            by_role: roles.into_iter().map(|(role, cell)| ByRole { role, figures: cell.figures() }).collect(),
+            by_model: models
+                .into_iter()
+                .map(|(model_id, cell)| ByModel { model_id, figures: cell.figures() })
+                .collect(),
+            identity_provenance: "host-attested",
+        }
+    }
+}
+
+impl<'a> Piece<'a> {
+    fn add(&mut self, stint: &'a Stint) {
+        match (stint.end, self.first_verdict) {
+            (End::Judged { verdict }, None) => self.first_verdict = Some(verdict),
+            (End::Passed, None) if stint.writes() => self.writer = Some(stint),
+            (End::Passed, Some(_)) if stint.writes() => self.fix_rounds += 1,
+            _ => {}
+        }
+    }
+}
+
+impl Cell {
+    fn add(&mut self, other: &Self) {
+        self.turns += other.turns;
+        self.judged += other.judged;
+        self.approved += other.approved;
+        self.fix_rounds += other.fix_rounds;
+        self.violations += other.violations;
+        self.lost += other.lost;
+        self.times.extend(&other.times);
+    }
+
+    fn figures(self) -> Figures {
+        let Self { turns, judged, approved, fix_rounds, violations, lost, times } = self;
+        let rate = (judged > 0).then(|| approved as f64 / judged as f64);
+        let first_pass_approval = Share { approved, count: judged, rate };
+        Figures { turns, first_pass_approval, fix_rounds, violations, lost, turn_time: Times::of(times) }
+    }
+}
+
+impl Times {
+    /// By nearest rank, so each figure is a time that some turn really took.
+    fn of(mut times: Vec<u64>) -> Self {
+        times.sort_unstable();
+        let percentile = |percent: usize| times.get((times.len() * percent).div_ceil(100).checked_sub(1)?).copied();
+        Self { count: times.len(), median_ms: percentile(50), p95_ms: percentile(95) }
+    }
+}
+
+impl Display for Share {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.rate {
+            Some(rate) => write!(f, "{:.0}% ({}/{})", rate * 100., self.approved, self.count),
+            None => f.write_str("-"),
+        }
+    }
+}
+
+impl Figures {
+    pub const HEADINGS: [&str; 8] =
+        ["Turns", "First pass", "Fix rounds", "Violations", "Lost", "Timed", "Median", "95th"];
+
+    pub fn cells(&self) -> [String; 8] {
+        let (share, time) = (&self.first_pass_approval, &self.turn_time);
+        [
+            self.turns.to_string(),
+            share.to_string(),
+            share.rate.map_or("-".into(), |_| self.fix_rounds.to_string()),
+            self.violations.to_string(),
+            self.lost.to_string(),
+            time.count.to_string(),
+            millis(time.median_ms),
+            millis(time.p95_ms),
+        ]
+    }
+}
+
+impl Metrics {
+    /// Each table's first heading, and its rows.
+    pub fn tables(&self) -> [(&'static str, Vec<(&str, &Figures)>); 2] {
+        let roles = self.by_role.iter().map(|row| (row.role.as_str(), &row.figures));
+        [
+            ("Role", roles.chain([("(all)", &self.total)]).collect()),
+            ("Model (host-attested)", self.by_model.iter().map(|row| (row.model_id.as_str(), &row.figures)).collect()),
+        ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_percentile_is_a_time_that_was_measured() {
+        let figures = |times: Vec<u64>| {
+            let times = Times::of(times);
+            (times.median_ms, times.p95_ms)
+        };
+        assert_eq!(figures(Vec::new()), (None, None));
+        assert_eq!(figures(vec![7]), (Some(7), Some(7)));
+        assert_eq!(figures(vec![90, 10]), (Some(10), Some(90)));
+        assert_eq!(figures((1..=100).rev().collect()), (Some(50), Some(95)));
+    }
+}

@@ -1,0 +1,38 @@
+//! The bulk that only a page has room for: stored files, and diffs.
+
+use std::collections::BTreeMap;
+
+use super::Patch;
+use crate::protocol::ViolationId;
+
+#[derive(Default)]
+pub struct Exhibits {
+    pub papers: Vec<Paper>,
+    pub patches: BTreeMap<Subject, Patch>,
+}
+
+/// What a diff is of.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    Whole,
+    Violation(ViolationId),
+    Turn(u32),
+}
+
+/// A file from the ledger.
+pub struct Paper {
+    pub title: &'static str,
+    /// None for one that belongs to the whole delegation.
+    pub turn: Option<u32>,
+    pub path: String,
+    /// Its start, or all of it.
+    pub text: String,
+    /// Why that is not all.
+    pub remark: Option<String>,
+}
+
+impl Exhibits {
+    pub fn papers_of(&self, turn: Option<u32>) -> impl Iterator<Item = &Paper> {
+        self.papers.iter().filter(move |paper| paper.turn == turn)
+    }
+}

@@ -1,0 +1,117 @@
+//! A diff for reading. What a reader could not take in, or should not see, is summarised.
+
+use std::time::Duration;
+
+use similar::{ChangeTag, TextDiff};
+
+use crate::{
+    base::{Change, RepoPath},
+    formats::credentials,
+    view::words,
+};
+
+pub struct Patch {
+    pub files: Vec<FilePatch>,
+    /// What is not shown, and why.
+    pub remark: Option<String>,
+}
+
+pub struct FilePatch {
+    pub path: RepoPath,
+    /// `new`, `deleted`, or a change of mode.
+    pub label: Option<String>,
+    /// Lines added and removed, where they were counted.
+    pub counts: Option<(usize, usize)>,
+    pub body: Body,
+}
+
+pub enum Body {
+    Hunks(Vec<Vec<Line>>),
+    Summary(String),
+}
+
+pub struct Line {
+    pub sign: Sign,
+    /// In the old file for a removed line, else in the new.
+    pub number: usize,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sign {
+    Kept,
+    Added,
+    Removed,
+}
+
+impl Patch {
+    pub fn unavailable(why: String) -> Self {
+        Self { files: Vec::new(), remark: Some(why) }
+    }
+
+    pub fn counts(&self) -> (usize, usize) {
+        let counts = self.files.iter().filter_map(|file| file.counts);
+        counts.fold((0, 0), |(added, removed), file| (added + file.0, removed + file.1))
+    }
+}
+
+impl FilePatch {
+    pub fn summary(Change { path, old, new }: &Change, summary: String) -> Self {
+        let label = match (old, new) {
+            (None, _) => Some("new".into()),
+            (_, None) => Some("deleted".into()),
+            (Some(old), Some(new)) => (old.mode != new.mode).then(|| format!("mode {} → {}", old.mode, new.mode)),
+        };
+        Self { path: path.clone(), label, counts: None, body: Body::Summary(summary) }
+    }
+
+    /// A side that does not exist is empty.
+    pub fn between(change: &Change, old: &[u8], new: &[u8]) -> Self {
+        const MAX_LINES: usize = 600;
+        const MAX_COLUMNS: usize = 400;
+        const CONTEXT: usize = 3;
+        /// After this the diff is still right, only coarser.
+        const PATIENCE: Duration = Duration::from_millis(100);
+
+        if old.contains(&0) || new.contains(&0) {
+            let [old, new] = [old, new].map(|side| words::bytes(side.len() as u64));
+            return Self::summary(change, format!("A binary file: {old} before, {new} after."));
+        }
+        let (old, new) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new));
+        let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&*old, &*new);
+        let groups = diff.grouped_ops(CONTEXT);
+        let hunks = groups.iter().map(|group| group.iter().flat_map(|op| diff.iter_changes(op)));
+        let with = |tag| hunks.clone().flatten().filter(|line| line.tag() == tag).count();
+        let (added, removed) = (with(ChangeTag::Insert), with(ChangeTag::Delete));
+        let has_credential =
+            || !credentials::find(&hunks.clone().flatten().map(|line| line.value()).collect::<String>()).is_empty();
+        let line = |line: similar::Change<&str>| {
+            let text = line.value().trim_end_matches(['\r', '\n']);
+            Line {
+                sign: match line.tag() {
+                    ChangeTag::Equal => Sign::Kept,
+                    ChangeTag::Insert => Sign::Added,
+                    ChangeTag::Delete => Sign::Removed,
+                },
+                number: line.new_index().or(line.old_index()).unwrap_or_default() + 1,
+                text: text.chars().take(MAX_COLUMNS).chain(text.chars().nth(MAX_COLUMNS).map(|_| '…')).collect(),
+            }
+        };
+        let body = match added + removed {
+            0 => Body::Summary("No line differs.".into()),
+            many @ MAX_LINES.. => Body::Summary(format!("Too long to show: {many} lines differ.")),
+            _ if has_credential() => Body::Summary("Withheld: it holds what looks like a credential.".into()),
+            _ => Body::Hunks(hunks.map(|hunk| hunk.map(line).collect()).collect()),
+        };
+        Self { counts: Some((added, removed)), body, ..Self::summary(change, String::new()) }
+    }
+
+    /// About how many bytes it adds to a page.
+    pub fn weight(&self) -> usize {
+        const MARKUP: usize = 40;
+        match &self.body {
+            Body::Hunks(hunks) => hunks.iter().flatten().map(|line| line.text.len() + MARKUP).sum(),
+            Body::Summary(_) => 0,
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! The board of all delegations.
+
+use super::assert_has;
+use crate::support::Repo;
+
+#[test]
+fn what_needs_the_owner_comes_first() {
+    let repo = Repo::new();
+    repo.build("").turn("echo sneaked >> README.md").fails(1, "role_write_violation");
+    repo.at(repo.ok("prepare done --worktree --profile standard").text("worktree"))
+        .turn("git commit -q --allow-empty -m x")
+        .ok();
+    repo.ok("conclude --story done --delivery-disposition owner_continue");
+    repo.ok("prepare busy --worktree --profile verified");
+
+    let clone = repo.reviewers_clone();
+    let board = clone.ok("report --all --format html");
+    let cards = board["delegations"].as_array().unwrap();
+    let lanes = Vec::from_iter(cards.iter().map(|card| ["storyId", "lane"].map(|key| card[key].as_str().unwrap())));
+    assert_eq!(lanes, [["US-7", "needs_owner"], ["busy", "at_work"], ["done", "handoff_ready"]]);
+    assert_has(board.text("content"), &["1 delegation needs the owner", "has no ruling", "Turn time"]);
+
+    clone.sh("git config delta.turnTimeout 1ms");
+    assert_has(&clone.sh("git delta report --all"), &["## 2 delegations need the owner", "has had no event"]);
+    assert_has(&clone.sh("git delta report --all --until 2001-01-01"), &["## No delegation"]);
+}
+
+#[test]
+fn a_damaged_delegation_is_named_and_the_rest_are_shown() {
+    let repo = Repo::new();
+    let damaged = repo.deliver("one", "");
+    repo.deliver("two", "");
+    repo.edit_ledger(&format!("echo junk >> $(ls stories/*/*/{damaged}/events/*)"));
+    let board = repo.ok("report --all");
+    assert_eq!(board.at("/delegations/0/storyId"), "two");
+    assert_has(board.text("content"), &["Could not be read", &damaged]);
+    let metrics = repo.ok("metrics");
+    assert_eq!([&metrics["delegations"], &metrics["unreadable"]], [1, 1]);
+    repo.delta("report --story one").fails(3, "ledger_corrupt");
+}

@@ -1,0 +1,35 @@
+//! The commands for people who review and install.
+
+mod board;
+mod hostile;
+mod metrics;
+mod report;
+
+use crate::support::{Json, Repo};
+
+impl Repo {
+    /// The next role runs `script` on `model`, and hands in `report` or else a plain one.
+    #[track_caller]
+    fn play(&self, model: &str, script: &str, report: Option<&str>) -> Json {
+        let turn = self.ok("dispatch");
+        self.sh(script);
+        report.map_or_else(|| self.report(&turn), |text| self.write(turn.text("reportPath"), text));
+        self.ok(&format!("validate --session {} --model {model}", turn.text("ticket")))
+    }
+
+    /// Pushes the branch and the record, and checks the branch out in a clone that has nothing else.
+    #[track_caller]
+    fn reviewers_clone(&self) -> Self {
+        self.sh("git push -q origin HEAD refs/delta/ledger refs/notes/delta");
+        let clone = self.fresh_clone("reviewer");
+        clone.sh(&format!("git checkout -q {}", self.sh("git branch --show-current")));
+        clone
+    }
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
