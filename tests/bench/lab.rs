@@ -3,7 +3,8 @@
 use std::{
     fs,
     path::PathBuf,
-    process::{Command, Stdio},
+    process::{Child, Command, Stdio},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -11,22 +12,28 @@ use wait4::Wait4;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_git-delta-team");
 
+pub const EVIDENCE: &str = "Commits: one\nCommands: none\nEvidence: none\nLimitations: none\n";
+pub const EVALUATION: &str = "Inputs checked: all\nRationale: fine\nRecommendation: merge\n";
+
 pub struct Lab {
-    home: tempfile::TempDir,
+    home: Arc<tempfile::TempDir>,
+    pub dir: PathBuf,
     /// Found once, so that neither side pays for a search of the PATH.
     git: PathBuf,
 }
 
+#[derive(Default)]
 pub struct Sample {
-    time: Duration,
+    pub time: Duration,
+    pub cpu: Duration,
     peak_bytes: u64,
 }
 
 impl std::iter::Sum for Sample {
     fn sum<I: Iterator<Item = Self>>(samples: I) -> Self {
-        let nothing = Self { time: Duration::ZERO, peak_bytes: 0 };
-        samples.fold(nothing, |all, one| Self {
+        samples.fold(Self::default(), |all, one| Self {
             time: all.time + one.time,
+            cpu: all.cpu + one.cpu,
             peak_bytes: all.peak_bytes.max(one.peak_bytes),
         })
     }
@@ -36,14 +43,19 @@ impl Lab {
     pub fn with_files(count: usize) -> Self {
         let path = std::env::var_os("PATH").unwrap();
         let git = std::env::split_paths(&path).map(|folder| folder.join("git")).find(|git| git.is_file()).unwrap();
-        let lab = Self { home: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap(), git };
+        let home = Arc::new(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+        let lab = Self { dir: home.path().join("repo"), home, git };
         lab.write("../.gitconfig", "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n");
+        lab.write("../evidence.md", EVIDENCE);
+        lab.write("../evaluation.md", EVALUATION);
         (0..count).for_each(|n| lab.write(&Self::file(n), &format!("file {n}\n")));
-        lab.git(&["init", "-q", "--initial-branch=main"]);
-        lab.git(&["add", "."]);
-        lab.git(&["commit", "-qm", "start"]);
-        lab.git(&["gc", "-q"]);
+        lab.sh("git init -q --initial-branch=main && git add . && git commit -qm start && git gc -q");
         lab
+    }
+
+    /// Another repository, beside this one.
+    pub fn beside(&self, name: &str) -> Self {
+        Self { home: Arc::clone(&self.home), dir: self.home.path().join(name), git: self.git.clone() }
     }
 
     /// Twenty files to a folder, two levels deep.
@@ -52,30 +64,53 @@ impl Lab {
     }
 
     pub fn write(&self, path: &str, text: &str) {
-        let path = self.home.path().join("repo").join(path);
+        let path = self.dir.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
 
-    fn command(&self, program: impl AsRef<std::ffi::OsStr>, words: &[&str]) -> Command {
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, words: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command
-            .args(words)
-            .current_dir(self.home.path().join("repo"))
-            .env_clear()
-            .env("PATH", std::env::var_os("PATH").unwrap());
+        command.args(words).current_dir(&self.dir).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", self.home.path()).env("GIT_CONFIG_NOSYSTEM", "1").stdin(Stdio::null());
         command
+    }
+
+    pub fn sh(&self, script: &str) -> String {
+        let output = self.command("sh", &["-ec", script]).stderr(Stdio::inherit()).output().unwrap();
+        assert!(output.status.success(), "{script}");
+        String::from_utf8(output.stdout).unwrap()
     }
 
     pub fn git(&self, words: &[&str]) {
         self.time_git(words);
     }
 
+    /// The command's JSON, whether it passed or not.
+    pub fn try_delta(&self, words: &[&str]) -> serde_json::Value {
+        serde_json::from_slice(&self.command(PROGRAM, &["--json"]).args(words).output().unwrap().stdout).unwrap()
+    }
+
     pub fn delta(&self, words: &[&str]) -> serde_json::Value {
-        let output = self.command(PROGRAM, words).arg("--json").output().unwrap();
-        assert!(output.status.success(), "{words:?}: {}", String::from_utf8_lossy(&output.stdout));
-        serde_json::from_slice(&output.stdout).unwrap()
+        let reply = self.try_delta(words);
+        assert_eq!(reply["ok"], true, "{words:?}: {reply}");
+        reply
+    }
+
+    /// A delivery of ten events, in which the builder runs one script and the evaluator another.
+    /// Returns false if the evaluator was caught writing.
+    pub fn deliver(&self, story: &str, [building, evaluating]: [&str; 2]) -> bool {
+        self.delta(&["prepare", story, "--profile", "verified", "--base", "HEAD"]);
+        for (script, report) in [(building, "../evidence.md"), (evaluating, "../evaluation.md")] {
+            let ticket = self.delta(&["dispatch"])["ticket"].as_str().unwrap().replace('-', "");
+            self.delta(&["attest", "--session", &format!("{ticket}00"), "--model", "a-model"]);
+            self.sh(script);
+            if self.try_delta(&["validate", "--report", report])["error"] == "role_write_violation" {
+                return false;
+            }
+        }
+        self.delta(&["conclude", "--delivery-disposition", "owner_continue"]);
+        true
     }
 
     pub fn time_git(&self, words: &[&str]) -> Sample {
@@ -85,14 +120,30 @@ impl Lab {
     pub fn time_delta(&self, words: &[&str]) -> Sample {
         time(self.command(PROGRAM, words))
     }
+
+    /// With that file as its standard input.
+    pub fn time_hook(&self, name: &str, input: &str) -> Sample {
+        let mut command = self.command(PROGRAM, &["hook", name]);
+        command.stdin(fs::File::open(self.dir.join(input)).unwrap());
+        time(command)
+    }
+
+    pub fn start(&self, words: &[&str]) -> Child {
+        self.command(PROGRAM, words).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    }
 }
 
 fn time(mut command: Command) -> Sample {
     let began = Instant::now();
-    let ended = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap().wait4().unwrap();
+    finish(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(), began)
+}
+
+#[track_caller]
+pub fn finish(child: Child, began: Instant) -> Sample {
+    let ended = child.wait4().unwrap();
     let time = began.elapsed();
-    assert!(ended.status.success(), "{command:?}");
-    Sample { time, peak_bytes: ended.rusage.maxrss }
+    assert!(ended.status.success(), "{}", ended.status);
+    Sample { time, cpu: ended.rusage.utime + ended.rusage.stime, peak_bytes: ended.rusage.maxrss }
 }
 
 pub fn row(work: &str, against: &str, pairs: impl IntoIterator<Item = (Sample, Sample)>) {
@@ -105,4 +156,9 @@ pub fn row(work: &str, against: &str, pairs: impl IntoIterator<Item = (Sample, S
     let peak = ours.iter().map(|sample| sample.peak_bytes).max().unwrap() as f64 / f64::from(1 << 20);
     let (ours, theirs) = (median(&ours), median(&theirs));
     println!("| {work} | {ours:.1} ms | {against} | {theirs:.1} ms | {:.2}× | {peak:.0} MiB |", ours / theirs);
+}
+
+/// A row that is no ratio.
+pub fn figure(work: &str, value: String) {
+    println!("| {work} | {value} | | | | |");
 }

@@ -1,165 +1,32 @@
 //! Whole-process medians, each paired with a git command in the same run.
 //!
-//! `cargo bench` prints the table. `cargo bench -- WORD` runs only the scenes whose names hold WORD.
+//! `cargo bench` prints the table. `cargo bench -- WORD…` runs only the scenes with those names.
 
 #![expect(clippy::unwrap_used, reason = "a benchmark that cannot go on should panic")]
 
 mod lab;
-
-use std::time::Duration;
-
-use lab::Lab;
-
-const EVIDENCE: &str = "Commits: one\nCommands: none\nEvidence: none\nLimitations: none\n";
-const EVALUATION: &str = "Inputs checked: all\nRationale: fine\nRecommendation: merge\n";
+mod past;
+mod protocols;
+mod scale;
+mod teams;
 
 fn main() {
-    let scenes: [(&str, fn()); 5] =
-        [("reads", reads), ("snapshots", snapshots), ("resolve", resolve), ("plans", plans), ("crews", crews)];
-    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    println!("| Work | Time | Against | Time | Ratio | Peak memory |\n|---|---|---|---|---|---|");
-    scenes.iter().filter(|(name, _)| name.contains(&wanted)).for_each(|(_, scene)| scene());
-}
-
-fn reads() {
-    let lab = Lab::with_files(100);
-    for story in 0..100 {
-        lab.delta(&["prepare", &format!("old-{story}")]);
-        lab.delta(&["conclude", "--delivery-disposition", "owner_hold"]);
-    }
-    lab.delta(&["prepare", "US-7"]);
-    lab.delta(&["dispatch"]);
-    lab.delta(&["attest", "--session", "designer"]);
-    for command in ["status", "next"] {
-        let pair = || (lab.time_delta(&[command, "--json"]), lab.time_git(&["rev-parse", "HEAD"]));
-        lab::row(&format!("`{command}`, 100 past delegations"), "`git rev-parse HEAD`", (0..201).map(|_| pair()));
-    }
-}
-
-fn snapshots() {
-    let lab = Lab::with_files(50_000);
-    let mut rows: [Vec<_>; 4] = Default::default();
-    let status = || lab.time_git(&["status", "--porcelain"]);
-    for round in 0..21 {
-        lab.delta(&["prepare", &format!("US-{round}"), "--profile", "verified"]);
-        let report = lab.delta(&["dispatch"])["reportPath"].as_str().unwrap().to_owned();
-        (0..15).for_each(|n| lab.write(&Lab::file(n * 3_001), &format!("round {round}\n")));
-        // Git reads every file that is as new as its index, which would flatter us.
-        std::thread::sleep(Duration::from_millis(1_100));
-        lab.git(&["commit", "-qam", "work"]);
-        lab.write(&report, EVIDENCE);
-        rows[0].push((lab.time_delta(&["validate", "--session", "builder"]), status()));
-        let dispatch = lab.time_delta(&["dispatch"]);
-        rows[1].push((dispatch, status()));
-        rows[3].push((lab.time_delta(&["witness", "--", "true"]), status()));
-        lab.write(&report.replace("builder/execute-evidence", "evaluator/eval-report"), EVALUATION);
-        rows[2].push((lab.time_delta(&["validate", "--session", "evaluator"]), status()));
-        lab.delta(&["conclude", "--delivery-disposition", "owner_continue"]);
-    }
-    let names =
-        ["`validate` of a builder", "`dispatch` of an evaluator", "`validate` of an evaluator", "`witness -- true`"];
-    names.iter().zip(rows).for_each(|(name, pairs)| lab::row(&format!("{name}, 50,000 files"), "`git status`", pairs));
-}
-
-/// A hundred tasks in 200 KB.
-fn plans() {
-    let lab = Lab::with_files(100);
-    let steps =
-        "- [ ] Write the failing test, watch it fail, then make it pass.\n\n```sh\ncargo test part\n```\n\n".repeat(22);
-    let task = |n| format!("## Task {n}: Part {n}\n\n**Implementer tier:** Standard\n\n{steps}");
-    lab.write("../plan.md", &String::from_iter((1..=100).map(task)));
-    lab.write("../.config/git-delta/presets.yaml", include_str!("../../docs/presets.example.yaml"));
-    let pair = || (lab.time_delta(&["plan", "validate", "../plan.md"]), lab.time_git(&["rev-parse", "HEAD"]));
-    lab::row("`plan validate`, 200 KB", "`git rev-parse HEAD`", (0..201).map(|_| pair()));
-
-    let changes = "Added the parser for one more part of the format, with its error type and its tests. ".repeat(3);
-    let reports = [
-        format!("STATUS: DONE\nCHANGES: {changes}\nTESTS: all pass\n"),
-        "SPEC: PASS\nQUALITY: APPROVED\nFINDINGS: none\n".into(),
+    let scenes: [(&str, fn()); 11] = [
+        ("hot", scale::hot_paths),
+        ("million", scale::a_million_events),
+        ("writers", scale::writers),
+        ("size", scale::size),
+        ("sync", teams::sync),
+        ("review", teams::review),
+        ("snapshots", protocols::snapshots),
+        ("resolve", protocols::resolve),
+        ("plans", protocols::plans),
+        ("crews", protocols::crews),
+        ("wait", protocols::waiting),
     ];
-    let run_task = |task: usize| {
-        let mut commands = Vec::new();
-        for (report, turn) in reports.iter().zip(2 * task..) {
-            commands.extend([lab.time_delta(&["next"]), lab.time_delta(&["dispatch"])]);
-            if report.starts_with("STATUS") {
-                lab.write(&Lab::file(task), &format!("{:?}\n", std::time::SystemTime::now()));
-                lab.git(&["commit", "-qam", "work"]);
-            }
-            lab.write("../report.md", report);
-            commands.push(lab.time_delta(&[
-                "validate",
-                "--session",
-                &format!("session-{turn}"),
-                "--report",
-                "../report.md",
-            ]));
-        }
-        commands.into_iter().sum::<lab::Sample>()
-    };
-    let runs = (0..5).map(|_| {
-        lab.delta(&["plan", "start", "../plan.md", "--preset", "laptop"]);
-        let mut tasks: Vec<_> = (0..100).map(run_task).collect();
-        lab.delta(&["rule", "block", "--reason", "measured"]);
-        (tasks.remove(99), tasks.remove(0))
-    });
-    lab::row("The commands of a run's 100th task", "those of its first", runs);
-}
-
-/// Fifty members, half of them collected, and two hundred tasks.
-fn crews() {
-    let lab = Lab::with_files(100);
-    lab.write("../brief.md", "Look into it.\n");
-    lab.delta(&["crew", "open", "perf", "--goal", "Halve the start-up time"]);
-    for n in 0..200 {
-        lab.delta(&[
-            "crew",
-            "task",
-            "add",
-            &format!("task-{n}"),
-            "--title",
-            "Find out where the time goes in this part",
-        ]);
+    let wanted = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with('-')));
+    println!("| Work | Time | Against | Time | Ratio | Peak memory |\n|---|---|---|---|---|---|");
+    for (_, scene) in scenes.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
+        scene();
     }
-    for n in 0..50 {
-        let (name, task) = (format!("member-{n}"), format!("task-{n}"));
-        let round = lab.delta(&[
-            "crew",
-            "spawn",
-            &name,
-            "--role",
-            "explorer",
-            "--task",
-            &task,
-            "--brief-file",
-            "../brief.md",
-            "--report-file",
-            "auto",
-        ]);
-        if n % 2 == 0 {
-            lab.write(round["reportPath"].as_str().unwrap(), "<RESULT>\nstatus: done\n</RESULT>\n");
-            lab.delta(&["crew", "collect", &name]);
-        }
-    }
-    for command in [&["crew", "peek", "member-49"][..], &["crew", "list"], &["resume"]] {
-        let pairs = (0..201).map(|_| (lab.time_delta(command), lab.time_git(&["rev-parse", "HEAD"])));
-        lab::row(
-            &format!("`{}`, 50 members and 200 tasks", command[..command.len().min(2)].join(" ")),
-            "`git rev-parse HEAD`",
-            pairs,
-        );
-    }
-}
-
-fn resolve() {
-    let lab = Lab::with_files(1);
-    let cost = |n: usize| ["low", "medium", "high"][n % 3];
-    let model = |n| serde_json::json!({"id": format!("model-{n}"), "available": true, "capabilityTags": ["reasoning", "coding"], "costClass": cost(n)});
-    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
-    let inventory =
-        serde_json::json!({"hostId": "my-host", "observedAt": now, "models": Vec::from_iter((0..1_000).map(model))});
-    lab.write("../inventory.json", &format!("{inventory:#}"));
-    lab.write("../.config/git-delta/presets.yaml", include_str!("../../docs/presets.example.yaml"));
-    let resolve = ["resolve", "--preset", "laptop", "--inventory", "../inventory.json"];
-    let pairs = (0..201).map(|_| (lab.time_delta(&resolve), lab.time_git(&["rev-parse", "HEAD"])));
-    lab::row("`resolve`, 1,000 models", "`git rev-parse HEAD`", pairs);
 }

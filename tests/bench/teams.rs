@@ -1,0 +1,47 @@
+//! Sharing a large record, and reading it.
+
+use crate::lab::{self, Lab, Sample};
+
+/// Two clones of a remote that has this many delegations.
+fn clones(delegations: usize) -> [Lab; 2] {
+    let lab = Lab::with_past(delegations);
+    lab.sh("git clone -q --mirror . ../remote.git && git clone -q --mirror . ../other/.git
+        git -C ../other config core.bare false && git -C ../other checkout -qf && git -C ../other config --remove-section remote.origin
+        for clone in . ../other; do git -C $clone remote add origin ../remote.git && git -C $clone config delta.remote origin; done");
+    let both = [lab.beside("other"), lab];
+    both.iter().zip(["US-7", "US-8"]).for_each(|(lab, story)| drop(lab.delta(&["prepare", story])));
+    both
+}
+
+/// Each clone records five events, and the second to sync must merge.
+fn merge(clones: &[Lab; 2]) -> Sample {
+    clones.iter().for_each(|lab| (0..5).for_each(|_| drop(lab.delta(&["rule", "note", "--reason", "a remark"]))));
+    clones[0].delta(&["sync"]);
+    clones[1].time_delta(&["sync"])
+}
+
+pub fn sync() {
+    let (large, small) = (clones(10_000), clones(100));
+    let lab = &large[1];
+    let pairs = (0..101).map(|_| (lab.time_delta(&["sync"]), lab.time_git(&["fetch", "-q", "origin"])));
+    lab::row("`sync` with nothing to do, 10,000 delegations", "`git fetch`", pairs);
+    let pairs = (0..11).map(|_| (merge(&large), merge(&small)));
+    lab::row("`sync` that merges ten events, 10,000 delegations", "100 delegations", pairs);
+}
+
+pub fn review() {
+    let lab = Lab::with_past(10_000);
+    let work = |story: usize| {
+        format!("for n in $(seq 10); do seq -f \"{story} $n %g\" 20 >> src/0/0/$n.txt; git commit -qam work; done")
+    };
+    lab.sh("git switch -qc work");
+    (0..10).for_each(|story| assert!(lab.deliver(&format!("US-{story}"), [&work(story), "true"])));
+    let verify = |how: &str| {
+        let verify = || lab.time_delta(&["verify", "main..work", "--require-review"]);
+        let pairs = (0..31).map(|_| (verify(), lab.time_git(&["log", "-p", "main..work"])));
+        lab::row(&format!("`verify` of 100 {how} commits, 10,000 delegations"), "`git log -p`", pairs);
+    };
+    verify("reviewed");
+    lab.sh("git switch -q main && echo moved >> src/0/1/20.txt && git commit -qam moved && git rebase -q main work");
+    verify("rebased");
+}
