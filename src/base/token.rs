@@ -82,6 +82,7 @@ pub enum Token {
     IoFailed,
     LedgerBusy,
     LedgerCorrupt,
+    LedgerRewound,
     RemoteRefused,
     RemoteRewound,
     RemoteUnreachable,
@@ -104,6 +105,7 @@ impl Token {
             | IoFailed
             | LedgerBusy
             | LedgerCorrupt
+            | LedgerRewound
             | RemoteRefused
             | RemoteRewound
             | RemoteUnreachable

@@ -16,6 +16,16 @@ pub struct WriteLock {
     _file: File,
 }
 
+impl WriteLock {
+    /// A child that `start` starts holds the lock too, so that it cannot outlive us and move a ref behind the next writer's back.
+    pub(super) fn lending<T>(&self, start: impl FnOnce() -> T) -> T {
+        // Unlike the original, the copy stays open in a child.
+        #[cfg(unix)]
+        let _copy = rustix::io::dup(&self._file);
+        start()
+    }
+}
+
 /// Proof that only this process talks to the remote. It is apart, so that no write waits for the network.
 /// Whoever needs both takes this one first.
 pub struct SyncLock {

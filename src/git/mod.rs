@@ -21,6 +21,7 @@ mod remote;
 mod repo;
 mod signing;
 mod snapshot;
+mod upkeep;
 mod worktrees;
 
 pub use config::invalid_setting;
@@ -29,7 +30,7 @@ pub use history::Commit;
 pub use lock::{SyncLock, WriteLock};
 pub use objects::{Header, TreeEdit};
 pub use pathspec::Pathspecs;
-pub use process::{scratch_git, scrub_environment};
+pub use process::{plain_git, scrub_environment};
 pub use refs::RefUpdate;
 pub use remote::Line;
 pub use repo::Repo;
@@ -50,7 +51,7 @@ impl<T, E: std::error::Error> GixContext<T> for Result<T, E> {
     fn trying(self, to: &str) -> Result<T> {
         self.map_err(|error| {
             Error::new(Token::GitFailed, format!("cannot {to}: {}", causes(&error)))
-                .hint("Check that the repository is writable and whole (`git fsck`), then repeat the command.")
+                .hint("Check that the disk has room and that the repository is writable and whole (`git fsck`), then repeat the command.")
         })
     }
 }

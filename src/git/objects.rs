@@ -191,7 +191,10 @@ impl Repo {
     }
 
     fn write(&self, kind: Kind, bytes: &[u8]) -> Result<Oid> {
-        let id = ours(self.gix.write_buf(kind, bytes).trying("write to the object database")?);
+        // `git gc` removes each fan-out folder that it finds empty, even one that gix has just made.
+        const ATTEMPTS: usize = 4;
+        let attempt = || self.gix.write_buf(kind, bytes).trying("write to the object database");
+        let id = ours((1..ATTEMPTS).fold(attempt(), |outcome, _| outcome.or_else(|_| attempt()))?);
         self.unsynced.borrow_mut().push(id);
         Ok(id)
     }
@@ -260,16 +263,21 @@ impl Repo {
         for id in self.unsynced.take().into_iter().collect::<BTreeSet<_>>() {
             let hex = id.to_string();
             let path = store.join(&hex[..2]).join(&hex[2..]);
-            if path.exists() {
-                folders.insert(store.join(&hex[..2]));
-                paths.push(path);
-            } else if !self.has(id) {
-                return Err(Error::new(
-                    Token::LedgerBusy,
-                    format!("new object {id} was pruned while it was being written"),
-                )
-                .hint("Repeat the command once `git gc` has finished."));
-            }
+            let fate = match path.metadata() {
+                Ok(file) if file.len() > 0 => {
+                    folders.insert(store.join(&hex[..2]));
+                    paths.push(path);
+                    continue;
+                }
+                // A power cut can leave that, and gix takes it for the object.
+                Ok(_) => std::fs::remove_file(&path)
+                    .cannot("remove the empty", &path)
+                    .map(|()| "was there as an empty file")?,
+                Err(_) if self.has(id) => continue,
+                Err(_) => "was pruned while it was being written",
+            };
+            return Err(Error::new(Token::LedgerBusy, format!("new object {id} {fate}"))
+                .hint("Nothing was recorded. Repeat the command."));
         }
         if cfg!(unix) && !paths.is_empty() {
             paths.extend(folders);

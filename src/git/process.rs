@@ -19,6 +19,9 @@ const LOCATION_VARIABLES: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FI
 const MEANING_VARIABLES: [&str; 5] =
     ["GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_DIFF_OPTS"];
 
+/// Each takes one of git's lock files for an instant, and a kill would leave that in the user's way.
+const LOCK_TAKERS: [&str; 6] = ["add", "config", "reset", "symbolic-ref", "update-index", "update-ref"];
+
 /// Lets `command` find its repository from its working folder alone.
 pub fn scrub_environment(command: &mut Command) {
     for name in LOCATION_VARIABLES {
@@ -26,8 +29,8 @@ pub fn scrub_environment(command: &mut Command) {
     }
 }
 
-/// Plain git, hooks included, for a throwaway repository at `folder`.
-pub fn scratch_git(folder: &Path) -> Command {
+/// Plain git in `folder`, with the user's hooks and settings.
+pub fn plain_git(folder: &Path) -> Command {
     let mut command = Command::new("git");
     command.current_dir(folder);
     scrub_environment(&mut command);
@@ -71,8 +74,14 @@ impl Repo {
             .arg(verb)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        Git { command, verb: verb.into(), input: Vec::new(), patience: None }
+        let git = Git { command, verb: verb.into(), input: Vec::new(), patience: None };
+        if LOCK_TAKERS.contains(&verb) { git.sheltered() } else { git }
     }
+}
+
+pub(super) fn shelter(_command: &mut Command) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(_command, 0);
 }
 
 impl Git {
@@ -97,6 +106,12 @@ impl Git {
 
     pub fn without(mut self, variables: &[&str]) -> Self {
         variables.iter().for_each(|name| _ = self.command.env_remove(name));
+        self
+    }
+
+    /// Lets git finish even if our whole process group is killed. It then cannot prompt at the terminal.
+    pub fn sheltered(mut self) -> Self {
+        shelter(&mut self.command);
         self
     }
 

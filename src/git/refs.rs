@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt::Write as _, time::Duration};
 
 use gix::refs::{Reference, Target};
 
-use super::{GixContext, Repo, WriteLock, objects::ours, reftable};
+use super::{GixContext, Repo, WriteLock, objects::ours, reftable, upkeep};
 use crate::base::{Error, IoContext, Oid, Result, Token};
 
 /// Moves one of our own refs, provided that it is still at `old`.
@@ -78,7 +78,7 @@ impl Repo {
     ///
     /// Git does the writing, because gix's compare-and-swap loses updates while `git pack-refs`
     /// runs. A kill can tear even one transaction, so each group must be valid without the later ones.
-    pub fn update_refs(&self, _: &WriteLock, groups: &[Vec<RefUpdate>]) -> Result<()> {
+    pub fn update_refs(&self, lock: &WriteLock, groups: &[Vec<RefUpdate>]) -> Result<()> {
         let mut script = String::new();
         for group in groups.iter().filter(|group| !group.is_empty()) {
             script.push_str("start\n");
@@ -92,8 +92,15 @@ impl Repo {
         if script.is_empty() {
             return Ok(());
         }
+        let may_need_upkeep = self.unsynced.borrow().iter().any(upkeep::is_sampled);
         self.sync_objects()?;
-        self.git("update-ref").arg("--stdin").input(script).run().map(drop)
+        // Git waits only a tenth of a second for a ref that `pack-refs` has locked.
+        let git = self.git_with(&["core.filesRefLockTimeout=5000".into()], "update-ref");
+        lock.lending(|| git.arg("--stdin").input(script).run())?;
+        if may_need_upkeep {
+            self.start_upkeep();
+        }
+        Ok(())
     }
 
     /// A killed writer can leave `<ref>.lock`. The caller's lock keeps our other writers out, and git's own

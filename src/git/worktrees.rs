@@ -79,8 +79,11 @@ impl Repo {
     }
 
     pub fn add_worktree(&self, path: &Path, branch: &str, start: Oid) -> Result<Repo> {
-        self.git("worktree").args(["add", "--quiet", "-b", branch]).arg(path).arg(start.to_string()).run()?;
-        Repo::open(path)
+        // A worktree that is half registered fails `git fsck`, while one that is half checked out harms nothing.
+        let add = self.git("worktree").sheltered().args(["add", "--quiet", "--no-checkout", "-b", branch]);
+        add.arg(path).arg(start.to_string()).run()?;
+        let there = Repo::open(path)?;
+        there.git("read-tree").args(["--reset", "-u", "--no-recurse-submodules", "HEAD"]).run().map(|_| there)
     }
 
     /// Undoes `add_worktree`. Git refuses if anything was changed or committed there.

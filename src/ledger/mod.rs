@@ -13,6 +13,7 @@ mod read;
 mod remote;
 mod survey;
 mod sync;
+mod tip;
 mod write;
 
 pub use describe::{delegation_of, describe, excused_in};
@@ -24,4 +25,5 @@ pub use pins::Pins;
 pub use read::Ledger;
 pub use remote::{Remote, SharedRefs};
 pub use sync::{Exchange, Manner};
+pub use tip::{accept_rewind, move_refs};
 pub use write::{Draft, Transaction};

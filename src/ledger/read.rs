@@ -39,7 +39,7 @@ pub(super) fn corrupt(place: &Place, what: impl std::fmt::Display) -> Error {
 
 impl<'r> Ledger<'r> {
     pub fn open(repo: &'r Repo) -> Result<Self> {
-        Self::at(repo, repo.tip(LEDGER_REF)?, LEDGER_REF)
+        Self::at(repo, super::tip::read(repo)?, LEDGER_REF)
     }
 
     /// `name` says where `tip` is from.

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::{
     LEDGER_REF, Ledger, NOTES_REF, Remote,
     join::{Findings, join},
-    notes,
+    notes, tip,
 };
 use crate::{
     base::{Action, CommandLine, Error, Oid, Result, Token},
@@ -63,7 +63,7 @@ impl Exchange {
 
     /// Makes our two refs descend from the remote's, which are at `[ledger, notes]`.
     fn take_in(&mut self, repo: &Repo, lock: &WriteLock, [their_tip, their_notes]: [Option<Oid>; 2]) -> Result<()> {
-        let (ours, at) = (Ledger::open(repo)?, SystemTime::now().into());
+        let (ours, at) = (Ledger::at(repo, tip::read_beside(repo, their_tip)?, LEDGER_REF)?, SystemTime::now().into());
         notes::heal(ours, lock, None, at)?;
         let theirs = self.open_theirs(repo, their_tip)?;
         let base = ours.tip.zip(theirs.tip).map(|(one, other)| repo.merge_base(one, other)).transpose()?.flatten();
@@ -80,7 +80,7 @@ impl Exchange {
         }
         let notes = notes::join(repo, repo.tip(NOTES_REF)?, their_notes, &retracted, at)?;
         let moves = [(LEDGER_REF.to_owned(), tip), (NOTES_REF.into(), notes), (self.remote.accepted_ref(), their_tip)];
-        move_refs(repo, lock, moves)
+        move_in_turn(repo, lock, moves)
     }
 
     /// A ref that never was a ledger may be somebody's branch, and must not be built on.
@@ -149,7 +149,7 @@ impl Exchange {
             let Err(why) = repo.push(&self.line(), &news)? else {
                 let [ledger, notes] = self.remote.fetched_refs();
                 let moves = [(ledger, ours[0]), (notes, ours[1]), (self.remote.accepted_ref(), ours[0])];
-                return move_refs(repo, &repo.lock(self.manner.lock_timeout)?, moves).map(|()| ours);
+                return move_in_turn(repo, &repo.lock(self.manner.lock_timeout)?, moves).map(|()| ours);
             };
             attempts += 1;
             back_off(attempts);
@@ -182,11 +182,11 @@ fn back_off(attempts: u32) {
 }
 
 /// One after the other, so that a kill leaves the earlier ones moved.
-fn move_refs(repo: &Repo, lock: &WriteLock, moves: [(String, Option<Oid>); 3]) -> Result<()> {
+fn move_in_turn(repo: &Repo, lock: &WriteLock, moves: [(String, Option<Oid>); 3]) -> Result<()> {
     let mut groups = Vec::new();
     for (name, new) in moves {
         let old = repo.tip(&name)?;
         groups.extend((old != new).then(|| vec![RefUpdate { name, old, new }]));
     }
-    repo.update_refs(lock, &groups)
+    tip::move_refs(repo, lock, &groups)
 }

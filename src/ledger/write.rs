@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{
     Key, Ledger, Pins, describe, index,
     layout::{self, EVENTS, FORMAT, FORMAT_FILE, LEDGER_REF, PROGRESS, Place, STATE, events_file, json_line},
-    notes,
+    move_refs, notes,
 };
 use crate::{
     base::{Entry, Error, Oid, Result, Timestamp, Token},
@@ -116,7 +116,7 @@ impl<'r> Transaction<'r> {
     pub fn release(base: Ledger<'r>, lock: &WriteLock, place: &Place, reason: &str, at: Timestamp) -> Result<()> {
         let tree = base.repo.edit_tree(base.tree, &[(place.lease().into(), None)])?;
         let new = commit(base.repo, tree, base.tip.as_slice(), &describe::release_message(place, reason), at)?;
-        base.repo.update_refs(lock, &[vec![RefUpdate { name: LEDGER_REF.into(), old: base.tip, new: Some(new) }]])
+        move_refs(base.repo, lock, &[vec![RefUpdate { name: LEDGER_REF.into(), old: base.tip, new: Some(new) }]])
     }
 
     fn new(base: Ledger<'r>, lock: &'r WriteLock, events: Vec<Event>, state: Delegation) -> Self {
@@ -219,7 +219,7 @@ impl<'r> Transaction<'r> {
                 None
             });
         let groups = [self.pins.updates(repo, &self.state.id)?, Vec::from_iter(ledger), Vec::from_iter(notes)];
-        match repo.update_refs(self.lock, &groups) {
+        match move_refs(repo, self.lock, &groups) {
             Err(cause) if repo.tip(LEDGER_REF)? == self.head.tip => warning = lagging(cause),
             outcome => outcome?,
         }

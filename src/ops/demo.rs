@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::Reply;
 use crate::{
     base::{Error, IoContext, PROGRAM, Result, Token, text},
-    git::{scratch_git, scrub_environment},
+    git::{plain_git, scrub_environment},
 };
 
 #[derive(clap::Args)]
@@ -169,11 +169,11 @@ impl Stage {
     }
 
     fn git(&mut self, words: &[&str], expected: i32) -> Result<()> {
-        self.show("git", scratch_git(&self.repository), words, expected)
+        self.show("git", plain_git(&self.repository), words, expected)
     }
 
     fn quietly(&self, words: &[&str]) -> Result<String> {
-        Ok(self.execute(scratch_git(&self.repository), words, 0)?.1.trim().into())
+        Ok(self.execute(plain_git(&self.repository), words, 0)?.1.trim().into())
     }
 
     fn show(&mut self, name: &str, command: Command, words: &[&str], expected: i32) -> Result<()> {

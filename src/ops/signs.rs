@@ -1,6 +1,9 @@
 //! What shows, outside the ledger, that a child has started, is at work or has reported.
 
-use std::{cell::OnceCell, time::SystemTime};
+use std::{
+    cell::OnceCell,
+    time::{Duration, SystemTime},
+};
 
 use super::{
     now,
@@ -19,6 +22,7 @@ use crate::{
 impl Selected {
     pub fn next(&self) -> Next {
         let (state, signs) = (&self.state, self.signs());
+        self.warn(self.clock_lag());
         let holds_everybody = state.ending.is_some()
             || signs.worktree_gone
             || state.contested.is_some()
@@ -28,6 +32,17 @@ impl Selected {
             Some(crew) => crew.next(state, &self.members_signs()),
             None => self.with_last_words(state.next(signs)),
         }
+    }
+
+    fn clock_lag(&self) -> Option<String> {
+        const NOTABLE: Duration = Duration::from_secs(300);
+        let lag = self.state.updated_at.since(now());
+        (lag > NOTABLE && self.state.open_turns().next().is_some()).then(|| {
+            format!(
+                "This clock is {} behind the last event, so no turn is overdue until it has caught up. If a child has stopped with no report, run `lost`.",
+                text::age(lag)
+            )
+        })
     }
 
     /// A role that could not write its file may have given its report as its answer.

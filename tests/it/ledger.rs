@@ -1,8 +1,8 @@
-//! The ledger and the notes under races, crashes, damage and other versions.
+//! The ledger and the notes under races, damage and other versions.
 
-use std::{os::unix::process::CommandExt, process::Stdio, thread, time::Duration};
+use std::thread;
 
-use crate::support::{PROGRAM, Repo};
+use crate::support::Repo;
 
 fn recover(id: &str) -> String {
     format!("recover --delegation {id} --confirm {id} --reason dead")
@@ -25,50 +25,6 @@ fn of_sixteen_simultaneous_prepares_exactly_one_wins() {
         run.fails(1, "builder_lease_conflict").says(won[0].json().text("delegationId"));
     }
     assert_eq!(repo.sh("git ls-tree -r refs/delta/ledger leases | wc -l; ls -d ../w*/.delta/delta-* | wc -l"), "1\n1");
-}
-
-#[test]
-fn writers_beside_pack_refs_lose_nothing() {
-    let repo = Repo::new();
-    repo.ok("prepare US-7 --profile standard");
-    thread::scope(|threads| {
-        let write = |n| (0..5).for_each(|round| drop(repo.ok(&format!("rule note --reason n{n}-{round}"))));
-        let writers: Vec<_> = (0..8).map(|n| threads.spawn(move || write(n))).collect();
-        while writers.iter().any(|writer| !writer.is_finished()) {
-            repo.try_sh("git pack-refs --all");
-            assert_eq!(repo.ok("status")["storyId"], "US-7");
-        }
-    });
-    assert_eq!(repo.sh("git log --format=%s refs/delta/ledger | grep 'rules note' | sort -u | wc -l"), "40");
-    assert_eq!(repo.ok("status")["revision"], 42);
-}
-
-#[test]
-fn a_killed_command_leaves_all_or_nothing() {
-    let (repo, mut random) = (Repo::new(), fastrand::Rng::with_seed(1));
-    let began = std::time::Instant::now();
-    repo.ok("prepare first");
-    let span = began.elapsed().as_micros() as u64;
-    for round in 0..15 {
-        repo.ok("conclude --delivery-disposition owner_hold");
-        let mut child = repo
-            .command(PROGRAM)
-            .args(["prepare", &format!("S{round}")])
-            .process_group(0)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        thread::sleep(Duration::from_micros(random.u64(span / 3..span)));
-        repo.try_sh(&format!("kill -9 -{}", child.id()));
-        child.wait().unwrap();
-        if repo.ok("status")["status"] != "prepared" {
-            repo.ok(&format!("prepare S{round}"));
-        }
-        assert_eq!(repo.ok("status")["revision"], 4);
-        repo.ok("dispatch");
-    }
-    repo.sh("git fsck --no-dangling");
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod crew_gate;
 mod crew_members;
 mod crew_memory;
 mod delivery;
+mod faults;
 mod format;
 mod hooks;
 mod hosts;

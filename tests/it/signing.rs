@@ -24,7 +24,7 @@ fn signed_events_satisfy_git_and_verify() {
     repo.refused("verify main --require-signed", "signature_missing").says("does not trust");
     repo.ok("fsck").says("does not trust");
     repo.sh("git update-ref refs/delta/ledger $(git cat-file commit refs/delta/ledger | sed 's/^one: /two: /' | git hash-object -t commit -w --stdin)");
-    repo.delta("fsck").fails(3, "ledger_corrupt").says("not as it is now");
+    repo.delta("fsck --repair").fails(3, "ledger_corrupt").says("not as it is now");
 }
 
 #[test]

@@ -43,6 +43,16 @@ pub struct Approval {
 }
 
 impl Case {
+    /// Within a delegation the order of events is certain, even if the clock went back.
+    fn new(place: Place, (mut events, state): (Vec<Event>, Delegation)) -> Self {
+        let mut latest = state.started_at;
+        for event in &mut events {
+            latest = latest.max(event.at);
+            event.at = latest;
+        }
+        Self { place, events, state }
+    }
+
     fn publications(&self) -> impl Iterator<Item = (&Event, &Turn, &Publication)> {
         self.events.iter().filter_map(|event| match &event.fact {
             Fact::ArtifactPublished { turn, publication } => {
@@ -95,7 +105,7 @@ impl<'r> Archive<'r> {
         for place in self.ledger.lookup(key)? {
             if !self.cases.contains_key(&place) {
                 let history = self.ledger.checked_history(&place);
-                let case = self.tolerate(history)?.map(|(events, state)| Case { place: place.clone(), events, state });
+                let case = self.tolerate(history)?.map(|history| Case::new(place.clone(), history));
                 self.cases.insert(place.clone(), case.map(Rc::new));
             }
             found.push(self.cases[&place].clone());

@@ -19,7 +19,7 @@ pub struct Request {
     /// Also require a trusted signature on every event
     #[arg(long)]
     require_signed: bool,
-    /// Mend the notes, the leases and the indexes, and leave what is corrupt behind in the ledger's history
+    /// Mend the notes, the leases and the indexes, accept a rewind, and leave what is corrupt behind in history
     #[arg(long)]
     repair: bool,
 }
@@ -125,15 +125,26 @@ fn note_problems(comparison: &notes::Comparison) -> impl Iterator<Item = Problem
 /// Only adds commits, so nothing is lost.
 fn repair(repo: &Repo) -> Result<Vec<Problem>> {
     let (lock, at) = (repo.lock(settings::lock_timeout(repo)?)?, now());
-    let before = Ledger::open(repo)?;
-    if before.tip.is_none() {
-        return Ok(Vec::new());
+    let mut repaired = Vec::new();
+    if let Err(rewound) = Ledger::open(repo)
+        && rewound.token == Token::LedgerRewound
+    {
+        ledger::accept_rewind(repo, &lock)?;
+        repaired.push(Problem {
+            kind: Kind::History,
+            delegation_id: None,
+            detail: format!("{rewound}; that now stands"),
+        });
     }
+    let before = Ledger::open(repo)?;
+
     let joined = audit(before)?;
-    let new = Some(joined.record([Ledger::unchecked(repo, None)?, before], None, &lock, at)?);
+    let empty = Ledger::unchecked(repo, None)?;
+    let new = before.tip.map(|_| joined.record([empty, before], None, &lock, at)).transpose()?;
     let notes = notes::compare(Ledger::unchecked(repo, new)?, &joined.findings.newer)?;
     let moved = (new != before.tip).then(|| RefUpdate { name: LEDGER_REF.into(), old: before.tip, new });
-    let mended = ledger::notes::update(repo, &notes.missing, &notes.stray, at)?;
-    repo.update_refs(&lock, &[Vec::from_iter(moved), Vec::from_iter(mended)])?;
-    Ok(record_problems(&joined).into_iter().chain(note_problems(&notes)).collect())
+    let has_work = new.is_some() || !notes.stray.is_empty();
+    let mended = has_work.then(|| ledger::notes::update(repo, &notes.missing, &notes.stray, at)).transpose()?.flatten();
+    ledger::move_refs(repo, &lock, &[Vec::from_iter(moved), Vec::from_iter(mended)])?;
+    Ok(repaired.into_iter().chain(record_problems(&joined)).chain(note_problems(&notes)).collect())
 }

@@ -171,5 +171,5 @@ fn a_strange_event_or_a_broken_ledger_never_stops_the_agent() {
     assert!(repo.host_bytes(format!("\u{feff}{start}\r\n")).stdout.contains("US-7"));
     repo.sh("git update-ref refs/delta/ledger HEAD");
     let broken = repo.host_bytes(start.to_string());
-    assert!(broken.stdout.is_empty() && broken.stderr.contains("not a ledger"), "{broken:?}");
+    assert!(broken.stdout.is_empty() && broken.stderr.contains("was moved back"), "{broken:?}");
 }
