@@ -30,6 +30,11 @@ impl RepoPath {
         self.0.iter().rposition(|byte| *byte == b'/').map(|slash| Self::new(&self.0[..slash]))
     }
 
+    /// Itself, then each folder above it.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
     pub fn file_name(&self) -> &[u8] {
         self.0.rsplit(|byte| *byte == b'/').next().unwrap_or_default()
     }

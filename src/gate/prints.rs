@@ -34,7 +34,7 @@ pub(super) fn file_print(repo: &Repo, change: Change) -> Result<FilePrint> {
 }
 
 fn changes(repo: &Repo, base: Oid, head: Oid) -> Result<Vec<Change>> {
-    repo.changes(repo.tree_of(base)?, repo.tree_of(head)?)
+    repo.changes_with_content(repo.tree_of(base)?, repo.tree_of(head)?)
 }
 
 /// The change from one commit to another.

@@ -55,12 +55,6 @@ impl Repo {
         }
     }
 
-    pub(super) fn is_partial(&self) -> bool {
-        let is_promisor = |remote: &gix::bstr::BStr| self.switch(&format!("remote.{remote}.promisor")) == Some(true);
-        self.setting("extensions.partialClone").is_some()
-            || self.gix.remote_names().iter().any(|name| is_promisor(name.as_ref()))
-    }
-
     /// Whether the value of `key` comes from outside this repository's own configuration.
     pub fn is_set_globally(&self, key: &str) -> bool {
         let config = self.gix.config_snapshot();

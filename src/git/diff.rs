@@ -23,7 +23,7 @@ impl Repo {
         let hash = self.gix.object_hash();
         let mut recorder = gix::diff::tree::Recorder::default();
         let (old, new) = (TreeRefIter::from_bytes(&old.data, hash), TreeRefIter::from_bytes(&new.data, hash));
-        gix::diff::tree(old, new, gix::diff::tree::State::default(), &self.gix.objects, &mut recorder)
+        gix::diff::tree(old, new, gix::diff::tree::State::default(), super::partial::Fetching(self), &mut recorder)
             .trying("compare trees")?;
 
         let mut changes = BTreeMap::new();

@@ -12,6 +12,7 @@ mod lock;
 mod lookback;
 mod notes;
 mod objects;
+mod partial;
 mod pathspec;
 mod process;
 mod reflog;

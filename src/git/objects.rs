@@ -12,7 +12,7 @@ use gix::{
     objs::{Kind, Write as _, WriteTo, tree::EntryKind},
 };
 
-use super::{GixContext, Repo};
+use super::{GixContext, Repo, partial::Fetching};
 use crate::base::{Entry, Error, IoContext, Mode, Oid, RepoPath, Result, Timestamp, Token};
 
 pub(super) fn ours(id: impl AsRef<gix::oid>) -> Oid {
@@ -77,11 +77,10 @@ impl Repo {
         found.ok_or_else(|| absent(id))
     }
 
-    /// A partial clone fetches an object when git first needs it. gix does not, so git is made to need it.
     fn fetching<T, E: std::error::Error>(&self, id: Oid, find: impl Fn() -> Result<Option<T>, E>) -> Result<Option<T>> {
         let find = || find().or_else(|cause| Err(cause).trying(&format!("read object {id}")));
         match find()? {
-            None if self.is_partial() && self.git("cat-file").args(["-e", &id.to_string()]).run().is_ok() => find(),
+            None if self.is_partial => self.fetch_object(id).and_then(|()| find()),
             found => Ok(found),
         }
     }
@@ -217,7 +216,8 @@ impl Repo {
             return Ok(base);
         }
         let root = self.tree(base)?.decode().trying("read a tree")?.into();
-        let mut editor = gix::objs::tree::Editor::new(root, &self.gix.objects, self.gix.object_hash());
+        let objects = Fetching(self);
+        let mut editor = gix::objs::tree::Editor::new(root, &objects, self.gix.object_hash());
         // Removals go first, so that a file and a folder of one name can take each other's place.
         for (path, _) in edits.iter().filter(|(_, entry)| entry.is_none()) {
             editor.remove(components(path)).trying("edit a tree")?;

@@ -18,6 +18,7 @@ pub struct Repo {
     common_dir: PathBuf,
     root: Option<PathBuf>,
     pub(super) has_reftable: bool,
+    pub(super) is_partial: bool,
     /// New objects stay in memory.
     pub(super) dry: bool,
     /// Objects that must reach the disk before a ref may point at them.
@@ -57,9 +58,11 @@ impl Repo {
             root: gix.workdir().and_then(|root| root.canonicalize().ok()),
             gix,
             has_reftable: false,
+            is_partial: false,
             dry: false,
             unsynced: RefCell::default(),
         };
+        repo.is_partial = repo.has_promisor();
         repo.has_reftable = match repo.setting("extensions.refStorage").as_deref() {
             None | Some("files") => false,
             Some("reftable") => true,

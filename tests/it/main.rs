@@ -9,6 +9,7 @@ mod bad_input;
 mod base_moves;
 mod between_turns;
 mod ci;
+mod compat;
 mod crew_gate;
 mod crew_members;
 mod crew_memory;

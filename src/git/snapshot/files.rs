@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     base::{Entry, IoContext, Mode, Oid, RepoPath, Result},
-    git::{GixContext, Repo, joined},
+    git::{GixContext, Repo, joined, partial::Fetching},
 };
 
 /// A path whose content the index cannot vouch for.
@@ -156,7 +156,7 @@ impl<'a> Hasher<'a> {
     }
 
     fn filtered(&mut self, path: &RepoPath, file: &Path) -> Result<Vec<u8>> {
-        let (gix, index) = (&self.repo.gix, &self.index.0);
+        let (gix, index, objects) = (&self.repo.gix, &self.index.0, Fetching(self.repo));
         let doing = format!("filter {path} as git would");
         let (pipeline, attributes) = match &mut self.filters {
             Some(filters) => filters,
@@ -169,14 +169,14 @@ impl<'a> Hasher<'a> {
                 gix.attributes_only(index, Source::WorktreeThenIdMapping).trying(&doing)?.detach(),
             )),
         };
-        let attributes = attributes.at_entry(path.as_bytes(), None, &gix.objects).trying(&doing)?;
+        let attributes = attributes.at_entry(path.as_bytes(), None, &objects).trying(&doing)?;
         let outcome = pipeline.convert_to_git(
             fs::File::open(file).cannot("read", file)?,
             &RepoPath::native(path.as_bytes()),
             &mut |_, wanted| _ = attributes.matching_attributes(wanted),
             // Git leaves line endings alone in a file that is staged with CRLF.
             &mut |buffer| match index.entry_by_path(path.as_bytes().into()) {
-                Some(item) => Ok(gix.objects.try_find(&item.id, buffer)?.map(drop)),
+                Some(item) => Ok(objects.try_find(&item.id, buffer)?.map(drop)),
                 None => Ok(None),
             },
         );

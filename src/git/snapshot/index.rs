@@ -1,6 +1,9 @@
 //! The user's index, read only, and the tree that `git write-tree` would make of it.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use gix::index::{
     entry::{Flags, Stage},
@@ -64,6 +67,20 @@ impl Index {
             }
         }
         marks
+    }
+
+    /// The topmost folders and files that are skipped and not on disk. A sparse checkout has few, however large it is.
+    pub fn left_out(&self, root: &Path) -> BTreeSet<RepoPath> {
+        let mut tops: Vec<RepoPath> = Vec::new();
+        for item in self.0.entries().iter().filter(|item| item.flags.contains(Flags::SKIP_WORKTREE)) {
+            let path = item.path(&self.0);
+            let rest = tops.last().and_then(|top| path.strip_prefix(top.as_bytes()));
+            if !rest.is_some_and(|rest| rest.starts_with(b"/")) {
+                let path = RepoPath::new(path.strip_suffix(b"/").unwrap_or(path));
+                tops.extend(path.ancestors().take_while(|part| part.under(root).symlink_metadata().is_err()).last());
+            }
+        }
+        tops.into_iter().collect()
     }
 
     /// A conflicted path stands as its first stage.

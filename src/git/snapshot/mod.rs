@@ -36,6 +36,9 @@ struct Detail {
     operation: Option<String>,
     /// What the index holds beyond its tree.
     marks: BTreeMap<RepoPath, Mark>,
+    /// The folders and files that a sparse checkout keeps off the disk.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    left_out: BTreeSet<RepoPath>,
     /// `.gitignore` files that are themselves ignored, as tool caches leave them.
     veils: BTreeSet<RepoPath>,
     nested: BTreeMap<RepoPath, Nested>,
@@ -109,6 +112,7 @@ impl Repo {
             reflog: self.reflog_mark(),
             branches: self.refs_under("refs/heads/")?,
             operation: self.operation(),
+            left_out: index.left_out(self.root()?),
             veils: untracked.veils.into_iter().filter(|veil| !scratch.matches(veil)).collect(),
             lens,
             marks,

@@ -44,7 +44,7 @@ impl Repo {
         {
             self.restore_head(target, &now)?;
         }
-        self.restore_index(target, only, &now)?;
+        let restaged = self.restore_index(target, only, &now)?;
         self.restore_nested(target, only, &now, sight, attic)?;
 
         let mut left = Vec::new();
@@ -59,6 +59,7 @@ impl Repo {
             strays.retain(|path| is_among(only, path));
             if changes.is_empty() && strays.is_empty() {
                 self.restore_marks(target, only, &now)?;
+                self.leave_out(target, &restaged)?;
                 return Ok(now);
             }
             // Until the ignore rules are back, a file that only looks new may be the user's `.env`.
@@ -121,7 +122,8 @@ impl Repo {
     }
 
     /// Staging an entry afresh also drops its flags and its timestamps, so git looks at the file again.
-    fn restore_index(&self, target: &Capture, only: Only<'_>, now: &Capture) -> Result<()> {
+    /// Returns the paths that it staged.
+    fn restore_index(&self, target: &Capture, only: Only<'_>, now: &Capture) -> Result<Vec<RepoPath>> {
         let (wanted, marks) = (&target.snapshot, &target.detail.marks);
         let mut changes = self.changes(now.snapshot.index_tree, wanted.index_tree)?;
         changes.extend(self.changes(now.snapshot.tree, wanted.tree)?);
@@ -129,7 +131,7 @@ impl Repo {
             marks.keys().chain(now.detail.marks.keys()).filter(|path| marks.get(path) != now.detail.marks.get(path));
         let paths: BTreeSet<&RepoPath> = changes.iter().map(|change| &change.path).chain(marked).collect();
 
-        let (mut removals, mut additions) = (Vec::new(), Vec::new());
+        let (mut removals, mut additions, mut staged) = (Vec::new(), Vec::new(), Vec::new());
         for path in paths.into_iter().filter(|path| is_among(only, path)) {
             removals.extend(self.index_line(path, None, 0));
             let stages = match marks.get(path) {
@@ -140,12 +142,26 @@ impl Repo {
                         .map(|entry| (0, entry)),
                 ),
             };
+            staged.extend((!stages.is_empty()).then(|| path.clone()));
             additions.extend(stages.into_iter().flat_map(|(stage, entry)| self.index_line(path, Some(entry), stage)));
         }
         if !removals.is_empty() {
             self.git("update-index").args(["-z", "--index-info"]).input([removals, additions].concat()).run()?;
         }
-        Ok(())
+        Ok(staged)
+    }
+
+    /// Takes off the disk again those of these files that a sparse checkout had left out. They are as the index has them.
+    fn leave_out(&self, target: &Capture, paths: &[RepoPath]) -> Result<()> {
+        let was_left_out = |path: &&RepoPath| path.ancestors().any(|part| target.detail.left_out.contains(&part));
+        let root = self.root()?;
+        let is_file = |path: &&RepoPath| path.under(root).symlink_metadata().is_ok_and(|found| !found.is_dir());
+        let paths: Vec<_> = paths.iter().filter(was_left_out).filter(is_file).collect();
+        if !paths.is_empty() {
+            let list: Vec<u8> = paths.iter().flat_map(|path| [path.as_bytes(), b"\0"].concat()).collect();
+            self.git("update-index").args(["--skip-worktree", "-z", "--stdin"]).input(list).run()?;
+        }
+        paths.into_iter().try_for_each(|path| remove_file(root, path))
     }
 
     fn index_line(&self, path: &RepoPath, entry: Option<Entry>, stage: u32) -> Vec<u8> {
@@ -214,17 +230,13 @@ impl Repo {
     fn restore_files(&self, changes: &[Change], attic: &Path) -> Result<()> {
         let root = self.root()?;
         for Change { path, .. } in changes.iter().filter(|change| change.new.is_none()) {
-            let file = path.under(root);
-            fs::remove_file(&file).cannot("remove", &file)?;
-            // Git removes the folders that a removal leaves empty, too.
-            let _emptied =
-                file.ancestors().skip(1).take_while(|folder| *folder != root && fs::remove_dir(folder).is_ok()).count();
+            remove_file(root, path)?;
         }
 
         let mut wanted = Vec::new();
         for Change { path, old, new } in changes.iter().filter(|change| change.new.is_some()) {
             // Something that is there but not in the snapshot is ignored, so nothing has kept it.
-            let in_the_way = std::iter::successors(Some(path.clone()), RepoPath::parent).find(|part| {
+            let in_the_way = path.ancestors().find(|part| {
                 let found = part.under(root).symlink_metadata();
                 found.is_ok_and(
                     |found| if part == path { !old.is_some_and(|old| old.is_blob()) } else { !found.is_dir() },
@@ -252,6 +264,15 @@ impl Repo {
             .and_then(|()| fs::rename(&from, &to))
             .cannot("set aside", &from)
     }
+}
+
+/// Git removes the folders that a removal leaves empty, too.
+fn remove_file(root: &Path, path: &RepoPath) -> Result<()> {
+    let file = path.under(root);
+    fs::remove_file(&file).cannot("remove", &file)?;
+    let _emptied =
+        file.ancestors().skip(1).take_while(|folder| *folder != root && fs::remove_dir(folder).is_ok()).count();
+    Ok(())
 }
 
 impl Capture {

@@ -134,7 +134,7 @@ impl Folder {
             Keeper::Nobody | Keeper::Husky => None,
             Keeper::Lefthook(config) => Some(format!(
                 "lefthook rewrites the hooks folder, so nothing was put there. Add this to {}:\n\n{}\nPut this line \
-                 in .lefthook/pre-push/git-delta.sh, then run `lefthook install`:\n\n{PROGRAM} hook pre-push -- \
+                 in .lefthook/pre-push/git-delta.sh, make that executable, then run `lefthook install`:\n\n{PROGRAM} hook pre-push -- \
                  \"$@\"\n",
                 config.display(),
                 include_str!("../../../hooks/lefthook.yml"),

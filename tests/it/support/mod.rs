@@ -7,6 +7,7 @@ mod roles;
 mod run;
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
     process::Command,
@@ -16,12 +17,16 @@ use std::{
 pub use roles::{EVIDENCE, evaluation};
 pub use run::{Json, Run};
 
+/// Set for `cargo test`, these run the whole suite under another hash or ref format.
+const SWITCHES: [&str; 2] = ["GIT_DEFAULT_HASH", "GIT_DEFAULT_REF_FORMAT"];
+
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_git-delta-team");
 
 #[derive(Clone)]
 pub struct Repo {
     home: Arc<tempfile::TempDir>,
     pub dir: PathBuf,
+    variables: BTreeMap<String, String>,
 }
 
 impl Repo {
@@ -33,29 +38,39 @@ impl Repo {
         let config = "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n[protocol \
                       \"file\"]\nallow = always\n[advice]\ndetachedHead = false\n[gc]\nauto = 0\n";
         fs::write(home.path().join(".gitconfig"), config).unwrap();
-        Self { home: Arc::new(home), dir }
+        let variables = std::env::vars().filter(|(name, _)| SWITCHES.contains(&name.as_str())).collect();
+        Self { home: Arc::new(home), dir, variables }
+    }
+
+    /// Sets a variable for every later command.
+    pub fn with_variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.insert(name.into(), value.into());
+        self
     }
 
     /// On the branch `story`, level with `main`, which is pushed to `origin`.
     pub fn new() -> Self {
-        let repo = Self::nowhere();
-        repo.sh("git init -q . && git init -q --bare ../remote.git && git remote add origin ../remote.git
+        Self::nowhere().started()
+    }
+
+    /// Makes an empty folder what [`Self::new`] gives.
+    pub fn started(self) -> Self {
+        self.sh("git init -q . && git init -q --bare ../remote.git && git remote add origin ../remote.git
                  mkdir src docs && seq -f 'line %g' 30 > src/lib.txt && echo guide > docs/guide.md
                  echo readme > README.md && printf 'target/\\n.env\\n' > .gitignore
                  git add . && git commit -qm start && git push -q origin main && git switch -qc story");
-        repo
+        self
     }
 
     /// The same world, seen from another folder.
     pub fn at(&self, path: impl AsRef<Path>) -> Self {
-        Self { home: Arc::clone(&self.home), dir: self.dir.join(path) }
+        Self { dir: self.dir.join(path), ..self.clone() }
     }
 
     pub fn home(&self) -> PathBuf {
         self.home.path().canonicalize().unwrap()
     }
 
-    /// `GIT_DEFAULT_HASH=sha256 cargo test` runs the whole suite under the other hash.
     pub fn command(&self, program: &str) -> Command {
         let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new(program);
@@ -65,7 +80,7 @@ impl Repo {
             .env("GIT_CEILING_DIRECTORIES", self.home())
             .env("GIT_EDITOR", "true")
             .env("TMPDIR", self.home());
-        command.envs(std::env::vars().filter(|(name, _)| name == "GIT_DEFAULT_HASH"));
+        command.envs(&self.variables);
         command
     }
 

@@ -1,0 +1,7 @@
+//! The main flows, in each kind of repository. `docs/compatibility.md` has the table.
+
+mod clones;
+mod flows;
+mod layouts;
+mod managers;
+mod settings;
