@@ -6,6 +6,8 @@
 mod base;
 mod cli;
 mod formats;
+#[cfg(test)]
+mod fuzz;
 mod gate;
 mod git;
 mod hosts;

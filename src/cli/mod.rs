@@ -187,7 +187,11 @@ pub fn main() -> ExitCode {
 
 /// Help, the version, or a command line that is wrong.
 fn unparsed(error: &clap::Error, json: bool) -> ExitCode {
-    let (out, words) = (Output { json }, error.render().to_string());
+    let (out, mut words) = (Output { json }, error.render().to_string());
+    // The cause follows the value, and would be cut off with a long one.
+    if let Some(value) = error.get(clap::error::ContextKind::InvalidValue).map(ToString::to_string) {
+        words = words.replacen(&value, &crate::base::text::one_line(&value, 80), 1);
+    }
     match error.kind() {
         ErrorKind::DisplayHelp | ErrorKind::DisplayVersion if json => {
             out.finish(Ok(ops::Reply::plain(text::Help { text: words })))

@@ -59,7 +59,11 @@ fn strict_json(text: &str) -> Result<Vec<u8>, Fault> {
     while at < bytes.len() {
         let comment_end = match &bytes[at..] {
             [b'/', b'/', ..] => Some(text[at..].find('\n').map_or(text.len(), |length| at + length)),
-            [b'/', b'*', ..] => text[at + 2..].find("*/").map(|length| at + length + 4),
+            [b'/', b'*', ..] => match text[at + 2..].find("*/") {
+                // It is no JSON from here on, and serde_json says where.
+                None => break,
+                Some(length) => Some(at + length + 4),
+            },
             _ => None,
         };
         if let Some(end) = comment_end {

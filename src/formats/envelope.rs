@@ -34,7 +34,7 @@ impl Envelope {
         let folded = report.to_ascii_lowercase();
         let (mut found, mut from, mut line): (Option<(usize, Self)>, _, _) = (None, 0, 1);
         for (end, _) in folded.match_indices(CLOSE) {
-            let Some(start) = folded[from..end].rfind(OPEN).map(|at| from + at + OPEN.len()) else { continue };
+            let start = folded[from..end].rfind(OPEN).map_or(end, |at| from + at + OPEN.len());
             line += report[from..start].matches('\n').count();
             // Prose that only mentions the two tags holds no key.
             if folded[start..end].contains(':') {

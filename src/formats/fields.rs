@@ -40,7 +40,7 @@ impl<'a> Document<'a> {
             let hashes = text.len() - text.trim_start_matches('#').len();
             let underline = lines.get(index + 1).filter(|next| next.kind == Kind::Prose && is_rule(next.text));
             let (name, value) = split_label(if hashes > 0 { text.trim_matches('#') } else { text });
-            let label = labels.iter().copied().find(|label| names(name, label));
+            let label = named(name, labels);
             let level = match (hashes, underline) {
                 (1..=6, _) if label.is_some() || text[hashes..].starts_with(char::is_whitespace) => hashes,
                 (_, Some(underline)) if label.is_some() && value.is_none() => {
@@ -215,21 +215,23 @@ pub fn split_label(line: &str) -> (&str, Option<&str>) {
 /// The value of a `Label: value` line that has this label.
 pub fn labelled(line: &str, label: Label) -> Option<&str> {
     let (name, value) = split_label(line);
-    value.filter(|_| names(name, label))
+    value.filter(|_| named(name, &[label]).is_some())
 }
 
-/// Whether `name` is one of the label's spellings, alone or as in `Commands / Tests`.
-fn names(name: &str, label: Label) -> bool {
+/// The label that `name` spells, alone or as in `Commands / Tests`.
+fn named(name: &str, labels: &[Label]) -> Option<Label> {
     const MAX_BYTES: usize = 60;
     if name.len() > MAX_BYTES || name.starts_with('>') {
-        return false;
+        return None;
     }
     let name = name.to_lowercase().replace("(s)", "s").replace(" and ", "/");
-    let spelled = |part: &str| {
-        let part: Vec<_> = part.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        label.iter().any(|spelling| spelling.eq_ignore_ascii_case(&part.join(" ")))
+    let spells = |part: &str, spelling: &str| {
+        let mut words = part.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        spelling.split(' ').all(|wanted| words.next().is_some_and(|word| word.eq_ignore_ascii_case(wanted)))
+            && words.next().is_none()
     };
-    name.split(['/', '&']).all(spelled)
+    let is_spelled = |label: &Label| name.split(['/', '&']).all(|part| label.iter().any(|one| spells(part, one)));
+    labels.iter().copied().find(is_spelled)
 }
 
 pub fn is_placeholder(line: &str) -> bool {

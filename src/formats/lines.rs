@@ -17,26 +17,29 @@ pub struct Line<'a> {
     pub raw: &'a str,
     /// Without the blanks around it.
     pub text: &'a str,
-    pub indent: usize,
     pub kind: Kind,
+}
+
+impl Line<'_> {
+    pub fn is_indented(&self) -> bool {
+        self.raw.starts_with(char::is_whitespace)
+    }
 }
 
 /// The lines of `text`. A fence around the whole text is taken off.
 pub fn lines(text: &str) -> Vec<Line<'_>> {
-    let all = text.lines().zip(1..).map(|(raw, number)| Line {
-        number,
-        raw,
-        text: raw.trim(),
-        indent: raw.len() - raw.trim_start().len(),
-        kind: Kind::Prose,
-    });
-    let mut lines: Vec<_> = all.collect();
+    let all = text.lines().zip(1..).map(|(raw, number)| Line { number, raw, text: raw.trim(), kind: Kind::Prose });
+    // A file of blank lines has millions, so they are neither over-allocated nor copied.
+    let mut lines = Vec::with_capacity(text.lines().count());
+    lines.extend(all);
     let first = lines.iter().position(|line| !line.text.is_empty()).unwrap_or(0);
     let last = lines.iter().rposition(|line| !line.text.is_empty()).unwrap_or(0);
     if first < last && is_wrapped(&lines[first..=last]) {
-        lines = lines[first + 1..last].to_vec();
+        lines.truncate(last);
+        lines.drain(..=first);
     }
-    classify(&mut lines);
+    let mut nesting = Nesting::default();
+    lines.iter_mut().for_each(|line| line.kind = nesting.step(line));
     lines
 }
 
@@ -55,36 +58,45 @@ fn is_wrapped(lines: &[Line<'_>]) -> bool {
 
 /// The line of a fence or comment that is still open at the end.
 pub fn unclosed(lines: &[Line<'_>]) -> Option<usize> {
-    classify(&mut lines.to_vec())
+    let mut nesting = Nesting::default();
+    lines.iter().for_each(|line| _ = nesting.step(line));
+    nesting.is_open().then_some(nesting.opened_at)
 }
 
-fn classify(lines: &mut [Line<'_>]) -> Option<usize> {
-    let mut open: Vec<Marker<'_>> = Vec::new();
-    let mut in_comment = false;
-    let mut opened_at = 0;
-    for line in lines {
-        if open.is_empty() && !in_comment {
-            opened_at = line.number;
+/// The fences and the comment that a line stands in.
+#[derive(Default)]
+struct Nesting<'a> {
+    fences: Vec<Marker<'a>>,
+    in_comment: bool,
+    opened_at: usize,
+}
+
+impl<'a> Nesting<'a> {
+    fn is_open(&self) -> bool {
+        self.in_comment || !self.fences.is_empty()
+    }
+
+    fn step(&mut self, line: &Line<'a>) -> Kind {
+        if !self.is_open() {
+            (self.opened_at, self.in_comment) = (line.number, line.text.starts_with("<!--"));
         }
-        if in_comment || open.is_empty() && line.text.starts_with("<!--") {
-            in_comment = !line.text.contains("-->");
-            line.kind = Kind::Markup;
-            continue;
+        if self.in_comment {
+            self.in_comment = !line.text.contains("-->");
+            return Kind::Markup;
         }
-        line.kind = match (Marker::read(line.text), open.last()) {
+        match (Marker::read(line.text), self.fences.last()) {
             (Some(marker), Some(innermost)) if marker.closes(innermost) => {
-                open.pop();
+                self.fences.pop();
                 Kind::Markup
             }
             (Some(marker), innermost) if innermost.is_none_or(|innermost| marker.is_like(innermost)) => {
-                open.push(marker);
+                self.fences.push(marker);
                 Kind::Markup
             }
             (_, Some(_)) => Kind::Code,
             (_, None) => Kind::Prose,
-        };
+        }
     }
-    (in_comment || !open.is_empty()).then_some(opened_at)
 }
 
 struct Marker<'a> {

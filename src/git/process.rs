@@ -70,6 +70,8 @@ impl Repo {
             // By default git does not sync a ref that it writes.
             .args(["-c", "core.fsync=reference"])
             .args(["-c", "core.quotePath=false"])
+            // A reftable has one lock for all refs, and git waits only a tenth of a second for it.
+            .args(["-c", "reftable.lockTimeout=5000"])
             .args(settings.iter().flat_map(|setting| ["-c", setting]))
             .arg(verb)
             .stdout(Stdio::piped())

@@ -12,7 +12,7 @@ pub struct ReflogMark(Option<Digest>);
 impl Repo {
     fn reflog(&self) -> Vec<String> {
         if self.has_reftable {
-            return super::reftable::reflog(self);
+            return super::reftable::reflog(self, false);
         }
         let bytes = std::fs::read(self.head_log()).unwrap_or_default();
         String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
@@ -24,7 +24,9 @@ impl Repo {
     }
 
     pub(super) fn reflog_mark(&self) -> ReflogMark {
-        ReflogMark(self.reflog().last().map(Digest::of))
+        // Git reads a commit for each entry that it lists.
+        let lines = if self.has_reftable { super::reftable::reflog(self, true) } else { self.reflog() };
+        ReflogMark(lines.last().map(Digest::of))
     }
 
     /// The commits made here since `mark`, as far as the reflog tells.

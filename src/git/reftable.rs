@@ -29,7 +29,8 @@ fn list(repo: &Repo, pattern: &str, format: &str) -> Result<BTreeMap<String, Oid
 }
 
 /// HEAD's reflog, oldest first, with the new id second and the message after a tab, as its file would have them.
-pub(super) fn reflog(repo: &Repo) -> Vec<String> {
+pub(super) fn reflog(repo: &Repo, only_last: bool) -> Vec<String> {
     let options = ["--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%gd %H%x09%gs", "HEAD", "--"];
-    repo.git("log").args(options).text().unwrap_or_default().lines().rev().map(String::from).collect()
+    let log = repo.git("log").args(only_last.then_some("--max-count=1")).args(options);
+    log.text().unwrap_or_default().lines().rev().map(String::from).collect()
 }

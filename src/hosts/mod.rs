@@ -2,7 +2,7 @@
 //!
 //! It is an early warning and not the gate, so whatever goes wrong, the user's agent goes on.
 
-mod event;
+pub mod event;
 mod payload;
 
 use std::{
@@ -16,7 +16,7 @@ use crate::{
     base::{PROGRAM, text},
     ops::host::{self, Answer, Host},
 };
-use payload::Payload;
+pub use payload::Payload;
 
 pub fn hook() -> ExitCode {
     // A host that has closed a pipe wants no answer.

@@ -1,9 +1,15 @@
 //! The fields of a hook's input that matter. The rest is skipped as it streams by, so a file's content is
 //! never held, and neither is an e-mail address or a transcript's path.
 
-use std::io::{self, BufRead};
+use std::{
+    fmt,
+    io::{self, BufRead},
+};
 
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, SeqAccess, Visitor, value::MapAccessDeserializer},
+};
 use serde_json::Value;
 
 use crate::ops::host::Host;
@@ -16,6 +22,7 @@ pub struct Payload {
     pub session_id: Value,
     pub model: Value,
     pub tool_name: Value,
+    #[serde(deserialize_with = "if_an_object")]
     pub tool_input: ToolInput,
     pub agent_id: Value,
     pub agent_type: Value,
@@ -54,6 +61,37 @@ pub struct ToolInput {
     pub prompt: Value,
     pub agent_type: Value,
     pub fork_turns: Value,
+}
+
+/// Some tools take a text or a list, which tells us nothing.
+fn if_an_object<'de, D: Deserializer<'de>>(input: D) -> Result<ToolInput, D::Error> {
+    struct Lenient;
+
+    macro_rules! ignore {
+        ($($visit:ident($($type:ty)?)),*) => {
+            $(fn $visit<E>(self $(, _: $type)?) -> Result<ToolInput, E> { Ok(ToolInput::default()) })*
+        };
+    }
+
+    impl<'de> Visitor<'de> for Lenient {
+        type Value = ToolInput;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("any JSON")
+        }
+
+        fn visit_map<M: MapAccess<'de>>(self, fields: M) -> Result<ToolInput, M::Error> {
+            ToolInput::deserialize(MapAccessDeserializer::new(fields))
+        }
+
+        fn visit_seq<S: SeqAccess<'de>>(self, items: S) -> Result<ToolInput, S::Error> {
+            IgnoredAny.visit_seq(items).map(|_| ToolInput::default())
+        }
+
+        ignore!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    }
+
+    input.deserialize_any(Lenient)
 }
 
 impl Payload {

@@ -23,6 +23,8 @@ pub use join::{Findings, Joined, join};
 pub use layout::{FINGERPRINT, LEDGER_REF, LOCAL_REFS, NOTES_REF, Place};
 pub use pins::Pins;
 pub use read::Ledger;
+#[cfg(test)]
+pub use read::parse_event;
 pub use remote::{Remote, SharedRefs};
 pub use sync::{Exchange, Manner};
 pub use tip::{accept_rewind, move_refs};

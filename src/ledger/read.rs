@@ -262,7 +262,7 @@ impl<'r> Ledger<'r> {
     }
 }
 
-fn parse_event(line: &[u8], place: &Place, seq: u64) -> Result<Event> {
+pub fn parse_event(line: &[u8], place: &Place, seq: u64) -> Result<Event> {
     #[derive(Deserialize)]
     struct Envelope {
         v: u64,

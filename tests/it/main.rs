@@ -19,6 +19,7 @@ mod format;
 mod hooks;
 mod hosts;
 mod ledger;
+mod limits;
 mod plan_format;
 mod plan_recovery;
 mod plan_run;

@@ -184,7 +184,7 @@ impl<'a> Plan<'a> {
         });
         let near_misses = near_misses
             .map(|line| Fault::at(line.number, "this is not read as a task, because no colon or dash follows its id"));
-        open.into_iter().chain(orphans).chain(near_misses).collect()
+        open.into_iter().chain(orphans).chain(near_misses).take(MAX_TASKS).collect()
     }
 
     fn outside_constraints(&self, range: Range<usize>) -> impl Iterator<Item = &Line<'a>> {
@@ -224,5 +224,5 @@ impl<'a> Plan<'a> {
 }
 
 fn join<'a, 'b: 'a>(lines: impl IntoIterator<Item = &'a Line<'b>>) -> String {
-    lines.into_iter().map(|line| line.raw.trim_end()).collect::<Vec<_>>().join("\n").trim_matches('\n').into()
+    String::from_iter(lines.into_iter().flat_map(|line| [line.raw.trim_end(), "\n"])).trim_matches('\n').into()
 }

@@ -91,7 +91,7 @@ impl<'a> Outline<'a> {
             };
             let level = task.map(|(level, ..)| level).or(title.map(|(level, _)| level));
             let leaves_list =
-                open == Some(CHECKBOX) && line.kind == Kind::Prose && line.indent == 0 && !line.text.is_empty();
+                open == Some(CHECKBOX) && line.kind == Kind::Prose && !line.is_indented() && !line.text.is_empty();
             if leaves_list || level.zip(open).is_some_and(|(level, open)| level <= open) {
                 open = None;
             }

@@ -10,6 +10,7 @@ use crate::{
 };
 
 /// A sub-agent, as its host's event shows it.
+#[derive(Debug)]
 pub struct Child {
     pub id: Name,
     /// Where it is one of ours.

@@ -11,6 +11,7 @@ use crate::{
     view::{brief, resume},
 };
 
+#[derive(Debug)]
 pub enum Event {
     /// A session has begun, or its context was compacted. With no child it is the main one.
     Start(Option<Child>),

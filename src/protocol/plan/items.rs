@@ -41,6 +41,13 @@ fn says_none(line: &str) -> bool {
     }
 }
 
+/// Adds a line to a text that has not yet been cut short.
+fn continue_text(text: &mut String, more: &str) {
+    if !(text.len() > MAX_TEXT && text.ends_with('…')) {
+        *text = text::one_line(&format!("{text} {more}"), MAX_TEXT);
+    }
+}
+
 fn is_item(line: &Line<'_>) -> bool {
     without_bullet(line.text).len() < line.text.len()
 }
@@ -74,7 +81,7 @@ pub fn findings(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Obse
         let found = if is_structure(line) { pairs(line.text) } else { Vec::new() };
         let names_severity = is_structure(line)
             && words(without_bullet(line.text)).next().is_some_and(|word| option::<Severity>(word).is_some());
-        let is_new_item = is_structure(line) && is_item(line) && (line.indent == 0 || names_severity);
+        let is_new_item = is_structure(line) && is_item(line) && (!line.is_indented() || names_severity);
         match (items.last_mut().zip(last_key), found.is_empty()) {
             (_, false) => {}
             _ if line.text.starts_with('#') && !names_severity => last_key = None,
@@ -136,11 +143,17 @@ pub fn findings(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Obse
 }
 
 /// A grave finding that stands outside `FINDINGS` would be dropped.
-pub fn misplaced<'a>(prose: impl Iterator<Item = (usize, &'a str)>, inside: &[Line<'_>]) -> Vec<Fault> {
+pub fn misplaced<'a>(
+    prose: impl Iterator<Item = (usize, &'a str)>,
+    findings: &[Line<'_>],
+    verdicts: &[Line<'_>],
+) -> Vec<Fault> {
     let is_grave = |text: &str| {
         words(text).next().and_then(option::<Severity>).is_some_and(|severity| severity != Severity::Minor)
     };
-    let inside: BTreeSet<_> = inside.iter().map(|line| line.number).collect();
+    // A verdict may repeat its finding's severity, but not as an item of its own.
+    let remarks = verdicts.iter().filter(|line| line.is_indented() || !is_item(line));
+    let inside: BTreeSet<_> = findings.iter().chain(remarks).map(|line| line.number).collect();
     let mut prose = prose.filter(|(number, line)| !line.is_empty() && !inside.contains(number)).peekable();
     let mut faults = Vec::new();
     while let Some((number, line)) = prose.next() {
@@ -164,9 +177,7 @@ pub fn verdicts(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Judg
             name.parse::<FindingId>().ok().filter(|_| is_structure(line) && (is_item(line) || rest.contains(':')))
         else {
             match verdicts.last_mut() {
-                Some((_, last)) => {
-                    last.evidence = text::one_line(&format!("{} {}", last.evidence, line.text), MAX_TEXT)
-                }
+                Some((_, last)) => continue_text(&mut last.evidence, line.text),
                 None if says_none(line.text) => {}
                 None => faults.push(Fault::at(line.number, "expected an item such as `- F-3: RESOLVED. evidence`")),
             }
@@ -236,11 +247,8 @@ pub fn concerns(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<Concern> {
             }
             (Some(_), _) if says_none(note) && !note.is_empty() && words(note).count() == 1 => {}
             (Some(kind), _) => concerns.push(Concern { kind, note: text::one_line(note, MAX_TEXT) }),
-            (None, Some(last)) if !is_item(line) || line.indent > 0 || is_named("note") => {
-                last.note = text::one_line(
-                    &format!("{} {}", last.note, value.filter(|_| is_named("note")).unwrap_or(line.text)),
-                    MAX_TEXT,
-                );
+            (None, Some(last)) if !is_item(line) || line.is_indented() || is_named("note") => {
+                continue_text(&mut last.note, value.filter(|_| is_named("note")).unwrap_or(line.text));
             }
             _ if says_none(line.text) => said_none = true,
             _ if said_none && !is_item(line) => {}

@@ -148,10 +148,7 @@ fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Op
     let (spec, quality) = (choice(&document, SPEC, faults), choice(&document, QUALITY, faults));
     faults.extend(document.require(FINDINGS).err());
     let findings = items::findings(&document.filled(FINDINGS), faults);
-    faults.extend(items::misplaced(
-        document.all_prose(),
-        &[document.filled(FINDINGS), document.filled(VERDICTS)].concat(),
-    ));
+    faults.extend(items::misplaced(document.all_prose(), &document.filled(FINDINGS), &document.filled(VERDICTS)));
     let verdicts = items::verdicts(&document.filled(VERDICTS), faults);
 
     let is_recheck = matches!(role, Role::ReReviewer | Role::FinalReReviewer);
