@@ -32,7 +32,7 @@ pub fn needs(state: &Delegation, Watch { now, patience }: Watch) -> Vec<Need> {
         let id = &violation.charge.id;
         need(
             format!("Violation {id} has no ruling, so its change cannot be pushed."),
-            Some(format!("{PROGRAM} diff --violation {id}")),
+            Some(format!("{PROGRAM} diff --delegation {} --violation {id}", state.id)),
         );
     }
     let status = Some(state.command(Action::Status).to_string());

@@ -42,7 +42,7 @@ fn header(board: &Board) -> Markup {
         .title { h1 { (board.headline()) } }
         p.goal { "For one in full: " code { (PROGRAM) " report --format html --delegation ID" } }
         dl.tiles {
-            (tile("Needs the owner", urgent, "asked, blocked or silent", (urgent > 0).then_some(Tone::Wary)))
+            (tile("Needs the owner", urgent, "to decide or check", (urgent > 0).then_some(Tone::Wary)))
             (tile("At work", board.count(Lane::AtWork), "open", None))
             (tile("Ready to hand off", board.count(Lane::HandoffReady), "merged or not", None))
             (tile("First-pass approval", rate, format!("{} of {} judged", share.approved, share.count), None))
@@ -82,9 +82,9 @@ fn card(card: &Card) -> Markup {
                     @if let Some(verdict) = card.verdict { " · verdict " (verdict) }
                     @if card.violations > 0 { span.bad { " · " (count(card.violations, "violation")) } }
                 }
-                @for one in &card.attention { .ask { (need(one)) } }
             }
             (pill(card.status, card.status))
+            @for one in &card.attention { .ask { (need(one)) } }
         }
     }
 }

@@ -40,7 +40,7 @@ fn starts(cards: &[Card]) -> Markup {
     let step = if width == 1 { "day".into() } else { count(width as usize, "day") };
     html! {
         figure.card.wide {
-            figcaption { b { "Delegations begun" } small { "each " (step) ", from " (day(first)) " to " (day(last)) } }
+            figcaption { b { "Delegations begun" } small { "each " (step) ", up to " (day(last)) } }
             .columns role="img" aria-label={ (count(cards.len(), "delegation")) ", at most " (most) " each " (step) } {
                 @for column in columns.iter().rev() {
                     div {

@@ -91,7 +91,7 @@ fn tiles(dossier: &Dossier) -> Markup {
             @if !tasks.is_empty() { (share("Tasks", complete, tasks.len(), "complete", "")) }
             @if commits.gap.is_some() { (tile("Commits", "?", "some are missing here", None)) }
             @else { (share("Commits", commits.covered(), commits.list.len(), "covered by a review", "in the range")) }
-            (share("Checks", passed, checks.len(), "pass on the final tree", "witnessed"))
+            (share("Checks", passed, checks.len(), "pass on final tree", "witnessed"))
             @if dossier.kind == "plan" {
                 (tile("Findings", findings.len(), format!("{open} open, {parked} parked"), (open > 0).then_some(Tone::Bad)))
             }
