@@ -84,6 +84,8 @@ enum Command {
     Diff(ops::diff::Request),
     /// Write a pull request's body, or a page for a browser
     Report(ops::report::Request),
+    /// Show who wrote each line of a file, and how it was reviewed
+    Blame(ops::blame::Request),
     /// Count approvals, fix rounds, violations and turn times, by role and by model
     Metrics(ops::metrics::Request),
     /// Run a git hook's or an agent host's check
@@ -171,6 +173,7 @@ pub fn main() -> ExitCode {
         Command::Show(request) => out.finish(ops::show::run(request)),
         Command::Diff(request) => out.finish(ops::diff::run(request)),
         Command::Report(request) => out.finish(ops::report::run(request)),
+        Command::Blame(request) => out.finish(ops::blame::run(request)),
         Command::Metrics(request) => out.finish(ops::metrics::run(request)),
         Command::Hook(Hook::Git(request)) => out.finish(ops::hook::run(request)),
         Command::Hook(Hook::Host) => crate::hosts::hook(),

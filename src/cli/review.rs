@@ -1,9 +1,16 @@
 //! The outcomes of the commands that look back, as text.
 
+use std::collections::BTreeMap;
+
 use super::text::{Render, Text, lines};
 use crate::{
-    base::{Next, text::count},
+    base::{
+        Next, Oid,
+        text::{count, one_line, or_unknown},
+    },
+    gate::coverage::Origin,
     ops::{
+        blame::Blame,
         metrics::Measured,
         report::{Delivery, Report},
     },
@@ -22,7 +29,7 @@ impl Render for Report {
 }
 
 /// Pads each column to its widest cell. The first `left` are set left, and the rest right.
-fn columns(rows: &[Vec<String>], left: usize) -> impl Iterator<Item = String> {
+fn columns(rows: &[Vec<String>], left: usize, gap: &str) -> impl Iterator<Item = String> {
     let count = rows.iter().map(Vec::len).max().unwrap_or_default();
     let widest = |at| rows.iter().filter_map(|row| row.get(at)).map(|cell: &String| cell.chars().count()).max();
     let widths: Vec<usize> = (0..count).filter_map(widest).collect();
@@ -30,7 +37,7 @@ fn columns(rows: &[Vec<String>], left: usize) -> impl Iterator<Item = String> {
         let cells = row.iter().zip(&widths).enumerate();
         let cells = cells
             .map(|(at, (cell, width))| if at < left { format!("{cell:<width$}") } else { format!("{cell:>width$}") });
-        cells.collect::<Vec<_>>().join("  ")
+        cells.collect::<Vec<_>>().join(gap)
     })
 }
 
@@ -47,6 +54,37 @@ impl Render for Measured {
             rows.extend([Vec::new(), [heading].into_iter().chain(Figures::HEADINGS).map(String::from).collect()]);
             rows.extend(figures.into_iter().map(|(name, row)| [name.into()].into_iter().chain(row.cells()).collect()));
         }
-        lines([title].into_iter().chain(columns(&rows, 1)))
+        lines([title].into_iter().chain(columns(&rows, 1, "  ")))
     }
+}
+
+impl Render for Blame {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let origins = BTreeMap::from_iter(self.lines.iter().map(|line| (line.commit, &line.origin)));
+        let cells: Vec<_> = origins.values().map(|origin| cells(origin)).collect();
+        let label = |(commit, cells): (&Option<_>, String)| match commit {
+            Some(id) => (*commit, format!("{} ({cells}", Oid::short(id))),
+            None => (*commit, format!("{:<10} ({cells}", "?")),
+        };
+        let labels = BTreeMap::from_iter(origins.keys().zip(columns(&cells, usize::MAX, " ")).map(label));
+        let width = self.lines.last().map_or(0, |last| last.line.to_string().len());
+        lines(self.lines.iter().map(|it| format!("{} {:>width$}) {}", labels[&it.commit], it.line, it.text)))
+    }
+}
+
+fn cells(Origin { writer, review }: &Origin) -> Vec<String> {
+    const WIDEST: usize = 32;
+    let review = review.as_ref().map(|review| match review.coverage {
+        Some(coverage) => format!("{}, {coverage}", review.verdict),
+        None if review.verdict.approves() => format!("{}, void", review.verdict),
+        None => review.verdict.to_string(),
+    });
+    let cells = [
+        or_unknown(writer.story_id.as_ref()),
+        or_unknown(writer.delegation_id.as_ref()),
+        or_unknown(writer.role.as_ref()) + if writer.violation_id.is_some() { " (violation)" } else { "" },
+        or_unknown(writer.model_id.as_ref()),
+        or_unknown(review),
+    ];
+    cells.iter().map(|cell| one_line(cell, WIDEST)).collect()
 }

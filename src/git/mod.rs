@@ -3,6 +3,7 @@
 //! gix reads, and writes objects. Git itself moves refs and files, and answers what is rare enough
 //! that its exact behaviour is worth a process.
 
+mod blame;
 mod commit;
 mod config;
 mod diff;

@@ -15,29 +15,36 @@ impl Ledger<'_> {
         &self,
         visit: impl Fn(&mut T, Vec<Event>) -> Result<(), String> + Sync,
     ) -> Result<(Vec<T>, Vec<String>)> {
-        /// Opening the repository again costs about as much as reading this many.
-        const MIN_SHARE: usize = 32;
-        /// Each has caches of its own.
-        const MAX_THREADS: usize = 4;
-        let (places, tip, tree, visit) = (self.all()?, self.tip, self.tree, &visit);
-        let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
-        let shares = places.chunks(places.len().div_ceil(threads).max(MIN_SHARE));
-        let shares = shares.map(|share| Ok((self.repo.reopen()?, share))).collect::<Result<Vec<_>>>()?;
-        let gathered = std::thread::scope(|scope| {
-            let workers = shares.into_iter().map(|(repo, share)| {
-                scope.spawn(move || {
-                    let (ledger, mut gathered) = (Ledger { repo: &repo, tip, tree }, T::default());
-                    let mut read =
-                        |place| visit(&mut gathered, ledger.own_events(place)?).map_err(|why| corrupt(place, why));
-                    let failures: Vec<_> =
-                        share.iter().filter_map(|place| read(place).err()).map(|cause| cause.to_string()).collect();
-                    (gathered, failures)
-                })
-            });
-            workers.collect::<Vec<_>>().into_iter().map(crate::git::joined).collect::<Vec<_>>()
-        });
+        let gathered = self.in_shares(&self.all()?, |ledger, share| {
+            let mut gathered = T::default();
+            let mut read = |place| visit(&mut gathered, ledger.own_events(place)?).map_err(|why| corrupt(place, why));
+            let failures: Vec<_> = share.iter().filter_map(|place| Some(read(place).err()?.to_string())).collect();
+            (gathered, failures)
+        })?;
         let (gathered, failures): (Vec<_>, Vec<_>) = gathered.into_iter().unzip();
         Ok((gathered, failures.concat()))
+    }
+
+    /// Splits `items` among threads, each with this ledger in a repository of its own.
+    pub fn in_shares<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        work: impl Fn(Ledger<'_>, &[I]) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        /// Opening the repository again costs about as much as reading this many delegations.
+        const MIN_SHARE: usize = 16;
+        /// Each has caches of its own.
+        const MAX_THREADS: usize = 4;
+        let (tip, tree, work) = (self.tip, self.tree, &work);
+        let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
+        let mut shares = items.chunks(items.len().div_ceil(threads).max(MIN_SHARE));
+        let own = shares.next();
+        let others = shares.map(|share| Ok((self.repo.reopen()?, share))).collect::<Result<Vec<_>>>()?;
+        Ok(std::thread::scope(|scope| {
+            let start = |(repo, share)| scope.spawn(move || work(Ledger { repo: &repo, tip, tree }, share));
+            let workers: Vec<_> = others.into_iter().map(start).collect();
+            own.map(|share| work(*self, share)).into_iter().chain(workers.into_iter().map(crate::git::joined)).collect()
+        }))
     }
 
     /// Zero for one that is not there.

@@ -2,6 +2,7 @@
 //! doors render it.
 
 pub mod attest;
+pub mod blame;
 pub mod brief;
 pub mod conclude;
 pub mod crew;

@@ -228,6 +228,12 @@ impl Delegation {
         self.turns.get((number as usize).checked_sub(1 + self.settled.len())?)
     }
 
+    /// For a crew's member, the role that it was spawned as.
+    pub fn role_name(&self, turn: &Turn) -> String {
+        let member = self.crew().and_then(|crew| crew.member_of(turn));
+        member.map_or_else(|| turn.id.role.to_string(), |member| member.post.role.to_string())
+    }
+
     pub fn turn_count(&self) -> u32 {
         (self.settled.len() + self.turns.len()) as u32
     }

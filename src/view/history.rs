@@ -24,7 +24,6 @@ pub struct History {
 #[serde(rename_all = "camelCase")]
 pub struct Stint {
     pub number: u32,
-    /// For a crew's member, the role that it was spawned as.
     pub role: String,
     pub access: Access,
     pub member: Option<MemberName>,
@@ -114,7 +113,7 @@ impl History {
 
 impl Stint {
     fn of(state: &Delegation, turn: &Turn, Clock { task, ended_at, blocks }: Clock) -> Self {
-        let (member, identity) = (state.crew().and_then(|crew| crew.member_of(turn)), turn.identity.as_ref());
+        let identity = turn.identity.as_ref();
         let end = match &turn.phase {
             Phase::Open | Phase::Excused => End::Open,
             Phase::Published { publication, .. } => match (publication.verdict, &publication.says) {
@@ -129,7 +128,7 @@ impl Stint {
         };
         Self {
             number: turn.id.number,
-            role: member.map_or_else(|| turn.id.role.to_string(), |member| member.post.role.to_string()),
+            role: state.role_name(turn),
             access: turn.id.access,
             member: turn.intent.member.clone(),
             task: task.or_else(|| turn.intent.task.clone()),

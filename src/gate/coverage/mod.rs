@@ -3,6 +3,7 @@
 //! A review is of the change from one commit to another, so it covers a span of commits as a whole.
 //! The first half of a reviewed branch is not covered.
 
+mod origin;
 mod reviews;
 mod span;
 
@@ -11,6 +12,7 @@ use std::{
     rc::Rc,
 };
 
+pub use origin::{Origin, Tracer};
 pub use reviews::{Approval, Opinion};
 
 use super::prints;

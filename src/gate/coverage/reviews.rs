@@ -18,6 +18,7 @@ pub struct Case {
 }
 
 /// One verdict on a whole change.
+#[derive(Clone)]
 pub struct Opinion {
     pub case: Rc<Case>,
     /// The event that published it.
@@ -62,7 +63,7 @@ impl Case {
         })
     }
 
-    fn opinions(self: &Rc<Self>) -> impl Iterator<Item = Opinion> {
+    pub(super) fn opinions(self: &Rc<Self>) -> impl Iterator<Item = Opinion> {
         self.publications().filter_map(|(event, turn, publication)| {
             let ((review, (head, tree)), seen) = (publication.reviewed()?, &publication.snapshot);
             Some(Opinion {
@@ -100,7 +101,7 @@ impl<'r> Archive<'r> {
     }
 
     /// None for each delegation that cannot be read.
-    fn cases(&mut self, key: Key<'_>) -> Result<Vec<Option<Rc<Case>>>> {
+    pub(super) fn cases(&mut self, key: Key<'_>) -> Result<Vec<Option<Rc<Case>>>> {
         let mut found = Vec::new();
         for place in self.ledger.lookup(key)? {
             if !self.cases.contains_key(&place) {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt::Display};
 
 use crate::{
     base::{Oid, text},
-    protocol::{Coverage, Delegation, Event, Fact, Identity, Publication, Role, Turn, TurnRef, Witness},
+    protocol::{Coverage, Delegation, DelegationId, Event, Fact, Identity, Publication, Role, Turn, TurnRef, Witness},
 };
 
 pub type Lines = BTreeMap<Oid, Vec<String>>;
@@ -33,6 +33,12 @@ pub fn recent_lines(delegation: &Delegation, events: &[Event]) -> Lines {
 fn line(delegation: &Delegation, commit: Oid, seq: u64, kind: &str, fields: &[String]) -> String {
     let (story, id) = (field("story", &delegation.story), &delegation.id);
     format!("{kind} {story} {} commit={commit} delegation={id} event={seq}", fields.join(" "))
+}
+
+/// The delegation and the event that a line ends with.
+pub fn cited(line: &str) -> Option<(DelegationId, u64)> {
+    let (id, seq) = line.rsplit_once(" delegation=")?.1.split_once(" event=")?;
+    Some((id.parse().ok()?, seq.parse().ok()?))
 }
 
 /// Says that a turn's review also covers `commit`, which it never saw.

@@ -4,7 +4,7 @@ mod lines;
 
 use std::collections::BTreeSet;
 
-pub use lines::{Lines, covering_line, lines, recent_lines};
+pub use lines::{Lines, cited, covering_line, lines, recent_lines};
 
 use super::{Ledger, NOTES_REF, describe};
 use crate::{

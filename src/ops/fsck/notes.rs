@@ -28,7 +28,7 @@ pub fn compare(ledger: Ledger<'_>, unread: &[DelegationId]) -> Result<Comparison
         }
     }
     for (commit, lines) in &mut stray {
-        lines.retain(|line| match cited(line) {
+        lines.retain(|line| match notes::cited(line) {
             Some((id, _)) if unread.contains(&id) => false,
             Some((id, seq)) => !ledger.find(&id).ok().flatten().is_some_and(|place| {
                 ledger
@@ -40,12 +40,6 @@ pub fn compare(ledger: Ledger<'_>, unread: &[DelegationId]) -> Result<Comparison
     }
     [&mut missing, &mut stray].into_iter().for_each(|lines| lines.retain(|_, lines| !lines.is_empty()));
     Ok(Comparison { missing, stray })
-}
-
-/// The delegation and the event that a line ends with.
-fn cited(line: &str) -> Option<(DelegationId, u64)> {
-    let (id, seq) = line.rsplit_once(" delegation=")?.1.split_once(" event=")?;
-    Some((id.parse().ok()?, seq.parse().ok()?))
 }
 
 /// Whether `verify --annotate` could have written the line.

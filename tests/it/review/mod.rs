@@ -1,5 +1,6 @@
 //! The commands for people who review and install.
 
+mod blame;
 mod board;
 mod hostile;
 mod metrics;
