@@ -22,6 +22,9 @@ pub use token::Token;
 /// The name for hooks, briefs and suggested commands: git-extras also ships a `git-delta`.
 pub const PROGRAM: &str = "git-delta-team";
 
+/// The name that makes `git delta` work.
+pub const SHORT_PROGRAM: &str = "git-delta";
+
 /// Stores a type as the string that its `Display` and `FromStr` agree on.
 macro_rules! serde_as_text {
     ($type:ty) => {

@@ -55,6 +55,7 @@ pub enum Token {
     RoleWriteViolation,
     RoutesMissing,
     ScopeExceeded,
+    SetupFaulty,
     SignatureMissing,
     StageOutOfOrder,
     TaskCycle,

@@ -2,9 +2,11 @@
 
 mod crew;
 mod guard;
+mod manual;
 mod output;
 mod review;
 mod text;
+mod upkeep;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -20,21 +22,19 @@ use output::Output;
 ///
 /// It never starts an agent. Start with `prepare`, `plan start` or `crew open`, then do what `next` says.
 #[derive(Parser)]
-#[command(name = PROGRAM, version, args_override_self = true, after_help = EXIT_CODES)]
+#[command(name = PROGRAM, version, args_override_self = true)]
 struct Cli {
     /// Print exactly one JSON object, on success and on failure
-    #[arg(long, global = true, help_heading = "Global options")]
+    #[arg(long, global = true, display_order = 900)]
     json: bool,
     /// Run as if started in this folder
-    #[arg(short = 'C', global = true, value_name = "FOLDER", help_heading = "Global options")]
+    #[arg(short = 'C', global = true, value_name = "FOLDER", display_order = 900)]
     start_in: Option<PathBuf>,
     #[command(subcommand)]
     command: Command,
 }
 
-const EXIT_CODES: &str =
-    "Exit status: 0 done or allowed; 1 the protocol says no; 2 bad usage or input; 3 could not tell.";
-
+/// In the order of the help, whose groups are in `manual`.
 #[derive(clap::Subcommand)]
 enum Command {
     /// Start a team delivery of a story
@@ -66,11 +66,11 @@ enum Command {
     Conclude(ops::conclude::Request),
     /// End a dead holder's delegation as abandoned
     Recover(ops::recover::Request),
-    /// For a role: print its brief
+    /// Print a role's brief
     Brief(ops::brief::Request),
-    /// For a role: `validate` as a dry run that writes nothing
+    /// Run `validate` as a dry run that writes nothing
     Check(ops::validate::Request),
-    /// For a role: run a command, and record its result with the tree that it ran on
+    /// Run a command, and record its result with the tree that it ran on
     Witness(ops::witness::Request),
     /// Show where a delegation stands
     Status(ops::status::Request),
@@ -91,22 +91,30 @@ enum Command {
     /// Run a git hook's or an agent host's check
     #[command(subcommand)]
     Hook(Hook),
-    /// Serve the commands as MCP tools, over standard input and output
-    Mcp,
     /// Hold a range of commits against the record: its violations, and the reviews that cover it
     Verify(ops::verify::Request),
     /// Replay the whole record, and check its digests, leases, notes and signatures
     Fsck(ops::fsck::Request),
     /// Join this clone's ledger and notes with the remote's, and publish them
     Sync(ops::sync::Request),
-    /// Install the git hooks, beside any that are there
+    /// Set up the git hooks, an agent host, a team's remote or a CI job
     Init(ops::init::Request),
-    /// Remove the git hooks, and keep the ledger
+    /// Remove what `init` has set up, and keep the ledger
     Uninstall(ops::init::Request),
+    /// Check the installation and this clone, and print the mend for each fault
+    Doctor(ops::doctor::Request),
+    /// List or remove the frames, worktrees and local refs of delegations that ended long ago
+    Prune(ops::prune::Request),
     /// Choose a model for each role
     Resolve(ops::resolve::Request),
     /// Run a whole delivery with scripted roles in a scratch repository
     Demo(ops::demo::Request),
+    /// Serve the commands as MCP tools, over standard input and output
+    Mcp,
+    /// Print a completion script, which also works after `git delta`
+    Completions(manual::completions::Request),
+    /// Print the man page, or install one for each command
+    Man(ops::man::Request),
 }
 
 #[derive(clap::Subcommand)]
@@ -135,6 +143,7 @@ pub fn main() -> ExitCode {
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
         Err(error) => {
+            let error = manual::documented().try_get_matches_from(&arguments).err().unwrap_or(error);
             return unparsed(&error, arguments.iter().take_while(|word| *word != "--").any(|word| word == "--json"));
         }
     };
@@ -183,6 +192,10 @@ pub fn main() -> ExitCode {
         Command::Sync(request) => out.finish(ops::sync::run(request)),
         Command::Init(request) => out.finish(ops::init::init(request)),
         Command::Uninstall(request) => out.finish(ops::init::uninstall(request)),
+        Command::Doctor(request) => upkeep::doctor(request, &out),
+        Command::Prune(request) => out.finish(ops::prune::run(request)),
+        Command::Completions(request) => out.finish(manual::completions::run(request)),
+        Command::Man(request) => out.finish(ops::man::run(request, &manual::pages::all())),
         Command::Resolve(request) => out.finish(ops::resolve::run(request)),
         Command::Demo(request) => out.finish(ops::demo::run(request)),
     }

@@ -9,6 +9,7 @@ mod config;
 mod diff;
 mod history;
 mod ignore;
+pub mod installation;
 mod lock;
 mod lookback;
 mod notes;

@@ -56,15 +56,31 @@ impl Repo {
         claim_id(&self.git_dir().join(WORKTREE_ID), fresh)
     }
 
-    pub fn checkouts(&self) -> Vec<Checkout> {
+    fn git_dirs(&self) -> impl Iterator<Item = PathBuf> {
         let linked = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
-        let git_dirs = [self.common_dir().to_owned()].into_iter().chain(linked.map(|entry| entry.path()));
-        git_dirs.filter_map(|git_dir| Some(Checkout { id: read_id(&git_dir.join(WORKTREE_ID))?, git_dir })).collect()
+        [self.common_dir().to_owned()].into_iter().chain(linked.map(|entry| entry.path()))
+    }
+
+    /// Every worktree whose folder is there, whether or not it has held a delegation.
+    pub fn worktrees(&self) -> Vec<Repo> {
+        let mut all: Vec<_> = self.git_dirs().filter_map(|git_dir| self.open_present(&git_dir)).collect();
+        all.sort_by(|one, other| one.root().ok().cmp(&other.root().ok()));
+        all
+    }
+
+    pub fn checkouts(&self) -> Vec<Checkout> {
+        self.git_dirs()
+            .filter_map(|git_dir| Some(Checkout { id: read_id(&git_dir.join(WORKTREE_ID))?, git_dir }))
+            .collect()
     }
 
     /// None if the worktree's folder is gone.
     pub fn open_checkout(&self, checkout: &Checkout) -> Option<Repo> {
-        let repo = Repo::open_git_dir(&checkout.git_dir).ok()?;
+        self.open_present(&checkout.git_dir)
+    }
+
+    fn open_present(&self, git_dir: &Path) -> Option<Repo> {
+        let repo = Repo::open_git_dir(git_dir).ok()?;
         repo.root().is_ok_and(|root| root.join(".git").exists()).then(|| self.alike(repo))
     }
 
@@ -86,9 +102,24 @@ impl Repo {
         there.git("read-tree").args(["--reset", "-u", "--no-recurse-submodules", "HEAD"]).run().map(|_| there)
     }
 
+    /// Git refuses if it is locked or has changes. Its branch stays.
+    pub fn remove_worktree(&self, path: &Path) -> Result<()> {
+        self.git("worktree").arg("remove").arg(path).run().map(drop)
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.git_dir().join("locked").exists()
+    }
+
+    /// Untracked files count, whatever the user's settings say.
+    pub fn has_changes(&self) -> Result<bool> {
+        let status = self.git("status").args(["--porcelain", "--untracked-files=normal", "--ignore-submodules=none"]);
+        Ok(!status.run()?.is_empty())
+    }
+
     /// Undoes `add_worktree`. Git refuses if anything was changed or committed there.
     pub fn remove_new_worktree(&self, path: &Path, branch: &str, start: Oid) -> Result<()> {
-        self.git("worktree").arg("remove").arg(path).run()?;
+        self.remove_worktree(path)?;
         self.git("update-ref").args(["-d", &format!("refs/heads/{branch}"), &start.to_string()]).run().map(drop)
     }
 

@@ -37,6 +37,10 @@ impl Pins {
         format!("{LOCAL_REFS}{id}/kept/{}", snapshot.tree.short())
     }
 
+    pub fn is_quarantine(id: &DelegationId, name: &str) -> bool {
+        name.starts_with(&format!("{LOCAL_REFS}{id}/kept/"))
+    }
+
     pub fn extend(&mut self, other: Self) {
         self.snapshots.extend(other.snapshots);
         self.refs.extend(other.refs);

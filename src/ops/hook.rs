@@ -36,7 +36,13 @@ pub struct Allowed {
     pub verdict: &'static str,
 }
 
+/// `doctor` sets this to see that a hook gets here. It can only make a hook refuse.
+pub(super) const PROBE: &str = "GIT_DELTA_PROBE";
+
 pub fn run(request: &Request) -> Result<Reply<Allowed>> {
+    if std::env::var_os(PROBE).is_some() {
+        return Err(Error::usage(format!("{PROBE} is set, so the hook stops here")).hint("Unset it."));
+    }
     let (repo, mut warnings) = (Repo::discover()?, Vec::new());
     match request {
         Request::PrePush { remote, .. } => {

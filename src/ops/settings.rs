@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    base::Result,
+    base::{Error, Result},
     git::{Pathspecs, Repo, invalid_setting as invalid},
 };
 
@@ -45,4 +45,11 @@ pub fn hash_all(repo: &Repo) -> Result<bool> {
 /// Whether roles cannot write to git, so that `validate` commits for them and takes their receipts.
 pub fn sandboxed(repo: &Repo) -> Result<bool> {
     Ok(repo.flag("delta.sandboxed")?.unwrap_or(false))
+}
+
+/// Why each setting that cannot be read is invalid.
+pub fn faults(repo: &Repo) -> impl Iterator<Item = Error> {
+    let spans = [turn_timeout(repo), lock_timeout(repo), sync_timeout(repo)].map(Result::err);
+    let others = [max_attempts(repo).err(), scratch(repo).err(), hash_all(repo).err(), sandboxed(repo).err()];
+    spans.into_iter().chain(others).flatten()
 }

@@ -97,7 +97,7 @@ fn silent_hosts(repo: &Repo) -> Vec<String> {
 }
 
 /// Frames in this worktree that the ledger knows nothing of, among the first `limit`.
-fn stray_frames(ledger: Ledger<'_>, limit: usize) -> Result<Vec<StrayFrame>> {
+pub(super) fn stray_frames(ledger: Ledger<'_>, limit: usize) -> Result<Vec<StrayFrame>> {
     let Ok(root) = ledger.repo.root() else { return Ok(Vec::new()) };
     let mut strays = Vec::new();
     for id in Frame::ids_in(root).take(limit) {

@@ -25,6 +25,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Request {
+    /// The member
     name: MemberName,
     #[command(flatten)]
     child: attest::Child,

@@ -15,6 +15,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Request {
+    /// The member
     name: MemberName,
     #[command(flatten)]
     writing: Writing,

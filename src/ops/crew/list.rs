@@ -12,6 +12,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Peek {
+    /// The member
     name: MemberName,
     #[command(flatten)]
     target: Target,

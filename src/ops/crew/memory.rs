@@ -21,7 +21,9 @@ use crate::{
 pub enum TaskRequest {
     /// Add a task
     Add {
+        /// The task's id
         id: Name,
+        /// What is to be done
         #[arg(long, value_name = "TEXT")]
         title: Reason,
         /// The task that it is part of, which then waits for it
@@ -40,6 +42,7 @@ pub enum TaskRequest {
     List(Target),
     /// Mark a task as done by the supervisor
     Done {
+        /// The task's id
         id: Name,
         #[command(flatten)]
         writing: Writing,
@@ -48,6 +51,7 @@ pub enum TaskRequest {
 
 #[derive(clap::Args)]
 pub struct Decide {
+    /// What was decided
     title: Reason,
     /// Why
     #[arg(long, value_name = "TEXT")]

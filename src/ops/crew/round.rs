@@ -29,7 +29,7 @@ pub struct Asking {
     #[arg(long, value_name = "PATH", value_parser = |path: &str| Ok::<_, String>(PathBuf::from(path)))]
     pub(super) report_file: Option<PathBuf>,
     /// The agents that the host lists now
-    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     live: Option<Vec<String>>,
     /// The supervisor's session now
     #[arg(long, value_name = "SESSION")]
@@ -40,6 +40,7 @@ pub struct Asking {
 
 #[derive(clap::Args)]
 pub struct Next {
+    /// The member
     name: MemberName,
     /// Its next brief; earlier ones are not sent again
     #[arg(long, value_name = "FILE")]
@@ -50,6 +51,7 @@ pub struct Next {
 
 #[derive(clap::Args)]
 pub struct Correct {
+    /// The member
     name: MemberName,
     /// What to change in its current brief
     #[arg(long, value_name = "FILE")]

@@ -35,6 +35,7 @@ pub struct Request {
     /// Its brief
     #[arg(long, value_name = "FILE", required_unless_present = "review")]
     brief_file: Option<PathBuf>,
+    /// The model to ask the host for
     #[arg(long)]
     model: Option<Name>,
     /// Let it change these paths [default: it is read-only]
@@ -46,6 +47,7 @@ pub struct Request {
     /// The task that it works on
     #[arg(long, value_name = "ID")]
     task: Option<Name>,
+    /// How the host runs it
     #[arg(long, default_value = "subagent")]
     mode: Mode,
     /// Why the mode is fork

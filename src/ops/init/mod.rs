@@ -1,6 +1,7 @@
 //! Installs the git hooks and the agent hosts' files beside whatever is there, and removes them.
 
 mod hosts;
+pub(super) mod probe;
 mod script;
 mod team;
 
@@ -16,6 +17,8 @@ use crate::{
 };
 use hosts::{Hosts, Plan};
 use script::Script;
+
+pub(super) use script::is_executable;
 
 const HOOKS: [(&str, &str); 3] = [
     ("pre-push", include_str!("../../../hooks/pre-push.sh")),

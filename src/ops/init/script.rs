@@ -39,6 +39,12 @@ impl Script {
         self.text().is_some_and(|text| split(&text).is_some()) && (self.is_sourced || is_executable(&self.path))
     }
 
+    /// Whether no command comes before our lines.
+    pub fn is_first(&self) -> bool {
+        let is_idle = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
+        self.text().is_some_and(|text| split(&text).is_some_and(|(before, _)| before.lines().all(is_idle)))
+    }
+
     /// Returns whether anything changed.
     pub fn install(&self, lines: &str, is_dry: bool) -> Result<bool> {
         let text = self.text();
@@ -123,11 +129,11 @@ pub fn write(path: &Path, text: &str, mode: u32) -> std::io::Result<()> {
 }
 
 #[cfg(unix)]
-fn is_executable(path: &Path) -> bool {
+pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o111 != 0)
 }
 
 #[cfg(not(unix))]
-fn is_executable(path: &Path) -> bool {
+pub fn is_executable(path: &Path) -> bool {
     path.is_file()
 }

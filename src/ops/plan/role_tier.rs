@@ -16,6 +16,7 @@ pub struct Request {
     /// The task's tier
     #[arg(long, value_name = "TIER", ignore_case = true)]
     implementer: Tier,
+    /// A plan's role
     #[arg(long)]
     role: Role,
     /// The fixer's round

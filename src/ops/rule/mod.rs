@@ -28,6 +28,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Request {
+    /// The judgement
     decision: Decision,
     /// With `park`: the findings
     #[arg(value_name = "FINDING", required_if_eq("decision", "park"))]

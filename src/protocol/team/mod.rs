@@ -58,7 +58,7 @@ pub enum Topology {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Profile {
-    /// The builder alone; ends labelled "not evaluated"
+    /// The builder alone; ends labelled as not evaluated
     Standard,
     /// Builder, then evaluator
     Verified,

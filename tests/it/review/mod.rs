@@ -2,8 +2,11 @@
 
 mod blame;
 mod board;
+mod doctor;
 mod hostile;
+mod manual;
 mod metrics;
+mod prune;
 mod report;
 
 use crate::support::{Json, Repo};
