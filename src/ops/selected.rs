@@ -57,6 +57,10 @@ impl Target {
     }
 }
 
+pub fn holds_open_delegation(ledger: Ledger<'_>) -> Result<bool> {
+    Target::default().locate(ledger)?.map_or(Ok(false), |place| ledger.is_leased(&place))
+}
+
 /// What to do in a worktree that has no delegation.
 pub fn nothing_here(ledger: Ledger<'_>) -> Result<Next> {
     Ok(match ledger.leases()?.len() {

@@ -6,9 +6,11 @@ use super::{Check, Topic};
 use crate::{
     base::{PROGRAM, Result, text},
     git::Repo,
+    ledger::Ledger,
     ops::{
         host::{self, Setup},
         init::probe::{self, Firing},
+        selected::holds_open_delegation,
     },
 };
 
@@ -33,10 +35,11 @@ fn in_sites(sites: &[Repo], is_on_path: bool, fix: bool) -> Result<Check> {
         0 => first,
         others => format!("{first} and {}", text::count(others, "more worktree")),
     };
+    let is_watched = is_watched(sites)?;
     let (mut firing, mut is_fixed) = (Firing::Proved, false);
     for site in sites {
         let mut found = probe::firing(site, is_on_path)?;
-        if fix && found == Firing::Missing {
+        if fix && !is_watched && found == Firing::Missing {
             probe::install_hooks(site)?;
             (found, is_fixed) = (probe::firing(site, is_on_path)?, true);
         }
@@ -54,7 +57,12 @@ fn in_sites(sites: &[Repo], is_on_path: bool, fix: bool) -> Result<Check> {
         ),
         Firing::Missing => topic.problem(
             format!("They are missing or outdated in {place}, so a violation can be pushed from there."),
-            format!("Run `{init}`, or `{PROGRAM} doctor --fix`."),
+            match is_watched {
+                true => {
+                    format!("Once its delegation has ended, run `{init}`. Now the write gate would see that change.")
+                }
+                false => format!("Run `{init}`, or `{PROGRAM} doctor --fix`."),
+            },
         ),
         Firing::Manual => topic.problem(
             format!("They are missing in {place}, where lefthook or your global git config keeps the hooks."),
@@ -64,6 +72,17 @@ fn in_sites(sites: &[Repo], is_on_path: bool, fix: bool) -> Result<Check> {
             topic.problem(format!("They do not fire in {place}: {why}."), "Mend that, then repeat the command.")
         }
     })
+}
+
+/// Whether their hooks folder lies among the files of an open delegation.
+fn is_watched(sites: &[Repo]) -> Result<bool> {
+    let folder = sites[0].hooks_folder()?;
+    let is_inside = |site: &&Repo| site.root().is_ok_and(|root| folder.starts_with(root));
+    let Some(site) = sites.iter().rfind(is_inside).filter(|site| !folder.starts_with(site.common_dir())) else {
+        return Ok(false);
+    };
+    // The other checks name a ledger that cannot be read.
+    Ok(Ledger::open(site).and_then(holds_open_delegation).unwrap_or(true))
 }
 
 pub fn of_hosts(repo: &Repo) -> Vec<Check> {

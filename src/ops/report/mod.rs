@@ -10,7 +10,12 @@ use std::{
 
 use serde::Serialize;
 
-use super::{Reply, Target, now, period::Period, selected::Selected, settings};
+use super::{
+    Reply, Target, now,
+    period::Period,
+    selected::{Selected, holds_open_delegation},
+    settings,
+};
 use crate::{
     base::{Action, CommandLine, Error, IoContext, Result, Token},
     git::{FRAMES, Repo},
@@ -159,8 +164,7 @@ fn deliver(ledger: Ledger<'_>, request: &Request, content: String) -> Result<(De
     fs::write(file, content).cannot("write", file)?;
     let (file, root) = (file.canonicalize().unwrap_or(file.into()), ledger.repo.root().ok());
     let is_watched = root.is_some_and(|root| file.starts_with(root) && !file.starts_with(root.join(FRAMES)));
-    let is_held = Target::default().locate(ledger)?.map_or(Ok(false), |place| ledger.is_leased(&place))?;
-    let warning = (is_watched && is_held).then(|| {
+    let warning = (is_watched && holds_open_delegation(ledger)?).then(|| {
         format!(
             "{} lies in the worktree of an open delegation. Unless git ignores it, move it out, or into {FRAMES}/, \
              before the write gate takes it for a change.",

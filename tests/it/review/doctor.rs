@@ -56,6 +56,11 @@ fn hooks_are_checked_in_each_worktree_and_fixed_with_none_of_the_users_run() {
     let before = repo.delta("doctor").fails(1, "setup_faulty");
     assert_has(&topic(&before, "hooks"), &["ok: They fire in", "problem: They are missing", "/second init`"]);
 
+    let second = repo.at("../second");
+    let (id, files) = (second.ok("prepare US-7").text("delegationId").to_owned(), second.state());
+    assert_has(&topic(&repo.delta("doctor --fix").fails(1, "setup_faulty"), "hooks"), &["the write gate would see"]);
+    assert_eq!(second.state(), files);
+    second.recover(&id);
     assert_has(&topic(&repo.ok("doctor --fix"), "hooks"), &["fixed: They fire in"]);
     assert_eq!(topic(&repo.ok("doctor"), "hooks").matches("ok: They fire").count(), 2);
     repo.sh("sed -i '1a touch ~/ran; exit 0' .githooks/pre-push");
