@@ -2,7 +2,7 @@
 
 use std::{
     ffi::OsStr,
-    io::{self, Read, Write},
+    io::{self, BufRead, Read, Write},
     path::Path,
     process::{Command, Output, Stdio},
     sync::mpsc,
@@ -152,11 +152,32 @@ impl Git {
     }
 
     pub fn output(mut self) -> Result<Output> {
-        self.communicate().map_err(|cause| match cause.kind() {
+        self.communicate().map_err(|cause| self.not_run(&cause))
+    }
+
+    /// Gives `take` each line of standard output as it comes. Git does not wait for it, and gets no input.
+    pub fn each_line(mut self, mut take: impl FnMut(&[u8])) -> Result<Output> {
+        let mut child = self.command.stdin(Stdio::null()).spawn().map_err(|cause| self.not_run(&cause))?;
+        let (stdout, (sender, lines)) = (child.stdout.take(), mpsc::channel());
+        let output = std::thread::scope(|threads| {
+            let read = move || {
+                let lines = stdout.into_iter().flat_map(|pipe| io::BufReader::new(pipe).split(b'\n'));
+                lines.map_while(io::Result::ok).try_for_each(|line| sender.send(line))
+            };
+            threads.spawn(read);
+            let end = threads.spawn(|| child.wait_with_output());
+            lines.iter().for_each(|line| take(&line));
+            super::joined(end)
+        });
+        output.map_err(|cause| self.not_run(&cause))
+    }
+
+    fn not_run(&self, cause: &io::Error) -> Error {
+        match cause.kind() {
             io::ErrorKind::TimedOut => Error::new(Token::GitFailed, format!("`git {}` {cause}", self.verb)),
             _ => Error::new(Token::GitFailed, format!("cannot run git: {cause}"))
                 .hint("Put git 2.39 or later on the PATH."),
-        })
+        }
     }
 
     fn communicate(&mut self) -> io::Result<Output> {

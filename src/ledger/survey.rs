@@ -26,11 +26,7 @@ impl Ledger<'_> {
     }
 
     /// Splits `items` among threads, each with this ledger in a repository of its own.
-    pub fn in_shares<I: Sync, T: Send>(
-        &self,
-        items: &[I],
-        work: impl Fn(Ledger<'_>, &[I]) -> T + Sync,
-    ) -> Result<Vec<T>> {
+    fn in_shares<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(Ledger<'_>, &[I]) -> T + Sync) -> Result<Vec<T>> {
         /// Opening the repository again costs about as much as reading this many delegations.
         const MIN_SHARE: usize = 16;
         /// Each has caches of its own.

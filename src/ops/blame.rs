@@ -1,10 +1,6 @@
 //! For each line of a file: who wrote it, and how it was reviewed.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::{collections::BTreeMap, path::PathBuf, rc::Rc};
 
 use serde::{Serialize, Serializer};
 
@@ -38,69 +34,68 @@ pub struct Line {
     /// None for a line that is not committed yet.
     pub commit: Option<Oid>,
     #[serde(flatten, serialize_with = "in_place")]
-    pub origin: Arc<Origin>,
+    pub origin: Rc<Origin>,
     pub text: String,
 }
 
-fn in_place<S: Serializer>(origin: &Arc<Origin>, to: S) -> Result<S::Ok, S::Error> {
+fn in_place<S: Serializer>(origin: &Rc<Origin>, to: S) -> Result<S::Ok, S::Error> {
     Origin::serialize(origin, to)
 }
 
-type Origins = BTreeMap<Oid, Arc<Origin>>;
-
 pub fn run(Request { file, lines }: &Request) -> Result<Reply<Blame>> {
     let repo = Repo::discover()?;
-    let (ledger, lines) = (Ledger::open(&repo)?, repo.blame(file, lines)?);
-    let mut commits = BTreeSet::from_iter(lines.iter().filter_map(|line| line.commit));
+    let ledger = Ledger::open(&repo)?;
+    let (mut inquiry, mut traced) = (Inquiry::new(ledger)?, Vec::new());
+    let lines = repo.blame(file, lines, |commit| traced.push((commit, inquiry.trace(commit))))?;
+    let mut origins = BTreeMap::new();
+    for (commit, origin) in traced {
+        origins.extend(origin?.map(|origin| (commit, Rc::new(origin))));
+    }
     let mut warnings = Vec::from_iter(no_ledger(ledger)?);
-    // Git gives all older lines to the commit at which history is cut.
-    if repo.is_shallow() && commits.extract_if(.., |commit| repo.is_cut_at(*commit)).count() > 0 {
-        warnings.push("This clone is shallow, so older lines are ?. `git fetch --unshallow` gets the rest.".into());
-    }
-    let commits = Vec::from_iter(commits);
-    let (mut origins, mut unreadable) = (Origins::new(), BTreeSet::new());
-    for traced in ledger.in_shares(&commits, by_id)? {
-        let (found, failures) = traced?;
-        origins.extend(found);
-        unreadable.extend(failures.iter().map(Error::to_string));
-    }
-    origins.extend(squashes(ledger, commits.iter().filter(|commit| !origins.contains_key(commit)))?);
-    warnings.extend(unreadable);
+    let shallow = "This clone is shallow, so older lines are ?. `git fetch --unshallow` gets the rest.";
+    warnings.extend(inquiry.has_met_cut.then(|| shallow.into()));
+    warnings.extend(inquiry.tracer.unreadable().iter().map(Error::to_string));
 
-    let unknown = Arc::default();
+    let unknown = Rc::default();
     let lines = lines.into_iter().map(|blamed| Line {
         line: blamed.number,
         commit: blamed.commit,
-        origin: Arc::clone(blamed.commit.and_then(|commit| origins.get(&commit)).unwrap_or(&unknown)),
+        origin: Rc::clone(blamed.commit.and_then(|commit| origins.get(&commit)).unwrap_or(&unknown)),
         text: blamed.text,
     });
     Ok(Reply { warnings, ..Reply::plain(Blame { lines: lines.collect(), identity_provenance: "host-attested" }) })
 }
 
-fn by_id(ledger: Ledger<'_>, commits: &[Oid]) -> Result<(Origins, Vec<Error>)> {
-    let (mut tracer, mut origins) = (Tracer::new(ledger)?, Origins::new());
-    for &commit in commits {
-        origins.extend(tracer.by_id(commit)?.map(|origin| (commit, Arc::new(origin))));
-    }
-    Ok((origins, tracer.unreadable()))
+struct Inquiry<'r> {
+    repo: &'r Repo,
+    tracer: Tracer<'r>,
+    /// How many more commits may be compared by content. That costs more than blaming them does.
+    comparisons: usize,
+    has_met_cut: bool,
 }
 
-/// Comparing by content costs more than blaming does, so it is done for the newest commits only.
-fn squashes<'a>(ledger: Ledger<'_>, unknown: impl Iterator<Item = &'a Oid>) -> Result<Origins> {
-    const COMMITS: usize = 16;
-    const FILES: usize = 200;
-    let (repo, mut origins) = (ledger.repo, Origins::new());
-    if !ledger.has(Key::CHANGES)? {
-        return Ok(origins);
+impl<'r> Inquiry<'r> {
+    fn new(ledger: Ledger<'r>) -> Result<Self> {
+        const COMPARISONS: usize = 16;
+        let comparisons = if ledger.has(Key::CHANGES)? { COMPARISONS } else { 0 };
+        Ok(Self { repo: ledger.repo, tracer: Tracer::new(ledger)?, comparisons, has_met_cut: false })
     }
-    let mut newest = unknown.map(|commit| Ok((repo.header(*commit)?, *commit))).collect::<Result<Vec<_>>>()?;
-    newest.sort_by_key(|(header, _)| std::cmp::Reverse(header.seconds));
-    let mut tracer = Tracer::new(ledger)?;
-    for (header, commit) in newest.into_iter().take(COMMITS) {
-        let [parent] = header.parents[..] else { continue };
-        if repo.changes(repo.tree_of(parent)?, repo.tree_of(commit)?)?.len() <= FILES {
-            origins.extend(tracer.by_content(commit)?.map(|origin| (commit, Arc::new(origin))));
+
+    fn trace(&mut self, commit: Oid) -> Result<Option<Origin>> {
+        const MAX_FILES: usize = 200;
+        let repo = self.repo;
+        // Git gives all older lines to the commit at which history is cut.
+        if repo.is_cut_at(commit) {
+            self.has_met_cut = true;
+            return Ok(None);
         }
+        let origin = self.tracer.by_id(commit)?;
+        if origin.is_some() || self.comparisons == 0 {
+            return Ok(origin);
+        }
+        self.comparisons -= 1;
+        let [parent] = repo.header(commit)?.parents[..] else { return Ok(None) };
+        let is_small = repo.changes(repo.tree_of(parent)?, repo.tree_of(commit)?)?.len() <= MAX_FILES;
+        if is_small { self.tracer.by_content(commit) } else { Ok(None) }
     }
-    Ok(origins)
 }

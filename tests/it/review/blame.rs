@@ -121,6 +121,25 @@ fn a_shallow_clone_gives_no_older_line_to_the_role_that_wrote_its_first_commit()
 }
 
 #[test]
+fn commits_numbers_and_text_are_gits_own_for_a_clean_file_and_a_changed_one() {
+    let repo = delivered();
+    for edit in ["sed -i '3d;7s/.*/seven/' src/lib.txt && git commit -qam edit", "sed -i '1d;9s/.*/nine/' src/lib.txt"]
+    {
+        repo.sh(edit);
+        let blame = repo.ok("blame src/lib.txt");
+        let ours = blame["lines"].as_array().unwrap().iter().map(|line| {
+            format!(
+                "{:.8} {}) {}",
+                line["commit"].as_str().unwrap_or("00000000"),
+                line["line"],
+                line["text"].as_str().unwrap()
+            )
+        });
+        assert_eq!(Vec::from_iter(ours).join("\n"), repo.sh("git blame --root -s --abbrev=7 src/lib.txt | tr -s ' '"));
+    }
+}
+
+#[test]
 fn bad_input_is_refused_and_odd_files_are_shown_safely() {
     let repo = Repo::new();
     for (line, token) in
