@@ -17,11 +17,13 @@ MAIN = "supervisor"
 class Host(ABC):
     name: str
     shows_roles = True
+    hooks_compaction = True
     is_sandboxed = False
     supervises_by_shell = False
 
     @abstractmethod
-    def run(self, address: str, prompt: str) -> None: ...
+    def run(self, address: str, prompt: str) -> None:
+        """Gives the prompt to two sessions, one after the other."""
 
     @abstractmethod
     def hear(self, headers: dict[str, str], request: Json) -> Heard: ...
@@ -45,8 +47,8 @@ class Host(ABC):
     def finish(self, text: str) -> Step:
         return Step(text=text)
 
-    def forget(self) -> Step:
-        """The step after which the supervisor's context is gone."""
+    def compact(self) -> Step:
+        """The step after which the supervisor's context is compacted."""
         return Step(text="Pausing here.")
 
     def start(self, command: list[str], environment: dict[str, str]) -> None:
@@ -82,8 +84,9 @@ class Claude(Host):
             "git-delta-team conclude",
         ]
         approved = ["mcp__delta__prepare", *(f"Bash({command}:*)" for command in commands)]
-        for words, flag in [(prompt, "--session-id"), ("/compact", "--resume"), ("Carry on.", "--resume")]:
-            command = ["/opt/hosts/@anthropic-ai/claude-code-linux-x64/claude", "-p", words, flag, session]
+        resumed = ["--resume", session]
+        for words in [[prompt, "--session-id", session], ["/compact", *resumed], ["Carry on.", *resumed], [prompt]]:
+            command = ["/opt/hosts/@anthropic-ai/claude-code-linux-x64/claude", "-p", *words]
             self.start(command + ["--permission-mode", "acceptEdits", "--allowedTools", *approved], environment)
 
     def hear(self, headers: dict[str, str], request: Json) -> Heard:
@@ -146,9 +149,9 @@ class Codex(Host):
         """)
         program = "/opt/hosts/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex"
         # A user approves the hooks in /hooks, which a headless run does not have.
-        self.start(
-            [program, "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", prompt], {"KEY": "dummy"}
-        )
+        command = [program, "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", prompt]
+        for _ in range(2):
+            self.start(command, {"KEY": "dummy"})
 
     def hear(self, headers: dict[str, str], request: Json) -> Heard:
         turn = json.loads(headers["x-codex-turn-metadata"])
@@ -191,13 +194,14 @@ class Codex(Host):
         yield Step(call["tool"], call["arguments"])
         yield Step("wait_agent", {"timeout_ms": 300_000})
 
-    def forget(self) -> Step:
+    def compact(self) -> Step:
         return Step("exec", text="text('')", fills_context=True)
 
 
 class Gemini(Host):
     name = "gemini"
     shows_roles = False
+    hooks_compaction = False
 
     def run(self, address: str, prompt: str) -> None:
         home = Path.home() / ".gemini"
@@ -219,9 +223,8 @@ class Gemini(Host):
         command = shlex.split(
             "node /opt/hosts/@google/gemini-cli/bundle/gemini.js -m gemini-2.5-pro --approval-mode yolo -p"
         )
-        # No hook follows its compaction, so a new session stands in for that.
-        for words in [prompt, "Carry on."]:
-            self.start(command + [words], environment)
+        for _ in range(2):
+            self.start(command + [prompt], environment)
 
     def hear(self, headers: dict[str, str], request: Json) -> Heard:
         is_child = "complete_task" in strings(request.get("tools"))

@@ -16,6 +16,7 @@ from hosts import MAIN, REPO, Claude, Codex, Gemini, Host
 from model import Heard, Json, Model, Script, Step
 
 SECRET = "said-only-to-the-supervisor"
+PAUSE = "Ending this session."
 CHECK = "grep -q hello greeting.txt"
 EVIDENCE = "Commits: see the range\nCommands: the check\nEvidence: it passes\nLimitations: none\n"
 EVALUATION = "Inputs checked: all\nRationale: it greets\nRecommendation: merge\n"
@@ -65,7 +66,8 @@ class Delivery:
             refusal = envelope((yield host.shell("git-delta-team prepare US-7 --json")))
             self.expect("the sandboxed shell is refused, and told the route", refusal["error"] == "git_read_only")
         yield host.write(".delta/spec.md", "Greet the user.\n")
-        started = envelope((yield host.tool("prepare", {"story": "US-7", "spec": ".delta/spec.md", "check": [CHECK]})))
+        story = {"story": "US-7", "spec": ".delta/spec.md", "check": [CHECK], "allow": ["greeting.txt"]}
+        started = envelope((yield host.tool("prepare", story)))
         self.expect("the MCP server starts the delegation", started["ok"])
 
         step = started["next"]
@@ -79,13 +81,17 @@ class Delivery:
                 step = (yield from self.follow("git-delta-team next"))["next"]
             elif answer.get("error") == "role_write_violation":
                 self.expect("the gate catches the evaluator's shell write", answer["paths"] == ["sneaked.txt"])
-            elif answer["ok"] and answer.get("role") == "builder":
-                heard = yield host.forget()
-                self.expect("the old context is gone", "execute-evidence.md" not in heard.everything)
-                step = {"action": "?", "command": find(r"Next: (git-delta-team dispatch[^\n]*)", heard.everything)}
-                self.expect(
-                    "the state comes back", f"You supervise delegation {started['delegationId']}" in heard.everything
-                )
+                step = self.remember("in a new session", (yield Step(text=PAUSE)), started, lost=PAUSE)
+            elif answer["ok"] and answer.get("role") == "builder" and host.hooks_compaction:
+                step = self.remember("after compaction", (yield host.compact()), started, lost="execute-evidence.md")
+
+    def remember(self, when: str, heard: Heard, started: Json, lost: str) -> Json:
+        """The next step, as a supervisor that has lost its context learns it from the hook."""
+        self.expect(f"the old context is gone {when}", lost not in heard.everything)
+        self.expect(
+            f"the state comes back {when}", f"You supervise delegation {started['delegationId']}" in heard.everything
+        )
+        return {"action": "?", "command": find(r"Next: (git-delta-team [^\n]*)", heard.everything)}
 
     def child(self, heard: Heard) -> Script:
         host = self.host
@@ -106,6 +112,14 @@ class Delivery:
                 self.expect("a child that stops with no report is asked for it", report in asked.result)
             yield host.write(report, "Add greeting.txt.\n")
         elif role == "builder":
+            if host.shows_roles:
+                denial = (yield host.write("outside.txt", "x\n")).result
+                self.expect(
+                    "the builder's write outside its scope is denied",
+                    "may change only" in denial and not (REPO / "outside.txt").exists(),
+                )
+                denial = (yield host.tool("rule", {"decision": "note", "reason": "mine"})).result
+                self.expect("a role is refused the supervisor's tools", "That tool is your supervisor's" in denial)
             yield host.write("greeting.txt", "hello\n")
             yield host.shell(find(r"`(git-delta-team witness [^`]+)`", brief))
             if "You cannot commit here" not in brief:
