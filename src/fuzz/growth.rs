@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Instant};
 
 use super::{Target, mutate::MARKS};
 
-const SMALL: usize = 8 << 10;
+const SMALL: usize = 4 << 10;
 const LARGE: usize = 20 << 10;
 
 /// A seed with one word repeated in it.
@@ -15,14 +15,15 @@ struct Pump<'a> {
 }
 
 impl Pump<'_> {
-    fn seconds(&self, target: &Target, bytes: usize, tries: usize) -> f64 {
+    /// The best of three tries at reading it `count` times.
+    fn seconds(&self, target: &Target, bytes: usize, count: usize) -> f64 {
         let input = [self.before, self.word.repeat(bytes / self.word.len()).as_bytes(), self.after].concat();
-        let once = |_| {
+        let once = || {
             let began = Instant::now();
-            let _ = std::hint::black_box((target.read)(&input));
+            (0..count).for_each(|_| _ = std::hint::black_box((target.read)(&input)));
             began.elapsed().as_secs_f64()
         };
-        (0..tries).map(once).fold(f64::MAX, f64::min)
+        once().min(once()).min(once())
     }
 }
 
@@ -42,13 +43,14 @@ impl Target {
         const SUSPECTS: usize = 12;
         let seeds = (self.seeds)();
         let all = seeds.iter().flat_map(|seed| pumps(self, seed));
-        let mut timed: Vec<_> = all.map(|pump| (pump.seconds(self, SMALL, 2), pump)).collect();
+        let mut timed: Vec<_> = all.map(|pump| (pump.seconds(self, SMALL, 1), pump)).collect();
         timed.sort_by(|one, other| other.0.total_cmp(&one.0));
 
         let mut words = BTreeSet::new();
         let suspects = timed.iter().filter(|(_, pump)| words.insert(&pump.word)).take(SUSPECTS);
         let growth = suspects.map(|(_, pump)| {
-            let (usual, tenfold) = (pump.seconds(self, LARGE, 7), pump.seconds(self, 10 * LARGE, 3));
+            // Both timings are about as long, so that a busy machine disturbs them alike.
+            let (usual, tenfold) = (pump.seconds(self, LARGE, 10) / 10.0, pump.seconds(self, 10 * LARGE, 1));
             (tenfold / usual, &pump.word, tenfold * 1e3)
         });
         let (ratio, word, ms) = growth.max_by(|one, other| one.0.total_cmp(&other.0)).expect("there are seeds");

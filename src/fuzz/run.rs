@@ -46,7 +46,9 @@ impl Target {
 /// The reader's own words in an answer, without what it quotes and counts.
 fn shape(reading: &Reading) -> u64 {
     let (Ok(answer) | Err(answer)) = reading;
-    let unquoted = answer.split(['"', '`']).step_by(2);
+    let answer = answer.replace(r"\\", "").replace("\\\"", "");
+    let unquoted =
+        answer.split('"').step_by(2).flat_map(|part| part.lines()).flat_map(|line| line.split('`').step_by(2));
     let words = unquoted.flat_map(|part| part.split(|c: char| !c.is_alphanumeric()));
     let mut hasher = DefaultHasher::new();
     BTreeSet::from_iter(words.filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()))).hash(&mut hasher);

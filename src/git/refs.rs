@@ -96,7 +96,7 @@ impl Repo {
         self.sync_objects()?;
         // Git waits only a tenth of a second for a ref that `pack-refs` has locked.
         let git = self.git_with(&["core.filesRefLockTimeout=5000".into()], "update-ref");
-        lock.lending(|| git.arg("--stdin").input(script).run())?;
+        lock.lending(|| git.arg("--stdin").input(script).run()).map_err(|cause| reftable::naming_lock(self, cause))?;
         if may_need_upkeep {
             self.start_upkeep();
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Repo;
-use crate::base::{Oid, Result};
+use crate::base::{Error, Oid, Result, Token};
 
 pub(super) fn tip(repo: &Repo, name: &str) -> Result<Option<Oid>> {
     // `rev-parse` would also try `refs/heads/<name>` and the like, so it serves only for HEAD and its kin.
@@ -26,6 +26,16 @@ fn list(repo: &Repo, pattern: &str, format: &str) -> Result<BTreeMap<String, Oid
     let listing = repo.git("for-each-ref").args([&format!("--format={format}"), "--", pattern]).text()?;
     let pairs = listing.lines().filter_map(|line| line.split_once(' '));
     Ok(pairs.filter_map(|(name, id)| Some((name.to_owned(), id.parse().ok()?))).collect())
+}
+
+/// Git does not say which file is in its way. That lock is for all refs, so it is not ours to remove.
+pub(super) fn naming_lock(repo: &Repo, cause: Error) -> Error {
+    let lock = repo.common_dir().join("reftable/tables.list.lock");
+    match lock.exists() {
+        true => Error::new(Token::LedgerBusy, format!("git cannot move any ref while {} exists", lock.display()))
+            .hint("If no git command is running, delete that file. Then repeat the command."),
+        false => cause,
+    }
 }
 
 /// HEAD's reflog, oldest first, with the new id second and the message after a tab, as its file would have them.

@@ -130,6 +130,16 @@ impl Repo {
         &self.common_dir
     }
 
+    /// Briefs and events are text, and must name the worktree and its branch exactly.
+    pub fn require_utf8_names(&self) -> Result<()> {
+        let names = [self.root()?.to_string_lossy().into_owned(), self.symbolic_ref("HEAD")?.unwrap_or_default()];
+        match names.iter().find(|name| name.contains(char::REPLACEMENT_CHARACTER)) {
+            Some(name) => Err(Error::new(Token::UnsupportedRepository, format!("the name {name} is not UTF-8"))
+                .hint("Rename that folder or branch. The names of files in the worktree may be any bytes.")),
+            None => Ok(()),
+        }
+    }
+
     pub fn root(&self) -> Result<&Path> {
         self.root.as_deref().ok_or_else(|| {
             Error::new(Token::NotARepository, format!("{} has no worktree", self.git_dir.display()))

@@ -299,6 +299,7 @@ impl Launch<'_> {
         set_up: impl FnOnce(&Repo, &Capture, &mut Draft) -> Result<(Setup, Vec<Fact>)>,
     ) -> Result<Reply<Started>> {
         self.require_free(Ledger::open(&repo)?, repo.worktree_id().as_deref())?;
+        repo.require_utf8_names()?;
         let root = repo.root()?.to_owned();
         let capture = repo.capture(&sight(&policy), None)?;
         let snapshot = capture.snapshot.clone();

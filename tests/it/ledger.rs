@@ -29,7 +29,7 @@ fn of_sixteen_simultaneous_prepares_exactly_one_wins() {
 
 #[test]
 fn a_stale_lock_on_our_ref_is_cleared_and_no_other() {
-    let repo = Repo::new();
+    let repo = Repo::with_ref_files();
     repo.ok("prepare US-7");
     repo.sh("touch .git/refs/delta/ledger.lock .git/refs/heads/main.lock .git/index.lock");
     repo.ok("dispatch");

@@ -18,6 +18,12 @@ fn reftable() {
     }
     Flows::default().run(&repo);
     assert_eq!(repo.sh("find .git/refs -type f"), ".git/refs/heads", "a ref was written where git never looks");
+
+    let (ledger, lock) = (repo.ledger(), ".git/reftable/tables.list.lock");
+    repo.write(lock, "");
+    repo.delta("prepare US-8 --offline").fails(3, "ledger_busy").says(lock);
+    assert_eq!(repo.ledger(), ledger);
+    repo.sh(&format!("rm {lock} && git delta prepare US-8 --offline"));
 }
 
 #[test]
@@ -108,4 +114,14 @@ fn file_names_that_are_not_utf8() {
         ..Flows::default()
     }
     .run(&repo);
+}
+
+#[test]
+fn a_worktree_or_branch_whose_name_is_not_utf8_is_refused_by_name() {
+    let repo = Repo::new();
+    for go_there in ["git worktree add -q --detach ../$name && cd ../$name", "git switch -qc $name"] {
+        let start = format!("name=$(printf 'caf\\351'); {go_there}; git delta prepare US-7 --json");
+        repo.try_sh(&start).fails(3, "unsupported_repository").says("not UTF-8");
+    }
+    assert_eq!(repo.ledger(), "");
 }

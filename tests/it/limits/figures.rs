@@ -8,7 +8,7 @@ use std::{
 use wait4::Wait4;
 
 use super::{capped, in_a_turn, refuse_each};
-use crate::support::{Repo, evaluation, plans};
+use crate::support::{EVIDENCE, Json, Repo, Run, evaluation, plans};
 
 /// The median milliseconds of five runs, the peak in MiB, and whether it succeeded.
 fn measured(mut command: Command) -> (f64, f64, bool) {
@@ -25,10 +25,29 @@ fn measured(mut command: Command) -> (f64, f64, bool) {
 #[test]
 #[ignore = "a measurement: see docs/fuzzing.md"]
 fn refusals() {
-    refuse_each(|what, command| {
+    let print = |what: &str, command| {
         let (ms, mib, _) = measured(command);
         println!("| {what} | {ms:.0} ms | {mib:.0} MiB |");
-    });
+    };
+    refuse_each(print);
+
+    // These are just within the limit of 1 MiB, and have a fault on every line.
+    let faulty = |what, repo: &Repo, turn: Json, report: String| {
+        repo.write(turn.text("reportPath"), report);
+        Run::of(what, &mut capped(repo, "check")).fails(1, "artifact_invalid");
+        print(what, capped(repo, "check"));
+    };
+    let lines = "x\n".repeat(500_000);
+    let repo = Repo::crew("");
+    faulty("An envelope", &repo, repo.spawn("scout").ok(), format!("<RESULT>\n{lines}status: done</RESULT>"));
+    let repo = Repo::running(1, "");
+    faulty("A review", &repo, repo.advance(1).ok("dispatch"), format!("FINDINGS:\n{lines}"));
+    let repo = Repo::new();
+    repo.ok("prepare US-7 --profile verified");
+    let turn = repo.ok("dispatch");
+    repo.sh("git commit -q --allow-empty -m work");
+    let commits = String::from_iter((0..120_000).map(|n| format!("{n:07x}\n")));
+    faulty("A builder's commits", &repo, turn, format!("{EVIDENCE}Commits:\n{commits}"));
 }
 
 /// `grow` gives the input that size, and the command must accept it.

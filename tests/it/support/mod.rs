@@ -53,6 +53,11 @@ impl Repo {
         Self::nowhere().started()
     }
 
+    /// For a test of the files in which git keeps refs, unless it uses a reftable.
+    pub fn with_ref_files() -> Self {
+        Self::nowhere().with_variable("GIT_DEFAULT_REF_FORMAT", "files").started()
+    }
+
     /// Makes an empty folder what [`Self::new`] gives.
     pub fn started(self) -> Self {
         self.sh("git init -q . && git init -q --bare ../remote.git && git remote add origin ../remote.git
