@@ -64,13 +64,18 @@ pub fn plans() {
         }
         commands.into_iter().sum::<lab::Sample>()
     };
-    let runs = (0..5).map(|_| {
+    let runs = (0..3).map(|_| {
         lab.delta(&["plan", "start", "../plan.md", "--preset", "laptop"]);
         let mut tasks: Vec<_> = (0..100).map(run_task).collect();
         lab.delta(&["rule", "block", "--reason", "measured"]);
         (tasks.remove(99), tasks.remove(0))
     });
     lab::row("The commands of a run's 100th task", "those of its first", runs);
+
+    lab.delta(&["plan", "start", "../plan.md", "--preset", "laptop"]);
+    (0..50).for_each(|task| _ = run_task(task));
+    let cpu = (0..5).map(|_| lab.time_delta(&["report", "--format", "html"]).cpu).max().unwrap();
+    lab::figure("The page of a run of 50 tasks, at worst", format!("{cpu:.0?} of CPU"));
 }
 
 /// How soon a report is noticed, and what waiting for it costs.

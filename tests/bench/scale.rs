@@ -82,7 +82,7 @@ pub fn hot_paths() {
 }
 
 pub fn a_million_events() {
-    let (large, small) = (busy(100_000), busy(100));
+    let (small, large) = (busy(100), busy(100_000));
     let row = |name: &str, pairs: Vec<_>| lab::row(&format!("{name}, 100,000 delegations"), "100 delegations", pairs);
     for (name, time) in READS.into_iter().chain([LONG_PUSH]) {
         row(name, (0..101).map(|_| (time(&large), time(&small))).collect());

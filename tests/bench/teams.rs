@@ -44,4 +44,9 @@ pub fn review() {
     verify("reviewed");
     lab.sh("git switch -q main && echo moved >> src/0/1/20.txt && git commit -qam moved && git rebase -q main work");
     verify("rebased");
+    let file = Lab::file(1);
+    let pairs = (0..101).map(|_| (lab.time_delta(&["blame", &file]), lab.time_git(&["blame", &file])));
+    lab::row("`blame` of 200 lines from ten deliveries", "`git blame`", pairs);
+    let pairs = (0..3).map(|_| (lab.time_delta(&["metrics"]), lab.time_git(&["log", "refs/delta/ledger"])));
+    lab::row("`metrics`, 10,000 delegations", "`git log` of the ledger", pairs);
 }
