@@ -71,7 +71,6 @@ pub struct Reviewed {
     #[serde(flatten)]
     pub fingerprint: Fingerprint,
     /// So that a clone which never had them can still ask who wrote them.
-    #[serde(default)]
     pub commits: Vec<Oid>,
 }
 

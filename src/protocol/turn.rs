@@ -272,7 +272,6 @@ pub struct Review {
     /// The review covers this commit to the snapshot's HEAD.
     pub merge_base: Oid,
     pub fingerprint: Artifact,
-    #[serde(default)]
     pub balance: Balance,
     /// The commit that was reviewed, and its tree, where that is not the snapshot's HEAD.
     #[serde(default, skip_serializing_if = "Option::is_none")]

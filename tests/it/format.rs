@@ -1,8 +1,8 @@
 //! A stored ledger of format 1 must open whole, and go on, in every later release.
 //!
-//! The bundle was written by a release binary. It is never regenerated.
+//! The bundle is never regenerated. It holds the record, and the local snapshots of three turns that are open.
 
-use crate::support::Repo;
+use crate::support::{Json, Repo, crews::envelope};
 
 fn stored() -> Repo {
     let repo = Repo::nowhere();
@@ -25,9 +25,11 @@ fn every_delegation_replays_to_its_stored_state() {
         .map(|it| format!("{} {} {}", it["storyId"], it["kind"], it["status"]).replace('"', ""));
     assert_eq!(
         Vec::from_iter(listed),
-        ["US-7 team handoff_ready", "search plan handoff_ready", "perf crew handoff_ready", "US-8 team in_progress"]
+        ["US-7 team handoff_ready", "search plan handoff_ready", "perf crew handoff_ready", "US-8 team in_progress", "filter plan in_progress", "docs crew in_progress", "US-8 team abandoned"]
     );
 
+    repo.ok("fsck");
+    repo.ok("verify main..story~1 --require-review");
     repo.ok("plan findings --story search").says("resolved").says("parked");
     repo.ok("crew decisions --story perf").says("Cache the index");
     repo.ok("show evaluator --story US-7").says("Recommendation: merge");
@@ -52,4 +54,37 @@ fn its_violation_is_still_refused_and_its_work_goes_on() {
     repo.ok(&format!("recover --delegation {id} --confirm {id} --reason 'its clone is gone'"));
     repo.ok(&format!("prepare --from {id}"));
     assert_eq!(repo.ok("dispatch")["role"], "builder");
+}
+
+/// The clone and the worktree that hold `story`, as after an upgrade in the middle of a turn.
+fn holding(story: &str, branch: &str) -> Repo {
+    let repo = stored();
+    let lease = repo.sh(&format!("git grep -h '\"{story}\"' refs/delta/ledger -- leases"));
+    let lease = Json(serde_json::from_str(&lease).unwrap());
+    repo.write(".git/delta/clone", lease.text("cloneId"));
+    repo.write(".git/delta/worktree", lease.text("worktreeId"));
+    repo.sh(&format!("git switch -q {branch}"));
+    repo
+}
+
+#[test]
+fn an_open_turn_of_each_protocol_goes_on_to_the_end() {
+    let team = holding("US-8", "open-team");
+    team.turn("echo more >> src/lib.txt && git commit -qam more").ok();
+    team.turn("true").ok();
+    team.hand_off().ok();
+
+    let plan = holding("filter", "open-plan");
+    plan.advance(3);
+
+    let crew = holding("docs", "open-crew");
+    let round = crew.ok("crew peek scout");
+    crew.collect(&round, &envelope("done", "")).ok();
+    crew.ok("crew dismiss scout");
+    crew.ok("crew close");
+
+    for repo in [team, plan, crew] {
+        assert_eq!(repo.ok("status")["status"], "handoff_ready");
+        repo.ok("fsck");
+    }
 }
