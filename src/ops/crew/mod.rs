@@ -10,6 +10,7 @@ pub mod open;
 pub mod round;
 pub mod spawn;
 
+mod hearing;
 mod reports;
 mod survey;
 
