@@ -1,6 +1,7 @@
 //! A long past, made by copying one real delivery with fresh names, ids and digests.
 //!
-//! A million real commands would take hours. The copies have the real commits, files, indexes and notes, and pass `fsck`.
+//! A million real commands would take hours. The copies have the real files, indexes and notes, and a hundred of them
+//! must pass `fsck`.
 
 use std::{
     collections::BTreeMap,
@@ -14,6 +15,8 @@ use sha2::{Digest, Sha256};
 use crate::lab::Lab;
 
 const STORY: &str = "old-000000";
+/// Up to here each event has its commit. Past it a thousand delegations share one, which saves half an hour.
+const WHOLE_HISTORY: usize = 10_000;
 
 impl Lab {
     /// The record is built once and kept under `target/tmp`, since it takes minutes.
@@ -106,6 +109,15 @@ fn original(lab: &Lab) -> Vec<Commit> {
     lab.sh("git rev-list --reverse refs/delta/ledger").lines().map(read).collect()
 }
 
+/// The last version of each file.
+fn squashed(commits: Vec<Commit>) -> Commit {
+    let message = commits.last().unwrap().message.clone();
+    let last = BTreeMap::from_iter(commits.into_iter().flat_map(|commit| commit.files));
+    let mut files = Vec::from_iter(last.into_iter().filter(|(_, text)| text.is_some()));
+    files.sort_by_key(|(path, _)| !is_artifact(path));
+    Commit { message, files }
+}
+
 pub fn is_artifact(path: &str) -> bool {
     path.contains("/turns/") || path.contains("/inputs/")
 }
@@ -127,6 +139,9 @@ fn build(delegations: usize, kept: &Path) {
     let mut constants = Vec::from_iter(lab.sh("cat .git/delta/clone .git/delta/worktree").lines().map(String::from));
     constants.push(worktree.trim().trim_start_matches("index/worktrees").replace('/', ""));
 
+    let is_whole = delegations <= WHOLE_HISTORY;
+    let commits = if is_whole { commits } else { vec![squashed(commits)] };
+
     lab.sh("git init -q --bare ../past.git");
     let past = lab.beside("past.git");
     let mut import = past
@@ -138,7 +153,9 @@ fn build(delegations: usize, kept: &Path) {
     for number in 0..delegations {
         let mut names = Names::new(number, &constants);
         for (Commit { message, files }, event) in commits.iter().zip(number * commits.len()..) {
-            begin(&mut stream, "refs/delta/ledger", event, &names.text(message));
+            if is_whole || number % 1_000 == 0 {
+                begin(&mut stream, "refs/delta/ledger", event, &names.text(message));
+            }
             for (path, text) in files {
                 if path.starts_with(worktree.trim()) {
                     writeln!(stream, "D {}", worktree.trim()).unwrap();
@@ -159,8 +176,8 @@ fn build(delegations: usize, kept: &Path) {
     stream.write_all(&notes).unwrap();
     drop(stream);
     assert!(import.wait().unwrap().success());
-    // These are the deltas that `git gc` finds among loose objects. Past that size it would take half an hour.
-    if delegations <= 10_000 {
+    // These are the deltas that `git gc` finds among loose objects.
+    if is_whole {
         past.sh("git -c repack.writeBitmaps=false repack -qadf");
     }
     past.delta(&[if delegations <= 100 { "fsck" } else { "status" }]);

@@ -25,7 +25,15 @@ fn every_delegation_replays_to_its_stored_state() {
         .map(|it| format!("{} {} {}", it["storyId"], it["kind"], it["status"]).replace('"', ""));
     assert_eq!(
         Vec::from_iter(listed),
-        ["US-7 team handoff_ready", "search plan handoff_ready", "perf crew handoff_ready", "US-8 team in_progress", "filter plan in_progress", "docs crew in_progress", "US-8 team abandoned"]
+        [
+            "US-7 team handoff_ready",
+            "search plan handoff_ready",
+            "perf crew handoff_ready",
+            "US-8 team in_progress",
+            "filter plan in_progress",
+            "docs crew in_progress",
+            "US-8 team abandoned"
+        ]
     );
 
     repo.ok("fsck");
