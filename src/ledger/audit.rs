@@ -2,11 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    Ledger, Place, index,
-    layout::{self, events_file},
-    read::corrupt,
-};
+use super::{Ledger, Place, index, layout, read::corrupt};
 use crate::{
     base::{Entry, Mode, Result, text},
     protocol::{Delegation, Event},
@@ -42,7 +38,7 @@ impl Ledger<'_> {
 
         // The next event is appended to the file that its number names.
         let files = self.repo.list(self.tree, &place.file(layout::EVENTS))?;
-        let names: BTreeSet<_> = events.iter().map(|event| events_file(event.seq)).collect();
+        let names: BTreeSet<_> = events.iter().map(|event| place.events_file(event.seq)).collect();
         if !names.into_iter().eq(files.iter().map(|(name, _)| format!("{}/{name}", layout::EVENTS))) {
             return Err(corrupt(place, "its events are in the wrong files"));
         }

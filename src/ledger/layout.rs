@@ -20,10 +20,6 @@ pub const FINGERPRINT: &str = "fingerprint.json";
 pub const EVENTS: &str = "events";
 const EVENTS_PER_FILE: u64 = 256;
 
-pub fn events_file(seq: u64) -> String {
-    format!("{EVENTS}/{:06}.jsonl", (seq - 1) / EVENTS_PER_FILE)
-}
-
 /// Where one delegation stands.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub struct Place {
@@ -54,6 +50,11 @@ impl Place {
 
     pub fn file(&self, name: impl AsRef<str>) -> String {
         format!("{}/{}", self.folder(), name.as_ref())
+    }
+
+    /// Git looks for a delta among files whose names end alike, so the id leads it to this file's other versions.
+    pub fn events_file(&self, seq: u64) -> String {
+        format!("{EVENTS}/{:06}-{}.jsonl", (seq - 1) / EVENTS_PER_FILE, self.id)
     }
 
     pub fn lease(&self) -> String {

@@ -277,6 +277,6 @@ pub fn parse_event(line: &[u8], place: &Place, seq: u64) -> Result<Event> {
         Ok(Envelope { v, r#type }) if v > Event::VERSION.into() || !Fact::VARIANTS.contains(&r#type.as_str()) => {
             upgrade(format!("delegation {} has the event {} (version {v})", place.id, text::one_line(&r#type, 80)))
         }
-        _ => corrupt(place, format!("event {seq} in {}: {}", layout::events_file(seq), text::one_line(&cause, 300))),
+        _ => corrupt(place, format!("event {seq} in {}: {}", place.events_file(seq), text::one_line(&cause, 300))),
     })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{
     Key, Ledger, Pins, describe, index,
-    layout::{self, EVENTS, FORMAT, FORMAT_FILE, LEDGER_REF, PROGRESS, Place, STATE, events_file, json_line},
+    layout::{self, EVENTS, FORMAT, FORMAT_FILE, LEDGER_REF, PROGRESS, Place, STATE, json_line},
     move_refs, notes,
 };
 use crate::{
@@ -104,8 +104,11 @@ impl<'r> Transaction<'r> {
 
         let mut salvaged = Self::new(base, lock, Vec::new(), state);
         salvaged.edits.push((place.file(EVENTS).into(), None));
-        for file in events.chunk_by(|one, next| events_file(one.seq) == events_file(next.seq)) {
-            salvaged.put(place.file(events_file(file[0].seq)), &file.iter().flat_map(json_line).collect::<Vec<_>>())?;
+        for file in events.chunk_by(|one, next| place.events_file(one.seq) == place.events_file(next.seq)) {
+            salvaged.put(
+                place.file(place.events_file(file[0].seq)),
+                &file.iter().flat_map(json_line).collect::<Vec<_>>(),
+            )?;
         }
         salvaged.head.tree = base.repo.edit_tree(base.tree, &std::mem::take(&mut salvaged.edits))?;
         salvaged.events = events;
@@ -160,9 +163,9 @@ impl<'r> Transaction<'r> {
         let grown = |name: &str, line: Vec<u8>| {
             Ok::<_, Error>([self.head.file(&place, name)?.unwrap_or_default(), line].concat())
         };
-        let events = grown(&events_file(event.seq), json_line(&event))?;
+        let events = grown(&place.events_file(event.seq), json_line(&event))?;
         let progress = grown(PROGRESS, describe::progress_line(&self.state, &event).into())?;
-        self.put(place.file(events_file(event.seq)), &events)?;
+        self.put(place.file(place.events_file(event.seq)), &events)?;
         self.put(place.file(PROGRESS), &progress)?;
         self.put(place.file(STATE), &json_line(&self.state))?;
         for (artifact, bytes) in &files {

@@ -87,7 +87,7 @@ fn a_corrupt_record_is_refused_and_recover_still_works() {
         "sed -i 's/\"checks\":\\[\\]/\"checks\":[\"x\"]/' state.json",
         "echo '{' > state.json",
         "sed -i 2d events/*",
-        "echo junk > events/000000.jsonl",
+        "echo junk > $(ls events/*)",
     ] {
         let repo = Repo::new();
         let id = repo.ok("prepare US-7").text("delegationId").to_owned();

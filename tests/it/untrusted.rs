@@ -8,7 +8,7 @@ const DAMAGE: [(&str, &str); 11] = [
     ("echo x > '$(touch pwned)'", "unsafe name"),
     ("head -c 17000000 /dev/zero > turns/1-builder/brief.md", "larger than the limit"),
     ("echo more >> turns/2-evaluator/eval-report.md", "does not match its digest"),
-    ("echo '{not json' >> events/000000.jsonl", "event 10"),
+    ("echo '{not json' >> $(ls events/*)", "event 10"),
     ("sed -i 's/in_progress/x/; s/\"revision\":9/\"revision\":3/' state.json", "disagrees with the events"),
     ("sed -i 's|\"path\":\"turns/2-evaluator/brief.md|\"path\":\"../../../x|' events/*", "not a plain relative path"),
     (
@@ -20,10 +20,10 @@ const DAMAGE: [(&str, &str); 11] = [
         "outside the frame",
     ),
     (
-        "rm state.json; sed -i '6,$d' events/*; echo '{\"v\":1,\"seq\":6,\"at\":\"2030-01-01T00:00:00Z\",\"type\":\"delta:terminal\",\"outcome\":\"handoff_ready\"}' >> events/000000.jsonl",
+        "rm state.json; sed -i '6,$d' events/*; echo '{\"v\":1,\"seq\":6,\"at\":\"2030-01-01T00:00:00Z\",\"type\":\"delta:terminal\",\"outcome\":\"handoff_ready\"}' >> $(ls events/*)",
         "has not passed yet",
     ),
-    ("mv events/000000.jsonl events/000007.jsonl", "in the wrong files"),
+    ("mv $(ls events/*) events/000007.jsonl", "in the wrong files"),
 ];
 
 fn approved() -> Repo {
@@ -112,7 +112,7 @@ fn a_tree_that_names_itself_a_billion_times_is_refused() {
 #[test]
 fn a_later_releases_events_are_carried_along_and_its_format_is_refused() {
     let author = approved();
-    damage(&author, "echo '{\"v\":1,\"seq\":10,\"type\":\"delta:teleported\"}' >> events/000000.jsonl");
+    damage(&author, "echo '{\"v\":1,\"seq\":10,\"type\":\"delta:teleported\"}' >> $(ls events/*)");
     author.sh("git push -q origin refs/delta/ledger");
     let other = author.teammate("other");
     other.ok("sync").says("Upgrade git-delta-team");
