@@ -98,6 +98,9 @@ pub fn check(ledger: Ledger<'_>, remote: &str, updates: &[Update]) -> Result<Vec
     let mut published: Vec<Oid> = updates.iter().filter_map(|update| update.old).collect();
     // `remote` may be a URL, which is no ref prefix and has no tracking refs.
     published.extend(repo.refs_under(&format!("refs/remotes/{remote}/")).unwrap_or_default().into_values());
+    if suspects.is_empty() && tips.iter().all(|tip| is_plainly_clean(ledger, *tip, &published)) {
+        return Ok(objections);
+    }
     let outgoing = repo.walk(&tips, &published)?;
     objections.extend(violations_in(ledger, &outgoing)?.objections);
     let is_named =
@@ -108,6 +111,12 @@ pub fn check(ledger: Ledger<'_>, remote: &str, updates: &[Update]) -> Result<Vec
     let suspects: Vec<_> = suspects.into_iter().filter(is_outgoing).collect();
     objections.extend(suspects);
     Ok(objections)
+}
+
+/// Most pushes are a few clean commits on top of a published one, and that shows without a walk by git.
+fn is_plainly_clean(ledger: Ledger<'_>, tip: Oid, published: &[Oid]) -> bool {
+    let hits = |commits: Vec<_>| traces::refused(ledger, &commits, &mut BTreeMap::new()).ok();
+    ledger.repo.short_way(tip, published).and_then(hits).is_some_and(|hits| hits.is_empty())
 }
 
 pub(super) fn has_violations(ledger: Ledger<'_>) -> Result<bool> {

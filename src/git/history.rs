@@ -76,6 +76,22 @@ impl Repo {
         Ok(ids.lines().filter_map(|id| id.parse().ok()).collect())
     }
 
+    /// The commits from `tip` down to one of `stops`, where that is a short way with no merge on it. It starts no process.
+    ///
+    /// They include all that `walk` would give, and also any that another of `stops` leads to.
+    pub fn short_way(&self, mut tip: Oid, stops: &[Oid]) -> Option<Vec<Commit>> {
+        const SHORT: usize = 32;
+        let mut commits = Vec::new();
+        while !stops.contains(&tip) {
+            let parents = self.header(tip).ok().filter(|_| commits.len() < SHORT)?.parents;
+            let [parent] = parents[..] else { return None };
+            let changes = self.changes(self.tree_of(parent).ok()?, self.tree_of(tip).ok()?).ok()?;
+            commits.push(Commit { id: tip, parents, changes });
+            tip = parent;
+        }
+        Some(commits)
+    }
+
     /// What each of these commits changed.
     pub fn commits(&self, ids: &[Oid]) -> Result<Vec<Commit>> {
         if ids.is_empty() {
