@@ -75,8 +75,9 @@ impl Repo {
             return Ok(found);
         }
         let setting = Vec::from_iter(allowed_signers.map(|file| format!("{ALLOWED_SIGNERS}={}", file.display())));
-        let options = ["--no-walk=unsorted", "--no-commit-header", "--format=%H %G?", "--stdin"];
-        for line in self.git_with(&setting, "rev-list").args(options).input(signed).text()?.lines() {
+        // The `rev-list` of git 2.39 does not read the `gpg.` settings, and so trusts no SSH key.
+        let options = ["--no-walk=unsorted", "--no-show-signature", "--format=%H %G?", "--stdin"];
+        for line in self.git_with(&setting, "log").args(options).input(signed).text()?.lines() {
             match line.split_once(' ').and_then(|(id, grade)| Some((id.parse().ok()?, grade))) {
                 Some((id, "G")) => found.insert(id, Signature::Trusted),
                 Some((id, "B")) => found.insert(id, Signature::Forged),
