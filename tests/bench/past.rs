@@ -6,7 +6,7 @@
 use std::{
     collections::BTreeMap,
     io::{BufWriter, Write},
-    path::Path,
+    path::{Path, PathBuf},
     process::Stdio,
 };
 
@@ -21,9 +21,9 @@ const WHOLE_HISTORY: usize = 10_000;
 impl Lab {
     /// The record is built once and kept under `target/tmp`, since it takes minutes.
     pub fn with_past(delegations: usize) -> Self {
-        let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("past-{delegations}.git"));
+        let kept = kept(delegations);
         if !kept.exists() {
-            build(delegations, &kept);
+            crate::apart(&["--past", &delegations.to_string()]);
         }
         let lab = Self::with_files(100);
         lab.sh(&format!(
@@ -33,6 +33,10 @@ impl Lab {
         ));
         lab
     }
+}
+
+fn kept(delegations: usize) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("past-{delegations}.git"))
 }
 
 fn sha256(bytes: impl AsRef<[u8]>) -> String {
@@ -131,7 +135,7 @@ fn begin(stream: &mut impl Write, name: &str, second: usize, message: &str) {
     writeln!(stream, "commit {name}\ncommitter {committer}\ndata {}\n{message}", message.len()).unwrap();
 }
 
-fn build(delegations: usize, kept: &Path) {
+pub fn build(delegations: usize) {
     let lab = Lab::with_files(100);
     let (commits, (noted, note)) =
         (original(&lab), (lab.sh("git rev-parse HEAD"), lab.sh("git notes --ref=delta show")));
@@ -172,7 +176,7 @@ fn build(delegations: usize, kept: &Path) {
         let commit = names.text(noted.trim());
         put(&mut notes, &format!("{}/{}/{}", &commit[..2], &commit[2..4], &commit[4..]), &names.text(&note));
     }
-    begin(&mut stream, "refs/notes/delta", 0, "Attest\n");
+    begin(&mut stream, "refs/notes/delta", delegations * commits.len(), "Attest\n");
     stream.write_all(&notes).unwrap();
     drop(stream);
     assert!(import.wait().unwrap().success());
@@ -181,5 +185,5 @@ fn build(delegations: usize, kept: &Path) {
         past.sh("git -c repack.writeBitmaps=false repack -qadf");
     }
     past.delta(&[if delegations <= 100 { "fsck" } else { "status" }]);
-    std::fs::rename(&past.dir, kept).unwrap();
+    std::fs::rename(&past.dir, kept(delegations)).unwrap();
 }

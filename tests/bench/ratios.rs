@@ -24,9 +24,19 @@ fn main() {
         ("crews", protocols::crews),
         ("wait", protocols::waiting),
     ];
-    let wanted = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with('-')));
-    println!("| Work | Time | Against | Time | Ratio | Peak memory |\n|---|---|---|---|---|---|");
-    for (_, scene) in scenes.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
-        scene();
+    let words = Vec::from_iter(std::env::args().skip(1).filter(|word| word != "--bench"));
+    match &Vec::from_iter(words.iter().map(String::as_str))[..] {
+        ["--past", delegations] => past::build(delegations.parse().unwrap()),
+        ["--scene", wanted] => scenes.iter().find(|(name, _)| name == wanted).unwrap().1(),
+        wanted => {
+            println!("| Work | Time | Against | Time | Ratio | Peak memory |\n|---|---|---|---|---|---|");
+            let chosen = scenes.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name));
+            chosen.for_each(|(name, _)| apart(&["--scene", name]));
+        }
     }
+}
+
+/// In a process of its own, because a child's peak memory starts from its parent's.
+fn apart(words: &[&str]) {
+    assert!(std::process::Command::new(std::env::current_exe().unwrap()).args(words).status().unwrap().success());
 }
