@@ -36,6 +36,8 @@ struct Cli {
 
 /// In the order of the help, whose groups are in `manual`.
 #[derive(clap::Subcommand)]
+// Only the command that was typed has its flags built.
+#[command(defer = true)]
 enum Command {
     /// Start a team delivery of a story
     Prepare(Box<ops::prepare::Request>),

@@ -294,16 +294,16 @@ fn absent(id: Oid) -> Error {
 
 /// Syncs side by side, so that the file system can serve many with one journal commit.
 fn sync_all(paths: &[impl AsRef<Path> + Sync]) -> io::Result<()> {
-    const THREADS: usize = 8;
+    const THREADS: usize = 4;
     let sync = |path: &Path| match File::open(path) {
         // Packed by gc meanwhile, and git syncs its packs.
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         file => file?.sync_all(),
     };
     std::thread::scope(|threads| {
-        let shares = paths.chunks(paths.len().div_ceil(THREADS).max(1));
-        let workers: Vec<_> =
-            shares.map(|share| threads.spawn(move || share.iter().try_for_each(|path| sync(path.as_ref())))).collect();
-        workers.into_iter().try_for_each(super::joined)
+        let share =
+            move |first: usize| paths.iter().skip(first).step_by(THREADS).try_for_each(|path| sync(path.as_ref()));
+        let workers: Vec<_> = (1..THREADS.min(paths.len())).map(|first| threads.spawn(move || share(first))).collect();
+        share(0).and(workers.into_iter().try_for_each(super::joined))
     })
 }

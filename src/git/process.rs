@@ -4,7 +4,7 @@ use std::{
     ffi::OsStr,
     io::{self, BufRead, Read, Write},
     path::Path,
-    process::{Command, Output, Stdio},
+    process::{Child, Command, Output, Stdio},
     sync::mpsc,
     time::{Duration, Instant},
 };
@@ -131,9 +131,7 @@ impl Git {
 
     /// Standard output, if git succeeds.
     pub fn run(self) -> Result<Vec<u8>> {
-        let verb = self.verb.clone();
-        let output = self.output()?;
-        if output.status.success() { Ok(output.stdout) } else { Err(failure(&verb, &output)) }
+        self.run_after(|| Ok(()))
     }
 
     pub fn text(self) -> Result<String> {
@@ -151,8 +149,22 @@ impl Git {
         }
     }
 
-    pub fn output(mut self) -> Result<Output> {
-        self.communicate().map_err(|cause| self.not_run(&cause))
+    pub fn output(self) -> Result<Output> {
+        self.output_after(|| Ok(()))
+    }
+
+    /// Like `run`, but `prepare` runs while git starts up. If it fails, git gets no input.
+    pub fn run_after(self, prepare: impl FnOnce() -> Result<()>) -> Result<Vec<u8>> {
+        let verb = self.verb.clone();
+        let output = self.output_after(prepare)?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(&verb, &output)) }
+    }
+
+    fn output_after(mut self, prepare: impl FnOnce() -> Result<()>) -> Result<Output> {
+        let child = self.command.stdin(Stdio::piped()).spawn().map_err(|cause| self.not_run(&cause))?;
+        let prepared = prepare().inspect_err(|_| self.input.clear());
+        let output = self.communicate(child).map_err(|cause| self.not_run(&cause));
+        prepared.and(output)
     }
 
     /// Gives `take` each line of standard output as it comes. Git does not wait for it, and gets no input.
@@ -180,11 +192,10 @@ impl Git {
         }
     }
 
-    fn communicate(&mut self) -> io::Result<Output> {
+    fn communicate(&mut self, mut child: Child) -> io::Result<Output> {
         /// Every pipe takes this much without a reader.
         const PIPE_BYTES: usize = 4_096;
         let input = std::mem::take(&mut self.input);
-        let mut child = self.command.stdin(Stdio::piped()).spawn()?;
         let (stdin, is_short) = (child.stdin.take(), input.len() <= PIPE_BYTES);
         // If git stops reading, its status says why.
         let feed = move || drop(stdin.map(|mut pipe| pipe.write_all(&input)));

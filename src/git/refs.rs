@@ -93,10 +93,10 @@ impl Repo {
             return Ok(());
         }
         let may_need_upkeep = self.unsynced.borrow().iter().any(upkeep::is_sampled);
-        self.sync_objects()?;
         // Git waits only a tenth of a second for a ref that `pack-refs` has locked.
         let git = self.git_with(&["core.filesRefLockTimeout=5000".into()], "update-ref");
-        lock.lending(|| git.arg("--stdin").input(script).run()).map_err(|cause| reftable::naming_lock(self, cause))?;
+        lock.lending(|| git.arg("--stdin").input(script).run_after(|| self.sync_objects()))
+            .map_err(|cause| reftable::naming_lock(self, cause))?;
         if may_need_upkeep {
             self.start_upkeep();
         }
