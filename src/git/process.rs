@@ -197,13 +197,20 @@ impl Git {
         const PIPE_BYTES: usize = 4_096;
         let input = std::mem::take(&mut self.input);
         let (stdin, is_short) = (child.stdin.take(), input.len() <= PIPE_BYTES);
-        // If git stops reading, its status says why.
-        let feed = move || drop(stdin.map(|mut pipe| pipe.write_all(&input)));
+        // If git stops reading, its status says why. After any other failure it would take part of the input for all.
+        let feed = move || match stdin.map(|mut pipe| pipe.write_all(&input)) {
+            Some(Err(cause)) if cause.kind() != io::ErrorKind::BrokenPipe => Err(cause),
+            _ => Ok(()),
+        };
         if is_short {
-            feed()
-        } else {
-            drop(std::thread::spawn(feed))
+            return feed().and(self.collect(child));
         }
+        let feeder = std::thread::spawn(feed);
+        let output = self.collect(child)?;
+        feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| output)
+    }
+
+    fn collect(&self, mut child: Child) -> io::Result<Output> {
         let Some(patience) = self.patience else { return child.wait_with_output() };
 
         // Git's own children can outlive it and keep the pipes open, so nothing here waits for their end.

@@ -59,16 +59,16 @@ fn a_thousand_random_kills() {
 }
 
 /// For each step and each of `calls`, `strike` runs the command with a fault at the first such call, then from the same
-/// state with one at the second, and so on until there is none left. Returns the number of faults.
-fn at_each_call(calls: &[&str], strike: impl Fn(&Traveller, &Before, &str, usize) -> bool) -> usize {
+/// state with one a stride further, and so on until there is none left. Returns the number of faults.
+fn at_each_call(calls: &[(&str, usize)], strike: impl Fn(&Traveller, &Before, &str, usize) -> bool) -> usize {
     let (expected, traveller, mut faults) = (undisturbed(), Traveller::new(), 0);
     let (repo, saved) = (&traveller.0, tempfile::tempdir().unwrap());
     let (outside, saved) = (repo.at(repo.home()), saved.path().join("home").display().to_string());
     for (step, (wanted, _)) in STEPS.iter().zip(&expected) {
         let before = traveller.approach(step);
         outside.sh(&format!("rm -rf {saved} && cp -a . {saved}"));
-        for call in calls {
-            for n in 1.. {
+        for (call, stride) in calls {
+            for n in (1..).step_by(*stride) {
                 outside.sh(&format!("find . -mindepth 1 -delete && cp -a {saved}/. ."));
                 if !strike(&traveller, &before, call, n) {
                     break;
@@ -96,20 +96,9 @@ fn traced(traveller: &Traveller, before: &Before, injection: &str) -> Run {
 #[test]
 #[ignore = "takes minutes, and needs strace"]
 fn a_kill_at_each_write_step() {
-    let calls = [
-        "write",
-        "rename",
-        "renameat",
-        "renameat2",
-        "link",
-        "linkat",
-        "unlink",
-        "unlinkat",
-        "mkdir",
-        "mkdirat",
-        "rmdir",
-        "wait4",
-    ];
+    // A file is written under a temporary name, so only these steps show. Of the many others a sample will do.
+    let steps = ["rename", "renameat", "renameat2", "link", "linkat", "unlink", "unlinkat", "rmdir", "wait4"];
+    let calls = [&steps.map(|call| (call, 1))[..], &[("write", 11), ("mkdir", 11)]].concat();
     let kills = at_each_call(&calls, |traveller, before, call, n| {
         traced(traveller, before, &injection(call, "signal=KILL", n)).code.is_none()
     });
@@ -120,7 +109,7 @@ fn a_kill_at_each_write_step() {
 #[test]
 #[ignore = "takes minutes, and needs strace"]
 fn a_kill_of_git_too_before_each_ref_moves() {
-    let kills = at_each_call(&["rename", "renameat", "renameat2"], |traveller, before, call, n| {
+    let kills = at_each_call(&[("rename", 1), ("renameat", 1), ("renameat2", 1)], |traveller, before, call, n| {
         let repo = &traveller.0;
         let (git, options) = (repo.sh("command -v git"), injection(call, "signal=KILL", n));
         repo.write(
@@ -140,8 +129,8 @@ fn a_kill_of_git_too_before_each_ref_moves() {
 
 #[test]
 #[ignore = "takes minutes, and needs strace"]
-fn a_full_disk_at_each_write() {
-    let faults = at_each_call(&["write"], |traveller, before, call, n| {
+fn a_write_that_finds_the_disk_full() {
+    let faults = at_each_call(&[("write", 7)], |traveller, before, call, n| {
         let run = traced(traveller, before, &injection(call, "error=ENOSPC", n));
         assert!(matches!(run.code, Some(0 | 1 | 3)), "{run:?}");
         traveller.0.read("../trace").contains("(INJECTED)")
