@@ -22,7 +22,7 @@ fn undisturbed() -> Vec<(Outcome, Duration)> {
 }
 
 /// The journey goes on from whatever each kill has left. Returns the number of kills that found the command alive.
-fn travel_under_fire(expected: &[(Outcome, Duration)], shots: usize, random: &mut fastrand::Rng) -> usize {
+fn travel_under_fire(expected: &mut [(Outcome, Duration)], shots: usize, random: &mut fastrand::Rng) -> usize {
     let (traveller, mut kills) = (Traveller::new(), 0);
     for (step, (wanted, took)) in STEPS.iter().zip(expected) {
         let (before, mut has_landed) = (traveller.approach(step), false);
@@ -32,7 +32,11 @@ fn travel_under_fire(expected: &[(Outcome, Duration)], shots: usize, random: &mu
             std::thread::sleep(took.mul_f64(random.f64()));
             let group = rustix::process::Pid::from_child(&child);
             rustix::process::kill_process_group(group, rustix::process::Signal::KILL).ok();
-            kills += usize::from(child.wait().unwrap().signal().is_some());
+            match child.wait().unwrap().signal() {
+                Some(_) => kills += 1,
+                // The machine is faster now than when the step was timed.
+                None => *took = *took * 3 / 4,
+            }
             has_landed = traveller.inspect(&before, wanted, "a kill");
             if has_landed {
                 break;
@@ -45,15 +49,15 @@ fn travel_under_fire(expected: &[(Outcome, Duration)], shots: usize, random: &mu
 
 #[test]
 fn a_killed_command_leaves_all_or_nothing() {
-    assert!(travel_under_fire(&undisturbed(), 1, &mut fastrand::Rng::with_seed(1)) > 0);
+    assert!(travel_under_fire(&mut undisturbed(), 1, &mut fastrand::Rng::with_seed(1)) > 0);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn a_thousand_random_kills() {
-    let (expected, mut random, mut kills) = (undisturbed(), fastrand::Rng::with_seed(2), 0);
+    let (mut expected, mut random, mut kills) = (undisturbed(), fastrand::Rng::with_seed(2), 0);
     while kills < 1_000 {
-        kills += travel_under_fire(&expected, 4, &mut random);
+        kills += travel_under_fire(&mut expected, 6, &mut random);
     }
     println!("{kills} random kills");
 }
