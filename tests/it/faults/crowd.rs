@@ -75,10 +75,10 @@ fn git_packs_our_loose_objects_unless_told_not_to() {
         }
         repo.sh("while pgrep -f \"^git .*$PWD/\" > /dev/null; do sleep 0.01; done");
     };
-    repo.sh("git config maintenance.auto false");
+    repo.sh("git config --global maintenance.auto false");
     write_until_git_would_notice();
     assert!(!repo.home().join("asked").exists());
-    repo.sh("git config --unset maintenance.auto");
+    repo.sh("git config --global --unset maintenance.auto");
     write_until_git_would_notice();
     assert_eq!(repo.sh("ls ../asked; git count-objects -v | grep ^count"), "../asked\ncount: 0");
 }

@@ -36,7 +36,7 @@ impl Repo {
         let dir = home.path().canonicalize().unwrap().join("my repo");
         fs::create_dir(&dir).unwrap();
         let config = "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n[protocol \
-                      \"file\"]\nallow = always\n[advice]\ndetachedHead = false\n[gc]\nauto = 0\n";
+                      \"file\"]\nallow = always\n[advice]\ndetachedHead = false\n[gc]\nauto = 0\n[maintenance]\nauto = false\n";
         fs::write(home.path().join(".gitconfig"), config).unwrap();
         let variables = std::env::vars().filter(|(name, _)| SWITCHES.contains(&name.as_str())).collect();
         Self { home: Arc::new(home), dir, variables }
