@@ -20,7 +20,11 @@ pub use run::{Json, Run};
 /// Set for `cargo test`, these run the whole suite under another hash or ref format.
 const SWITCHES: [&str; 2] = ["GIT_DEFAULT_HASH", "GIT_DEFAULT_REF_FORMAT"];
 
-pub const PROGRAM: &str = env!("CARGO_BIN_EXE_git-delta-team");
+/// The program under test. `GIT_DELTA_TEST_PROGRAM` names another build of it, such as an installed one.
+pub const PROGRAM: &str = match option_env!("GIT_DELTA_TEST_PROGRAM") {
+    Some(program) => program,
+    None => env!("CARGO_BIN_EXE_git-delta-team"),
+};
 
 #[derive(Clone)]
 pub struct Repo {
