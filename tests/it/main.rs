@@ -20,6 +20,7 @@ mod hooks;
 mod hosts;
 mod ledger;
 mod limits;
+mod outputs;
 mod plan_format;
 mod plan_recovery;
 mod plan_run;
