@@ -16,6 +16,7 @@ mod crew_memory;
 mod delivery;
 mod faults;
 mod format;
+mod format_open;
 mod hooks;
 mod hosts;
 mod ledger;
