@@ -1,3 +1,5 @@
+//! The one error type.
+
 use std::{fmt, io, ops::Deref, path::Path};
 
 use serde::Serialize;
@@ -10,6 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug)]
 pub struct Error(Box<Failure>);
 
+/// What an error holds, and what `--json` prints of it.
 #[derive(Debug, Serialize)]
 pub struct Failure {
     #[serde(rename = "error")]
@@ -20,15 +23,26 @@ pub struct Failure {
     /// Further keys for programs, such as `paths`.
     #[serde(flatten)]
     pub facts: serde_json::Map<String, serde_json::Value>,
+    /// What lay behind an unexpected failure. A refusal has none.
+    #[serde(skip)]
+    cause: Option<anyhow::Error>,
 }
 
 impl Error {
     pub fn new(token: Token, detail: impl Into<String>) -> Self {
-        Self(Box::new(Failure { token, detail: detail.into(), next: None, facts: Default::default() }))
+        Self(Box::new(Failure { token, detail: detail.into(), next: None, facts: Default::default(), cause: None }))
     }
 
     pub fn usage(detail: impl Into<String>) -> Self {
         Self::new(Token::Usage, detail)
+    }
+
+    /// Keeps the whole chain of causes, and adds it to the detail.
+    pub fn caused_by(mut self, cause: impl Into<anyhow::Error>) -> Self {
+        let cause = cause.into();
+        self.0.detail = format!("{}: {cause:#}", self.0.detail);
+        self.0.cause = Some(cause);
+        self
     }
 
     pub fn reworded(mut self, token: Token, detail: impl Into<String>) -> Self {
@@ -37,13 +51,13 @@ impl Error {
     }
 
     /// Adds each key of `facts` to the JSON, unless it is already there.
-    pub fn with_all(self, facts: impl Serialize) -> Self {
-        match serde_json::to_value(facts) {
-            Ok(serde_json::Value::Object(facts)) => {
-                facts.into_iter().fold(self, |error, (key, value)| error.with(&key, value))
+    pub fn with_all(mut self, facts: impl Serialize) -> Self {
+        if let Ok(serde_json::Value::Object(facts)) = serde_json::to_value(facts) {
+            for (key, value) in facts {
+                self = self.with(&key, value);
             }
-            _ => self,
         }
+        self
     }
 
     /// Names the next step, unless a more specific one is already named.
@@ -78,6 +92,13 @@ impl fmt::Display for Error {
     }
 }
 
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.cause.as_ref()?.as_ref())
+    }
+}
+
+/// Turns a failure of the file system into an error that names the file.
 pub trait IoContext<T> {
     /// Says what was being done, and to which file.
     fn cannot(self, verb: &str, path: &Path) -> Result<T>;
@@ -95,7 +116,28 @@ impl<T> IoContext<T> for io::Result<T> {
                 }
                 _ => "Mend that path, then repeat the command.",
             };
-            Error::new(Token::IoFailed, format!("cannot {verb} {}: {cause}", path.display())).hint(advice)
+            Error::new(Token::IoFailed, format!("cannot {verb} {}", path.display())).caused_by(cause).hint(advice)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unexpected_failure_keeps_each_cause_and_prints_no_new_key() {
+        let read: io::Result<()> = Err(io::ErrorKind::PermissionDenied.into());
+        let inner = read.cannot("read", Path::new("index")).expect_err("it failed");
+        assert_eq!(inner.detail, "cannot read index: permission denied");
+        let cause = std::error::Error::source(&inner).and_then(|cause| cause.downcast_ref::<io::Error>());
+        assert_eq!(cause.map(io::Error::kind), Some(io::ErrorKind::PermissionDenied));
+
+        let chain = anyhow::anyhow!("bad checksum").context("corrupt pack");
+        let error = Error::new(Token::GitFailed, "cannot read a tree").caused_by(chain);
+        assert_eq!(
+            serde_json::json!(*error),
+            serde_json::json!({"error": "git_failed", "detail": "cannot read a tree: corrupt pack: bad checksum"})
+        );
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
+use jsonc_parser::{ParseOptions, Scanner, ScannerOptions, errors::ParseErrorKind, tokens::Token};
 use serde::{Serialize, de::DeserializeOwned};
 use time::{
     OffsetDateTime,
@@ -12,6 +13,20 @@ use super::{Fault, decode};
 use crate::base::{Timestamp, text};
 
 const MAX_DEPTH: usize = 64;
+
+/// JSON with comments and trailing commas, and nothing looser.
+const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
 
 /// Reads JSON, with or without comments and trailing commas, or YAML.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
@@ -25,13 +40,53 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
     if !text.trim_start().starts_with(['{', '[', '/']) {
         return yaml(text);
     }
-    serde_json::from_slice(&strict_json(text)?).or_else(|error| {
-        // Single quotes and `#` comments make it YAML's flow style.
-        let as_yaml = (error.is_syntax() && text.contains(['\'', '#'])).then(|| yaml(text).ok()).flatten();
-        as_yaml.ok_or_else(|| Fault::at(error.line(), text::one_line(&error.to_string(), 300)))
-    })
+    check_tokens(text)?;
+    let error = match jsonc_parser::parse_to_serde_value(text, &JSON_WITH_COMMENTS) {
+        Ok(value) => return Ok(value),
+        Err(error) => error,
+    };
+    // Single quotes and `#` comments make it YAML's flow style.
+    let is_syntax_error = !matches!(error.kind(), ParseErrorKind::Custom(_));
+    if is_syntax_error
+        && text.contains(['\'', '#'])
+        && let Ok(value) = yaml(text)
+    {
+        return Ok(value);
+    }
+    Err(Fault::at(error.line_display(), text::one_line(&error.to_string(), 300)))
 }
 
+/// Refuses what jsonc-parser has no option for: deep nesting, control characters in a string, and no value at all.
+fn check_tokens(text: &str) -> Result<(), Fault> {
+    let mut scanner = Scanner::new(text, &ScannerOptions::default());
+    let mut depth = 0_usize;
+    let mut has_value = false;
+    loop {
+        let token = match scanner.scan() {
+            Ok(Some(token)) => token,
+            Ok(None) if !has_value => return Err(Fault::new("the file holds only comments")),
+            // The parser reports a syntax error.
+            Ok(None) | Err(_) => return Ok(()),
+        };
+        let fault = |message: &str| Fault::at(1 + text[..scanner.token_start()].matches('\n').count(), message);
+        let spelled = &text[scanner.token_start()..scanner.token_end()];
+        match token {
+            Token::CommentLine(_) | Token::CommentBlock(_) => continue,
+            Token::OpenBrace | Token::OpenBracket if depth == MAX_DEPTH => {
+                return Err(fault(&format!("this is nested more than {MAX_DEPTH} deep")));
+            }
+            Token::OpenBrace | Token::OpenBracket => depth += 1,
+            Token::CloseBrace | Token::CloseBracket => depth = depth.saturating_sub(1),
+            Token::String(_) if spelled.starts_with('"') && spelled.contains(|c| c < ' ') => {
+                return Err(fault("this string holds a line break or another control character; escape it"));
+            }
+            _ => {}
+        }
+        has_value = true;
+    }
+}
+
+/// Indented JSON that ends with a newline.
 pub fn pretty(value: &impl Serialize) -> Vec<u8> {
     let mut json = serde_json::to_vec_pretty(value).expect("our own types have string keys");
     json.push(b'\n');
@@ -50,49 +105,6 @@ fn yaml<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
         line: error.location().map(|place| place.line() as usize),
         message: text::one_line(&error.to_string(), 300),
     })
-}
-
-/// Blanks out comments and trailing commas, so that lines and columns stay as they were.
-fn strict_json(text: &str) -> Result<Vec<u8>, Fault> {
-    let mut bytes = text.as_bytes().to_vec();
-    let (mut at, mut depth, mut comma) = (0, 0_usize, None);
-    while at < bytes.len() {
-        let comment_end = match &bytes[at..] {
-            [b'/', b'/', ..] => Some(text[at..].find('\n').map_or(text.len(), |length| at + length)),
-            [b'/', b'*', ..] => match text[at + 2..].find("*/") {
-                // It is no JSON from here on, and serde_json says where.
-                None => break,
-                Some(length) => Some(at + length + 4),
-            },
-            _ => None,
-        };
-        if let Some(end) = comment_end {
-            bytes[at..end].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
-        }
-        match bytes[at] {
-            b'"' => {
-                at += 1;
-                while bytes.get(at).is_some_and(|byte| *byte != b'"') {
-                    at += 1 + usize::from(bytes[at] == b'\\');
-                }
-            }
-            b'{' | b'[' if depth == MAX_DEPTH => {
-                let line = 1 + bytes[..at].iter().filter(|byte| **byte == b'\n').count();
-                return Err(Fault::at(line, format!("this is nested more than {MAX_DEPTH} deep")));
-            }
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' => {
-                depth = depth.saturating_sub(1);
-                comma.into_iter().for_each(|comma: usize| bytes[comma] = b' ');
-            }
-            _ => {}
-        }
-        if bytes.get(at).is_some_and(|byte| !byte.is_ascii_whitespace()) {
-            comma = (bytes[at] == b',').then_some(at);
-        }
-        at += 1;
-    }
-    Ok(bytes)
 }
 
 /// RFC 3339, ISO 8601, RFC 2822, or Unix seconds or milliseconds. With no zone it is UTC.
@@ -134,6 +146,34 @@ mod tests {
         ] {
             assert_eq!(parse::<Value>(text.as_bytes()), Ok(json!({"a": [1, "x // y"]})), "{text}");
         }
+    }
+
+    #[test]
+    fn looser_json_is_refused_with_its_line() {
+        for value in
+            ["[1 2]", "{a: 1}", "0x10", "+1", ".5", "NaN", "01", "1e999", "\"\\x41\"", "\"a\tb\"", "[,]", "1] [2"]
+        {
+            let fault = parse::<Value>(format!("[\n{value}]").as_bytes()).expect_err(value);
+            assert_eq!(fault.line, Some(2), "{value}");
+        }
+        assert!(parse::<Value>(b"// nothing").is_err());
+    }
+
+    #[test]
+    fn a_field_given_twice_is_refused() {
+        #[derive(Debug, PartialEq, serde::Deserialize)]
+        struct Pin {
+            model: String,
+        }
+        let fault = parse::<Pin>(br#"{"model": "a", "model": "b"}"#).expect_err("it is ambiguous");
+        assert!(fault.message.contains("duplicate field `model`"), "{fault:?}");
+    }
+
+    #[test]
+    fn nesting_ends_at_64_levels() {
+        let nested = |depth| parse::<Value>(["[".repeat(depth), "]".repeat(depth)].concat().as_bytes());
+        assert!(nested(64).is_ok());
+        assert_eq!(nested(65), Err(Fault::at(1, "this is nested more than 64 deep")));
     }
 
     #[test]

@@ -45,25 +45,22 @@ use crate::base::{Error, Result, Token};
 /// The folder in each worktree that holds the frames. No snapshot sees it.
 pub const FRAMES: &str = ".delta";
 
+/// Turns a failure of gix into our error.
 trait GixContext<T> {
     /// Says what was being done, with the whole chain of causes.
     fn trying(self, to: &str) -> Result<T>;
 }
 
-impl<T, E: std::error::Error> GixContext<T> for Result<T, E> {
+impl<T, E: Into<anyhow::Error>> GixContext<T> for Result<T, E> {
     fn trying(self, to: &str) -> Result<T> {
         self.map_err(|error| {
-            Error::new(Token::GitFailed, format!("cannot {to}: {}", causes(&error)))
+            Error::new(Token::GitFailed, format!("cannot {to}")).caused_by(error)
                 .hint("Check that the disk has room and that the repository is writable and whole (`git fsck`), then repeat the command.")
         })
     }
 }
 
-fn causes(error: &dyn std::error::Error) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    chain.map(|error| error.to_string()).collect::<Vec<_>>().join(": ")
-}
-
+/// Waits for a thread's result, and passes on its panic.
 pub fn joined<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -77,7 +77,11 @@ impl Repo {
         found.ok_or_else(|| absent(id))
     }
 
-    fn fetching<T, E: std::error::Error>(&self, id: Oid, find: impl Fn() -> Result<Option<T>, E>) -> Result<Option<T>> {
+    fn fetching<T, E: Into<anyhow::Error>>(
+        &self,
+        id: Oid,
+        find: impl Fn() -> Result<Option<T>, E>,
+    ) -> Result<Option<T>> {
         let find = || find().or_else(|cause| Err(cause).trying(&format!("read object {id}")));
         match find()? {
             None if self.is_partial => self.fetch_object(id).and_then(|()| find()),

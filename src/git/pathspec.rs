@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gix::pathspec::{Defaults, Pattern, Search};
 
-use super::{Repo, causes};
+use super::Repo;
 use crate::base::{Error, RepoPath, Result};
 
 /// Pathspecs that are relative to the worktree's root.
@@ -20,8 +20,8 @@ impl Pathspecs {
             .iter()
             .map(|spec| parse(if [".", ":/", ":(top)"].contains(&spec.as_str()) { "*" } else { spec }))
             .collect::<Result<Vec<_>>>()?;
-        let search = Search::from_specs(patterns, None, Path::new(""))
-            .map_err(|cause| invalid(&specs.join(" "), &causes(&cause)))?;
+        let search =
+            Search::from_specs(patterns, None, Path::new("")).map_err(|cause| invalid(&specs.join(" "), cause))?;
         Ok(Self(Some(search)))
     }
 
@@ -41,7 +41,7 @@ impl Repo {
         let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
         let prefix = here.strip_prefix(root).unwrap_or(Path::new(""));
         let mut pattern = parse(spec)?;
-        pattern.normalize(prefix, root).map_err(|cause| invalid(spec, &causes(&cause)))?;
+        pattern.normalize(prefix, root).map_err(|cause| invalid(spec, cause))?;
         // gix always spells out the magic, even where there is none.
         let rooted = pattern.to_bstring().to_string();
         Ok(match rooted.strip_prefix(":()").filter(|path| !path.starts_with(':')).unwrap_or(&rooted) {
@@ -52,15 +52,15 @@ impl Repo {
 }
 
 fn parse(spec: &str) -> Result<Pattern> {
-    let pattern =
-        gix::pathspec::parse(spec.as_bytes(), Defaults::default()).map_err(|cause| invalid(spec, &causes(&cause)))?;
+    let pattern = gix::pathspec::parse(spec.as_bytes(), Defaults::default()).map_err(|cause| invalid(spec, cause))?;
     if !pattern.attributes.is_empty() {
-        return Err(invalid(spec, "a role can edit attributes, so they cannot define a scope"));
+        return Err(invalid(spec, anyhow::anyhow!("a role can edit attributes, so they cannot define a scope")));
     }
     Ok(pattern)
 }
 
-fn invalid(spec: &str, why: &str) -> Error {
-    Error::usage(format!("`{spec}` is not a usable pathspec: {why}"))
+fn invalid(spec: &str, why: impl Into<anyhow::Error>) -> Error {
+    Error::usage(format!("`{spec}` is not a usable pathspec"))
+        .caused_by(why)
         .hint("Give a path or pattern inside the worktree, such as src/ or '*.md'.")
 }

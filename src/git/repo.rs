@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{GixContext, causes, config};
+use super::{GixContext, config};
 use crate::base::{Error, IoContext, Oid, Result, Token};
 
 /// Every look-up in the ledger passes through the same few trees.
@@ -33,7 +33,8 @@ impl Repo {
             config::with_overrides(options)
         })
         .map_err(|error| {
-            Error::new(Token::NotARepository, format!("no usable git repository here: {}", causes(&error)))
+            Error::new(Token::NotARepository, "no usable git repository here")
+                .caused_by(error)
                 .hint("Run the command inside a git repository, or name one with -C FOLDER.")
         })?;
         Self::new(found.to_thread_local())

@@ -13,9 +13,8 @@ fn sha256() {
 #[test]
 fn reftable() {
     let repo = Repo::nowhere().with_variable("GIT_DEFAULT_REF_FORMAT", "reftable").started();
-    if !repo.dir.join(".git/reftable").exists() {
-        return eprintln!("not run: reftable needs git 2.45");
-    }
+    let has_reftable = repo.dir.join(".git/reftable").exists();
+    assert!(has_reftable, "this test needs git 2.45 or later; with an older git, pass `--skip layouts::reftable`");
     Flows::default().run(&repo);
     assert_eq!(repo.sh("find .git/refs -type f"), ".git/refs/heads", "a ref was written where git never looks");
 
