@@ -12,6 +12,7 @@ pub mod fingerprint;
 mod lines;
 pub mod manifest;
 pub mod models;
+pub mod pathspec;
 pub mod plan;
 pub mod schema;
 pub mod settings;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gix::pathspec::{Defaults, Pattern, Search};
+use gix::pathspec::{Defaults, MagicSignature, Pattern, Search};
 
 use super::Repo;
 use crate::base::{Error, RepoPath, Result};
@@ -15,11 +15,12 @@ impl Pathspecs {
         if specs.is_empty() {
             return Ok(Self(None));
         }
-        // gix matches nothing with an empty path, where git matches everything.
-        let patterns = specs
-            .iter()
-            .map(|spec| parse(if [".", ":/", ":(top)"].contains(&spec.as_str()) { "*" } else { spec }))
-            .collect::<Result<Vec<_>>>()?;
+        let mut patterns = Vec::new();
+        for spec in specs {
+            // gix matches nothing with an empty path, where git matches everything.
+            let is_everything = [".", ":/", ":(top)"].contains(&spec.as_str());
+            patterns.push(parse(if is_everything { "*" } else { spec })?);
+        }
         let search =
             Search::from_specs(patterns, None, Path::new("")).map_err(|cause| invalid(&specs.join(" "), cause))?;
         Ok(Self(Some(search)))
@@ -36,18 +37,34 @@ impl Pathspecs {
 
 impl Repo {
     /// A pathspec as typed in the current folder, made relative to the worktree's root.
+    ///
+    /// A folder that is named like a file gets a trailing slash, since scopes are compared by their text alone.
     pub fn rooted_pathspec(&self, spec: &str) -> Result<String> {
         let root = self.root()?;
         let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
         let prefix = here.strip_prefix(root).unwrap_or(Path::new(""));
         let mut pattern = parse(spec)?;
         pattern.normalize(prefix, root).map_err(|cause| invalid(spec, cause))?;
+        if pattern.always_matches() {
+            return Ok(if pattern.is_excluded() { ":(exclude)*" } else { "." }.into());
+        }
+        let path = RepoPath::new(pattern.path().to_vec());
+        let has_extension = path.file_name().iter().skip(1).any(|byte| *byte == b'.');
+        if has_extension && self.is_folder(&path)? {
+            pattern.signature |= MagicSignature::MUST_BE_DIR;
+        }
         // gix always spells out the magic, even where there is none.
         let rooted = pattern.to_bstring().to_string();
-        Ok(match rooted.strip_prefix(":()").filter(|path| !path.starts_with(':')).unwrap_or(&rooted) {
-            "" | ":" => ".".into(),
-            rooted => rooted.into(),
-        })
+        Ok(rooted.strip_prefix(":()").filter(|path| !path.starts_with(':')).unwrap_or(&rooted).into())
+    }
+
+    /// On disk, or else in HEAD, as for a folder that a sparse checkout leaves out.
+    fn is_folder(&self, path: &RepoPath) -> Result<bool> {
+        if let Ok(found) = path.under(self.root()?).symlink_metadata() {
+            return Ok(found.is_dir());
+        }
+        let Some(head) = self.tip("HEAD")? else { return Ok(false) };
+        Ok(self.entry(self.tree_of(head)?, path.as_bytes())?.is_some_and(|entry| !entry.is_blob()))
     }
 }
 

@@ -30,6 +30,7 @@ mod reader_gate;
 mod resolution;
 mod review;
 mod roll;
+mod scopes;
 mod signing;
 mod snapshot;
 mod sync;
