@@ -6,8 +6,8 @@
 mod base;
 mod cli;
 mod formats;
-#[cfg(test)]
-mod fuzz;
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
 mod gate;
 mod git;
 mod hosts;

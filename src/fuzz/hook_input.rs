@@ -10,17 +10,11 @@ use crate::{
     ops::host::Event,
 };
 
-const TARGET: Target = Target { name: "hook_input", seeds, dictionary: DICTIONARY, read, check, quick_runs: 3_000 };
+pub const TARGET: Target = Target { name: "hook_input", seeds, dictionary: DICTIONARY, read, check };
 
 #[test]
 fn properties() {
-    TARGET.fuzz();
-}
-
-#[test]
-#[ignore = "a measurement: see docs/fuzzing.md"]
-fn growth() {
-    TARGET.print_growth();
+    TARGET.quick_run(3_000);
 }
 
 #[rustfmt::skip]

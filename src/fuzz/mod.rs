@@ -1,30 +1,73 @@
-//! Seeded fuzzing of the readers that we wrote. `docs/fuzzing.md` has the method and the commands.
+//! What must hold of our readers for any input. `docs/fuzzing.md` has the commands that search for an exception.
 
 mod envelopes;
-mod growth;
 mod hook_input;
-mod mutate;
 mod plans;
+#[cfg(test)]
+mod quick;
 mod records;
 mod reports;
-mod run;
+#[cfg(test)]
+mod scopes;
 
-use std::{fs, path::Path};
+use std::{fs, io, path::Path};
 
 use crate::formats::{Fault, decode};
 
+const TARGETS: &[Target] = &[envelopes::TARGET, hook_input::TARGET, plans::TARGET, records::TARGET, reports::TARGET];
+
+/// What any reader of text must cope with: odd blanks, wide letters, and those whose other case has another length.
+#[rustfmt::skip]
+const COMMON_WORDS: &[&str] = &[
+    "\n", "\r", " ", "\t", "\u{a0}", "\u{2028}", "\u{202e}", "\u{feff}", "\0", "\u{1b}[31m", "\u{1b}", "é", "İ", "ß", "修",
+    "🦀", "：", ":", ",", ".", "-", "- ", "*", "**", "_", "`", "\"", "\\", "#", "(", "[", "<", "99999999999999999999",
+];
+
 /// A reader, and what must hold of it for any input.
-struct Target {
+pub struct Target {
     name: &'static str,
+    /// Inputs that the reader accepts.
     seeds: fn() -> Vec<Vec<u8>>,
     /// The words and marks that the reader looks for.
     dictionary: &'static [&'static str],
-    /// All that the reader makes of an input. It holds the input's own text only between quotes.
+    /// All that the reader makes of an input.
     read: fn(&[u8]) -> Reading,
     /// Panics where a property fails.
-    check: fn(&[u8]),
-    /// How many inputs an ordinary test run tries.
-    quick_runs: usize,
+    pub check: fn(&[u8]),
+}
+
+impl Target {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        TARGETS.iter().find(|target| target.name == name)
+    }
+
+    /// Writes `corpus/` and `dictionary` into `folder`, as libFuzzer reads them.
+    pub fn write_seeds(&self, folder: &Path) -> io::Result<()> {
+        fs::create_dir_all(folder.join("corpus"))?;
+        for (number, seed) in self.corpus().iter().enumerate() {
+            fs::write(folder.join(format!("corpus/seed-{number}")), seed)?;
+        }
+        let mut dictionary = String::new();
+        for word in self.words() {
+            let escaped: String = word.bytes().map(|byte| format!("\\x{byte:02x}")).collect();
+            dictionary += &format!("\"{escaped}\"\n");
+        }
+        fs::write(folder.join("dictionary"), dictionary)
+    }
+
+    /// The seeds, and each input that once failed.
+    fn corpus(&self) -> Vec<Vec<u8>> {
+        let mut corpus = (self.seeds)();
+        for seed in &corpus {
+            assert!((self.read)(seed).is_ok(), "this seed is refused: {}", String::from_utf8_lossy(seed));
+        }
+        corpus.extend(fixtures(&format!("fuzz/{}", self.name)));
+        corpus
+    }
+
+    fn words(&self) -> impl Iterator<Item = &'static str> {
+        self.dictionary.iter().chain(COMMON_WORDS).copied()
+    }
 }
 
 /// What was understood, or why the input was refused.

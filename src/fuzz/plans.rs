@@ -11,17 +11,11 @@ use crate::{
     protocol::Tier,
 };
 
-const TARGET: Target = Target { name: "plans", seeds, dictionary: DICTIONARY, read, check, quick_runs: 1_500 };
+pub const TARGET: Target = Target { name: "plans", seeds, dictionary: DICTIONARY, read, check };
 
 #[test]
 fn properties() {
-    TARGET.fuzz();
-}
-
-#[test]
-#[ignore = "a measurement: see docs/fuzzing.md"]
-fn growth() {
-    TARGET.print_growth();
+    TARGET.quick_run(1_500);
 }
 
 #[rustfmt::skip]

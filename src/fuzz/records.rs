@@ -13,17 +13,11 @@ use crate::{
     view::{resume, status::Summary},
 };
 
-const TARGET: Target = Target { name: "records", seeds, dictionary: DICTIONARY, read, check, quick_runs: 400 };
+pub const TARGET: Target = Target { name: "records", seeds, dictionary: DICTIONARY, read, check };
 
 #[test]
 fn properties() {
-    TARGET.fuzz();
-}
-
-#[test]
-#[ignore = "a measurement: see docs/fuzzing.md"]
-fn growth() {
-    TARGET.print_growth();
+    TARGET.quick_run(400);
 }
 
 #[rustfmt::skip]

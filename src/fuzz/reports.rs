@@ -11,17 +11,11 @@ use crate::{
     },
 };
 
-const TARGET: Target = Target { name: "reports", seeds, dictionary: DICTIONARY, read, check, quick_runs: 500 };
+pub const TARGET: Target = Target { name: "reports", seeds, dictionary: DICTIONARY, read, check };
 
 #[test]
 fn properties() {
-    TARGET.fuzz();
-}
-
-#[test]
-#[ignore = "a measurement: see docs/fuzzing.md"]
-fn growth() {
-    TARGET.print_growth();
+    TARGET.quick_run(500);
 }
 
 const SEEDS: [&str; 7] = [
