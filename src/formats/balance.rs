@@ -16,27 +16,30 @@ use sha2::{Digest, Sha256};
 
 use crate::base::{Change, Entry, serde_as_text};
 
+/// The hashes of what a change adds, less those of what it removes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
 pub struct Balance(Wrapping<u64>);
 
 impl Balance {
     /// `lines` are those of each side that is text.
     pub fn of(Change { path, old, new }: &Change, [before, after]: [Option<&[&[u8]]>; 2]) -> Self {
-        let weigh = |kind: u8, bytes: &[u8]| {
+        let hash = |kind: u8, bytes: &[u8]| {
             let digest =
                 Sha256::new().chain_update(path.as_bytes()).chain_update([0, kind]).chain_update(bytes).finalize();
             Self(Wrapping(digest[..8].iter().fold(0, |number, byte| number << 8 | u64::from(*byte))))
         };
         let side = |entry: &Option<Entry>, lines: Option<&[&[u8]]>| {
-            entry.map_or(Self::default(), |Entry { mode, id }| {
-                let text = lines.map(|lines| lines.iter().map(|line| weigh(b'l', line)).sum());
-                weigh(b'm', mode.to_string().as_bytes()) + text.unwrap_or_else(|| weigh(b'b', id.as_bytes()))
-            })
+            let Some(Entry { mode, id }) = entry else { return Self::default() };
+            let content = match lines {
+                Some(lines) => lines.iter().map(|line| hash(b'l', line)).sum(),
+                None => hash(b'b', id.as_bytes()),
+            };
+            hash(b'm', mode.to_string().as_bytes()) + content
         };
-        let (before, after) = before.zip(after).map_or((before, after), |(before, after)| {
+        if let (Some(before), Some(after)) = (before, after) {
             let (before, after) = without_common_ends(before, after);
-            (Some(before), Some(after))
-        });
+            return side(new, Some(after)) - side(old, Some(before));
+        }
         side(new, after) - side(old, before)
     }
 

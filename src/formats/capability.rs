@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::base::text;
+
 /// Each reason why it cannot. Whether it can deduplicate spawns does not matter.
 pub fn faults(report: &Value) -> Vec<String> {
     let at = |key: &str| key.split('.').fold(report, |value, part| &value[part]);
@@ -17,10 +19,11 @@ pub fn faults(report: &Value) -> Vec<String> {
         ("ladder.valid", at("ladder.valid") == true, "true"),
         ("trackedDispatch.tierField", at("trackedDispatch.tierField") == true, "true"),
     ];
-    let broken = rules.into_iter().filter(|(_, holds, _)| !holds);
-    broken
-        .map(|(key, _, wanted)| {
-            format!("`{key}` is {}, and must be {wanted}", crate::base::text::one_line(&at(key).to_string(), 200))
-        })
-        .collect()
+    let mut faults = Vec::new();
+    for (key, holds, wanted) in rules {
+        if !holds {
+            faults.push(format!("`{key}` is {}, and must be {wanted}", text::one_line(&at(key).to_string(), 200)));
+        }
+    }
+    faults
 }

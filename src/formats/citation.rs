@@ -2,6 +2,7 @@
 
 use super::fields::without_bullet;
 
+/// Hex digits in a report that look like a commit id.
 #[derive(Debug, PartialEq)]
 pub struct Citation {
     pub line: usize,
@@ -24,16 +25,11 @@ pub fn citations<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Vec<Citat
             let mut is_first = true;
             let mut rest = item;
             while let Some(start) = rest.find(char::is_alphanumeric) {
-                let end =
-                    rest[start..].find(|c: char| !c.is_alphanumeric()).map_or(rest.len(), |length| start + length);
-                let word = &rest[start..end];
-                rest = &rest[end..];
+                let word = rest[start..].split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+                rest = &rest[start + word.len()..];
                 let is_id = (7..=64).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-                if is_id
-                    && !is_context
-                    && !rest.trim_start_matches('`').starts_with(['^', '~'])
-                    && !rest.trim_start_matches('`').starts_with("..")
-                {
+                let is_range_start = ["^", "~", ".."].iter().any(|mark| rest.trim_start_matches('`').starts_with(mark));
+                if is_id && !is_context && !is_range_start {
                     found.push(Citation { line, hex: word.into(), leads: is_first });
                 }
                 is_context |= CONTEXT.contains(&word);

@@ -3,6 +3,7 @@
 use super::Fault;
 use crate::base::Digest;
 
+/// A credential, known only by its place and its digest.
 pub struct Finding {
     pub line: usize,
     kind: &'static str,
@@ -16,12 +17,14 @@ impl Finding {
     }
 }
 
+const AWS_KEY: &str = "an AWS access key";
+
 /// What a token is, how it begins, and how many characters follow at least.
 const SHAPES: [(&str, &[&str], usize); 11] = [
     ("a GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], 30),
     ("a GitHub token", &["github_pat_"], 40),
     ("a GitLab token", &["glpat-"], 20),
-    ("an AWS access key", &["AKIA", "ASIA"], 16),
+    (AWS_KEY, &["AKIA", "ASIA"], 16),
     ("a Slack token", &["xoxb-", "xoxp-", "xoxa-", "xoxs-"], 20),
     ("a model API key", &["sk-ant-", "sk-proj-"], 20),
     ("a model API key", &["sk-"], 45),
@@ -38,27 +41,29 @@ pub fn find(text: &str) -> Vec<Finding> {
     while let Some((line, number)) = lines.next() {
         if line.contains("-----BEGIN ") && line.contains("PRIVATE KEY") {
             let body = lines.peek().map_or("", |(next, _)| next);
-            findings.push(Finding {
-                line: number,
-                kind: "a private key",
-                digest: Digest::of(format!("{line}\n{body}")),
-            });
+            let digest = Digest::of(format!("{line}\n{body}"));
+            findings.push(Finding { line: number, kind: "a private key", digest });
         }
         for word in line.split(|c| !is_token_char(c)).filter(|word| word.len() >= 20) {
-            let fits = |prefix: &&str, length: usize| {
-                word.strip_prefix(prefix).is_some_and(|rest| {
-                    // Hyphenated prose and long identifiers have no such unbroken run.
-                    let is_dense = rest.split(['-', '_']).any(|run| run.len() >= 12);
-                    rest.len() >= length
-                        && is_dense
-                        && !(prefix.starts_with('A') && length == 16 && rest.contains(|c: char| c.is_lowercase()))
-                })
-            };
-            let shape = SHAPES.iter().find(|(_, prefixes, length)| prefixes.iter().any(|prefix| fits(prefix, *length)));
-            findings.extend(shape.map(|(kind, ..)| Finding { line: number, kind, digest: Digest::of(word) }));
+            if let Some(kind) = token_kind(word) {
+                findings.push(Finding { line: number, kind, digest: Digest::of(word) });
+            }
         }
     }
     findings
+}
+
+fn token_kind(word: &str) -> Option<&'static str> {
+    for (kind, prefixes, length) in SHAPES {
+        let Some(rest) = prefixes.iter().find_map(|prefix| word.strip_prefix(prefix)) else { continue };
+        // Hyphenated prose and long identifiers have no such unbroken run.
+        let is_dense = rest.split(['-', '_']).any(|run| run.len() >= 12);
+        let has_wrong_case = kind == AWS_KEY && rest.contains(char::is_lowercase);
+        if rest.len() >= length && is_dense && !has_wrong_case {
+            return Some(kind);
+        }
+    }
+    None
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use strum::IntoEnumIterator;
 use super::{Fault, answer, is_placeholder, split_label, without_bullet, words};
 use crate::base::text;
 
+/// A member's own account of its round.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Envelope {
     pub status: Status,
@@ -15,6 +16,7 @@ pub struct Envelope {
     pub remaining: Vec<String>,
 }
 
+/// How a member says that its round ended.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, strum::EnumIter)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -32,22 +34,21 @@ impl Envelope {
     /// It may stand anywhere in the report, also in a code fence.
     pub fn find(report: &str) -> Result<Self, Vec<Fault>> {
         let folded = report.to_ascii_lowercase();
-        let (mut found, mut from, mut line): (Option<(usize, Self)>, _, _) = (None, 0, 1);
+        let mut found: Option<(usize, Self)> = None;
+        let (mut from, mut line) = (0, 1);
         for (end, _) in folded.match_indices(CLOSE) {
             let start = folded[from..end].rfind(OPEN).map_or(end, |at| from + at + OPEN.len());
             line += report[from..start].matches('\n').count();
             // Prose that only mentions the two tags holds no key.
             if folded[start..end].contains(':') {
                 let envelope = Self::read(&report[start..end], line)?;
-                match &found {
-                    Some((first, other)) if *other != envelope => {
-                        return Err(vec![Fault::at(
-                            line,
-                            format!("this envelope differs from the one on line {first}; keep one"),
-                        )]);
-                    }
-                    _ => found = Some((line, envelope)),
+                if let Some((first, other)) = &found
+                    && *other != envelope
+                {
+                    let message = format!("this envelope differs from the one on line {first}; keep one");
+                    return Err(vec![Fault::at(line, message)]);
                 }
+                found = Some((line, envelope));
             }
             line += report[start..end].matches('\n').count();
             from = end;
@@ -58,74 +59,88 @@ impl Envelope {
     }
 
     fn read(body: &str, first_line: usize) -> Result<Self, Vec<Fault>> {
-        let mut fields: [Option<(usize, Vec<&str>)>; 5] = Default::default();
+        let mut fields: [Field<'_>; 5] = Default::default();
         let (mut faults, mut current) = (Vec::new(), None);
         for (line, number) in body.lines().map(str::trim).zip(first_line..).filter(|(line, _)| !line.is_empty()) {
             let (name, value) = split_label(line);
-            let key = KEYS.iter().position(|key| words(name).map(str::to_lowercase).eq([*key])).zip(value);
-            match (key, current) {
-                (Some((key, value)), _) if fields[key].is_none() => {
-                    (fields[key], current) = (Some((number, vec![value])), Some(key))
-                }
-                (Some((key, _)), _) if without_bullet(line) == line => {
-                    let first = fields[key].as_ref().map_or(0, |(first, _)| *first);
+            let key = KEYS.iter().position(|key| words(name).map(str::to_lowercase).eq([*key]));
+            if let (Some(key), Some(value)) = (key, value) {
+                let Some(first) = fields[key].line else {
+                    fields[key] = Field { line: Some(number), values: vec![value] };
+                    current = Some(key);
+                    continue;
+                };
+                if !has_bullet(line) {
                     faults.push(Fault::at(number, format!("`{}` is also on line {first}; keep one", KEYS[key])));
-                }
-                (_, Some(key)) => fields[key].iter_mut().for_each(|(_, lines)| lines.push(line)),
-                (_, None) => {
-                    faults.push(Fault::at(number, format!("expected one of {}, with a colon", text::list(KEYS))))
+                    continue;
                 }
             }
+            match current {
+                Some(key) => fields[key].values.push(line),
+                None => faults.push(Fault::at(number, format!("expected one of {}, with a colon", text::list(KEYS)))),
+            }
         }
-        let [status, changed, verified, decision, remaining] =
-            fields.map(|field| field.unwrap_or((first_line, Vec::new())));
-        let said = status.1.iter().find(|line| !line.is_empty()).filter(|line| !is_placeholder(line));
-        let said = said.and_then(|line| answer(line, &Vec::from_iter(Status::iter())));
-        faults.extend(said.is_none().then(|| {
-            Fault::at(status.0, format!("expected `status:` and exactly one of {}", text::list(Status::iter())))
-        }));
-        match said {
-            Some(status) if faults.is_empty() => Ok(Self {
-                status,
-                changed: items(&changed.1, Some(",")),
-                verified: items(&verified.1, Some(", ")),
-                decision: items(&decision.1, None),
-                remaining: items(&remaining.1, None),
-            }),
-            _ => Err(faults),
+        let [status, changed, verified, decision, remaining] = fields;
+        let said = status.values.iter().find(|line| !line.is_empty()).filter(|line| !is_placeholder(line));
+        let Some(status) = said.and_then(|line| answer(line, &Vec::from_iter(Status::iter()))) else {
+            let message = format!("expected `status:` and exactly one of {}", text::list(Status::iter()));
+            faults.push(Fault::at(status.line.unwrap_or(first_line), message));
+            return Err(faults);
+        };
+        if !faults.is_empty() {
+            return Err(faults);
         }
+        Ok(Self {
+            status,
+            changed: items(&changed.values, Some(",")),
+            verified: items(&verified.values, Some(", ")),
+            decision: items(&decision.values, None),
+            remaining: items(&remaining.values, None),
+        })
     }
+}
+
+/// The line of a key, and the text from there up to the next key.
+#[derive(Default)]
+struct Field<'a> {
+    line: Option<usize>,
+    values: Vec<&'a str>,
+}
+
+fn has_bullet(line: &str) -> bool {
+    without_bullet(line) != line
 }
 
 /// Bullets, or an inline list. Prose has no `separator`, and a command may hold a bare comma.
 fn items(lines: &[&str], separator: Option<&str>) -> Vec<String> {
     let mut items: Vec<String> = Vec::new();
-    let is_inline = !lines.iter().any(|line| without_bullet(line) != *line);
+    let is_inline = !lines.iter().any(|line| has_bullet(line));
+    let joint = if is_inline && separator.is_some() { ", " } else { " " };
     for line in lines.iter().filter(|line| !line.is_empty()) {
         match items.last_mut() {
-            Some(last) if without_bullet(line) == *line => {
-                last.extend([if is_inline && separator.is_some() { ", " } else { " " }, line])
-            }
+            Some(last) if !has_bullet(line) => last.extend([joint, line]),
             _ => items.push(without_bullet(line).into()),
         }
     }
-    if let ([only], true) = (&items[..], is_inline) {
+    if is_inline && let [only] = &items[..] {
         let inner = only.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(only);
-        let strings = serde_json::from_str(only).ok();
-        items = strings.unwrap_or_else(|| separator.map_or(vec![inner.into()], |separator| split(inner, separator)));
+        items = match (serde_json::from_str(only), separator) {
+            (Ok(strings), _) => strings,
+            (Err(_), Some(separator)) => split(inner, separator),
+            (Err(_), None) => vec![inner.into()],
+        };
     }
-    let unquoted = items.iter().map(|item| {
-        let item = item.trim();
-        let inner = ['`', '"', '\'']
-            .into_iter()
-            .find_map(|quote| item.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote)));
-        inner.unwrap_or(item)
-    });
-    let is_nothing = |item: &str| {
-        is_placeholder(item)
-            || ["", "-", "none", "n/a", "nothing", "[]"].contains(&item.trim_end_matches('.').to_lowercase().as_str())
-    };
-    unquoted.filter(|item| !is_nothing(item)).map(String::from).collect()
+    items.iter().map(|item| unquoted(item.trim())).filter(|item| !is_nothing(item)).map(String::from).collect()
+}
+
+fn unquoted(item: &str) -> &str {
+    let inside = |quote| item.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote));
+    ['`', '"', '\''].into_iter().find_map(inside).unwrap_or(item)
+}
+
+fn is_nothing(item: &str) -> bool {
+    let word = item.trim_end_matches('.').to_lowercase();
+    is_placeholder(item) || ["", "-", "none", "n/a", "nothing", "[]"].contains(&word.as_str())
 }
 
 /// Cuts outside quotes and parentheses.
@@ -134,7 +149,8 @@ fn split(list: &str, separator: &str) -> Vec<String> {
     for (at, c) in list.char_indices() {
         match (closer, c) {
             (None, ',') if list[at..].starts_with(separator) => {
-                items.push(&list[std::mem::replace(&mut start, at + 1)..at])
+                items.push(&list[start..at]);
+                start = at + 1;
             }
             (None, '`' | '"') => closer = Some(c),
             (None, '(') => closer = Some(')'),

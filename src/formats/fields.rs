@@ -11,13 +11,14 @@ use crate::base::text;
 /// A field's name, then its other spellings.
 pub type Label = &'static [&'static str];
 
+/// A report, and where each of its fields begins.
 pub struct Document<'a> {
     lines: Vec<Line<'a>>,
-    marks: Vec<Mark<'a>>,
+    starts: Vec<FieldStart<'a>>,
 }
 
 /// A line that begins a field, or is some other heading.
-struct Mark<'a> {
+struct FieldStart<'a> {
     index: usize,
     /// 1 to 6 for a heading, and `LABEL_LINE` otherwise.
     level: usize,
@@ -25,7 +26,7 @@ struct Mark<'a> {
     /// What follows the label on its line.
     value: &'a str,
     /// The field stands nowhere else.
-    is_only: bool,
+    is_unique: bool,
 }
 
 const LABEL_LINE: usize = 7;
@@ -34,7 +35,7 @@ const EMPHASIS: [char; 3] = ['*', '_', '`'];
 impl<'a> Document<'a> {
     pub fn parse(text: &'a str, labels: &[Label]) -> Self {
         let mut lines = lines(text);
-        let mut marks = Vec::new();
+        let mut starts = Vec::new();
         for index in 0..lines.len() {
             let Line { text, kind: Kind::Prose, .. } = lines[index] else { continue };
             let hashes = text.len() - text.trim_start_matches('#').len();
@@ -50,44 +51,46 @@ impl<'a> Document<'a> {
                 _ if label.is_some() && (value.is_some() || without_bullet(text).starts_with("**")) => LABEL_LINE,
                 _ => continue,
             };
-            marks.push(Mark { index, level, label, value: value.unwrap_or_default(), is_only: false });
+            starts.push(FieldStart { index, level, label, value: value.unwrap_or_default(), is_unique: false });
         }
         for label in labels {
-            if let [only] = &mut marks.iter_mut().filter(|mark| mark.label == Some(label)).collect::<Vec<_>>()[..] {
-                only.is_only = true;
+            if let [only] = &mut starts.iter_mut().filter(|start| start.label == Some(label)).collect::<Vec<_>>()[..] {
+                only.is_unique = true;
             }
         }
-        lines
-            .iter_mut()
-            .filter(|line| line.kind == Kind::Prose && is_rule(line.text))
-            .for_each(|line| line.kind = Kind::Markup);
-        Self { lines, marks }
+        for line in &mut lines {
+            if line.kind == Kind::Prose && is_rule(line.text) {
+                line.kind = Kind::Markup;
+            }
+        }
+        Self { lines, starts }
     }
 
     /// Each place where the field stands, with the lines that belong to it. A heading keeps its
     /// subheadings, and a line such as `Tests: pass` whose field also stands elsewhere.
-    fn places(&self, label: Label) -> impl Iterator<Item = (&Mark<'a>, Range<usize>)> {
-        self.marks.iter().enumerate().filter(move |(_, mark)| mark.label == Some(label)).map(|(at, mark)| {
-            let ends = |next: &&Mark<'_>| {
-                next.level <= mark.level || next.label.is_some() && (next.level < LABEL_LINE || next.is_only)
+    fn places(&self, label: Label) -> impl Iterator<Item = (&FieldStart<'a>, Range<usize>)> {
+        self.starts.iter().enumerate().filter(move |(_, start)| start.label == Some(label)).map(|(at, start)| {
+            let ends = |next: &&FieldStart<'_>| {
+                next.level <= start.level || next.label.is_some() && (next.level < LABEL_LINE || next.is_unique)
             };
-            (mark, mark.index + 1..self.marks[at + 1..].iter().find(ends).map_or(self.lines.len(), |next| next.index))
+            let end = self.starts[at + 1..].iter().find(ends).map_or(self.lines.len(), |next| next.index);
+            (start, start.index + 1..end)
         })
     }
 
     /// The filled-in lines of one place.
-    fn values(&self, mark: &Mark<'a>, range: Range<usize>) -> impl Iterator<Item = Line<'a>> {
-        let first = Line { text: mark.value, ..self.lines[mark.index] };
+    fn values(&self, start: &FieldStart<'a>, range: Range<usize>) -> impl Iterator<Item = Line<'a>> {
+        let first = Line { text: start.value, ..self.lines[start.index] };
         [first].into_iter().chain(self.lines[range].iter().copied()).filter(is_filled)
     }
 
     /// The lines of a field, code included.
     pub fn filled(&self, label: Label) -> Vec<Line<'a>> {
-        self.places(label).flat_map(|(mark, range)| self.values(mark, range)).collect()
+        self.places(label).flat_map(|(start, range)| self.values(start, range)).collect()
     }
 
     pub fn line_of(&self, label: Label) -> Option<usize> {
-        self.places(label).next().map(|(mark, _)| self.lines[mark.index].number)
+        self.places(label).next().map(|(start, _)| self.lines[start.index].number)
     }
 
     /// The lines of a field that are not code.
@@ -96,54 +99,53 @@ impl<'a> Document<'a> {
     }
 
     pub fn all_prose(&self) -> impl Iterator<Item = (usize, &'a str)> {
-        self.lines
-            .iter()
-            .filter(|line| line.kind == Kind::Prose && !line.text.starts_with('>'))
-            .map(|line| (line.number, line.text))
+        let prose = self.lines.iter().filter(|line| line.kind == Kind::Prose && !line.text.starts_with('>'));
+        prose.map(|line| (line.number, line.text))
     }
 
     pub fn require_content(&self) -> Result<(), Fault> {
-        let filled = self.lines.iter().any(is_filled);
-        let only_template = self.lines.iter().any(|line| is_placeholder(line.text))
-            && self.lines.iter().enumerate().all(|(index, line)| {
-                !is_filled(line) || self.marks.binary_search_by_key(&index, |mark| mark.index).is_ok()
-            });
-        if filled && !only_template {
-            Ok(())
-        } else {
-            Err(Fault::new("the report is empty, or only the unfilled template"))
+        let starts_field = |index| self.starts.binary_search_by_key(&index, |start| start.index).is_ok();
+        let has_text = self.lines.iter().enumerate().any(|(index, line)| is_filled(line) && !starts_field(index));
+        let has_placeholder = self.lines.iter().any(|line| is_placeholder(line.text));
+        if has_text || !has_placeholder && self.lines.iter().any(is_filled) {
+            return Ok(());
         }
+        Err(Fault::new("the report is empty, or only the unfilled template"))
     }
 
     pub fn require(&self, label: Label) -> Result<(), Fault> {
-        let name = label[0];
-        match self.places(label).next() {
-            _ if self.places(label).any(|(mark, range)| self.values(mark, range).next().is_some()) => Ok(()),
-            Some((mark, _)) => Err(Fault::at(
-                self.lines[mark.index].number,
-                format!("`{name}` is empty or still a placeholder; fill it in"),
-            )),
-            None => Err(Fault::new(format!(
-                "`{name}` is missing; add a `## {name}` section or a `{name}: …` line, outside code fences"
-            ))),
+        if !self.filled(label).is_empty() {
+            return Ok(());
         }
+        let (name, line) = (label[0], self.line_of(label));
+        let message = match line {
+            Some(_) => format!("`{name}` is empty or still a placeholder; fill it in"),
+            None => {
+                format!("`{name}` is missing; add a `## {name}` section or a `{name}: …` line, outside code fences")
+            }
+        };
+        Err(Fault { line, message })
     }
 
     /// Each place's first value, and every later line that is nothing but an option or takes one back.
     fn candidates<T: Copy + Display>(&self, label: Label, options: &[T]) -> Vec<(Line<'a>, Option<T>)> {
         let mut found = Vec::new();
-        for (mark, range) in self.places(label) {
+        for (start, range) in self.places(label) {
             // A label line inside the section answers for itself.
-            let inner = self.marks.get(self.marks.partition_point(|next| next.index < range.start));
+            let inner = self.starts.get(self.starts.partition_point(|next| next.index < range.start));
             let inner = inner.filter(|next| next.label == Some(label) && range.contains(&next.index));
-            let mut values = self
-                .values(mark, range.start..inner.map_or(range.end, |next| next.index))
-                .filter(|line| line.kind == Kind::Prose);
-            let first = values.next().map(|line| (line, answer(line.text, options)));
-            found.extend(first.filter(|(_, answer)| answer.is_some() || inner.is_none()));
+            let end = inner.map_or(range.end, |next| next.index);
+            let mut values = self.values(start, range.start..end).filter(|line| line.kind == Kind::Prose);
+            let Some(first) = values.next() else { continue };
+            let first_answer = answer(first.text, options);
+            if first_answer.is_some() || inner.is_none() {
+                found.push((first, first_answer));
+            }
             for line in values {
-                let lone = answer(line.text, options).filter(|_| words(line.text).count() == 1);
-                found.extend((lone.is_some() || is_retraction(line.text, options)).then_some((line, lone)));
+                let lone = if words(line.text).count() == 1 { answer(line.text, options) } else { None };
+                if lone.is_some() || is_retraction(line.text, options) {
+                    found.push((line, lone));
+                }
             }
         }
         found
@@ -161,17 +163,14 @@ impl<'a> Document<'a> {
         let mut chosen: Option<(usize, T)> = None;
         let mut faults = Vec::new();
         for (line, answer) in self.candidates(label, options) {
-            match (answer, chosen) {
-                (None, _) => faults
-                    .push(Fault::at(line.number, format!("{expected}; found `{}`", text::one_line(line.text, 60)))),
-                (Some(answer), None) => chosen = Some((line.number, answer)),
-                (Some(answer), Some((first_line, first))) if answer != first => {
-                    faults.push(Fault::at(
-                        line.number,
-                        format!("`{name}` is {answer} here, but {first} on line {first_line}; keep one"),
-                    ));
-                }
-                _ => {}
+            let Some(answer) = answer else {
+                faults.push(Fault::at(line.number, format!("{expected}; found `{}`", text::one_line(line.text, 60))));
+                continue;
+            };
+            let (first_line, first) = *chosen.get_or_insert((line.number, answer));
+            if answer != first {
+                let message = format!("`{name}` is {answer} here, but {first} on line {first_line}; keep one");
+                faults.push(Fault::at(line.number, message));
             }
         }
         match chosen {
@@ -215,7 +214,7 @@ pub fn split_label(line: &str) -> (&str, Option<&str>) {
 /// The value of a `Label: value` line that has this label.
 pub fn labelled(line: &str, label: Label) -> Option<&str> {
     let (name, value) = split_label(line);
-    value.filter(|_| named(name, &[label]).is_some())
+    named(name, &[label]).and(value)
 }
 
 /// The label that `name` spells, alone or as in `Commands / Tests`.
@@ -237,9 +236,8 @@ fn named(name: &str, labels: &[Label]) -> Option<Label> {
 pub fn is_placeholder(line: &str) -> bool {
     let line = without_bullet(line).trim_matches(EMPHASIS).trim();
     let is_bracketed = |open: &str, close: &str| {
-        line.strip_prefix(open)
-            .and_then(|line| line.strip_suffix(close))
-            .is_some_and(|inner| !inner.contains(close) && !inner.contains("://"))
+        let inner = line.strip_prefix(open).and_then(|line| line.strip_suffix(close));
+        inner.is_some_and(|inner| !inner.contains(close) && !inner.contains("://"))
     };
     is_bracketed("<", ">")
         || is_bracketed("{{", "}}")
@@ -293,5 +291,6 @@ pub fn answer<T: Copy + Display>(line: &str, options: &[T]) -> Option<T> {
             || !runs_on && word.eq_ignore_ascii_case("only");
         is_hedge && !is_reason || runs_on && option(word).is_some()
     });
-    option(first).filter(|_| is_set_off && !is_hedged && !before.contains(['~', '[', '>', '❌']))
+    let is_quoted_or_struck = before.contains(['~', '[', '>', '❌']);
+    if is_set_off && !is_hedged && !is_quoted_or_struck { option(first) } else { None }
 }

@@ -3,17 +3,21 @@
 //! They hold ids and digests, never code. `git patch-id` would not do: it covers context lines, so an
 //! unrelated edit nearby changes it. Whitespace is content.
 
+use std::{cell::OnceCell, collections::HashMap};
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use crate::base::{Change, Digest, Entry, RepoPath};
 
+/// A whole change, file by file in path order.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Fingerprint {
     pub version: u32,
     pub files: Vec<FilePrint>,
 }
 
+/// The change to one file.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct FilePrint {
     pub path: RepoPath,
@@ -23,6 +27,7 @@ pub struct FilePrint {
     pub hunks: Vec<Hunk>,
 }
 
+/// One edit, without the lines around it.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Hunk {
     pub removed: Option<Run>,
@@ -77,17 +82,20 @@ impl FilePrint {
     }
 
     pub fn is_same_change(&self, other: &Self) -> bool {
-        let kind = |print: &Self| {
+        let mode_change = |print: &Self| {
             let (old, new) = (print.old.map(|old| old.mode), print.new.map(|new| new.mode));
             (old != new).then_some((old, new))
         };
-        let opaque = |print: &Self| {
+        let binary_change = |print: &Self| {
             let (old, new) = (print.old.map(|old| old.id), print.new.map(|new| new.id));
             (print.hunks.is_empty() && old != new).then_some(new)
         };
         let same_hunks = self.hunks.len() == other.hunks.len()
             && self.hunks.iter().zip(&other.hunks).all(|(one, other)| one.is_same_edit(other));
-        self.path == other.path && kind(self) == kind(other) && opaque(self) == opaque(other) && same_hunks
+        self.path == other.path
+            && mode_change(self) == mode_change(other)
+            && binary_change(self) == binary_change(other)
+            && same_hunks
     }
 }
 
@@ -109,15 +117,17 @@ impl Hunk {
 /// A text file, as lines.
 pub struct Text<'a> {
     lines: Vec<&'a [u8]>,
-    firsts: std::cell::OnceCell<std::collections::HashMap<String, Vec<usize>>>,
+    /// Where each line stands, by the `Run::first` that it would give.
+    positions: OnceCell<HashMap<String, Vec<usize>>>,
 }
 
 impl<'a> Text<'a> {
     /// None for what git would call binary.
     pub fn new(bytes: &'a [u8]) -> Option<Self> {
-        let is_binary = bytes.iter().take(8_000).any(|byte| *byte == 0);
-        (!is_binary)
-            .then(|| Self { lines: bytes.split_inclusive(|byte| *byte == b'\n').collect(), firsts: Default::default() })
+        if bytes.iter().take(8_000).any(|byte| *byte == 0) {
+            return None;
+        }
+        Some(Self { lines: bytes.split_inclusive(|byte| *byte == b'\n').collect(), positions: OnceCell::new() })
     }
 
     pub fn lines(&self) -> &[&'a [u8]] {
@@ -126,16 +136,15 @@ impl<'a> Text<'a> {
 
     /// How often `run` stands in this text.
     pub fn count(&self, run: &Run) -> usize {
-        let firsts = self.firsts.get_or_init(|| {
-            let mut firsts = std::collections::HashMap::<_, Vec<_>>::new();
-            self.lines.iter().enumerate().for_each(|(at, line)| firsts.entry(first(line)).or_default().push(at));
-            firsts
+        let positions = self.positions.get_or_init(|| {
+            let mut positions = HashMap::<_, Vec<_>>::new();
+            for (at, line) in self.lines.iter().enumerate() {
+                positions.entry(short_digest(line)).or_default().push(at);
+            }
+            positions
         });
-        let windows = firsts
-            .get(&run.first)
-            .into_iter()
-            .flatten()
-            .filter_map(|&at| self.lines.get(at..at.checked_add(run.lines)?));
+        let Some(starts) = positions.get(&run.first) else { return 0 };
+        let windows = starts.iter().filter_map(|at| self.lines[*at..].get(..run.lines));
         windows.filter(|window| digest(window) == run.digest).count()
     }
 
@@ -166,7 +175,7 @@ impl Run {
         };
         Some(Self {
             lines: lines.len(),
-            first: first(lines.first()?),
+            first: short_digest(lines.first()?),
             digest: digest(lines),
             weight,
             unterminated: !lines.last()?.ends_with(b"\n"),
@@ -179,12 +188,15 @@ fn content(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\n").unwrap_or(line)
 }
 
-fn first(line: &[u8]) -> String {
+fn short_digest(line: &[u8]) -> String {
     Digest::of(content(line)).prefix(4)
 }
 
 fn digest(lines: &[&[u8]]) -> String {
-    let hasher =
-        lines.iter().fold(Sha256::new(), |hasher, line| hasher.chain_update(content(line)).chain_update(b"\n"));
+    let mut hasher = Sha256::new();
+    for line in lines {
+        hasher.update(content(line));
+        hasher.update(b"\n");
+    }
     Digest::from(hasher).prefix(32)
 }

@@ -3,6 +3,7 @@
 //! Models nest a fence inside one of the same length, which CommonMark reads as the outer one's end.
 //! Here the same marker with an info string opens another fence, and a bare one closes the innermost.
 
+/// What a line of Markdown is part of.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Kind {
     Prose,
@@ -11,6 +12,7 @@ pub enum Kind {
     Markup,
 }
 
+/// A line of Markdown. Its number counts from 1.
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
     pub number: usize,
@@ -39,34 +41,35 @@ pub fn lines(text: &str) -> Vec<Line<'_>> {
         lines.drain(..=first);
     }
     let mut nesting = Nesting::default();
-    lines.iter_mut().for_each(|line| line.kind = nesting.step(line));
+    for line in &mut lines {
+        line.kind = nesting.step(line);
+    }
     lines
 }
 
 fn is_wrapped(lines: &[Line<'_>]) -> bool {
     let [first, inner @ .., last] = lines else { return false };
-    let (Some(open), Some(close)) = (Marker::read(first.text), Marker::read(last.text)) else { return false };
+    let (Some(open), Some(close)) = (Fence::read(first.text), Fence::read(last.text)) else { return false };
     // Otherwise the text only begins and ends with a code block.
-    let closes_early =
-        || inner.iter().filter_map(|line| Marker::read(line.text)).next().is_some_and(|marker| marker.closes(&open));
-    let is_prose = matches!(open.info.to_lowercase().as_str(), "markdown" | "md");
-    close.closes(&open)
-        && (is_prose
-            || !closes_early()
-            || inner.iter().find(|line| !line.text.is_empty()).is_some_and(|line| line.text.starts_with('#')))
+    let closes_early = inner.iter().find_map(|line| Fence::read(line.text)).is_some_and(|marker| marker.closes(&open));
+    let is_markdown = matches!(open.info.to_lowercase().as_str(), "markdown" | "md");
+    let has_title = inner.iter().find(|line| !line.text.is_empty()).is_some_and(|line| line.text.starts_with('#'));
+    close.closes(&open) && (is_markdown || has_title || !closes_early)
 }
 
 /// The line of a fence or comment that is still open at the end.
 pub fn unclosed(lines: &[Line<'_>]) -> Option<usize> {
     let mut nesting = Nesting::default();
-    lines.iter().for_each(|line| _ = nesting.step(line));
+    for line in lines {
+        nesting.step(line);
+    }
     nesting.is_open().then_some(nesting.opened_at)
 }
 
 /// The fences and the comment that a line stands in.
 #[derive(Default)]
 struct Nesting<'a> {
-    fences: Vec<Marker<'a>>,
+    fences: Vec<Fence<'a>>,
     in_comment: bool,
     opened_at: usize,
 }
@@ -78,13 +81,14 @@ impl<'a> Nesting<'a> {
 
     fn step(&mut self, line: &Line<'a>) -> Kind {
         if !self.is_open() {
-            (self.opened_at, self.in_comment) = (line.number, line.text.starts_with("<!--"));
+            self.opened_at = line.number;
+            self.in_comment = line.text.starts_with("<!--");
         }
         if self.in_comment {
             self.in_comment = !line.text.contains("-->");
             return Kind::Markup;
         }
-        match (Marker::read(line.text), self.fences.last()) {
+        match (Fence::read(line.text), self.fences.last()) {
             (Some(marker), Some(innermost)) if marker.closes(innermost) => {
                 self.fences.pop();
                 Kind::Markup
@@ -99,13 +103,14 @@ impl<'a> Nesting<'a> {
     }
 }
 
-struct Marker<'a> {
+/// A line that opens or closes a code fence.
+struct Fence<'a> {
     symbol: char,
     length: usize,
     info: &'a str,
 }
 
-impl<'a> Marker<'a> {
+impl<'a> Fence<'a> {
     fn read(line: &'a str) -> Option<Self> {
         let line = line.strip_prefix("- ").unwrap_or(line);
         let symbol = line.chars().next().filter(|symbol| matches!(symbol, '`' | '~'))?;

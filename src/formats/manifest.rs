@@ -16,6 +16,7 @@ pub const SCHEMA_VERSION: u32 = 2;
 pub const ATTESTATION_SCHEMA: &str = "roll-delta-host-attestation/v1";
 pub const HOST_NATIVE: &str = "host-native";
 
+/// Who took a turn, and the files that went in and came out.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Manifest {
@@ -38,6 +39,7 @@ pub struct Manifest {
     pub created_at: Value,
 }
 
+/// Which host, agent and model took the turn.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ExecutionIdentity {
@@ -47,6 +49,7 @@ pub struct ExecutionIdentity {
     pub model_id: Option<String>,
 }
 
+/// The host's own statement of the same.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct HostAttestation {
@@ -59,6 +62,7 @@ pub struct HostAttestation {
     pub asserted_at: Value,
 }
 
+/// Whether the turn may write.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -76,6 +80,7 @@ impl From<Access> for WorktreeAccess {
     }
 }
 
+/// A file that a manifest lists.
 #[derive(Serialize, Deserialize)]
 pub struct Item {
     /// Relative to the frame, or absolute inside it.
@@ -84,6 +89,7 @@ pub struct Item {
     pub kind: Kind,
 }
 
+/// What a listed file is for.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {

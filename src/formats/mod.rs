@@ -58,6 +58,8 @@ pub fn fault_list(lines: impl IntoIterator<Item = String>) -> String {
     let mut lines = lines.into_iter();
     let mut shown: Vec<_> = lines.by_ref().take(SHOWN).collect();
     let more = lines.count();
-    shown.extend((more > 0).then(|| format!("and {more} more")));
+    if more > 0 {
+        shown.push(format!("and {more} more"));
+    }
     shown.join("\n")
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::protocol::{Name, Role, Tier};
 
+/// A presets file.
 #[derive(Deserialize)]
 pub struct Presets {
     #[serde(rename = "schema")]
@@ -13,12 +14,14 @@ pub struct Presets {
     pub presets: Vec<Preset>,
 }
 
+/// The one value that its `schema` may have.
 #[derive(Deserialize)]
 enum PresetSchema {
     #[serde(rename = "roll-delta-preset/v1")]
     V1,
 }
 
+/// Which models to prefer on one host.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Preset {
@@ -34,11 +37,12 @@ pub struct Preset {
 
 impl Preset {
     pub fn preference(&self, role: Role) -> Option<&Preference> {
-        self.roles.get(&role).or(self.peer.as_ref().filter(|_| role == Role::Peer))
+        let fallback = if role == Role::Peer { self.peer.as_ref() } else { None };
+        self.roles.get(&role).or(fallback)
     }
 }
 
-/// A misspelled key would silently drop a requirement, so none is ignored.
+/// What a preset wants for one role. A misspelled key would silently drop a requirement, so none is ignored.
 #[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Preference {
@@ -48,7 +52,7 @@ pub struct Preference {
     pub diversity: Diversity,
 }
 
-/// Ascending. An unknown cost is above any cap.
+/// A class of cost, in ascending order. An unknown cost is above any cap.
 #[derive(
     Clone,
     Copy,
@@ -73,6 +77,7 @@ pub enum Cost {
     Unknown,
 }
 
+/// Whether a role's model should differ from other roles'.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default, Serialize, Deserialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -83,6 +88,7 @@ pub enum Diversity {
     Require,
 }
 
+/// The models that a host offered at some moment.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Inventory {
@@ -92,6 +98,7 @@ pub struct Inventory {
     pub models: Vec<Model>,
 }
 
+/// One model in an inventory.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Model {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{Fault, data};
 use crate::base::text;
 
+/// A JSON Schema, ready to check results.
 pub struct Schema(jsonschema::Validator);
 
 impl Schema {

@@ -1,16 +1,11 @@
 //! Git's own blame.
 
-use std::{
-    cmp::Reverse,
-    collections::BTreeSet,
-    fs,
-    path::{Path, PathBuf},
-    process::Output,
-};
+use std::{cmp::Reverse, collections::BTreeSet, ffi::OsStr, fs, path::Path, process::Output};
 
 use super::Repo;
 use crate::base::{Error, IoContext, Oid, Result, Token};
 
+/// A line of a file, and the commit that last changed it.
 pub struct BlamedLine {
     pub number: usize,
     /// None for a line that is not committed yet.
@@ -28,8 +23,10 @@ struct Heading {
 impl Heading {
     fn parse(record: &[u8]) -> Option<Self> {
         let mut words = str::from_utf8(record).ok()?.split(' ');
-        let commit = Some(words.next()?.parse::<Oid>().ok()?).filter(|commit| !commit.is_null());
-        Some(Self { commit, number: words.nth(1)?.parse().ok()?, count: words.next().map_or(Ok(1), str::parse).ok()? })
+        let commit: Oid = words.next()?.parse().ok()?;
+        let number = words.nth(1)?.parse().ok()?;
+        let count = words.next().unwrap_or("1").parse().ok()?;
+        Some(Self { commit: (!commit.is_null()).then_some(commit), number, count })
     }
 
     fn line(&self, offset: usize, text: &[u8]) -> BlamedLine {
@@ -53,7 +50,9 @@ impl Repo {
             let porcelain = succeeded(blame("--porcelain").output()?)?;
             let mut records = porcelain.split(|byte| *byte == b'\n');
             while let Some(heading) = records.next().and_then(Heading::parse) {
-                lines.extend(records.find_map(|record| record.strip_prefix(b"\t")).map(|text| heading.line(0, text)));
+                if let Some(text) = records.find_map(|record| record.strip_prefix(b"\t")) {
+                    lines.push(heading.line(0, text));
+                }
                 seen.extend(heading.commit);
             }
             let mut commits = Vec::from_iter(seen);
@@ -62,22 +61,33 @@ impl Repo {
             return Ok(lines);
         };
         let texts = Vec::from_iter(content.split(|byte| *byte == b'\n'));
-        succeeded(blame("--incremental").each_line(|record| {
+        let output = blame("--incremental").each_line(|record| {
             let Some(heading) = Heading::parse(record) else { return };
-            let own = texts.iter().skip(heading.number.saturating_sub(1)).take(heading.count);
-            lines.extend(own.enumerate().map(|(offset, text)| heading.line(offset, text)));
-            heading.commit.filter(|commit| seen.insert(*commit)).into_iter().for_each(&mut found);
-        })?)?;
+            for (offset, text) in texts.iter().skip(heading.number.saturating_sub(1)).take(heading.count).enumerate() {
+                lines.push(heading.line(offset, text));
+            }
+            if let Some(commit) = heading.commit
+                && seen.insert(commit)
+            {
+                found(commit);
+            }
+        })?;
+        succeeded(output)?;
         lines.sort_by_key(|line| line.number);
         Ok(lines)
     }
 
     /// The file's bytes, if they are just those that HEAD has.
     fn as_committed(&self, file: &Path) -> Option<Vec<u8>> {
-        let file: PathBuf = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
-        let names = file.strip_prefix(self.root().ok()?).ok()?.iter().map(|name| name.as_encoded_bytes());
-        let committed = self.entry(self.tree_of(self.head().ok()?).ok()?, Vec::from_iter(names).join(&b'/')).ok()??;
-        let bytes = file.symlink_metadata().ok()?.is_file().then(|| fs::read(&file).ok())??;
+        let file = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
+        if !file.symlink_metadata().ok()?.is_file() {
+            return None;
+        }
+        let relative = file.strip_prefix(self.root().ok()?).ok()?;
+        let names: Vec<_> = relative.iter().map(OsStr::as_encoded_bytes).collect();
+        let head_tree = self.tree_of(self.head().ok()?).ok()?;
+        let committed = self.entry(head_tree, names.join(&b'/')).ok()??;
+        let bytes = fs::read(&file).ok()?;
         (self.hash_blob(&bytes).ok()? == committed.id).then_some(bytes)
     }
 }

@@ -14,8 +14,11 @@ impl Repo {
         paths: &BTreeSet<RepoPath>,
         message: &str,
     ) -> Result<()> {
-        let edit = |path: &RepoPath| Ok((path.as_bytes().to_vec(), self.entry(seen.tree, path.as_bytes())?));
-        let tree = self.edit_tree(seen.head_tree, &paths.iter().map(edit).collect::<Result<Vec<_>>>()?)?;
+        let mut edits = Vec::new();
+        for path in paths {
+            edits.push((path.as_bytes().to_vec(), self.entry(seen.tree, path.as_bytes())?));
+        }
+        let tree = self.edit_tree(seen.head_tree, &edits)?;
         if tree == seen.head_tree {
             return Ok(());
         }
@@ -30,7 +33,7 @@ impl Repo {
         self.git("reset")
             .env("GIT_LITERAL_PATHSPECS", "1")
             .args(["--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", commit])
-            .input(paths.iter().flat_map(|path| [path.as_bytes(), b"\0"].concat()).collect::<Vec<_>>())
+            .input_paths(paths)
             .run()?;
         // The reflog's `commit:` is how the gate knows that a commit was made in this worktree.
         let reason = format!("commit: {}", message.lines().next().unwrap_or_default());

@@ -29,6 +29,7 @@ impl Repo {
         values.into_iter().flatten().map(|value| value.to_string()).collect()
     }
 
+    /// A true-or-false setting. Any other value counts as unset.
     pub fn switch(&self, key: &str) -> Option<bool> {
         self.gix.config_snapshot().boolean(key)
     }
@@ -41,8 +42,10 @@ impl Repo {
         }
     }
 
+    /// A setting that is a duration, such as `30m`.
     pub fn span(&self, key: &str) -> Result<Option<Duration>> {
-        self.setting(key).map(|text| parse_duration(&text).map_err(|why| invalid_setting(key, &why))).transpose()
+        let Some(text) = self.setting(key) else { return Ok(None) };
+        parse_duration(&text).map(Some).map_err(|why| invalid_setting(key, &why))
     }
 
     /// Sets a key in this clone's own configuration, or removes it.

@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use gix::{diff::tree::recorder, objs::TreeRefIter};
+use gix::{
+    diff::tree::recorder,
+    objs::{TreeRefIter, tree::EntryMode},
+};
 
 use super::{GixContext, Repo, objects::entry};
-use crate::base::{Change, Mode, Oid, RepoPath, Result};
+use crate::base::{Change, Oid, RepoPath, Result};
 
+/// A whole patch, or only its diffstat.
 #[derive(Clone, Copy)]
 pub enum DiffStyle {
     Patch,
@@ -23,28 +27,32 @@ impl Repo {
         let hash = self.gix.object_hash();
         let mut recorder = gix::diff::tree::Recorder::default();
         let (old, new) = (TreeRefIter::from_bytes(&old.data, hash), TreeRefIter::from_bytes(&new.data, hash));
-        gix::diff::tree(old, new, gix::diff::tree::State::default(), super::partial::Fetching(self), &mut recorder)
-            .trying("compare trees")?;
+        gix::diff::tree(
+            old,
+            new,
+            gix::diff::tree::State::default(),
+            super::partial::FetchingObjects(self),
+            &mut recorder,
+        )
+        .trying("compare trees")?;
 
+        let file = |mode: EntryMode, id| mode.is_no_tree().then(|| entry(mode.kind(), id));
+        // A file that takes a folder's place has two records.
         let mut changes = BTreeMap::new();
         for record in recorder.records {
             let (path, old, new) = match record {
-                recorder::Change::Addition { entry_mode, oid, path, .. } => (path, None, Some((entry_mode, oid))),
-                recorder::Change::Deletion { entry_mode, oid, path, .. } => (path, Some((entry_mode, oid)), None),
+                recorder::Change::Addition { entry_mode, oid, path, .. } => (path, None, file(entry_mode, oid)),
+                recorder::Change::Deletion { entry_mode, oid, path, .. } => (path, file(entry_mode, oid), None),
                 recorder::Change::Modification { previous_entry_mode, previous_oid, entry_mode, oid, path } => {
-                    (path, Some((previous_entry_mode, previous_oid)), Some((entry_mode, oid)))
+                    (path, file(previous_entry_mode, previous_oid), file(entry_mode, oid))
                 }
             };
-            let [old, new] = [old, new]
-                .map(|side| side.map(|(mode, id)| entry(mode.kind(), id)).filter(|side| side.mode != Mode::Tree));
-            let sides: &mut (_, _) = changes.entry(RepoPath::new(path)).or_insert((None, None));
-            *sides = (sides.0.or(old), sides.1.or(new));
+            let path = RepoPath::new(path);
+            let change = changes.entry(path.clone()).or_insert(Change { path, old, new });
+            change.old = change.old.or(old);
+            change.new = change.new.or(new);
         }
-        Ok(changes
-            .into_iter()
-            .filter(|(_, (old, new))| old != new)
-            .map(|(path, (old, new))| Change { path, old, new })
-            .collect())
+        Ok(changes.into_values().filter(|change| change.old != change.new).collect())
     }
 
     /// Git's own diff of two trees or commits, untouched by the user's diff drivers.
@@ -53,16 +61,17 @@ impl Repo {
             DiffStyle::Patch => "--patch",
             DiffStyle::Stat => "--stat=120",
         };
-        let options = [
-            "-r",
-            "--find-renames",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--full-index",
-            "--ignore-submodules=none",
-            style,
-        ];
-        self.git("diff-tree").args(options).args([old.to_string(), new.to_string()]).run()
+        self.git("diff-tree")
+            .args([
+                "-r",
+                "--find-renames",
+                "--no-ext-diff",
+                "--no-textconv",
+                "--full-index",
+                "--ignore-submodules=none",
+            ])
+            .args([style, &old.to_string(), &new.to_string()])
+            .run()
     }
 
     /// One `id subject` line for each commit of `base..head`, oldest first.

@@ -2,11 +2,12 @@
 
 use super::{
     GixContext, Repo,
-    objects::{ours, theirs},
+    objects::{from_gix, to_gix},
     process::records,
 };
 use crate::base::{Change, Entry, Error, Oid, RepoPath, Result, Token};
 
+/// A commit, and the files that it changed.
 #[derive(Clone, Debug)]
 pub struct Commit {
     pub id: Oid,
@@ -26,22 +27,24 @@ impl Repo {
     pub fn resolve_commit(&self, revision: &str) -> Result<Option<Oid>> {
         let query = self.git("rev-parse").args(["--verify", "--quiet", "--end-of-options"]);
         // With --quiet git still dies on some revisions, such as a missing upstream.
-        let answer = query.arg(format!("{revision}^{{commit}}")).ask().unwrap_or_default();
+        let answer = query.arg(format!("{revision}^{{commit}}")).text_or_none().unwrap_or_default();
         Ok(answer.and_then(|id| id.parse().ok()))
     }
 
     /// The commit that begins with these hex digits, if exactly one object does.
     pub fn commit_by_prefix(&self, hex: &str) -> Option<Oid> {
-        let prefix =
-            gix::hash::Prefix::from_hex(hex).ok().filter(|_| hex.len() <= self.gix.object_hash().len_in_hex())?;
-        let id = ours(self.gix.objects.lookup_prefix(prefix, None).ok()??.ok()?);
+        if hex.len() > self.gix.object_hash().len_in_hex() {
+            return None;
+        }
+        let prefix = gix::hash::Prefix::from_hex(hex).ok()?;
+        let id = from_gix(self.gix.objects.lookup_prefix(prefix, None).ok()??.ok()?);
         self.tree_of(id).is_ok().then_some(id)
     }
 
     /// The full name of the ref that a user's revision names, if it names one.
     pub fn full_ref_name(&self, revision: &str) -> Result<Option<String>> {
         let query = self.git("rev-parse").args(["--verify", "--quiet", "--symbolic-full-name", "--end-of-options"]);
-        Ok(query.arg(revision).ask().unwrap_or_default().filter(|name| name.starts_with("refs/")))
+        Ok(query.arg(revision).text_or_none().unwrap_or_default().filter(|name| name.starts_with("refs/")))
     }
 
     pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
@@ -50,8 +53,8 @@ impl Repo {
         }
         self.object(one)?;
         self.object(other)?;
-        let base = self.gix.merge_base(theirs(one), theirs(other)).trying("find a merge base")?;
-        Ok(base.map(|id| ours(id.detach())))
+        let base = self.gix.merge_base(to_gix(one), to_gix(other)).trying("find a merge base")?;
+        Ok(base.map(|id| from_gix(id.detach())))
     }
 
     /// A commit is its own ancestor. One that this clone lacks is nobody's.
@@ -72,18 +75,25 @@ impl Repo {
         }
         let hidden = hidden.iter().filter(|id| self.has(**id)).map(|id| format!("^{id}\n"));
         let revisions: String = tips.iter().map(|id| format!("{id}\n")).chain(hidden).collect();
-        let ids = self.git("rev-list").args(["--topo-order", "--reverse", "--stdin"]).input(revisions).text()?;
-        Ok(ids.lines().filter_map(|id| id.parse().ok()).collect())
+        self.git("rev-list").args(["--topo-order", "--reverse", "--stdin"]).input(revisions).ids()
+    }
+
+    /// The newest commits that `tip` leads to, newest first.
+    pub fn latest_commits(&self, tip: Oid, count: usize) -> Result<Vec<Oid>> {
+        self.git("rev-list").args([format!("--max-count={count}"), tip.to_string()]).ids()
     }
 
     /// The commits from `tip` down to one of `stops`, where that is a short way with no merge on it. It starts no process.
     ///
     /// They include all that `walk` would give, and also any that another of `stops` leads to.
     pub fn short_way(&self, mut tip: Oid, stops: &[Oid]) -> Option<Vec<Commit>> {
-        const SHORT: usize = 32;
+        const MAX_COMMITS: usize = 32;
         let mut commits = Vec::new();
         while !stops.contains(&tip) {
-            let parents = self.header(tip).ok().filter(|_| commits.len() < SHORT)?.parents;
+            if commits.len() == MAX_COMMITS {
+                return None;
+            }
+            let parents = self.header(tip).ok()?.parents;
             let [parent] = parents[..] else { return None };
             let changes = self.changes(self.tree_of(parent).ok()?, self.tree_of(tip).ok()?).ok()?;
             commits.push(Commit { id: tip, parents, changes });
@@ -100,12 +110,8 @@ impl Repo {
         let ids: String = ids.iter().map(|id| format!("{id}\n")).collect();
         // Plumbing, so that no user setting changes the output. `--always` keeps commits that change nothing.
         let options = ["--stdin", "-z", "-r", "-c", "--root", "--always", "--raw", "--no-abbrev", "--no-renames"];
-        let raw = self
-            .git("diff-tree")
-            .args(options)
-            .args(["--ignore-submodules=none", "--format=%H %P"])
-            .input(ids)
-            .run()?;
+        let git = self.git("diff-tree").args(options).args(["--ignore-submodules=none", "--format=%H %P"]);
+        let raw = git.input(ids).run()?;
         parse_raw(&raw).ok_or_else(|| Error::new(Token::GitFailed, "cannot read the output of `git diff-tree`"))
     }
 }
@@ -129,6 +135,8 @@ fn parse_raw(raw: &[u8]) -> Option<Vec<Commit>> {
             commits.push(Commit { id: ids.next()??, parents: ids.collect::<Option<_>>()?, changes: Vec::new() });
         }
     }
-    commits.iter_mut().for_each(|commit| commit.changes.sort());
+    for commit in &mut commits {
+        commit.changes.sort();
+    }
     Some(commits)
 }

@@ -5,7 +5,7 @@ use std::{
     process::{Command, Output, Stdio},
 };
 
-use super::{Repo, scrub_environment};
+use super::{Repo, plain_git};
 
 fn ask(option: &str) -> Option<String> {
     let output = Command::new("git").arg(option).stdin(Stdio::null()).output().ok()?;
@@ -25,8 +25,7 @@ pub fn exec_path() -> Option<PathBuf> {
 impl Repo {
     /// Has git start one of this worktree's hooks, with no input and with `variable` set.
     pub fn run_hook(&self, name: &str, variable: &str) -> std::io::Result<Output> {
-        let mut git = Command::new("git");
-        scrub_environment(git.current_dir(self.root().unwrap_or(self.git_dir())));
+        let mut git = plain_git(self.working_dir());
         git.args(["hook", "run", name]).env(variable, "1").stdin(Stdio::null()).output()
     }
 }

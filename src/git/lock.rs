@@ -18,7 +18,7 @@ pub struct WriteLock {
 
 impl WriteLock {
     /// A child that `start` starts holds the lock too, so that it cannot outlive us and move a ref behind the next writer's back.
-    pub(super) fn lending<T>(&self, start: impl FnOnce() -> T) -> T {
+    pub(super) fn shared_with_child<T>(&self, start: impl FnOnce() -> T) -> T {
         // Unlike the original, the copy stays open in a child.
         #[cfg(unix)]
         let _copy = rustix::io::dup(&self._file);
@@ -33,12 +33,12 @@ pub struct SyncLock {
 }
 
 impl Repo {
-    pub fn lock(&self, patience: Duration) -> Result<WriteLock> {
-        self.hold("lock", patience).map(|_file| WriteLock { _file })
+    pub fn lock(&self, timeout: Duration) -> Result<WriteLock> {
+        Ok(WriteLock { _file: self.acquire("lock", timeout)? })
     }
 
-    pub fn lock_sync(&self, patience: Duration) -> Result<SyncLock> {
-        self.hold("sync-lock", patience).map(|_file| SyncLock { _file })
+    pub fn lock_sync(&self, timeout: Duration) -> Result<SyncLock> {
+        Ok(SyncLock { _file: self.acquire("sync-lock", timeout)? })
     }
 
     fn lock_file(&self, name: &str) -> Result<(File, PathBuf)> {
@@ -63,7 +63,7 @@ impl Repo {
         self.lock_file("lock").map(drop)
     }
 
-    fn hold(&self, name: &str, patience: Duration) -> Result<File> {
+    fn acquire(&self, name: &str, timeout: Duration) -> Result<File> {
         let (file, path) = self.lock_file(name)?;
         if file.try_lock().is_ok() {
             return Ok(file);
@@ -71,7 +71,7 @@ impl Repo {
         // Blocking keeps the kernel's queue, where polling would starve a writer. It has no time-out, so a thread waits.
         let (sender, receiver) = mpsc::channel();
         std::thread::spawn(move || sender.send(file.lock().map(|()| file)));
-        match receiver.recv_timeout(patience) {
+        match receiver.recv_timeout(timeout) {
             Ok(locked) => locked.cannot("lock", &path),
             Err(_) => Err(Error::new(Token::LedgerBusy, format!("another command holds {}", path.display()))
                 .hint("Repeat the command when that one has ended. The lock ends with its process; do not delete it.")),

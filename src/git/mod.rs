@@ -11,7 +11,7 @@ mod history;
 mod ignore;
 pub mod installation;
 mod lock;
-mod lookback;
+mod maintenance;
 mod notes;
 mod objects;
 mod partial;
@@ -24,7 +24,6 @@ mod remote;
 mod repo;
 mod signing;
 mod snapshot;
-mod upkeep;
 mod worktrees;
 
 pub use config::invalid_setting;
@@ -35,10 +34,10 @@ pub use objects::{Header, TreeEdit};
 pub use pathspec::Pathspecs;
 pub use process::{plain_git, scrub_environment};
 pub use refs::RefUpdate;
-pub use remote::Line;
+pub use remote::RemoteOptions as Line;
 pub use repo::Repo;
 pub use signing::Signature;
-pub use snapshot::{Capture, Sight};
+pub use snapshot::{Capture, SnapshotOptions as Sight};
 
 use crate::base::{Error, Result, Token};
 

@@ -37,7 +37,9 @@ impl Repo {
                 return Ok((folder + rest, self.note_text(Some(note))?));
             }
             let Some(Entry { mode: Mode::Tree, id }) = self.entry(tree, &rest[..2])? else { break };
-            (tree, folder, rest) = (id, format!("{folder}{}/", &rest[..2]), &rest[2..]);
+            tree = id;
+            folder = format!("{folder}{}/", &rest[..2]);
+            rest = &rest[2..];
         }
         Ok((format!("{}/{}/{}", &hex[..2], &hex[2..4], &hex[4..]), Vec::new()))
     }

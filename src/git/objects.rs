@@ -12,14 +12,14 @@ use gix::{
     objs::{Kind, Write as _, WriteTo, tree::EntryKind},
 };
 
-use super::{GixContext, Repo, partial::Fetching};
+use super::{GixContext, Repo, partial::FetchingObjects};
 use crate::base::{Entry, Error, IoContext, Mode, Oid, RepoPath, Result, Timestamp, Token};
 
-pub(super) fn ours(id: impl AsRef<gix::oid>) -> Oid {
+pub(super) fn from_gix(id: impl AsRef<gix::oid>) -> Oid {
     Oid::from_bytes(id.as_ref().as_bytes()).expect("gix knows only SHA-1 and SHA-256")
 }
 
-pub(super) fn theirs(id: Oid) -> gix::ObjectId {
+pub(super) fn to_gix(id: Oid) -> gix::ObjectId {
     gix::ObjectId::from_bytes_or_panic(id.as_bytes())
 }
 
@@ -31,7 +31,7 @@ pub(super) fn entry(kind: EntryKind, id: impl AsRef<gix::oid>) -> Entry {
         EntryKind::Link => Mode::Symlink,
         EntryKind::Commit => Mode::Submodule,
     };
-    Entry { mode, id: ours(id) }
+    Entry { mode, id: from_gix(id) }
 }
 
 pub(super) fn kind(mode: Mode) -> EntryKind {
@@ -58,34 +58,34 @@ pub struct Header {
 
 impl Repo {
     pub fn empty_tree(&self) -> Oid {
-        ours(gix::ObjectId::empty_tree(self.gix.object_hash()))
+        from_gix(gix::ObjectId::empty_tree(self.gix.object_hash()))
     }
 
     fn is_our_hash(&self, id: Oid) -> bool {
-        theirs(id).kind() == self.gix.object_hash()
+        to_gix(id).kind() == self.gix.object_hash()
     }
 
     pub fn has(&self, id: Oid) -> bool {
-        self.is_our_hash(id) && self.gix.has_object(theirs(id))
+        self.is_our_hash(id) && self.gix.has_object(to_gix(id))
     }
 
     pub(super) fn object(&self, id: Oid) -> Result<gix::Object<'_>> {
-        let found = match self.is_our_hash(id) {
-            true => self.fetching(id, || self.gix.try_find_object(theirs(id)))?,
-            false => None,
-        };
-        found.ok_or_else(|| absent(id))
+        if !self.is_our_hash(id) {
+            return Err(absent(id));
+        }
+        self.find_or_fetch(id, || self.gix.try_find_object(to_gix(id)))
     }
 
-    fn fetching<T, E: Into<anyhow::Error>>(
-        &self,
-        id: Oid,
-        find: impl Fn() -> Result<Option<T>, E>,
-    ) -> Result<Option<T>> {
-        let find = || find().or_else(|cause| Err(cause).trying(&format!("read object {id}")));
-        match find()? {
-            None if self.is_partial => self.fetch_object(id).and_then(|()| find()),
-            found => Ok(found),
+    fn find_or_fetch<T, E: Into<anyhow::Error>>(&self, id: Oid, find: impl Fn() -> Result<Option<T>, E>) -> Result<T> {
+        let mut found = find();
+        if self.is_partial && matches!(found, Ok(None)) {
+            self.fetch_object(id)?;
+            found = find();
+        }
+        match found.transpose() {
+            Some(Ok(object)) => Ok(object),
+            Some(failed) => failed.trying(&format!("read object {id}")),
+            None => Err(absent(id)),
         }
     }
 
@@ -94,9 +94,7 @@ impl Repo {
     }
 
     pub fn size(&self, id: Oid) -> Result<u64> {
-        self.fetching(id, || self.gix.try_find_header(theirs(id)))?
-            .map(|header| header.size())
-            .ok_or_else(|| absent(id))
+        Ok(self.find_or_fetch(id, || self.gix.try_find_header(to_gix(id)))?.size())
     }
 
     pub(super) fn tree(&self, id: Oid) -> Result<gix::Tree<'_>> {
@@ -105,18 +103,15 @@ impl Repo {
 
     pub fn tree_of(&self, commit: Oid) -> Result<Oid> {
         let commit = self.object(commit)?.try_into_commit().trying("read a commit")?;
-        Ok(ours(commit.tree_id().trying("read a commit")?.detach()))
+        Ok(from_gix(commit.tree_id().trying("read a commit")?.detach()))
     }
 
     pub fn header(&self, commit: Oid) -> Result<Header> {
         let commit = self.object(commit)?.try_into_commit().trying("read a commit")?;
+        let mut header_lines = commit.data.split(|byte| *byte == b'\n').take_while(|line| !line.is_empty());
         Ok(Header {
-            parents: commit.parent_ids().map(|id| ours(id.detach())).collect(),
-            is_signed: commit
-                .data
-                .split(|byte| *byte == b'\n')
-                .take_while(|line| !line.is_empty())
-                .any(|line| line.starts_with(b"gpgsig")),
+            parents: commit.parent_ids().map(|id| from_gix(id.detach())).collect(),
+            is_signed: header_lines.any(|line| line.starts_with(b"gpgsig")),
             seconds: commit.time().map_or(0, |time| time.seconds),
             message: commit.message_raw_sloppy().to_string(),
         })
@@ -125,9 +120,10 @@ impl Repo {
     /// The commit that `id` is, or that a tag leads to.
     pub fn peel_to_commit(&self, id: Oid) -> Result<Option<Oid>> {
         let object = self.object(id)?.peel_tags_to_end().trying("follow a tag")?;
-        Ok((object.kind == Kind::Commit).then(|| ours(object.id)))
+        Ok((object.kind == Kind::Commit).then(|| from_gix(object.id)))
     }
 
+    /// What `tree` has at `path`, at any depth.
     pub fn entry(&self, tree: Oid, path: impl AsRef<[u8]>) -> Result<Option<Entry>> {
         let mut found = Entry::tree(tree);
         for name in path.as_ref().split(|byte| *byte == b'/') {
@@ -144,22 +140,27 @@ impl Repo {
         Ok(Some(found))
     }
 
+    /// The content of the file at `path`, if there is one.
     pub fn read(&self, tree: Oid, path: &str) -> Result<Option<Vec<u8>>> {
         self.entry(tree, path)?.filter(Entry::is_blob).map(|entry| self.blob(entry.id)).transpose()
     }
 
     pub fn children(&self, tree: Oid) -> Result<Vec<(String, Entry)>> {
-        let tree = self.tree(tree)?;
-        let items = tree
-            .iter()
-            .map(|item| item.map(|item| (item.filename().to_string(), entry(item.mode().kind(), item.oid()))));
-        items.collect::<Result<_, _>>().trying("read a tree")
+        let mut children = Vec::new();
+        for item in self.tree(tree)?.iter() {
+            let item = item.trying("read a tree")?;
+            children.push((item.filename().to_string(), entry(item.mode().kind(), item.oid())));
+        }
+        Ok(children)
     }
 
     /// The names that differ between two trees, with what each has there. A side that is no tree has nothing.
     pub fn differing(&self, sides: [Option<Entry>; 2]) -> Result<BTreeMap<RepoPath, [Option<Entry>; 2]>> {
         let mut names = BTreeMap::<_, [_; 2]>::new();
-        for (side, folder) in sides.iter().enumerate().filter(|_| sides[0] != sides[1]) {
+        if sides[0] == sides[1] {
+            return Ok(names);
+        }
+        for (side, folder) in sides.iter().enumerate() {
             let Some(Entry { mode: Mode::Tree, id }) = folder else { continue };
             for item in self.tree(*id)?.iter() {
                 let item = item.trying("read a tree")?;
@@ -180,7 +181,7 @@ impl Repo {
     }
 
     pub fn hash_blob(&self, bytes: &[u8]) -> Result<Oid> {
-        gix::objs::compute_hash(self.gix.object_hash(), Kind::Blob, bytes).map(ours).trying("hash a file")
+        gix::objs::compute_hash(self.gix.object_hash(), Kind::Blob, bytes).map(from_gix).trying("hash a file")
     }
 
     pub fn write_blob(&self, bytes: &[u8]) -> Result<Oid> {
@@ -195,9 +196,12 @@ impl Repo {
 
     fn write(&self, kind: Kind, bytes: &[u8]) -> Result<Oid> {
         // `git gc` removes each fan-out folder that it finds empty, even one that gix has just made.
-        const ATTEMPTS: usize = 4;
-        let attempt = || self.gix.write_buf(kind, bytes).trying("write to the object database");
-        let id = ours((1..ATTEMPTS).fold(attempt(), |outcome, _| outcome.or_else(|_| attempt()))?);
+        const RETRIES: usize = 3;
+        let mut written = self.gix.write_buf(kind, bytes);
+        for _ in 0..RETRIES {
+            written = written.or_else(|_| self.gix.write_buf(kind, bytes));
+        }
+        let id = from_gix(written.trying("write to the object database")?);
         self.unsynced.borrow_mut().push(id);
         Ok(id)
     }
@@ -220,7 +224,7 @@ impl Repo {
             return Ok(base);
         }
         let root = self.tree(base)?.decode().trying("read a tree")?.into();
-        let objects = Fetching(self);
+        let objects = FetchingObjects(self);
         let mut editor = gix::objs::tree::Editor::new(root, &objects, self.gix.object_hash());
         // Removals go first, so that a file and a folder of one name can take each other's place.
         for (path, _) in edits.iter().filter(|(_, entry)| entry.is_none()) {
@@ -228,10 +232,10 @@ impl Repo {
         }
         for (path, entry) in edits {
             if let Some(entry) = entry {
-                editor.upsert(components(path), kind(entry.mode), theirs(entry.id)).trying("edit a tree")?;
+                editor.upsert(components(path), kind(entry.mode), to_gix(entry.id)).trying("edit a tree")?;
             }
         }
-        editor.write(|tree| self.write_object(tree).map(theirs)).map(ours)
+        editor.write(|tree| self.write_object(tree).map(to_gix)).map(from_gix)
     }
 
     /// The user, or we where git knows none.
@@ -248,8 +252,8 @@ impl Repo {
 
     pub fn write_commit(&self, tree: Oid, parents: &[Oid], message: &str, at: Timestamp) -> Result<Oid> {
         self.write_object(&gix::objs::Commit {
-            tree: theirs(tree),
-            parents: parents.iter().copied().map(theirs).collect(),
+            tree: to_gix(tree),
+            parents: parents.iter().copied().map(to_gix).collect(),
             author: self.user(at),
             committer: self.user(at),
             encoding: None,
@@ -267,20 +271,21 @@ impl Repo {
         for id in self.unsynced.take().into_iter().collect::<BTreeSet<_>>() {
             let hex = id.to_string();
             let path = store.join(&hex[..2]).join(&hex[2..]);
-            let fate = match path.metadata() {
+            let problem = match path.metadata() {
                 Ok(file) if file.len() > 0 => {
                     folders.insert(store.join(&hex[..2]));
                     paths.push(path);
                     continue;
                 }
                 // A power cut can leave that, and gix takes it for the object.
-                Ok(_) => std::fs::remove_file(&path)
-                    .cannot("remove the empty", &path)
-                    .map(|()| "was there as an empty file")?,
+                Ok(_) => {
+                    std::fs::remove_file(&path).cannot("remove the empty", &path)?;
+                    "was there as an empty file"
+                }
                 Err(_) if self.has(id) => continue,
                 Err(_) => "was pruned while it was being written",
             };
-            return Err(Error::new(Token::LedgerBusy, format!("new object {id} {fate}"))
+            return Err(Error::new(Token::LedgerBusy, format!("new object {id} {problem}"))
                 .hint("Nothing was recorded. Repeat the command."));
         }
         if cfg!(unix) && !paths.is_empty() {

@@ -2,17 +2,19 @@
 
 use gix::objs::{Data, Find};
 
-use super::{Repo, objects::ours};
+use super::{Repo, objects::from_gix};
 use crate::base::{Change, Entry, Error, Oid, Result, Token, text};
 
 /// The object database, for the parts of gix that look objects up by themselves.
-pub(super) struct Fetching<'r>(pub &'r Repo);
+pub(super) struct FetchingObjects<'r>(pub &'r Repo);
 
-impl Find for Fetching<'_> {
+impl Find for FetchingObjects<'_> {
     fn try_find<'a>(&self, id: &gix::oid, buffer: &'a mut Vec<u8>) -> gix::error::Result<Option<Data<'a>>> {
         let Self(repo) = self;
-        // If the fetch fails, gix reports the object as missing.
-        let _ = (repo.is_partial && !repo.has(ours(id))).then(|| repo.fetch_object(ours(id)));
+        if repo.is_partial && !repo.has(from_gix(id)) {
+            // If the fetch fails, gix reports the object as missing.
+            let _ = repo.fetch_object(from_gix(id));
+        }
         repo.gix.objects.try_find(id, buffer)
     }
 }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::Repo;
-use crate::base::{Error, Result, Token, text};
+use crate::base::{Error, Oid, RepoPath, Result, Token, text};
 
 /// Hooks inherit these. Passed on to git in another worktree, they would overwrite the user's index.
 const LOCATION_VARIABLES: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
@@ -37,11 +37,12 @@ pub fn plain_git(folder: &Path) -> Command {
     command
 }
 
+/// A git command that is being put together.
 pub(super) struct Git {
     command: Command,
     verb: String,
     input: Vec<u8>,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
 }
 
 impl Repo {
@@ -76,12 +77,13 @@ impl Repo {
             .arg(verb)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let git = Git { command, verb: verb.into(), input: Vec::new(), patience: None };
-        if LOCK_TAKERS.contains(&verb) { git.sheltered() } else { git }
+        let git = Git { command, verb: verb.into(), input: Vec::new(), timeout: None };
+        if LOCK_TAKERS.contains(&verb) { git.in_own_process_group() } else { git }
     }
 }
 
-pub(super) fn shelter(_command: &mut Command) {
+/// Keeps a signal to our process group from reaching the child.
+pub(super) fn set_own_process_group(_command: &mut Command) {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(_command, 0);
 }
@@ -106,26 +108,33 @@ impl Git {
         self
     }
 
-    pub fn without(mut self, variables: &[&str]) -> Self {
-        variables.iter().for_each(|name| _ = self.command.env_remove(name));
+    /// As input, with a NUL after each.
+    pub fn input_paths<'a>(self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Self {
+        self.input(Vec::from_iter(paths.into_iter().flat_map(|path| [path.as_bytes(), b"\0"].concat())))
+    }
+
+    pub fn env_remove(mut self, variables: &[&str]) -> Self {
+        for name in variables {
+            self.command.env_remove(name);
+        }
         self
     }
 
     /// Lets git finish even if our whole process group is killed. It then cannot prompt at the terminal.
-    pub fn sheltered(mut self) -> Self {
-        shelter(&mut self.command);
+    pub fn in_own_process_group(mut self) -> Self {
+        set_own_process_group(&mut self.command);
         self
     }
 
     /// Lets git write to our standard error.
-    pub fn speaking(mut self) -> Self {
+    pub fn inherit_stderr(mut self) -> Self {
         self.command.stderr(Stdio::inherit());
         self
     }
 
     /// Stops git if it has not ended in time.
-    pub fn within(mut self, patience: Option<Duration>) -> Self {
-        self.patience = patience;
+    pub fn timeout(mut self, timeout: Option<Duration>) -> Self {
+        self.timeout = timeout;
         self
     }
 
@@ -138,8 +147,13 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.run()?).into_owned())
     }
 
+    /// The object id on each line of standard output.
+    pub fn ids(self) -> Result<Vec<Oid>> {
+        Ok(self.text()?.lines().filter_map(|id| id.parse().ok()).collect())
+    }
+
     /// Standard output, or none where git answers "no" with exit status 1.
-    pub fn ask(self) -> Result<Option<String>> {
+    pub fn text_or_none(self) -> Result<Option<String>> {
         let verb = self.verb.clone();
         let output = self.output()?;
         match output.status.code() {
@@ -161,30 +175,32 @@ impl Git {
     }
 
     fn output_after(mut self, prepare: impl FnOnce() -> Result<()>) -> Result<Output> {
-        let child = self.command.stdin(Stdio::piped()).spawn().map_err(|cause| self.not_run(&cause))?;
-        let prepared = prepare().inspect_err(|_| self.input.clear());
-        let output = self.communicate(child).map_err(|cause| self.not_run(&cause));
+        let child = self.command.stdin(Stdio::piped()).spawn().map_err(|cause| self.launch_failure(&cause))?;
+        let prepared = prepare();
+        if prepared.is_err() {
+            self.input.clear();
+        }
+        let output = self.communicate(child).map_err(|cause| self.launch_failure(&cause));
         prepared.and(output)
     }
 
     /// Gives `take` each line of standard output as it comes. Git does not wait for it, and gets no input.
     pub fn each_line(mut self, mut take: impl FnMut(&[u8])) -> Result<Output> {
-        let mut child = self.command.stdin(Stdio::null()).spawn().map_err(|cause| self.not_run(&cause))?;
-        let (stdout, (sender, lines)) = (child.stdout.take(), mpsc::channel());
+        let mut child = self.command.stdin(Stdio::null()).spawn().map_err(|cause| self.launch_failure(&cause))?;
+        let stdout = io::BufReader::new(child.stdout.take().expect("it was piped"));
+        let (sender, lines) = mpsc::channel();
         let output = std::thread::scope(|threads| {
-            let read = move || {
-                let lines = stdout.into_iter().flat_map(|pipe| io::BufReader::new(pipe).split(b'\n'));
-                lines.map_while(io::Result::ok).try_for_each(|line| sender.send(line))
-            };
-            threads.spawn(read);
+            threads.spawn(move || stdout.split(b'\n').map_while(io::Result::ok).try_for_each(|line| sender.send(line)));
             let end = threads.spawn(|| child.wait_with_output());
-            lines.iter().for_each(|line| take(&line));
+            for line in lines {
+                take(&line);
+            }
             super::joined(end)
         });
-        output.map_err(|cause| self.not_run(&cause))
+        output.map_err(|cause| self.launch_failure(&cause))
     }
 
-    fn not_run(&self, cause: &io::Error) -> Error {
+    fn launch_failure(&self, cause: &io::Error) -> Error {
         match cause.kind() {
             io::ErrorKind::TimedOut => Error::new(Token::GitFailed, format!("`git {}` {cause}", self.verb)),
             _ => Error::new(Token::GitFailed, format!("cannot run git: {cause}"))
@@ -196,7 +212,8 @@ impl Git {
         /// Every pipe takes this much without a reader.
         const PIPE_BYTES: usize = 4_096;
         let input = std::mem::take(&mut self.input);
-        let (stdin, is_short) = (child.stdin.take(), input.len() <= PIPE_BYTES);
+        let stdin = child.stdin.take();
+        let is_short = input.len() <= PIPE_BYTES;
         // If git stops reading, its status says why. After any other failure it would take part of the input for all.
         let feed = move || match stdin.map(|mut pipe| pipe.write_all(&input)) {
             Some(Err(cause)) if cause.kind() != io::ErrorKind::BrokenPipe => Err(cause),
@@ -211,13 +228,14 @@ impl Git {
     }
 
     fn collect(&self, mut child: Child) -> io::Result<Output> {
-        let Some(patience) = self.patience else { return child.wait_with_output() };
+        let Some(timeout) = self.timeout else { return child.wait_with_output() };
 
         // Git's own children can outlive it and keep the pipes open, so nothing here waits for their end.
         let began = Instant::now();
         let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
-        let Ok(stdout) = stdout.recv_timeout(patience) else {
-            child.kill().and_then(|()| child.wait())?;
+        let Ok(stdout) = stdout.recv_timeout(timeout) else {
+            child.kill()?;
+            child.wait()?;
             let late = format!("did not end within {}", text::age(began.elapsed()));
             return Err(io::Error::new(io::ErrorKind::TimedOut, late));
         };
@@ -227,11 +245,14 @@ impl Git {
     }
 }
 
+/// Reads a pipe to its end on another thread.
 fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
         let mut bytes = Vec::new();
-        pipe.map(|mut pipe| pipe.read_to_end(&mut bytes));
+        if let Some(mut pipe) = pipe {
+            let _ = pipe.read_to_end(&mut bytes);
+        }
         sender.send(bytes)
     });
     receiver

@@ -49,5 +49,5 @@ fn commit_made(line: &str) -> Option<Oid> {
     let made = matches!(verb, "commit" | "cherry-pick" | "revert" | "am")
         || ["pick", "reword", "edit", "squash", "fixup", "continue"].into_iter().any(step)
         || rest.starts_with("Merge made");
-    (made && rest != "fast-forward").then(|| ids.split(' ').nth(1)?.parse().ok())?
+    if made && rest != "fast-forward" { ids.split(' ').nth(1)?.parse().ok() } else { None }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt::Write as _, time::Duration};
 
 use gix::refs::{Reference, Target};
 
-use super::{GixContext, Repo, WriteLock, objects::ours, reftable, upkeep};
+use super::{GixContext, Repo, WriteLock, maintenance, objects::from_gix, reftable};
 use crate::base::{Error, IoContext, Oid, Result, Token};
 
 /// Moves one of our own refs, provided that it is still at `old`.
@@ -45,7 +45,7 @@ impl Repo {
         let mut name = name.to_owned();
         for _ in 0..MAX_DEPTH {
             match self.target(&name)? {
-                Some(Target::Object(id)) => return Ok(Some(ours(id))),
+                Some(Target::Object(id)) => return Ok(Some(from_gix(id))),
                 Some(Target::Symbolic(next)) => name = next.as_bstr().to_string(),
                 None => break,
             }
@@ -68,10 +68,22 @@ impl Repo {
             return reftable::refs_under(self, prefix);
         }
         let all = self.gix.references().trying("list refs")?;
-        let found = all.prefixed(prefix).trying("list refs")?.flatten();
-        Ok(found
-            .filter_map(|found| Some((found.name().as_bstr().to_string(), ours(found.try_id()?.detach()))))
-            .collect())
+        let mut refs = BTreeMap::new();
+        for found in all.prefixed(prefix).trying("list refs")?.flatten() {
+            if let Some(id) = found.try_id() {
+                refs.insert(found.name().as_bstr().to_string(), from_gix(id.detach()));
+            }
+        }
+        Ok(refs)
+    }
+
+    /// Where a branch is here, and then on each remote. `name` is a full ref name from any clone.
+    pub fn branch_tips(&self, name: &str) -> impl Iterator<Item = Oid> {
+        let short = short_name(name).unwrap_or(name);
+        let local = self.tip(&format!("refs/heads/{short}")).ok().flatten();
+        // They are listed only if the caller reads on.
+        let tracking = std::iter::once_with(|| self.refs_under("refs/remotes/").unwrap_or_default()).flatten();
+        local.into_iter().chain(tracking.filter(move |(name, _)| short_name(name) == Some(short)).map(|(_, tip)| tip))
     }
 
     /// Syncs the new objects, then applies each group of updates in turn.
@@ -84,7 +96,7 @@ impl Repo {
             script.push_str("start\n");
             for RefUpdate { name, old, new } in group {
                 self.clear_stale_lock(name)?;
-                let null = ours(self.gix.object_hash().null());
+                let null = from_gix(self.gix.object_hash().null());
                 let _ = writeln!(script, "update {name} {} {}", new.unwrap_or(null), old.unwrap_or(null));
             }
             script.push_str("commit\n");
@@ -92,13 +104,13 @@ impl Repo {
         if script.is_empty() {
             return Ok(());
         }
-        let may_need_upkeep = self.unsynced.borrow().iter().any(upkeep::is_sampled);
+        let may_need_maintenance = self.unsynced.borrow().iter().any(maintenance::is_sampled);
         // Git waits only a tenth of a second for a ref that `pack-refs` has locked.
         let git = self.git_with(&["core.filesRefLockTimeout=5000".into()], "update-ref");
-        lock.lending(|| git.arg("--stdin").input(script).run_after(|| self.sync_objects()))
-            .map_err(|cause| reftable::naming_lock(self, cause))?;
-        if may_need_upkeep {
-            self.start_upkeep();
+        lock.shared_with_child(|| git.arg("--stdin").input(script).run_after(|| self.sync_objects()))
+            .map_err(|cause| reftable::explain_lock(self, cause))?;
+        if may_need_maintenance {
+            self.start_maintenance();
         }
         Ok(())
     }
@@ -120,4 +132,8 @@ impl Repo {
         }
         std::fs::remove_file(&path).cannot("remove the stale lock", &path)
     }
+}
+
+fn short_name(name: &str) -> Option<&str> {
+    name.strip_prefix("refs/heads/").or_else(|| Some(name.strip_prefix("refs/remotes/")?.split_once('/')?.1))
 }

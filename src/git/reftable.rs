@@ -8,14 +8,14 @@ use crate::base::{Error, Oid, Result, Token};
 pub(super) fn tip(repo: &Repo, name: &str) -> Result<Option<Oid>> {
     // `rev-parse` would also try `refs/heads/<name>` and the like, so it serves only for HEAD and its kin.
     if !name.starts_with("refs/") {
-        let id = repo.git("rev-parse").args(["--verify", "--quiet", "--end-of-options", name]).ask()?;
+        let id = repo.git("rev-parse").args(["--verify", "--quiet", "--end-of-options", name]).text_or_none()?;
         return Ok(id.and_then(|id| id.parse().ok()));
     }
     Ok(list(repo, name, "%(refname) %(objectname)")?.remove(name))
 }
 
 pub(super) fn symbolic_ref(repo: &Repo, name: &str) -> Result<Option<String>> {
-    repo.git("symbolic-ref").args(["--quiet", "--", name]).ask()
+    repo.git("symbolic-ref").args(["--quiet", "--", name]).text_or_none()
 }
 
 pub(super) fn refs_under(repo: &Repo, prefix: &str) -> Result<BTreeMap<String, Oid>> {
@@ -29,13 +29,13 @@ fn list(repo: &Repo, pattern: &str, format: &str) -> Result<BTreeMap<String, Oid
 }
 
 /// Git does not say which file is in its way. That lock is for all refs, so it is not ours to remove.
-pub(super) fn naming_lock(repo: &Repo, cause: Error) -> Error {
+pub(super) fn explain_lock(repo: &Repo, cause: Error) -> Error {
     let lock = repo.common_dir().join("reftable/tables.list.lock");
-    match lock.exists() {
-        true => Error::new(Token::LedgerBusy, format!("git cannot move any ref while {} exists", lock.display()))
-            .hint("If no git command is running, delete that file. Then repeat the command."),
-        false => cause,
+    if !lock.exists() {
+        return cause;
     }
+    Error::new(Token::LedgerBusy, format!("git cannot move any ref while {} exists", lock.display()))
+        .hint("If no git command is running, delete that file. Then repeat the command.")
 }
 
 /// HEAD's reflog, oldest first, with the new id second and the message after a tab, as its file would have them.

@@ -1,12 +1,12 @@
-//! Fetching and pushing, through the user's own git and so with their transports and credentials.
+//! FetchingObjects and pushing, through the user's own git and so with their transports and credentials.
 
 use std::{io::IsTerminal, time::Duration};
 
 use super::{Repo, SyncLock, process::Git};
 use crate::base::{Error, Oid, Result, Token, text};
 
-/// How to talk to a remote.
-pub struct Line<'a> {
+/// How to remote_git to a remote.
+pub struct RemoteOptions<'a> {
     pub remote: &'a str,
     /// Where nobody is at a terminal to give up, git is stopped after this long.
     pub patience: Option<Duration>,
@@ -24,9 +24,11 @@ impl Repo {
     }
 
     /// Makes each local ref what its remote ref is, and deletes it if the remote has none.
-    pub fn fetch(&self, _: &SyncLock, line: &Line<'_>, refs: &[(&str, &str)]) -> Result<()> {
-        refs.iter().try_for_each(|(_, local)| self.clear_stale_lock(local))?;
-        let options = [
+    pub fn fetch(&self, _: &SyncLock, options: &RemoteOptions<'_>, refs: &[(&str, &str)]) -> Result<()> {
+        for (_, local) in refs {
+            self.clear_stale_lock(local)?;
+        }
+        let flags = [
             "--prune",
             // These and nothing else, whatever the configuration would add.
             "--refmap=",
@@ -38,39 +40,45 @@ impl Repo {
             "--no-show-forced-updates",
             // gix cannot fetch what a partial clone has left out.
             "--no-filter",
-            if line.shows_progress { "--progress" } else { "--quiet" },
+            if options.shows_progress { "--progress" } else { "--quiet" },
         ];
         // A plain name that the remote lacks is an error, told only in English. A pattern that matches nothing is not.
-        let refspecs = refs.iter().map(|(theirs, local)| format!("+{theirs}*:{local}*"));
-        let fetch = self.talk("fetch", line).args(options).args(["--", line.remote]).args(refspecs);
-        let fetch = if line.shows_progress { fetch.speaking() } else { fetch };
-        fetch.run().map(drop).map_err(|cause| unreachable(line, &cause))
+        let refspecs = refs.iter().map(|(remote_ref, local)| format!("+{remote_ref}*:{local}*"));
+        let fetch = self.remote_git("fetch", options).args(flags).args(["--", options.remote]).args(refspecs);
+        let fetch = if options.shows_progress { fetch.inherit_stderr() } else { fetch };
+        fetch.run().map(drop).map_err(|cause| unreachable(options, &cause))
     }
 
     /// Moves all of these remote refs forward, or none. The inner error is git's word on a refusal.
-    pub fn push(&self, line: &Line<'_>, refs: &[(&str, Oid)]) -> Result<Result<(), String>> {
-        let options =
+    pub fn push(&self, options: &RemoteOptions<'_>, refs: &[(&str, Oid)]) -> Result<Result<(), String>> {
+        let flags =
             ["--atomic", "--porcelain", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
-        let refspecs = refs.iter().map(|(theirs, id)| format!("{id}:{theirs}"));
-        let push = self.talk("push", line).args(options).args(["--", line.remote]).args(refspecs);
-        let output = push.output().map_err(|cause| unreachable(line, &cause))?;
+        let refspecs = refs.iter().map(|(remote_ref, id)| format!("{id}:{remote_ref}"));
+        let push = self.remote_git("push", options).args(flags).args(["--", options.remote]).args(refspecs);
+        let output = push.output().map_err(|cause| unreachable(options, &cause))?;
+        if output.status.success() {
+            return Ok(Ok(()));
+        }
         let (listing, said) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        let refusals: Vec<_> = listing.lines().filter_map(|line| line.strip_prefix("!\t")?.split_once('\t')).collect();
-        match refusals.first() {
-            _ if output.status.success() => Ok(Ok(())),
+        match listing.lines().find_map(|record| record.strip_prefix("!\t")?.split_once('\t')) {
             Some((_, why)) => Ok(Err(text::one_line(&format!("{why} {said}"), 2_000))),
-            None => Err(unreachable(line, &said)),
+            None => Err(unreachable(options, &said)),
         }
     }
 
-    fn talk(&self, verb: &str, line: &Line<'_>) -> Git {
-        let settings = [format!("remote.{}.mirror=false", line.remote), "advice.fetchShowForcedUpdates=false".into()];
+    fn remote_git(&self, verb: &str, options: &RemoteOptions<'_>) -> Git {
+        let settings =
+            [format!("remote.{}.mirror=false", options.remote), "advice.fetchShowForcedUpdates=false".into()];
         let git = self.git_with(&settings, verb);
-        if std::io::stderr().is_terminal() { git } else { git.env("GIT_TERMINAL_PROMPT", "0").within(line.patience) }
+        if std::io::stderr().is_terminal() {
+            git
+        } else {
+            git.env("GIT_TERMINAL_PROMPT", "0").timeout(options.patience)
+        }
     }
 }
 
-fn unreachable(line: &Line<'_>, cause: &dyn std::fmt::Display) -> Error {
+fn unreachable(options: &RemoteOptions<'_>, cause: &dyn std::fmt::Display) -> Error {
     let cause = text::one_line(&cause.to_string(), 600);
-    Error::new(Token::RemoteUnreachable, format!("cannot reach the remote {}: {cause}", line.remote))
+    Error::new(Token::RemoteUnreachable, format!("cannot reach the remote {}: {cause}", options.remote))
 }

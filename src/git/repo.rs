@@ -45,6 +45,11 @@ impl Repo {
         Self::open_git_dir(&root.join(".git"))
     }
 
+    /// The same repository, for another thread.
+    pub fn reopen(&self) -> Result<Self> {
+        Self::open_git_dir(self.git_dir())
+    }
+
     pub(super) fn open_git_dir(git_dir: &Path) -> Result<Self> {
         let options = config::with_overrides(gix::open::Options::default()).open_path_as_is(true);
         Self::new(gix::open_opts(git_dir, options).trying(&format!("open {}", git_dir.display()))?)
@@ -96,10 +101,10 @@ impl Repo {
             let stores = [quarantine.canonicalize().cannot("find", &quarantine)?, self.common_dir.join("objects")];
             let list = stores.map(|store| store.into_os_string().into_encoded_bytes()).join(&b'\n');
             let (info, hash) = (links.path().join("info"), self.gix.object_hash());
-            let store = std::fs::create_dir(&info)
-                .and_then(|()| std::fs::write(info.join("alternates"), list))
-                .and_then(|()| gix::odb::at(links.path(), hash));
-            self.gix.objects = gix::odb::memory::Proxy::new(store.cannot("open", &quarantine)?, hash);
+            std::fs::create_dir(&info).cannot("write", &info)?;
+            std::fs::write(info.join("alternates"), list).cannot("write in", &info)?;
+            let store = gix::odb::at(links.path(), hash).cannot("open", &quarantine)?;
+            self.gix.objects = gix::odb::memory::Proxy::new(store, hash);
             self.gix.object_cache_size(OBJECT_CACHE_BYTES);
         }
         Ok((self.dry(), links))
@@ -117,13 +122,18 @@ impl Repo {
                 || self.header(commit).is_ok_and(|header| header.parents.is_empty()))
     }
 
-    /// Another repository, as dry as this one.
-    pub(super) fn alike(&self, other: Self) -> Self {
+    /// `other`, which writes nothing if this one does not.
+    pub(super) fn with_same_dry_run(&self, other: Self) -> Self {
         if self.dry { other.dry() } else { other }
     }
 
     pub fn git_dir(&self) -> &Path {
         &self.git_dir
+    }
+
+    /// Where git runs hooks, and from where it reads a relative path in a setting.
+    pub(super) fn working_dir(&self) -> &Path {
+        self.root.as_deref().unwrap_or(&self.git_dir)
     }
 
     /// The git dir that all worktrees of this clone share.

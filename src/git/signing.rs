@@ -9,6 +9,9 @@ use std::{
 use super::{GixContext, Repo};
 use crate::base::{Error, Oid, Result, Timestamp, Token, text};
 
+const ALLOWED_SIGNERS: &str = "gpg.ssh.allowedSignersFile";
+
+/// What git says of a commit's signature.
 #[derive(Clone, Copy, PartialEq, Debug, strum::Display)]
 pub enum Signature {
     #[strum(to_string = "signed by a trusted key")]
@@ -29,7 +32,7 @@ impl Repo {
         parents: &[Oid],
         message: &str,
         at: Timestamp,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Oid> {
         let user = self.user(at);
         let parents = parents.iter().flat_map(|parent| ["-p".into(), parent.to_string()]);
@@ -42,8 +45,8 @@ impl Repo {
         }
         // ssh-keygen then asks a program that says no, and gpg finds no screen for its pinentry.
         git = git.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
-        git = git.without(&["GPG_TTY", "DISPLAY", "WAYLAND_DISPLAY"]);
-        let id = git.input(message).within(Some(patience)).text().map_err(|cause| {
+        git = git.env_remove(&["GPG_TTY", "DISPLAY", "WAYLAND_DISPLAY"]);
+        let id = git.input(message).timeout(Some(timeout)).text().map_err(|cause| {
             Error::new(Token::SigningFailed, format!("nothing was recorded: {}", text::one_line(&cause.detail, 600)))
                 .hint(
                     "Make `git commit -S` work with no prompt, by loading the key into ssh-agent or gpg-agent. To \
@@ -59,7 +62,7 @@ impl Repo {
     pub fn allowed_signers(&self) -> Result<Option<PathBuf>> {
         let path =
             self.gix.config_snapshot().trusted_path(ALLOWED_SIGNERS).trying(&format!("read {ALLOWED_SIGNERS}"))?;
-        Ok(path.map(|path| self.root().unwrap_or(self.git_dir()).join(path)))
+        Ok(path.map(|path| self.working_dir().join(path)))
     }
 
     /// `allowed_signers` takes the place of the configured file.
@@ -67,9 +70,12 @@ impl Repo {
         let mut found = BTreeMap::new();
         let mut signed = String::new();
         for commit in commits {
-            let is_signed = self.header(*commit)?.is_signed;
-            found.insert(*commit, if is_signed { Signature::Untrusted } else { Signature::Missing });
-            signed.extend(is_signed.then(|| format!("{commit}\n")));
+            if self.header(*commit)?.is_signed {
+                found.insert(*commit, Signature::Untrusted);
+                signed += &format!("{commit}\n");
+            } else {
+                found.insert(*commit, Signature::Missing);
+            }
         }
         if signed.is_empty() {
             return Ok(found);
@@ -78,14 +84,12 @@ impl Repo {
         // The `rev-list` of git 2.39 does not read the `gpg.` settings, and so trusts no SSH key.
         let options = ["--no-walk=unsorted", "--no-show-signature", "--format=%H %G?", "--stdin"];
         for line in self.git_with(&setting, "log").args(options).input(signed).text()?.lines() {
-            match line.split_once(' ').and_then(|(id, grade)| Some((id.parse().ok()?, grade))) {
-                Some((id, "G")) => found.insert(id, Signature::Trusted),
-                Some((id, "B")) => found.insert(id, Signature::Forged),
-                _ => None,
-            };
+            if let Some((id, grade @ ("G" | "B"))) = line.split_once(' ')
+                && let Ok(id) = id.parse()
+            {
+                found.insert(id, if grade == "G" { Signature::Trusted } else { Signature::Forged });
+            }
         }
         Ok(found)
     }
 }
-
-const ALLOWED_SIGNERS: &str = "gpg.ssh.allowedSignersFile";

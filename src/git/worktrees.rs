@@ -6,14 +6,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Repo;
+use super::{GixContext, Repo};
 use crate::base::{IoContext, Oid, RepoPath, Result};
 
 const CLONE_ID: &str = "delta/clone";
 const WORKTREE_ID: &str = "delta/worktree";
 
 /// A worktree that has held a delegation.
-pub struct Checkout {
+pub struct KnownWorktree {
     pub id: String,
     git_dir: PathBuf,
 }
@@ -35,8 +35,11 @@ fn claim_id(path: &Path, fresh: String) -> Result<String> {
         file.as_file().sync_all()?;
         file.persist_noclobber(path).map(drop).map_err(|failed| failed.error)
     };
-    let outcome = claim().cannot("write", path);
-    read_id(path).map_or(outcome.map(|()| fresh), Ok)
+    let written = claim().cannot("write", path);
+    match read_id(path) {
+        Some(winner) => Ok(winner),
+        None => written.map(|()| fresh),
+    }
 }
 
 impl Repo {
@@ -68,20 +71,20 @@ impl Repo {
         all
     }
 
-    pub fn checkouts(&self) -> Vec<Checkout> {
+    pub fn checkouts(&self) -> Vec<KnownWorktree> {
         self.git_dirs()
-            .filter_map(|git_dir| Some(Checkout { id: read_id(&git_dir.join(WORKTREE_ID))?, git_dir }))
+            .filter_map(|git_dir| Some(KnownWorktree { id: read_id(&git_dir.join(WORKTREE_ID))?, git_dir }))
             .collect()
     }
 
     /// None if the worktree's folder is gone.
-    pub fn open_checkout(&self, checkout: &Checkout) -> Option<Repo> {
+    pub fn open_checkout(&self, checkout: &KnownWorktree) -> Option<Repo> {
         self.open_present(&checkout.git_dir)
     }
 
     fn open_present(&self, git_dir: &Path) -> Option<Repo> {
         let repo = Repo::open_git_dir(git_dir).ok()?;
-        repo.root().is_ok_and(|root| root.join(".git").exists()).then(|| self.alike(repo))
+        repo.root().is_ok_and(|root| root.join(".git").exists()).then(|| self.with_same_dry_run(repo))
     }
 
     pub fn open_worktree(&self, id: &str) -> Option<Repo> {
@@ -96,10 +99,11 @@ impl Repo {
 
     pub fn add_worktree(&self, path: &Path, branch: &str, start: Oid) -> Result<Repo> {
         // A worktree that is half registered fails `git fsck`, while one that is half checked out harms nothing.
-        let add = self.git("worktree").sheltered().args(["add", "--quiet", "--no-checkout", "-b", branch]);
+        let add = self.git("worktree").in_own_process_group().args(["add", "--quiet", "--no-checkout", "-b", branch]);
         add.arg(path).arg(start.to_string()).run()?;
         let there = Repo::open(path)?;
-        there.git("read-tree").args(["--reset", "-u", "--no-recurse-submodules", "HEAD"]).run().map(|_| there)
+        there.git("read-tree").args(["--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
+        Ok(there)
     }
 
     /// Git refuses if it is locked or has changes. Its branch stays.
@@ -140,8 +144,8 @@ impl Repo {
     /// The folder in which git looks for this worktree's hooks.
     pub fn hooks_folder(&self) -> Result<PathBuf> {
         let configured = self.gix.config_snapshot().trusted_path("core.hooksPath");
-        Ok(match super::GixContext::trying(configured, "read core.hooksPath")? {
-            Some(path) => self.root().unwrap_or(self.git_dir()).join(path),
+        Ok(match configured.trying("read core.hooksPath")? {
+            Some(path) => self.working_dir().join(path),
             None => self.common_dir().join("hooks"),
         })
     }

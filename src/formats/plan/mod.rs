@@ -16,7 +16,7 @@ use crate::{
     base::{Digest, text},
     protocol::Tier,
 };
-use outline::{Found, Outline, after_task_word, heading, task_heading};
+use outline::{Outline, TaskSection, after_task_word, heading, task_heading};
 
 pub const MAX_BYTES: u64 = 4 * super::MIB;
 const MAX_TASKS: usize = 1_000;
@@ -30,6 +30,7 @@ pub struct Dialect {
     pub tier_aliases: BTreeMap<String, Tier>,
 }
 
+/// A plan, cut into its tasks and the text around them.
 pub struct Plan<'a> {
     lines: Vec<Line<'a>>,
     outline: Outline<'a>,
@@ -37,6 +38,7 @@ pub struct Plan<'a> {
     pub warnings: Vec<Fault>,
 }
 
+/// A task, as `plan validate` lists it.
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Task {
@@ -67,29 +69,37 @@ impl<'a> Plan<'a> {
                 break;
             }
             let first = *seen.entry(found.id.to_uppercase()).or_insert(line);
-            faults.extend((first != line).then(|| {
-                Fault::at(line, format!("task {} is also on line {first}; give each an id of its own", found.id))
-            }));
-            faults.extend((found.id.len() > 32).then(|| Fault::at(line, "a task's id may have at most 32 characters")));
-            faults.extend(dialect.strict.then(|| plan.strict_fault(found, place)).flatten());
+            if first != line {
+                let message = format!("task {} is also on line {first}; give each an id of its own", found.id);
+                faults.push(Fault::at(line, message));
+            }
+            if found.id.len() > 32 {
+                faults.push(Fault::at(line, "a task's id may have at most 32 characters"));
+            }
+            if dialect.strict {
+                faults.extend(plan.strict_fault(found, place));
+            }
+            let implementer_tier = plan.tier(found, dialect).unwrap_or_else(|fault| {
+                faults.push(fault);
+                None
+            });
             plan.tasks.push(Task {
                 id: found.id.into(),
                 title: text::one_line(found.title, 120),
-                implementer_tier: plan.tier(found, dialect).map_err(|fault| faults.push(fault)).unwrap_or_default(),
+                implementer_tier,
                 start_line: line,
                 end_line: plan.lines[found.lines.end - 1].number,
                 ticked: found.ticked,
             });
         }
-        plan.warnings = plan.doubts();
-        let late = plan
-            .outline
-            .constraints
-            .as_ref()
-            .filter(|lines| plan.outline.tasks.first().is_some_and(|first| first.lines.start < lines.start));
-        faults.extend(late.filter(|_| dialect.strict).map(|lines| {
-            Fault::at(plan.lines[lines.start].number, "the strict form has Global Constraints before the first task")
-        }));
+        plan.warnings = plan.find_warnings();
+        if dialect.strict
+            && let (Some(constraints), Some(first)) = (&plan.outline.constraints, plan.outline.tasks.first())
+            && first.lines.start < constraints.start
+        {
+            let line = plan.lines[constraints.start].number;
+            faults.push(Fault::at(line, "the strict form has Global Constraints before the first task"));
+        }
         if plan.tasks.is_empty() {
             faults.push(Fault::new(
                 "there is no task; expected headings such as `## Task 1: Title`, or a list such as `- [ ] T001 …`",
@@ -100,100 +110,83 @@ impl<'a> Plan<'a> {
         if faults.is_empty() { Ok(plan) } else { Err(faults) }
     }
 
-    fn tier_lines(&self, task: &Found<'a>) -> impl Iterator<Item = (&Line<'a>, &'a str)> {
+    fn tier_lines(&self, task: &TaskSection<'a>) -> impl Iterator<Item = (&Line<'a>, &'a str)> {
         let prose = self.lines[task.lines.clone()].iter().filter(|line| line.kind == Kind::Prose);
         prose.filter_map(|line| Some((line, labelled(line.text, &["Implementer tier"])?)))
     }
 
-    fn tier(&self, task: &Found<'a>, dialect: &Dialect) -> Result<Option<Tier>, Fault> {
-        let tiers = || text::list(Tier::value_variants());
+    fn tier(&self, task: &TaskSection<'a>, dialect: &Dialect) -> Result<Option<Tier>, Fault> {
+        let id = task.id;
         let named =
             |word: &str| Tier::from_str(word, true).ok().or(dialect.tier_aliases.get(&word.to_lowercase()).copied());
         let mut chosen: Option<(usize, Tier)> = None;
         for (line, value) in self.tier_lines(task) {
             let first =
                 value.split_whitespace().next().unwrap_or_default().trim_matches(|c: char| !c.is_alphanumeric());
-            let is_choice = value.starts_with(['<', '['])
-                || words(value).nth(1).is_some_and(|second| {
-                    second == "or" || Tier::from_str(second, true).is_ok() && !value.contains('(')
-                });
-            let Some(tier) = named(first).filter(|_| !is_choice) else {
-                let found = text::one_line(value, 40);
-                return Err(Fault::at(
-                    line.number,
-                    format!(
-                        "task {} has the tier `{found}`; expected one of {}, or a word that --tier-alias maps",
-                        task.id,
-                        tiers()
-                    ),
-                ));
+            let is_alternative = |word| word == "or" || Tier::from_str(word, true).is_ok() && !value.contains('(');
+            let is_choice = value.starts_with(['<', '[']) || words(value).nth(1).is_some_and(is_alternative);
+            let (Some(tier), false) = (named(first), is_choice) else {
+                let (found, tiers) = (text::one_line(value, 40), text::list(Tier::value_variants()));
+                let message = format!(
+                    "task {id} has the tier `{found}`; expected one of {tiers}, or a word that --tier-alias maps"
+                );
+                return Err(Fault::at(line.number, message));
             };
-            match *chosen.get_or_insert((line.number, tier)) {
-                (at, other) if other != tier => {
-                    return Err(Fault::at(
-                        line.number,
-                        format!("task {} has the tier {tier} here, but {other} on line {at}", task.id),
-                    ));
-                }
-                _ => {}
+            let (at, other) = *chosen.get_or_insert((line.number, tier));
+            if other != tier {
+                let message = format!("task {id} has the tier {tier} here, but {other} on line {at}");
+                return Err(Fault::at(line.number, message));
             }
         }
-        match chosen.map(|(_, tier)| tier).or(dialect.default_tier) {
-            None if !task.ticked => Err(Fault::at(
-                self.lines[task.lines.start].number,
-                format!(
-                    "task {} has no tier; add a line such as `**Implementer tier:** Standard`, or pass --default-tier",
-                    task.id
-                ),
-            )),
-            tier => Ok(tier),
+        let tier = chosen.map(|(_, tier)| tier).or(dialect.default_tier);
+        if tier.is_none() && !task.ticked {
+            let advice = "add a line such as `**Implementer tier:** Standard`, or pass --default-tier";
+            return Err(Fault::at(self.lines[task.lines.start].number, format!("task {id} has no tier; {advice}")));
         }
+        Ok(tier)
     }
 
-    fn strict_fault(&self, task: &Found<'a>, place: usize) -> Option<Fault> {
+    fn strict_fault(&self, task: &TaskSection<'a>, place: usize) -> Option<Fault> {
         let first = &self.lines[task.lines.start];
-        let is_exact = |line: &Line<'_>| {
-            line.text.strip_prefix("**Implementer tier:** ").is_some_and(|tier| Tier::from_str(tier, true).is_ok())
-        };
-        match self.tier_lines(task).collect::<Vec<_>>()[..] {
-            _ if !first.text.starts_with(&format!("## Task {place}: ")) => {
-                Some(Fault::at(first.number, format!("the strict form has `## Task {place}: Title` here")))
-            }
-            [(line, _)] if is_exact(line) => None,
-            [] => None,
-            [.., (line, _)] => Some(Fault::at(
-                line.number,
-                "the strict form has exactly one line `**Implementer tier:** TIER` in each task",
-            )),
+        if !first.text.starts_with(&format!("## Task {place}: ")) {
+            return Some(Fault::at(first.number, format!("the strict form has `## Task {place}: Title` here")));
         }
+        let (last, _) = self.tier_lines(task).last()?;
+        let value = last.text.strip_prefix("**Implementer tier:** ");
+        if self.tier_lines(task).count() == 1 && value.is_some_and(|tier| Tier::from_str(tier, true).is_ok()) {
+            return None;
+        }
+        Some(Fault::at(last.number, "the strict form has exactly one line `**Implementer tier:** TIER` in each task"))
     }
 
     /// What may not have been read as its author meant.
-    fn doubts(&self) -> Vec<Fault> {
-        let open = unclosed(&self.lines).map(|line| {
-            Fault::at(line, "this fence or comment is never closed, so the rest of the plan reads as part of it")
-        });
-        let orphans = self.outline.orphans.iter().filter_map(|gap| {
-            let first = self.outside_constraints(gap.clone()).find(|line| {
-                line.kind != Kind::Markup && line.text.contains(char::is_alphanumeric) && heading(line).is_none()
-            })?;
-            Some(Fault::at(first.number, "this text stands between tasks, and reaches no task's brief"))
-        });
-        let near_misses = self.lines.iter().filter(|line| {
-            heading(line).is_some_and(|(_, text)| after_task_word(text).is_some() && task_heading(text).is_none())
-        });
-        let near_misses = near_misses
-            .map(|line| Fault::at(line.number, "this is not read as a task, because no colon or dash follows its id"));
-        open.into_iter().chain(orphans).chain(near_misses).take(MAX_TASKS).collect()
+    fn find_warnings(&self) -> Vec<Fault> {
+        let mut found = Vec::new();
+        if let Some(line) = unclosed(&self.lines) {
+            found.push((line, "this fence or comment is never closed, so the rest of the plan reads as part of it"));
+        }
+        let is_text = |line: &&Line<'_>| {
+            line.kind != Kind::Markup && line.text.contains(char::is_alphanumeric) && heading(line).is_none()
+        };
+        for gap in &self.outline.gaps {
+            if let Some(line) = self.outside_constraints(gap.clone()).find(is_text) {
+                found.push((line.number, "this text stands between tasks, and reaches no task's brief"));
+            }
+        }
+        for line in &self.lines {
+            if heading(line).is_some_and(|(_, text)| after_task_word(text).is_some() && task_heading(text).is_none()) {
+                found.push((line.number, "this is not read as a task, because no colon or dash follows its id"));
+            }
+        }
+        found.into_iter().take(MAX_TASKS).map(|(line, message)| Fault::at(line, message)).collect()
     }
 
     fn outside_constraints(&self, range: Range<usize>) -> impl Iterator<Item = &Line<'a>> {
-        range
-            .filter(|at| !self.outline.constraints.as_ref().is_some_and(|constraints| constraints.contains(at)))
-            .map(|at| &self.lines[at])
+        let constraints = self.outline.constraints.clone().unwrap_or_default();
+        range.filter(move |at| !constraints.contains(at)).map(|at| &self.lines[at])
     }
 
-    fn find(&self, id: &str) -> Option<&Found<'a>> {
+    fn find(&self, id: &str) -> Option<&TaskSection<'a>> {
         self.outline.tasks.iter().find(|task| task.id == id)
     }
 
@@ -203,10 +196,11 @@ impl<'a> Plan<'a> {
 
     /// The preamble, and the opening text of each heading above the task.
     pub fn context_of(&self, id: &str) -> String {
-        let phases = self.find(id).into_iter().flat_map(|task| task.phases.iter().cloned());
-        join(
-            [self.outline.preamble.clone()].into_iter().chain(phases).flat_map(|range| self.outside_constraints(range)),
-        )
+        let mut ranges = vec![self.outline.preamble.clone()];
+        if let Some(task) = self.find(id) {
+            ranges.extend_from_slice(&task.phases);
+        }
+        join(ranges.into_iter().flat_map(|range| self.outside_constraints(range)))
     }
 
     pub fn constraints(&self) -> Option<String> {

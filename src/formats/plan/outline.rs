@@ -7,8 +7,8 @@ use crate::formats::lines::{Kind, Line};
 /// Deeper than any heading.
 const CHECKBOX: usize = 7;
 
-/// Ranges are indexes into the plan's lines.
-pub struct Found<'a> {
+/// Where a task stands. Ranges are indexes into the plan's lines.
+pub struct TaskSection<'a> {
     pub id: &'a str,
     pub title: &'a str,
     pub ticked: bool,
@@ -17,16 +17,18 @@ pub struct Found<'a> {
     pub phases: Vec<Range<usize>>,
 }
 
+/// A plan's parts, as ranges of its lines.
 #[derive(Default)]
 pub struct Outline<'a> {
-    pub tasks: Vec<Found<'a>>,
+    pub tasks: Vec<TaskSection<'a>>,
     pub preamble: Range<usize>,
     pub constraints: Option<Range<usize>>,
     pub closing: Range<usize>,
     /// Text between tasks that belongs to none.
-    pub orphans: Vec<Range<usize>>,
+    pub gaps: Vec<Range<usize>>,
 }
 
+/// Its level and its text.
 pub fn heading<'a>(line: &Line<'a>) -> Option<(usize, &'a str)> {
     let text = line.text.trim_start_matches('#');
     let level = line.text.len() - text.len();
@@ -40,7 +42,10 @@ fn split_id(text: &str) -> Option<(&str, &str)> {
     let bytes = text.as_bytes();
     let digits = |from: usize| bytes[from.min(bytes.len())..].iter().take_while(|byte| byte.is_ascii_digit()).count();
     let mut end = usize::from(bytes.first()?.is_ascii_alphabetic());
-    end += Some(digits(end)).filter(|count| *count > 0)?;
+    if digits(end) == 0 {
+        return None;
+    }
+    end += digits(end);
     while bytes.get(end) == Some(&b'.') && digits(end + 1) > 0 {
         end += 1 + digits(end + 1);
     }
@@ -55,6 +60,7 @@ pub fn after_task_word(heading: &str) -> Option<(&str, &str)> {
     split_id(rest.or(heading.strip_prefix("任务"))?.trim_start())
 }
 
+/// The id and the title.
 pub fn task_heading(heading: &str) -> Option<(&str, &str)> {
     let (id, rest) = after_task_word(heading)?;
     let rest = rest.trim_start_matches(['*', '_']).trim_start();
@@ -62,78 +68,101 @@ pub fn task_heading(heading: &str) -> Option<(&str, &str)> {
     Some((id, title.trim_start_matches('-').trim_matches(|c: char| c == '*' || c.is_whitespace())))
 }
 
-/// `- [ ] T001 …`. The id needs its letter, or "3 tests pass" would be a task.
-fn checkbox<'a>(line: &Line<'a>) -> Option<(bool, &'a str, &'a str)> {
-    let item = line.text.strip_prefix(['-', '*', '+']).filter(|_| line.kind == Kind::Prose)?.trim_start();
-    let ticked = item.starts_with("[x]") || item.starts_with("[X]");
-    let text = item.get(3..).filter(|_| ticked || item.starts_with("[ ]"))?.trim_start().trim_start_matches('*');
-    let (id, rest) = split_id(text).filter(|_| text.starts_with(char::is_alphabetic))?;
-    let title = rest.trim_start_matches(['*', ':']);
-    (title.is_empty() || title.starts_with(' ')).then(|| (ticked, id, title.trim()))
+/// The line that begins a task.
+#[derive(Clone, Copy)]
+struct TaskStart<'a> {
+    level: usize,
+    id: &'a str,
+    title: &'a str,
+    ticked: bool,
+}
+
+impl<'a> TaskStart<'a> {
+    fn from_heading(line: &Line<'a>) -> Option<Self> {
+        let (level, text) = heading(line)?;
+        let (id, title) = task_heading(text)?;
+        Some(Self { level, id, title, ticked: false })
+    }
+
+    /// `- [ ] T001 …`. The id needs its letter, or "3 tests pass" would be a task.
+    fn from_checkbox(line: &Line<'a>) -> Option<Self> {
+        let (checkbox, text) = line.text.strip_prefix(['-', '*', '+'])?.trim_start().split_at_checked(3)?;
+        let (id, rest) = split_id(text.trim_start().trim_start_matches('*'))?;
+        let title = rest.trim_start_matches(['*', ':']);
+        let is_task = line.kind == Kind::Prose
+            && ["[ ]", "[x]", "[X]"].contains(&checkbox)
+            && id.starts_with(char::is_alphabetic)
+            && (title.is_empty() || title.starts_with(' '));
+        is_task.then_some(Self { level: CHECKBOX, id, title: title.trim(), ticked: checkbox != "[ ]" })
+    }
+}
+
+/// A heading that is no task's.
+struct Phase {
+    level: usize,
+    start: usize,
+    /// Where its opening text ends, which its first task shows.
+    opening_end: Option<usize>,
 }
 
 impl<'a> Outline<'a> {
     pub fn of(lines: &[Line<'a>]) -> Self {
-        let has_headings = lines.iter().filter_map(heading).any(|(_, text)| task_heading(text).is_some());
+        let has_task_headings = lines.iter().any(|line| TaskStart::from_heading(line).is_some());
         let mut outline = Self::default();
-        // The headings above this line, each with the end of its opening text once a task has shown that.
-        let mut above: Vec<(usize, usize, Option<usize>)> = Vec::new();
-        let mut open: Option<usize> = None;
-        let mut open_constraints: Option<usize> = None;
+        let mut above: Vec<Phase> = Vec::new();
+        // The level of the task, or of the constraints, that this line is in.
+        let mut in_task: Option<usize> = None;
+        let mut in_constraints: Option<usize> = None;
 
         for (at, line) in lines.iter().enumerate() {
             let title = heading(line);
-            let task = match title {
-                Some((level, text)) => task_heading(text).map(|(id, title)| (level, false, id, title)),
-                None => {
-                    checkbox(line).filter(|_| !has_headings).map(|(ticked, id, title)| (CHECKBOX, ticked, id, title))
-                }
-            };
-            let level = task.map(|(level, ..)| level).or(title.map(|(level, _)| level));
-            let leaves_list =
-                open == Some(CHECKBOX) && line.kind == Kind::Prose && !line.is_indented() && !line.text.is_empty();
-            if leaves_list || level.zip(open).is_some_and(|(level, open)| level <= open) {
-                open = None;
+            let task = if has_task_headings { TaskStart::from_heading(line) } else { TaskStart::from_checkbox(line) };
+            let level = task.map(|task| task.level).or(title.map(|(level, _)| level));
+            let ends = |open: Option<usize>| level.zip(open).is_some_and(|(level, open)| level <= open);
+            let is_outside_lists = line.kind == Kind::Prose && !line.is_indented() && !line.text.is_empty();
+            if ends(in_task) || in_task == Some(CHECKBOX) && is_outside_lists {
+                in_task = None;
             }
-            if task.is_some() || level.zip(open_constraints).is_some_and(|(level, open)| level <= open) {
-                open_constraints = None;
+            if ends(in_constraints) || task.is_some() {
+                in_constraints = None;
             }
 
-            if let (Some(level), None) = (level, open) {
-                above.retain(|(outer, ..)| *outer < level);
-                match (task, title) {
-                    (Some((_, ticked, id, title)), _) => {
-                        let gap_start = outline.tasks.last().map_or(0, |last| last.lines.end);
-                        let mut end = at;
-                        for (_, start, opening_end) in above.iter_mut().rev().take_while(|(.., end)| end.is_none()) {
-                            (*opening_end, end) = (Some(end), *start);
-                        }
-                        match outline.tasks.is_empty() {
-                            true => outline.preamble = 0..end,
-                            false => outline.orphans.push(gap_start..end),
-                        }
-                        let phases = above.iter().map(|(_, start, end)| *start..end.unwrap_or(at)).collect();
-                        outline.tasks.push(Found { id, title, ticked, lines: at..at, phases });
-                        open = Some(level);
+            if let (Some(level), None) = (level, in_task) {
+                above.retain(|phase| phase.level < level);
+                if let Some(task) = task {
+                    outline.add_task(task, at, &mut above);
+                    in_task = Some(level);
+                } else if let Some((_, text)) = title {
+                    above.push(Phase { level, start: at, opening_end: None });
+                    let is_constraints = text.trim_matches(['*', ':']).eq_ignore_ascii_case("global constraints");
+                    if is_constraints && outline.constraints.is_none() {
+                        outline.constraints = Some(at..at);
+                        in_constraints = Some(level);
                     }
-                    (None, Some((_, text))) => {
-                        above.push((level, at, None));
-                        let is_constraints = text.trim_matches(['*', ':']).eq_ignore_ascii_case("global constraints");
-                        if is_constraints && outline.constraints.is_none() {
-                            (outline.constraints, open_constraints) = (Some(at..at), Some(level));
-                        }
-                    }
-                    (None, None) => {}
                 }
             }
-            let task = outline.tasks.last_mut().filter(|_| open.is_some()).map(|task| &mut task.lines);
-            if let Some(range) = task.or(outline.constraints.as_mut().filter(|_| open_constraints.is_some()))
-                && !line.text.is_empty()
-            {
-                range.end = at + 1;
+            match (outline.tasks.last_mut(), &mut outline.constraints) {
+                _ if line.text.is_empty() => {}
+                (Some(task), _) if in_task.is_some() => task.lines.end = at + 1,
+                (_, Some(constraints)) if in_constraints.is_some() => constraints.end = at + 1,
+                _ => {}
             }
         }
         outline.closing = outline.tasks.last().map_or(0, |last| last.lines.end)..lines.len();
         outline
+    }
+
+    fn add_task(&mut self, TaskStart { id, title, ticked, .. }: TaskStart<'a>, at: usize, above: &mut [Phase]) {
+        let mut end = at;
+        for phase in above.iter_mut().rev().take_while(|phase| phase.opening_end.is_none()) {
+            phase.opening_end = Some(end);
+            end = phase.start;
+        }
+        match self.tasks.last() {
+            Some(last) => self.gaps.push(last.lines.end..end),
+            None => self.preamble = 0..end,
+        }
+        let phases = above.iter().map(|phase| phase.start..phase.opening_end.unwrap_or(at)).collect();
+        self.tasks.push(TaskSection { id, title, ticked, lines: at..at, phases });
     }
 }

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{Fault, OUR_NAME, taken};
 
+/// A JSON object, without its comments.
 type Object = Map<String, Value>;
 
 pub fn add(text: &str, ours: &str) -> Result<String, Fault> {
@@ -47,7 +48,7 @@ fn parse(text: &str) -> Result<CstRootNode, Fault> {
 }
 
 /// Hosts read the last of two equal keys, so an edit of the first would do nothing.
-fn only(object: &CstObject, key: &str) -> Result<Option<CstObjectProp>, Fault> {
+fn property(object: &CstObject, key: &str) -> Result<Option<CstObjectProp>, Fault> {
     let mut found = object.properties().into_iter().filter(|it| it.decoded_name().as_deref() == Some(key));
     match (found.next(), found.next()) {
         (first, None) => Ok(first),
@@ -57,21 +58,23 @@ fn only(object: &CstObject, key: &str) -> Result<Option<CstObjectProp>, Fault> {
 
 fn merge(theirs: &CstObject, ours: &Object) -> Result<(), Fault> {
     for (key, value) in ours {
-        let Some(present) = only(theirs, key)? else {
-            theirs.append(key, input(value));
+        let Some(present) = property(theirs, key)? else {
+            theirs.append(key, to_cst(value));
             continue;
         };
         let expected = |what: &str| Fault::new(format!("`{key}` must be {what}"));
         match value {
-            _ if plain(present.value()).is_null() => present.set_value(input(value)),
-            _ if is_our_command(value) && is_our_command(&plain(present.value())) => {}
+            _ if to_value(present.value()).is_null() => present.set_value(to_cst(value)),
+            _ if is_our_command(value) && is_our_command(&to_value(present.value())) => {}
             _ if is_our_command(value) => return Err(taken(key)),
             Value::Object(inner) => merge(&present.object_value().ok_or_else(|| expected("an object"))?, inner)?,
             Value::Array(items) => {
                 let list = present.array_value().ok_or_else(|| expected("a list"))?;
-                let held: Vec<_> = list.elements().into_iter().map(|item| plain(Some(item))).collect();
+                let held: Vec<_> = list.elements().into_iter().map(|item| to_value(Some(item))).collect();
                 let is_held = |item: &Value| held.contains(item) || item.is_object() && held.iter().any(runs_us);
-                items.iter().filter(|item| !is_held(item)).for_each(|item| drop(list.append(input(item))));
+                for item in items.iter().filter(|item| !is_held(item)) {
+                    list.append(to_cst(item));
+                }
             }
             _ => {}
         }
@@ -83,9 +86,9 @@ fn merge(theirs: &CstObject, ours: &Object) -> Result<(), Fault> {
 fn unmerge(theirs: &CstObject, ours: &Object) -> Result<bool, Fault> {
     let mut is_changed = false;
     for (key, value) in ours {
-        let Some(present) = only(theirs, key)? else { continue };
-        let is_spent = match (value, present.object_value(), present.array_value()) {
-            _ if is_our_command(value) => is_our_command(&plain(present.value())),
+        let Some(present) = property(theirs, key)? else { continue };
+        let should_go = match (value, present.object_value(), present.array_value()) {
+            _ if is_our_command(value) => is_our_command(&to_value(present.value())),
             (Value::Object(inner), Some(object), _) if unmerge(&object, inner)? => {
                 is_changed = true;
                 object.properties().is_empty()
@@ -96,7 +99,7 @@ fn unmerge(theirs: &CstObject, ours: &Object) -> Result<bool, Fault> {
             }
             _ => false,
         };
-        if is_spent {
+        if should_go {
             present.remove();
             is_changed = true;
         }
@@ -107,12 +110,16 @@ fn unmerge(theirs: &CstObject, ours: &Object) -> Result<bool, Fault> {
 fn remove_items(held: Vec<CstNode>, ours: &[Value]) -> bool {
     let mut is_changed = false;
     for node in held {
-        let value = plain(Some(node.clone()));
+        let value = to_value(Some(node.clone()));
         // The user may have put a hook of their own in our group.
-        let group = node.as_object().and_then(|group| group.array_value("hooks"));
-        let group = group.filter(|group| remove_items(group.elements(), &[]));
-        is_changed |= group.is_some();
-        if ours.contains(&value) || is_our_hook(&value) || group.is_some_and(|group| group.elements().is_empty()) {
+        let mut is_emptied = false;
+        if let Some(group) = node.as_object().and_then(|group| group.array_value("hooks"))
+            && remove_items(group.elements(), &[])
+        {
+            is_changed = true;
+            is_emptied = group.elements().is_empty();
+        }
+        if is_emptied || ours.contains(&value) || is_our_hook(&value) {
             node.remove();
             is_changed = true;
         }
@@ -132,17 +139,17 @@ fn runs_us(item: &Value) -> bool {
     is_our_hook(item) || item["hooks"].as_array().is_some_and(|group| group.iter().any(is_our_hook))
 }
 
-fn plain(node: Option<CstNode>) -> Value {
+fn to_value(node: Option<CstNode>) -> Value {
     node.and_then(|node| node.to_serde_value()).unwrap_or_default()
 }
 
-fn input(value: &Value) -> CstInputValue {
+fn to_cst(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(truth) => CstInputValue::Bool(*truth),
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(keys) => CstInputValue::Object(keys.iter().map(|(key, it)| (key.clone(), input(it))).collect()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(to_cst).collect()),
+        Value::Object(keys) => CstInputValue::Object(keys.iter().map(|(key, it)| (key.clone(), to_cst(it))).collect()),
     }
 }

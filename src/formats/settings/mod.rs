@@ -42,14 +42,12 @@ fn keeping_conventions(text: &str, edit: impl FnOnce(&str) -> Result<String, Fau
     let body = text.trim_start_matches('\u{feff}');
     let plain = body.replace("\r\n", "\n");
     let edited = edit(&plain)?;
-    Ok(match edited {
-        _ if edited == plain => text.into(),
-        _ if edited.is_empty() => edited,
-        _ => {
-            let newline = if plain == body { "\n" } else { "\r\n" };
-            [&text[..text.len() - body.len()], &edited.replace('\n', newline)].concat()
-        }
-    })
+    if edited == plain {
+        return Ok(text.into());
+    }
+    let bom = if edited.is_empty() { "" } else { &text[..text.len() - body.len()] };
+    let newline = if plain == body { "\n" } else { "\r\n" };
+    Ok([bom, &edited.replace('\n', newline)].concat())
 }
 
 fn taken(key: &str) -> Fault {

@@ -15,16 +15,16 @@ use gix::{
 };
 
 use super::{
-    index::{Index, staged},
-    lens::Lens,
+    index::{Index, listed_path, staged},
+    pinned_config::PinnedGitConfig,
 };
 use crate::{
     base::{Entry, IoContext, Mode, Oid, RepoPath, Result},
-    git::{GixContext, Repo, joined, partial::Fetching},
+    git::{GixContext, Repo, joined, partial::FetchingObjects},
 };
 
 /// A path whose content the index cannot vouch for.
-pub struct Suspect {
+pub struct Candidate {
     pub path: RepoPath,
     pub staged: Option<Entry>,
     /// An intent to add or a conflict: the index's tree need not hold `staged`.
@@ -32,18 +32,18 @@ pub struct Suspect {
     pub is_skipped_and_absent: bool,
 }
 
-impl Suspect {
+impl Candidate {
     pub fn untracked(path: RepoPath) -> Self {
         Self { path, staged: None, is_placeholder: false, is_skipped_and_absent: false }
     }
 }
 
 /// In path order. Assume-unchanged and skip-worktree earn a file that is on disk no trust.
-pub fn suspects(root: &Path, index: &Index, lens: &Lens, hash_all: bool) -> Vec<Suspect> {
+pub fn candidates(root: &Path, index: &Index, pinned: &PinnedGitConfig, hash_all: bool) -> Vec<Candidate> {
     const MIN_SHARE: usize = 1_000;
     let index = &index.0;
-    let options = stat::Options { trust_ctime: lens.trust_ctime, check_stat: true, use_nsec: true, use_stdev: false };
-    let since = lens.since.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let options = stat::Options { trust_ctime: pinned.trust_ctime, check_stat: true, use_nsec: true, use_stdev: false };
+    let since = pinned.since.duration_since(UNIX_EPOCH).unwrap_or_default();
     let is_recent = |time: stat::Time| match time.nsecs {
         // A file system that keeps whole seconds may round down by two.
         0 => u64::from(time.secs) + 2 >= since.as_secs(),
@@ -56,64 +56,68 @@ pub fn suspects(root: &Path, index: &Index, lens: &Lens, hash_all: bool) -> Vec<
         let is_skipped_and_absent = found.is_none() && item.flags.contains(Flags::SKIP_WORKTREE);
         let is_placeholder = item.flags.contains(Flags::INTENT_TO_ADD) || item.stage() != Stage::Unconflicted;
         let is_trusted = match &found {
-            None => is_skipped_and_absent && lens.excuses_absence(path),
+            None => is_skipped_and_absent && pinned.may_be_absent(path),
             Some(_) if hash_all || is_placeholder || item.mode.is_submodule() || item.mode.is_sparse() => false,
             Some(found) => {
-                item.mode.change_to_match_fs(found, lens.symlinks, lens.file_mode).is_none()
-                    && Stat::from_fs(found).is_ok_and(|now| {
-                        now.matches(&item.stat, options) && !(lens.trust_ctime && is_recent(now.ctime))
-                    })
+                let has_same_mode = item.mode.change_to_match_fs(found, pinned.symlinks, pinned.file_mode).is_none();
+                let is_untouched =
+                    |now: Stat| now.matches(&item.stat, options) && !(pinned.trust_ctime && is_recent(now.ctime));
+                has_same_mode
+                    && Stat::from_fs(found).is_ok_and(is_untouched)
                     && !item.stat.is_racy(index.timestamp(), options)
             }
         };
-        let path = || RepoPath::new(path.strip_suffix(b"/").unwrap_or(path));
-        (!is_trusted).then(|| Suspect { path: path(), staged: staged(item), is_placeholder, is_skipped_and_absent })
+        if is_trusted {
+            return None;
+        }
+        Some(Candidate { path: listed_path(path), staged: staged(item), is_placeholder, is_skipped_and_absent })
     };
 
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let shares = index.entries().chunks(index.entries().len().div_ceil(cores).max(MIN_SHARE));
-    let mut suspects: Vec<Suspect> = std::thread::scope(|threads| {
+    let mut candidates: Vec<Candidate> = std::thread::scope(|threads| {
         let workers: Vec<_> =
             shares.map(|share| threads.spawn(|| share.iter().filter_map(examine).collect::<Vec<_>>())).collect();
         workers.into_iter().flat_map(joined).collect()
     });
-    suspects.dedup_by(|one, other| one.path == other.path);
-    suspects
+    candidates.dedup_by(|one, other| one.path == other.path);
+    candidates
 }
 
 /// A sparse index holds a folder outside the cone as one entry. Those of its files that are on disk
-/// all the same are suspects.
-pub fn expand_sparse_folders(repo: &Repo, suspects: Vec<Suspect>) -> Result<Vec<Suspect>> {
+/// all the same are candidates.
+pub fn expand_sparse_folders(repo: &Repo, candidates: Vec<Candidate>) -> Result<Vec<Candidate>> {
     let mut expanded = Vec::new();
-    for suspect in suspects {
-        let Some(Entry { mode: Mode::Tree, id }) = suspect.staged else {
-            expanded.push(suspect);
+    for candidate in candidates {
+        let Some(Entry { mode: Mode::Tree, id }) = candidate.staged else {
+            expanded.push(candidate);
             continue;
         };
         for file in repo.changes(repo.empty_tree(), id)? {
-            let path = suspect.path.join(&file.path);
+            let path = candidate.path.join(&file.path);
             if path.under(repo.root()?).symlink_metadata().is_ok() {
-                expanded.push(Suspect { staged: file.new, ..Suspect::untracked(path) });
+                expanded.push(Candidate { staged: file.new, ..Candidate::untracked(path) });
             }
         }
     }
     Ok(expanded)
 }
 
+/// Stores files as `git add` would. It loads the filters when it first needs them.
 pub struct Hasher<'a> {
     repo: &'a Repo,
     index: &'a Index,
-    lens: &'a Lens,
+    pinned: &'a PinnedGitConfig,
     filters: Option<(Pipeline, gix::worktree::Stack)>,
 }
 
 impl<'a> Hasher<'a> {
-    pub fn new(repo: &'a Repo, index: &'a Index, lens: &'a Lens) -> Self {
-        Self { repo, index, lens, filters: None }
+    pub fn new(repo: &'a Repo, index: &'a Index, pinned: &'a PinnedGitConfig) -> Self {
+        Self { repo, index, pinned, filters: None }
     }
 
     /// What `git add` would stage at this path, which is not a repository.
-    pub fn entry(&mut self, Suspect { path, staged, .. }: &Suspect) -> Result<Option<Entry>> {
+    pub fn entry(&mut self, Candidate { path, staged, .. }: &Candidate) -> Result<Option<Entry>> {
         let file = path.under(self.repo.root()?);
         let found = match fs::symlink_metadata(&file) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
@@ -126,9 +130,9 @@ impl<'a> Hasher<'a> {
             (Mode::Symlink, fs::read_link(&file).cannot("read", &file)?.into_os_string().into_encoded_bytes())
         } else if found.is_file() {
             let mode = match staged_mode {
-                Some(Mode::Symlink) if !self.lens.symlinks => Mode::Symlink,
-                Some(Mode::Executable) if !self.lens.file_mode => Mode::Executable,
-                _ if self.lens.file_mode && is_executable(&found) => Mode::Executable,
+                Some(Mode::Symlink) if !self.pinned.symlinks => Mode::Symlink,
+                Some(Mode::Executable) if !self.pinned.file_mode => Mode::Executable,
+                _ if self.pinned.file_mode && is_executable(&found) => Mode::Executable,
                 _ => Mode::File,
             };
             match self.filtered(path, &file) {
@@ -156,18 +160,16 @@ impl<'a> Hasher<'a> {
     }
 
     fn filtered(&mut self, path: &RepoPath, file: &Path) -> Result<Vec<u8>> {
-        let (gix, index, objects) = (&self.repo.gix, &self.index.0, Fetching(self.repo));
+        let (gix, index, objects) = (&self.repo.gix, &self.index.0, FetchingObjects(self.repo));
         let doing = format!("filter {path} as git would");
         let (pipeline, attributes) = match &mut self.filters {
             Some(filters) => filters,
-            none => none.insert((
-                Pipeline::new(
-                    gix.command_context().trying(&doing)?,
-                    gix.object_hash(),
-                    self.lens.filter_options(self.repo)?,
-                ),
-                gix.attributes_only(index, Source::WorktreeThenIdMapping).trying(&doing)?.detach(),
-            )),
+            none => {
+                let context = gix.command_context().trying(&doing)?;
+                let pipeline = Pipeline::new(context, gix.object_hash(), self.pinned.filter_options(self.repo)?);
+                let attributes = gix.attributes_only(index, Source::WorktreeThenIdMapping).trying(&doing)?;
+                none.insert((pipeline, attributes.detach()))
+            }
         };
         let attributes = attributes.at_entry(path.as_bytes(), None, &objects).trying(&doing)?;
         let outcome = pipeline.convert_to_git(

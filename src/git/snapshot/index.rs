@@ -11,19 +11,19 @@ use gix::index::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::files::Suspect;
+use super::files::Candidate;
 use crate::{
-    base::{Entry, Mode, Oid, RepoPath, Result},
+    base::{Entry, Oid, RepoPath, Result},
     git::{
         GixContext, Repo,
-        objects::{entry, kind, ours, theirs},
+        objects::{entry, from_gix, kind, to_gix},
     },
 };
 
 /// What an index entry holds that a tree cannot.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mark {
+pub enum EntryState {
     AssumeUnchanged,
     SkipWorktree,
     IntentToAdd,
@@ -31,7 +31,13 @@ pub enum Mark {
     Conflict(Vec<(u32, Entry)>),
 }
 
+/// A worktree's index file.
 pub struct Index(pub gix::index::File);
+
+/// Git lists a sparse folder or a nested repository with a slash at its end.
+pub fn listed_path(path: &[u8]) -> RepoPath {
+    RepoPath::new(path.strip_suffix(b"/").unwrap_or(path))
+}
 
 pub fn staged(item: &gix::index::Entry) -> Option<Entry> {
     item.mode.to_tree_entry_mode().map(|mode| entry(mode.kind(), item.id))
@@ -48,22 +54,22 @@ impl Index {
             .trying("read the index")
     }
 
-    pub fn marks(&self, suspects: &[Suspect]) -> BTreeMap<RepoPath, Mark> {
+    pub fn marks(&self, candidates: &[Candidate]) -> BTreeMap<RepoPath, EntryState> {
         let mut marks = BTreeMap::new();
         let notable = Flags::ASSUME_VALID | Flags::SKIP_WORKTREE | Flags::INTENT_TO_ADD | Flags::STAGE_MASK;
         for item in self.0.entries().iter().filter(|item| item.flags.intersects(notable)) {
             let path = RepoPath::new(item.path(&self.0).to_vec());
             if item.stage() != Stage::Unconflicted {
-                if let Mark::Conflict(stages) = marks.entry(path).or_insert(Mark::Conflict(Vec::new())) {
+                if let EntryState::Conflict(stages) = marks.entry(path).or_insert(EntryState::Conflict(Vec::new())) {
                     stages.extend(staged(item).map(|entry| (item.stage_raw(), entry)));
                 }
             } else if item.flags.contains(Flags::INTENT_TO_ADD) {
-                marks.insert(path, Mark::IntentToAdd);
+                marks.insert(path, EntryState::IntentToAdd);
             } else if item.flags.contains(Flags::ASSUME_VALID) {
-                marks.insert(path, Mark::AssumeUnchanged);
-            } else if suspects.binary_search_by(|suspect| suspect.path.cmp(&path)).is_ok() {
+                marks.insert(path, EntryState::AssumeUnchanged);
+            } else if candidates.binary_search_by(|candidate| candidate.path.cmp(&path)).is_ok() {
                 // A sparse checkout marks most files so. Only those on disk are worth remembering.
-                marks.insert(path, Mark::SkipWorktree);
+                marks.insert(path, EntryState::SkipWorktree);
             }
         }
         marks
@@ -76,8 +82,8 @@ impl Index {
             let path = item.path(&self.0);
             let rest = tops.last().and_then(|top| path.strip_prefix(top.as_bytes()));
             if !rest.is_some_and(|rest| rest.starts_with(b"/")) {
-                let path = RepoPath::new(path.strip_suffix(b"/").unwrap_or(path));
-                tops.extend(path.ancestors().take_while(|part| part.under(root).symlink_metadata().is_err()).last());
+                let is_missing = |part: &RepoPath| part.under(root).symlink_metadata().is_err();
+                tops.extend(listed_path(path).ancestors().take_while(is_missing).last());
             }
         }
         tops.into_iter().collect()
@@ -96,20 +102,23 @@ impl Index {
         depth: usize,
         cache: Option<&CachedTree>,
     ) -> Result<Oid> {
-        let is_current = |cache: &&CachedTree| cache.num_entries.is_some_and(|count| count as usize == items.len());
-        if let Some(id) = cache.filter(is_current).map(|cache| ours(cache.id)).filter(|id| repo.has(*id)) {
-            return Ok(id);
+        if let Some(cache) = cache
+            && cache.num_entries.is_some_and(|count| count as usize == items.len())
+            && repo.has(from_gix(cache.id))
+        {
+            return Ok(from_gix(cache.id));
         }
         let path = |item: &gix::index::Entry| -> &[u8] { &item.path(&self.0)[depth..] };
         let mut tree = gix::objs::Tree::empty();
         while let [first, ..] = items {
             let slash = path(first).iter().position(|byte| *byte == b'/');
             let name = &path(first)[..slash.unwrap_or(path(first).len())];
-            let group;
-            (group, items) = items.split_at(match slash {
+            let count = match slash {
                 Some(slash) => items.partition_point(|item| path(item).starts_with(&path(first)[..=slash])),
                 None => items.iter().take_while(|item| path(item) == name).count(),
-            });
+            };
+            let (group, rest) = items.split_at(count);
+            items = rest;
             let found = match slash {
                 // A sparse index holds a whole folder as one entry.
                 Some(slash) if slash + 1 == path(first).len() => staged(first),
@@ -117,13 +126,16 @@ impl Index {
                     let cache = cache.and_then(|cache| cache.children.iter().find(|child| *child.name == *name));
                     Some(Entry::tree(self.write_folder(repo, group, depth + slash + 1, cache)?))
                 }
-                None => staged(first).filter(|_| !first.flags.contains(Flags::INTENT_TO_ADD)),
+                None if first.flags.contains(Flags::INTENT_TO_ADD) => None,
+                None => staged(first),
             };
-            if let Some(found) = found.filter(|found| (found.mode, found.id) != (Mode::Tree, repo.empty_tree())) {
+            if let Some(found) = found
+                && found != Entry::tree(repo.empty_tree())
+            {
                 tree.entries.push(gix::objs::tree::Entry {
                     mode: kind(found.mode).into(),
                     filename: name.into(),
-                    oid: theirs(found.id),
+                    oid: to_gix(found.id),
                 });
             }
         }

@@ -2,8 +2,8 @@
 
 mod files;
 mod index;
-mod lens;
 mod nested;
+mod pinned_config;
 mod restore;
 mod untracked;
 
@@ -11,36 +11,45 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-pub use lens::Sight;
-
 use super::{GixContext, Pathspecs, Repo, joined, reflog::ReflogMark};
 use crate::base::{Entry, Error, Oid, RepoPath, Result, Snapshot, Token};
-use files::{Hasher, Suspect};
-use index::{Index, Mark};
-use lens::Lens;
+use files::{Candidate, Hasher};
+use index::{EntryState, Index};
 use nested::Nested;
+use pinned_config::PinnedGitConfig;
+
+/// What a delegation has pinned about its snapshots.
+pub struct SnapshotOptions {
+    /// Pathspecs whose files are taken to be as the index has them.
+    pub scratch: Vec<String>,
+    /// Read every file, whatever its timestamps say.
+    pub hash_all: bool,
+}
 
 /// A snapshot, with the part of it that never leaves this clone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Capture {
     pub snapshot: Snapshot,
-    detail: Detail,
+    detail: LocalState,
 }
 
+/// What a comparison or a restore needs besides the trees.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Detail {
-    lens: Lens,
+struct LocalState {
+    #[serde(rename = "lens")]
+    pinned: PinnedGitConfig,
     reflog: ReflogMark,
     branches: BTreeMap<String, Oid>,
     /// The git command whose work is in progress, such as `rebase`.
     operation: Option<String>,
     /// What the index holds beyond its tree.
-    marks: BTreeMap<RepoPath, Mark>,
+    marks: BTreeMap<RepoPath, EntryState>,
     /// The folders and files that a sparse checkout keeps off the disk.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     left_out: BTreeSet<RepoPath>,
     /// `.gitignore` files that are themselves ignored, as tool caches leave them.
-    veils: BTreeSet<RepoPath>,
+    #[serde(rename = "veils")]
+    ignored_gitignores: BTreeSet<RepoPath>,
     nested: BTreeMap<RepoPath, Nested>,
 }
 
@@ -58,63 +67,68 @@ impl Capture {
 
     /// The self-ignoring `.gitignore` files that `earlier` lacked.
     pub fn new_veils<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a RepoPath> {
-        self.detail.veils.difference(&earlier.detail.veils)
+        self.detail.ignored_gitignores.difference(&earlier.detail.ignored_gitignores)
     }
 }
 
 impl Repo {
-    /// Takes a snapshot. Given an `earlier` one, it looks through the same ignore rules and filters,
+    /// Takes a snapshot. Given an `earlier` one, it uses the same ignore rules and filters,
     /// so that a change to those can neither hide a write nor feign one.
-    pub fn capture(&self, sight: &Sight, earlier: Option<&Capture>) -> Result<Capture> {
-        // An orphan branch has no commit yet. It shows as a switch of branch.
-        let head =
-            self.tip("HEAD")?.or(earlier.map(|earlier| earlier.snapshot.head)).map_or_else(|| self.head(), Ok)?;
-        let mut lens = earlier.map_or_else(|| Lens::current(self), |earlier| Ok(earlier.detail.lens.clone()))?;
+    pub fn capture(&self, options: &SnapshotOptions, earlier: Option<&Capture>) -> Result<Capture> {
+        let (head, mut pinned) = match earlier {
+            // An orphan branch has no commit yet. It shows as a switch of branch.
+            Some(earlier) => (self.tip("HEAD")?.unwrap_or(earlier.snapshot.head), earlier.detail.pinned.clone()),
+            None => (self.head()?, PinnedGitConfig::current(self)?),
+        };
 
-        let listing = untracked::Listing::prepare(self, &lens)?;
-        let (index, mut suspects, untracked) = std::thread::scope(|threads| -> Result<_> {
+        let listing = untracked::Listing::prepare(self, &pinned)?;
+        let (index, mut candidates, untracked) = std::thread::scope(|threads| -> Result<_> {
             let untracked = threads.spawn(|| listing.run());
             let index = Index::load(self)?;
-            let suspects = files::suspects(self.root()?, &index, &lens, sight.hash_all);
-            Ok((index, suspects, joined(untracked)?))
+            let candidates = files::candidates(self.root()?, &index, &pinned, options.hash_all);
+            Ok((index, candidates, joined(untracked)?))
         })?;
         if earlier.is_none() {
-            lens.excuse_absences(&mut suspects);
+            pinned.allow_absent(&mut candidates);
         }
-        let mut suspects = files::expand_sparse_folders(self, suspects)?;
-        let marks = index.marks(&suspects);
-        suspects.extend(untracked.paths.into_iter().map(Suspect::untracked));
+        let mut candidates = files::expand_sparse_folders(self, candidates)?;
+        let marks = index.marks(&candidates);
+        candidates.extend(untracked.paths.into_iter().map(Candidate::untracked));
 
-        let mut scratch = Pathspecs::new(&sight.scratch)?;
-        let mut hasher = Hasher::new(self, &index, &lens);
+        let mut scratch = Pathspecs::new(&options.scratch)?;
+        let mut hasher = Hasher::new(self, &index, &pinned);
         let mut nested = BTreeMap::new();
         let mut edits = Vec::new();
-        for suspect in suspects.iter().filter(|suspect| !scratch.matches(&suspect.path)) {
-            let entry = match self.nested(&suspect.path) {
+        for candidate in candidates.iter().filter(|candidate| !scratch.matches(&candidate.path)) {
+            let entry = match self.nested(&candidate.path) {
                 Some(inner) if inner.common_dir() == self.common_dir() => continue,
                 Some(inner) => {
-                    let before = earlier.and_then(|earlier| earlier.detail.nested.get(&suspect.path));
-                    let found = Nested::capture(&inner, sight, before)?;
-                    let entry = found.entry().or(suspect.staged);
-                    nested.insert(suspect.path.clone(), found);
+                    let before = earlier.and_then(|earlier| earlier.detail.nested.get(&candidate.path));
+                    let found = Nested::capture(&inner, options, before)?;
+                    let entry = found.entry().or(candidate.staged);
+                    nested.insert(candidate.path.clone(), found);
                     entry
                 }
-                None => hasher.entry(suspect)?,
+                None => hasher.entry(candidate)?,
             };
-            if entry != suspect.staged || suspect.is_placeholder {
-                edits.push((suspect.path.as_bytes().to_vec(), entry));
+            if entry != candidate.staged || candidate.is_placeholder {
+                edits.push((candidate.path.as_bytes().to_vec(), entry));
             }
         }
 
         let index_tree = index.write_tree(self)?;
         let tree = self.edit_tree(index_tree, &edits)?;
-        let detail = Detail {
+        let detail = LocalState {
             reflog: self.reflog_mark(),
             branches: self.refs_under("refs/heads/")?,
             operation: self.operation(),
             left_out: index.left_out(self.root()?),
-            veils: untracked.veils.into_iter().filter(|veil| !scratch.matches(veil)).collect(),
-            lens,
+            ignored_gitignores: untracked
+                .ignored_gitignores
+                .into_iter()
+                .filter(|gitignore| !scratch.matches(gitignore))
+                .collect(),
+            pinned,
             marks,
             nested,
         };
@@ -131,14 +145,17 @@ impl Repo {
 
     /// The capture that `snapshot` came from.
     pub fn recall(&self, snapshot: &Snapshot) -> Result<Capture> {
-        let gone = || {
-            Error::new(Token::BaselineUnavailable, format!("the snapshot {} is not in this clone", snapshot.id.short()))
-        };
-        if ![snapshot.id, snapshot.head].into_iter().all(|id| self.has(id)) {
-            return Err(gone());
+        if self.has(snapshot.id)
+            && self.has(snapshot.head)
+            && let Some(json) = self.read(snapshot.id, DETAIL)?
+            && let Ok(detail) = serde_json::from_slice(&json)
+        {
+            return Ok(Capture { snapshot: snapshot.clone(), detail });
         }
-        let detail = self.read(snapshot.id, DETAIL)?.and_then(|json| serde_json::from_slice(&json).ok());
-        Ok(Capture { snapshot: snapshot.clone(), detail: detail.ok_or_else(gone)? })
+        Err(Error::new(
+            Token::BaselineUnavailable,
+            format!("the snapshot {} is not in this clone", snapshot.id.short()),
+        ))
     }
 
     /// The commits that were made in this worktree after `capture`, wherever they are now.
@@ -147,7 +164,7 @@ impl Repo {
     }
 
     fn operation(&self) -> Option<String> {
-        let signs = [
+        let markers = [
             ("rebase-merge", "rebase"),
             ("rebase-apply/applying", "am"),
             ("rebase-apply", "rebase"),
@@ -155,11 +172,15 @@ impl Repo {
             ("CHERRY_PICK_HEAD", "cherry-pick"),
             ("REVERT_HEAD", "revert"),
         ];
-        // In a reftable the last two are refs like any other.
-        let is_ref = |sign: &str| self.has_reftable && ["CHERRY_PICK_HEAD", "REVERT_HEAD"].contains(&sign);
-        let shows = |sign| {
-            if is_ref(sign) { matches!(self.tip(sign), Ok(Some(_))) } else { self.git_dir().join(sign).exists() }
-        };
-        signs.into_iter().find(|(sign, _)| shows(sign)).map(|(_, command)| command.into())
+        for (marker, command) in markers {
+            // In a reftable these two are refs like any other.
+            let is_ref = self.has_reftable && ["CHERRY_PICK_HEAD", "REVERT_HEAD"].contains(&marker);
+            let exists =
+                if is_ref { matches!(self.tip(marker), Ok(Some(_))) } else { self.git_dir().join(marker).exists() };
+            if exists {
+                return Some(command.into());
+            }
+        }
+        None
     }
 }

@@ -1,21 +1,21 @@
-//! Putting a worktree back to a snapshot. Only the paths that differ are touched.
+//! Putting a worktree back to a snapshot. OnlyPaths the paths that differ are touched.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
-use super::{Capture, Sight, index::Mark};
+use super::{Capture, SnapshotOptions, index::EntryState};
 use crate::{
     base::{Change, Entry, Error, IoContext, Mode, Oid, RepoPath, Result, Snapshot, Token, text},
-    git::{Repo, objects::ours},
+    git::{Repo, objects::from_gix},
 };
 
 /// Makes a capture safe from gc before any of it is overwritten.
-type Keep<'a> = &'a mut dyn FnMut(&Capture) -> Result<()>;
+type KeepFromGc<'a> = &'a mut dyn FnMut(&Capture) -> Result<()>;
 
 /// The paths to restore, where others' work stands beside them. None is all.
-type Only<'a> = Option<&'a BTreeSet<RepoPath>>;
+type OnlyPaths<'a> = Option<&'a BTreeSet<RepoPath>>;
 
 /// A folder counts if a path inside it does.
-fn is_among(only: Only<'_>, path: &RepoPath) -> bool {
+fn is_among(only: OnlyPaths<'_>, path: &RepoPath) -> bool {
     let inside = path.join(&RepoPath::new(""));
     only.is_none_or(|paths| {
         paths.contains(path)
@@ -26,36 +26,41 @@ fn is_among(only: Only<'_>, path: &RepoPath) -> bool {
 impl Repo {
     /// Restores HEAD, the branch, the index and the files, and returns the result.
     ///
-    /// Whatever is replaced is first handed to `keep`, or moved into `attic` where no snapshot can
+    /// Whatever is replaced is first handed to `keep`, or moved into `backup` where no snapshot can
     /// hold it. Every step can be repeated, so a restore that was killed can be run again.
     pub fn restore(
         &self,
         target: &Capture,
-        only: Only<'_>,
-        sight: &Sight,
-        attic: &Path,
-        keep: Keep<'_>,
+        only: OnlyPaths<'_>,
+        options: &SnapshotOptions,
+        backup: &Path,
+        keep: KeepFromGc<'_>,
     ) -> Result<Capture> {
         const MAX_PASSES: usize = 8;
-        let mut look = || self.capture(sight, Some(target)).and_then(|now| keep(&now).map(|()| now));
-        let now = look()?;
-        if only.is_none()
-            || (&now.snapshot.branch, now.snapshot.head) != (&target.snapshot.branch, target.snapshot.head)
+        let mut capture_and_keep = || -> Result<Capture> {
+            let now = self.capture(options, Some(target))?;
+            keep(&now)?;
+            Ok(now)
+        };
+        let now = capture_and_keep()?;
+        if only.is_none() || now.snapshot.branch != target.snapshot.branch || now.snapshot.head != target.snapshot.head
         {
             self.restore_head(target, &now)?;
         }
         let restaged = self.restore_index(target, only, &now)?;
-        self.restore_nested(target, only, &now, sight, attic)?;
+        self.restore_nested(target, only, &now, options, backup)?;
 
         let mut left = Vec::new();
         for _ in 0..MAX_PASSES {
-            let now = look()?;
+            let now = capture_and_keep()?;
             let mut changes = self.changes(now.snapshot.tree, target.snapshot.tree)?;
             changes.retain(|change| is_among(only, &change.path));
-            let mut strays: BTreeSet<_> =
-                now.detail.nested.keys().filter(|path| !target.detail.nested.contains_key(path)).cloned().collect();
-            strays.retain(|path| matches!(self.entry(target.snapshot.tree, path.as_bytes()), Ok(None)));
-            strays.extend(self.hiding_veils(&now, target)?);
+            let mut strays = BTreeSet::from_iter(self.hiding_veils(&now, target)?);
+            for path in now.detail.nested.keys().filter(|path| !target.detail.nested.contains_key(path)) {
+                if matches!(self.entry(target.snapshot.tree, path.as_bytes()), Ok(None)) {
+                    strays.insert(path.clone());
+                }
+            }
             strays.retain(|path| is_among(only, path));
             if changes.is_empty() && strays.is_empty() {
                 self.restore_marks(target, only, &now)?;
@@ -67,11 +72,13 @@ impl Repo {
                 changes.into_iter().partition(|change| change.path.file_name() == b".gitignore");
             left = strays.iter().chain(rules.iter().chain(&others).map(|change| &change.path)).cloned().collect();
             if !rules.is_empty() {
-                self.restore_files(&rules, attic)?;
+                self.restore_files(&rules, backup)?;
             } else if !strays.is_empty() {
-                strays.iter().try_for_each(|path| self.move_to_attic(path, attic))?;
+                for path in &strays {
+                    self.set_aside(path, backup)?;
+                }
             } else {
-                self.restore_files(&others, attic)?;
+                self.restore_files(&others, backup)?;
             }
         }
         Err(Error::new(Token::IoFailed, format!("these paths do not go back to the baseline: {}", text::list(left)))
@@ -81,12 +88,14 @@ impl Repo {
     /// The new self-ignoring `.gitignore` files that stand in folders which `earlier` already had.
     pub fn hiding_veils(&self, now: &Capture, earlier: &Capture) -> Result<Vec<RepoPath>> {
         let mut hiding = Vec::new();
-        for veil in now.new_veils(earlier) {
-            let is_old_folder = match veil.parent() {
+        for gitignore in now.new_veils(earlier) {
+            let is_old_folder = match gitignore.parent() {
                 Some(folder) => self.entry(earlier.snapshot.tree, folder.as_bytes())?.is_some(),
                 None => true,
             };
-            hiding.extend(is_old_folder.then(|| veil.clone()));
+            if is_old_folder {
+                hiding.push(gitignore.clone());
+            }
         }
         Ok(hiding)
     }
@@ -94,7 +103,8 @@ impl Repo {
     fn restore_head(&self, target: &Capture, now: &Capture) -> Result<()> {
         const REASON: [&str; 2] = ["-m", "git delta: revert to the baseline"];
         let (wanted, head) = (&target.snapshot, target.snapshot.head.to_string());
-        if let Some(branch) = wanted.branch.as_ref().filter(|_| wanted.branch != now.snapshot.branch)
+        if let Some(branch) = &wanted.branch
+            && wanted.branch != now.snapshot.branch
             && let Some(other) = self.checked_out_elsewhere(branch)?
         {
             return Err(Error::new(
@@ -103,7 +113,9 @@ impl Repo {
             )
             .hint("Switch that worktree to another branch, then repeat the ruling."));
         }
-        if let Some(operation) = now.operation().filter(|_| now.operation() != target.operation()) {
+        if let Some(operation) = now.operation()
+            && target.operation() != Some(operation)
+        {
             self.git(operation).arg("--quit").run()?;
         }
         match &wanted.branch {
@@ -115,7 +127,7 @@ impl Repo {
                     self.git("symbolic-ref").args(REASON).args(["HEAD", branch]).run()?;
                 }
             }
-            None if (&now.snapshot.branch, now.snapshot.head) == (&None, wanted.head) => {}
+            None if now.snapshot.branch.is_none() && now.snapshot.head == wanted.head => {}
             None => drop(self.git("update-ref").args(REASON).args(["--no-deref", "HEAD", &head]).run()?),
         }
         Ok(())
@@ -123,7 +135,7 @@ impl Repo {
 
     /// Staging an entry afresh also drops its flags and its timestamps, so git looks at the file again.
     /// Returns the paths that it staged.
-    fn restore_index(&self, target: &Capture, only: Only<'_>, now: &Capture) -> Result<Vec<RepoPath>> {
+    fn restore_index(&self, target: &Capture, only: OnlyPaths<'_>, now: &Capture) -> Result<Vec<RepoPath>> {
         let (wanted, marks) = (&target.snapshot, &target.detail.marks);
         let mut changes = self.changes(now.snapshot.index_tree, wanted.index_tree)?;
         changes.extend(self.changes(now.snapshot.tree, wanted.tree)?);
@@ -134,16 +146,15 @@ impl Repo {
         let (mut removals, mut additions, mut staged) = (Vec::new(), Vec::new(), Vec::new());
         for path in paths.into_iter().filter(|path| is_among(only, path)) {
             removals.extend(self.index_line(path, None, 0));
-            let stages = match marks.get(path) {
-                Some(Mark::Conflict(stages)) => stages.clone(),
-                _ => Vec::from_iter(
-                    self.entry(wanted.index_tree, path.as_bytes())?
-                        .filter(|entry| entry.mode != Mode::Tree)
-                        .map(|entry| (0, entry)),
-                ),
+            let stages = match (marks.get(path), self.entry(wanted.index_tree, path.as_bytes())?) {
+                (Some(EntryState::Conflict(stages)), _) => stages.clone(),
+                (_, Some(entry)) if entry.mode != Mode::Tree => vec![(0, entry)],
+                _ => continue,
             };
-            staged.extend((!stages.is_empty()).then(|| path.clone()));
-            additions.extend(stages.into_iter().flat_map(|(stage, entry)| self.index_line(path, Some(entry), stage)));
+            staged.push(path.clone());
+            for (stage, entry) in stages {
+                additions.extend(self.index_line(path, Some(entry), stage));
+            }
         }
         if !removals.is_empty() {
             self.git("update-index").args(["-z", "--index-info"]).input([removals, additions].concat()).run()?;
@@ -158,8 +169,7 @@ impl Repo {
         let is_file = |path: &&RepoPath| path.under(root).symlink_metadata().is_ok_and(|found| !found.is_dir());
         let paths: Vec<_> = paths.iter().filter(was_left_out).filter(is_file).collect();
         if !paths.is_empty() {
-            let list: Vec<u8> = paths.iter().flat_map(|path| [path.as_bytes(), b"\0"].concat()).collect();
-            self.git("update-index").args(["--skip-worktree", "-z", "--stdin"]).input(list).run()?;
+            self.git("update-index").args(["--skip-worktree", "-z", "--stdin"]).input_paths(paths.clone()).run()?;
         }
         paths.into_iter().try_for_each(|path| remove_file(root, path))
     }
@@ -167,29 +177,24 @@ impl Repo {
     fn index_line(&self, path: &RepoPath, entry: Option<Entry>, stage: u32) -> Vec<u8> {
         let head = match entry {
             Some(Entry { mode, id }) => format!("{mode} {id} {stage}\t"),
-            None => format!("0 {}\t", ours(self.gix.object_hash().null())),
+            None => format!("0 {}\t", from_gix(self.gix.object_hash().null())),
         };
         [head.as_bytes(), path.as_bytes(), b"\0"].concat()
     }
 
-    fn restore_marks(&self, target: &Capture, only: Only<'_>, now: &Capture) -> Result<()> {
-        for (path, mark) in target
-            .detail
-            .marks
-            .iter()
-            .filter(|(path, mark)| is_among(only, path) && now.detail.marks.get(path) != Some(mark))
-        {
+    fn restore_marks(&self, target: &Capture, only: OnlyPaths<'_>, now: &Capture) -> Result<()> {
+        for (path, mark) in &target.detail.marks {
+            if !is_among(only, path) || now.detail.marks.get(path) == Some(mark) {
+                continue;
+            }
             let (verb, flag) = match mark {
-                Mark::AssumeUnchanged => ("update-index", "--assume-unchanged"),
-                Mark::SkipWorktree => ("update-index", "--skip-worktree"),
-                Mark::IntentToAdd if path.under(self.root()?).exists() => ("add", "--intent-to-add"),
-                Mark::IntentToAdd | Mark::Conflict(_) => continue,
+                EntryState::AssumeUnchanged => ("update-index", "--assume-unchanged"),
+                EntryState::SkipWorktree => ("update-index", "--skip-worktree"),
+                EntryState::IntentToAdd if path.under(self.root()?).exists() => ("add", "--intent-to-add"),
+                EntryState::IntentToAdd | EntryState::Conflict(_) => continue,
             };
-            self.git(verb)
-                .env("GIT_LITERAL_PATHSPECS", "1")
-                .args([flag, "--"])
-                .arg(RepoPath::native(path.as_bytes()))
-                .run()?;
+            let git = self.git(verb).env("GIT_LITERAL_PATHSPECS", "1");
+            git.args([flag, "--"]).arg(RepoPath::native(path.as_bytes())).run()?;
         }
         Ok(())
     }
@@ -197,29 +202,28 @@ impl Repo {
     fn restore_nested(
         &self,
         target: &Capture,
-        only: Only<'_>,
+        only: OnlyPaths<'_>,
         now: &Capture,
-        sight: &Sight,
-        attic: &Path,
+        options: &SnapshotOptions,
+        backup: &Path,
     ) -> Result<()> {
-        let sight = Sight { scratch: Vec::new(), ..*sight };
+        let options = SnapshotOptions { scratch: Vec::new(), ..*options };
         for (path, nested) in now.detail.nested.iter().filter(|(path, _)| is_among(only, path)) {
             let (Some(inner), Some(found)) = (self.nested(path), &nested.capture) else { continue };
             let wanted = match target.detail.nested.get(path) {
                 Some(earlier) => earlier.capture.clone(),
                 // A submodule that was not checked out goes back to the commit that is recorded for it.
-                None => match self
-                    .entry(target.snapshot.tree, path.as_bytes())?
-                    .filter(|entry| entry.mode == Mode::Submodule)
-                {
-                    Some(Entry { id, .. }) => Some(found.clean_at(id, inner.tree_of(id)?)),
-                    None => None,
+                None => match self.entry(target.snapshot.tree, path.as_bytes())? {
+                    Some(Entry { mode: Mode::Submodule, id }) => Some(found.clean_at(id, inner.tree_of(id)?)),
+                    _ => None,
                 },
             };
-            if let Some(wanted) = wanted.filter(|wanted| wanted.snapshot != found.snapshot) {
-                inner.restore(&wanted, None, &sight, &path.under(attic), &mut |capture| {
-                    let moved = capture.snapshot.head != wanted.snapshot.head;
-                    moved.then_some(capture.snapshot.head).into_iter().try_for_each(|head| inner.keep(head))
+            if let Some(wanted) = wanted
+                && wanted.snapshot != found.snapshot
+            {
+                inner.restore(&wanted, None, &options, &path.under(backup), &mut |capture| {
+                    let head = capture.snapshot.head;
+                    if head == wanted.snapshot.head { Ok(()) } else { inner.keep_from_gc(head) }
                 })?;
             }
         }
@@ -227,7 +231,7 @@ impl Repo {
     }
 
     /// `changes` lead from what is there to what should be.
-    fn restore_files(&self, changes: &[Change], attic: &Path) -> Result<()> {
+    fn restore_files(&self, changes: &[Change], backup: &Path) -> Result<()> {
         let root = self.root()?;
         for Change { path, .. } in changes.iter().filter(|change| change.new.is_none()) {
             remove_file(root, path)?;
@@ -236,13 +240,14 @@ impl Repo {
         let mut wanted = Vec::new();
         for Change { path, old, new } in changes.iter().filter(|change| change.new.is_some()) {
             // Something that is there but not in the snapshot is ignored, so nothing has kept it.
-            let in_the_way = path.ancestors().find(|part| {
-                let found = part.under(root).symlink_metadata();
-                found.is_ok_and(
-                    |found| if part == path { !old.is_some_and(|old| old.is_blob()) } else { !found.is_dir() },
-                )
-            });
-            in_the_way.map(|part| self.move_to_attic(&part, attic)).transpose()?;
+            for part in path.ancestors() {
+                let Ok(found) = part.under(root).symlink_metadata() else { continue };
+                let is_expected = if part == *path { old.is_some_and(|old| old.is_blob()) } else { found.is_dir() };
+                if !is_expected {
+                    self.set_aside(&part, backup)?;
+                    break;
+                }
+            }
             wanted.extend(self.index_line(path, *new, 0));
         }
         if !wanted.is_empty() {
@@ -255,14 +260,13 @@ impl Repo {
         Ok(())
     }
 
-    fn move_to_attic(&self, path: &RepoPath, attic: &Path) -> Result<()> {
-        let (from, mut to) = (path.under(self.root()?), path.under(attic));
+    fn set_aside(&self, path: &RepoPath, backup: &Path) -> Result<()> {
+        let (from, mut to) = (path.under(self.root()?), path.under(backup));
         while to.symlink_metadata().is_ok() {
             to.as_mut_os_string().push("~");
         }
-        fs::create_dir_all(to.parent().unwrap_or(attic))
-            .and_then(|()| fs::rename(&from, &to))
-            .cannot("set aside", &from)
+        fs::create_dir_all(to.parent().unwrap_or(backup)).cannot("set aside", &from)?;
+        fs::rename(&from, &to).cannot("set aside", &from)
     }
 }
 
@@ -270,8 +274,11 @@ impl Repo {
 fn remove_file(root: &Path, path: &RepoPath) -> Result<()> {
     let file = path.under(root);
     fs::remove_file(&file).cannot("remove", &file)?;
-    let _emptied =
-        file.ancestors().skip(1).take_while(|folder| *folder != root && fs::remove_dir(folder).is_ok()).count();
+    for folder in file.ancestors().skip(1) {
+        if folder == root || fs::remove_dir(folder).is_err() {
+            break;
+        }
+    }
     Ok(())
 }
 

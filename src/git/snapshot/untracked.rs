@@ -2,7 +2,10 @@
 
 use std::{ffi::OsString, io::Write};
 
-use super::lens::{self, Lens};
+use super::{
+    index::listed_path,
+    pinned_config::{self, PinnedGitConfig},
+};
 use crate::{
     base::{IoContext, RepoPath, Result},
     git::{
@@ -11,52 +14,53 @@ use crate::{
     },
 };
 
+/// What git lists beyond the index.
 pub struct Untracked {
     pub paths: Vec<RepoPath>,
     /// Ignored `.gitignore` files in folders that are not themselves ignored.
-    pub veils: Vec<RepoPath>,
+    pub ignored_gitignores: Vec<RepoPath>,
 }
 
 /// The git commands that find them, ready to run on another thread.
 pub struct Listing {
-    with_veils: Git,
+    with_gitignores: Git,
     plain: Git,
     _rules: Option<tempfile::NamedTempFile>,
 }
 
 impl Listing {
-    pub fn prepare(repo: &Repo, lens: &Lens) -> Result<Self> {
+    pub fn prepare(repo: &Repo, pinned: &PinnedGitConfig) -> Result<Self> {
         let mut rules = None;
         let mut ignoring = vec![OsString::from("--exclude-standard")];
-        if lens::excludes(repo)? != lens.excludes {
-            let write =
-                || tempfile::NamedTempFile::new().and_then(|mut file| file.write_all(&lens.excludes).map(|()| file));
-            let file = rules.insert(write().cannot("write in", &std::env::temp_dir())?);
+        if pinned_config::excludes(repo)? != pinned.excludes {
+            let file = rules.insert(tempfile::NamedTempFile::new().cannot("write in", &std::env::temp_dir())?);
+            file.write_all(&pinned.excludes).cannot("write", file.path())?;
             ignoring = vec!["--exclude-per-directory=.gitignore".into(), "--exclude-from".into(), file.path().into()];
         }
         let list = || repo.git("ls-files").args(["-z", "--others"]).args(&ignoring).arg(format!("--exclude=/{FRAMES}"));
         // A rule on the command line outranks all others.
-        Ok(Self { with_veils: list().arg("--exclude=!.gitignore"), plain: list(), _rules: rules })
+        Ok(Self { with_gitignores: list().arg("--exclude=!.gitignore"), plain: list(), _rules: rules })
     }
 
     pub fn run(self) -> Result<Untracked> {
-        // A nested repository is listed as its folder, with a slash.
-        let paths = |listing: Vec<u8>| -> Vec<_> {
-            records(&listing).map(|path| RepoPath::new(path.strip_suffix(b"/").unwrap_or(path))).collect()
-        };
-        let all = paths(self.with_veils.run()?);
+        let paths = |listing: Vec<u8>| Vec::from_iter(records(&listing).map(listed_path));
+        let all = paths(self.with_gitignores.run()?);
         let rule_files: Vec<_> = all.iter().filter(|path| path.file_name() == b".gitignore").cloned().collect();
         if rule_files.is_empty() {
-            return Ok(Untracked { paths: all, veils: Vec::new() });
+            return Ok(Untracked { paths: all, ignored_gitignores: Vec::new() });
         }
         // Past this many, one more walk is cheaper than the pathspecs, and fits any command line.
         const MAX_PATHSPECS: usize = 64;
-        let pathspecs = rule_files.iter().filter(|_| rule_files.len() <= MAX_PATHSPECS);
-        let pathspecs = pathspecs.map(|path| RepoPath::native(&[b":(literal)", path.as_bytes()].concat()));
-        let mut visible = paths(self.plain.arg("--").args(pathspecs).run()?);
+        let mut plain = self.plain.arg("--");
+        if rule_files.len() <= MAX_PATHSPECS {
+            for path in &rule_files {
+                plain = plain.arg(RepoPath::native(&[b":(literal)", path.as_bytes()].concat()));
+            }
+        }
+        let mut visible = paths(plain.run()?);
         visible.sort();
-        let (veils, paths) =
+        let (ignored_gitignores, paths) =
             all.into_iter().partition(|path| path.file_name() == b".gitignore" && visible.binary_search(path).is_err());
-        Ok(Untracked { paths, veils })
+        Ok(Untracked { paths, ignored_gitignores })
     }
 }

@@ -13,22 +13,15 @@ use gix::filter::plumbing::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::files::Suspect;
+use super::files::Candidate;
 use crate::{
     base::{Digest, RepoPath, Result},
     git::{GixContext, Repo},
 };
 
-/// What a delegation has pinned about its snapshots.
-pub struct Sight {
-    /// Pathspecs whose files are taken to be as the index has them.
-    pub scratch: Vec<String>,
-    /// Read every file, whatever its timestamps say.
-    pub hash_all: bool,
-}
-
+/// Git's settings as they were at a first snapshot. Later snapshots keep to them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Lens {
+pub struct PinnedGitConfig {
     /// A file whose inode changed after this is read again, since a role can teach the index any timestamps.
     pub since: SystemTime,
     /// The lines of `core.excludesFile`, then of `info/exclude`.
@@ -44,6 +37,7 @@ pub struct Lens {
     absent: BTreeSet<RepoPath>,
 }
 
+/// The value of `core.autocrlf`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum LineEndings {
@@ -52,7 +46,7 @@ enum LineEndings {
     Converted,
 }
 
-impl Lens {
+impl PinnedGitConfig {
     pub fn current(repo: &Repo) -> Result<Self> {
         // File systems stamp files with a clock that lags by up to a scheduler tick.
         const CLOCK_LAG: Duration = Duration::from_millis(20);
@@ -76,14 +70,14 @@ impl Lens {
     }
 
     /// Whether a skip-worktree file may be missing without having been deleted.
-    pub fn excuses_absence(&self, path: &[u8]) -> bool {
+    pub fn may_be_absent(&self, path: &[u8]) -> bool {
         self.sparse || self.absent.contains(&RepoPath::new(path))
     }
 
     /// Takes the skip-worktree files that are missing now as the normal state.
-    pub fn excuse_absences(&mut self, suspects: &mut Vec<Suspect>) {
-        self.absent
-            .extend(suspects.extract_if(.., |suspect| suspect.is_skipped_and_absent).map(|suspect| suspect.path));
+    pub fn allow_absent(&mut self, candidates: &mut Vec<Candidate>) {
+        let absent = candidates.extract_if(.., |candidate| candidate.is_skipped_and_absent);
+        self.absent.extend(absent.map(|candidate| candidate.path));
     }
 
     /// The repository's filter options, less any filter that is new or changed.
@@ -113,10 +107,10 @@ fn digest(driver: &Driver) -> Digest {
 pub fn excludes(repo: &Repo) -> Result<Vec<u8>> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let configured = repo.gix.config_snapshot().trusted_path("core.excludesFile").trying("read core.excludesFile")?;
-    let default =
-        || Some(variable("XDG_CONFIG_HOME").or_else(|| Some(variable("HOME")?.join(".config")))?.join("git/ignore"));
+    let config_home = variable("XDG_CONFIG_HOME").or(variable("HOME").map(|home| home.join(".config")));
+    let global = configured.or(config_home.map(|folder| folder.join("git/ignore")));
     let mut lines = Vec::new();
-    for file in configured.or_else(default).into_iter().chain([repo.common_dir().join("info/exclude")]) {
+    for file in global.into_iter().chain([repo.common_dir().join("info/exclude")]) {
         let bytes = std::fs::read(repo.root()?.join(file)).unwrap_or_default();
         lines.extend(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
         lines.push(b'\n');

@@ -12,14 +12,16 @@ pub(super) fn is_sampled(id: &Oid) -> bool {
 
 impl Repo {
     /// Git decides whether there is work, and does it while we go on. The next write tries again if it fails.
-    pub(super) fn start_upkeep(&self) {
+    pub(super) fn start_maintenance(&self) {
         if self.switch("maintenance.auto") == Some(false) {
             return;
         }
-        let mut git = process::plain_git(self.root().unwrap_or(self.git_dir()));
+        let mut git = process::plain_git(self.working_dir());
         git.arg("--git-dir").arg(self.git_dir()).args(["maintenance", "run", "--auto", "--quiet"]);
-        process::shelter(git.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
-        // A long-lived server must reap it.
-        let _ = git.spawn().map(|mut child| std::thread::Builder::new().spawn(move || child.wait()));
+        process::set_own_process_group(git.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
+        if let Ok(mut child) = git.spawn() {
+            // A long-lived server must reap it.
+            let _ = std::thread::Builder::new().spawn(move || child.wait());
+        }
     }
 }
