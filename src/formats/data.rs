@@ -2,7 +2,11 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use jsonc_parser::{ParseOptions, Scanner, ScannerOptions, errors::ParseErrorKind, tokens::Token};
+use jsonc_parser::{
+    ParseOptions, Scanner, ScannerOptions,
+    errors::{ParseError, ParseErrorKind},
+    tokens::Token,
+};
 use serde::{Serialize, de::DeserializeOwned};
 use time::{
     OffsetDateTime,
@@ -53,7 +57,24 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
     {
         return Ok(value);
     }
-    Err(Fault::at(error.line_display(), text::one_line(&error.to_string(), 300)))
+    Err(json_fault(&error, text))
+}
+
+fn json_fault(error: &ParseError, text: &str) -> Fault {
+    // jsonc-parser blames an unknown key on the start of its object, which may be far above it.
+    let (message, start) = (error.kind().to_string(), error.range().start);
+    if message.starts_with("unknown ")
+        && let Some(key) = message.split('`').nth(1)
+        && let Some(offset) = text[start..].find(&format!("\"{key}\""))
+    {
+        return Fault::at(line_at(text, start + offset), text::one_line(&message, 300));
+    }
+    Fault::at(error.line_display(), text::one_line(&error.to_string(), 300))
+}
+
+/// The number of the line that has the byte at `offset`.
+pub(super) fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 
 /// Refuses what jsonc-parser has no option for: deep nesting, control characters in a string, and no value at all.
@@ -68,7 +89,7 @@ fn check_tokens(text: &str) -> Result<(), Fault> {
             // The parser reports a syntax error.
             Ok(None) | Err(_) => return Ok(()),
         };
-        let fault = |message: &str| Fault::at(1 + text[..scanner.token_start()].matches('\n').count(), message);
+        let fault = |message: &str| Fault::at(line_at(text, scanner.token_start()), message);
         let spelled = &text[scanner.token_start()..scanner.token_end()];
         match token {
             Token::CommentLine(_) | Token::CommentBlock(_) => continue,

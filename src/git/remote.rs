@@ -1,11 +1,11 @@
-//! FetchingObjects and pushing, through the user's own git and so with their transports and credentials.
+//! Fetching and pushing, through the user's own git and so with their transports and credentials.
 
 use std::{io::IsTerminal, time::Duration};
 
 use super::{Repo, SyncLock, process::Git};
 use crate::base::{Error, Oid, Result, Token, text};
 
-/// How to remote_git to a remote.
+/// How to talk to a remote.
 pub struct RemoteOptions<'a> {
     pub remote: &'a str,
     /// Where nobody is at a terminal to give up, git is stopped after this long.
@@ -70,11 +70,8 @@ impl Repo {
         let settings =
             [format!("remote.{}.mirror=false", options.remote), "advice.fetchShowForcedUpdates=false".into()];
         let git = self.git_with(&settings, verb);
-        if std::io::stderr().is_terminal() {
-            git
-        } else {
-            git.env("GIT_TERMINAL_PROMPT", "0").timeout(options.patience)
-        }
+        let is_attended = std::io::stderr().is_terminal();
+        if is_attended { git } else { git.env("GIT_TERMINAL_PROMPT", "0").timeout(options.patience) }
     }
 }
 

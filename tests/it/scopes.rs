@@ -28,7 +28,7 @@ fn magic_gives_a_child_no_more_than_its_parent_has() {
         (":(icase)SRC", "docs", "Src/a"),
         (":(glob)src/*.txt", "src/deep/a.txt", "src/a.txt"),
         ("src/[a-m]*", "src/zoo", "src/lib.txt"),
-        ("src/?.txt", "src/ab.txt", "src/[ab].txt"),
+        ("src/?.txt", "src/ab.txt", "src/a.txt"),
         (":(literal)src/a*", "src/ab", ":(literal)src/a*/b"),
     ] {
         let repo = Repo::crew("");
@@ -40,8 +40,10 @@ fn magic_gives_a_child_no_more_than_its_parent_has() {
 
 #[test]
 fn a_folder_with_a_dot_in_its_name_is_not_taken_for_a_file() {
-    let repo = Repo::crew("");
+    let repo = Repo::new();
     repo.sh("mkdir chart.js && echo x > chart.js/notes.md && echo x > index.js && git add . && git commit -qm more");
+    repo.write("../brief.md", "Look into it.\n");
+    repo.ok("crew open tidy --goal 'Tidy up'");
     repo.spawn("prose --allow '*.md'").ok();
     for folder in ["chart.js", "v1.2", "planned.js/"] {
         repo.spawn(&format!("code --allow {folder}")).fails(1, "builder_lease_conflict").says("prose is at work");
@@ -64,11 +66,14 @@ fn writers_share_a_folder_by_extension_and_each_is_credited_with_its_own() {
 #[test]
 fn a_scope_is_compared_from_the_root_wherever_it_was_typed() {
     let repo = Repo::crew("");
-    repo.write("brief.md", "Look into it.\n");
     repo.spawn("prose --allow docs").ok();
-    let in_src = repo.at("src");
-    in_src.spawn("code --allow ':(top)docs/guide.md'").fails(1, "builder_lease_conflict");
-    in_src.spawn("code --allow docs").ok();
+    let in_src = |allow: &str| {
+        let files = "--brief-file ../../brief.md --report-file auto";
+        repo.at("src").delta(&format!("crew spawn code --role explorer {files} --allow '{allow}'"))
+    };
+    in_src(":(top)docs/guide.md").fails(1, "builder_lease_conflict");
+    in_src("../docs").fails(1, "builder_lease_conflict");
+    in_src("docs").ok();
 }
 
 #[test]

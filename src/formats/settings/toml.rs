@@ -3,6 +3,7 @@
 use toml_edit::{DocumentMut, Item};
 
 use super::{Fault, OUR_NAME, taken};
+use crate::formats::data::line_at;
 
 const SERVERS: &str = "mcp_servers";
 const SERVER: &str = "delta";
@@ -48,7 +49,7 @@ fn is_ours(server: &Item) -> bool {
 
 fn parse(text: &str) -> Result<DocumentMut, Fault> {
     text.parse().map_err(|error: toml_edit::TomlError| Fault {
-        line: error.span().map(|span| 1 + text.bytes().take(span.start).filter(|byte| *byte == b'\n').count()),
+        line: error.span().map(|span| line_at(text, span.start)),
         message: error.message().trim().replace('\n', "; "),
     })
 }

@@ -118,16 +118,13 @@ impl Repo {
 
         let index_tree = index.write_tree(self)?;
         let tree = self.edit_tree(index_tree, &edits)?;
+        let ignored = untracked.ignored_gitignores.into_iter().filter(|path| !scratch.matches(path));
         let detail = LocalState {
             reflog: self.reflog_mark(),
             branches: self.refs_under("refs/heads/")?,
             operation: self.operation(),
             left_out: index.left_out(self.root()?),
-            ignored_gitignores: untracked
-                .ignored_gitignores
-                .into_iter()
-                .filter(|gitignore| !scratch.matches(gitignore))
-                .collect(),
+            ignored_gitignores: ignored.collect(),
             pinned,
             marks,
             nested,
@@ -152,10 +149,8 @@ impl Repo {
         {
             return Ok(Capture { snapshot: snapshot.clone(), detail });
         }
-        Err(Error::new(
-            Token::BaselineUnavailable,
-            format!("the snapshot {} is not in this clone", snapshot.id.short()),
-        ))
+        let detail = format!("the snapshot {} is not in this clone", snapshot.id.short());
+        Err(Error::new(Token::BaselineUnavailable, detail))
     }
 
     /// The commits that were made in this worktree after `capture`, wherever they are now.

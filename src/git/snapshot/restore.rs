@@ -1,4 +1,4 @@
-//! Putting a worktree back to a snapshot. OnlyPaths the paths that differ are touched.
+//! Putting a worktree back to a snapshot. Only the paths that differ are touched.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
