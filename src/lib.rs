@@ -3,11 +3,14 @@
 //! The public surface is the command line, its JSON and the stored format. The modules are private,
 //! and each imports only from those below it in `docs/architecture.md`.
 
+// Under `.ci/fuzz`, libFuzzer brings the `main`.
+#![cfg_attr(all(test, fuzzing), no_main)]
+
 mod base;
 mod cli;
 mod formats;
-#[cfg(any(test, feature = "fuzz"))]
-pub mod fuzz;
+#[cfg(test)]
+mod fuzz;
 mod gate;
 mod git;
 mod hosts;

@@ -8,7 +8,7 @@ use crate::formats::{
     envelope::{Envelope, Status},
 };
 
-pub const TARGET: Target = Target { name: "envelopes", seeds, dictionary: DICTIONARY, read, check };
+pub(super) const TARGET: Target = Target { name: "envelopes", seeds, dictionary: DICTIONARY, read, check };
 
 #[test]
 fn properties() {

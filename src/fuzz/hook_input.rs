@@ -10,7 +10,7 @@ use crate::{
     ops::host::Event,
 };
 
-pub const TARGET: Target = Target { name: "hook_input", seeds, dictionary: DICTIONARY, read, check };
+pub(super) const TARGET: Target = Target { name: "hook_input", seeds, dictionary: DICTIONARY, read, check };
 
 #[test]
 fn properties() {

@@ -1,20 +1,18 @@
 //! What must hold of our readers for any input. `docs/fuzzing.md` has the commands that search for an exception.
 
 mod envelopes;
+#[cfg(feature = "fuzz")]
+mod guided;
 mod hook_input;
 mod plans;
-#[cfg(test)]
 mod quick;
 mod records;
 mod reports;
-#[cfg(test)]
 mod scopes;
 
-use std::{fs, io, path::Path};
+use std::{fs, path::Path};
 
 use crate::formats::{Fault, decode};
-
-const TARGETS: &[Target] = &[envelopes::TARGET, hook_input::TARGET, plans::TARGET, records::TARGET, reports::TARGET];
 
 /// What any reader of text must cope with: odd blanks, wide letters, and those whose other case has another length.
 #[rustfmt::skip]
@@ -24,7 +22,7 @@ const COMMON_WORDS: &[&str] = &[
 ];
 
 /// A reader, and what must hold of it for any input.
-pub struct Target {
+struct Target {
     name: &'static str,
     /// Inputs that the reader accepts.
     seeds: fn() -> Vec<Vec<u8>>,
@@ -33,28 +31,10 @@ pub struct Target {
     /// All that the reader makes of an input.
     read: fn(&[u8]) -> Reading,
     /// Panics where a property fails.
-    pub check: fn(&[u8]),
+    check: fn(&[u8]),
 }
 
 impl Target {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        TARGETS.iter().find(|target| target.name == name)
-    }
-
-    /// Writes `corpus/` and `dictionary` into `folder`, as libFuzzer reads them.
-    pub fn write_seeds(&self, folder: &Path) -> io::Result<()> {
-        fs::create_dir_all(folder.join("corpus"))?;
-        for (number, seed) in self.corpus().iter().enumerate() {
-            fs::write(folder.join(format!("corpus/seed-{number}")), seed)?;
-        }
-        let mut dictionary = String::new();
-        for word in self.words() {
-            let escaped: String = word.bytes().map(|byte| format!("\\x{byte:02x}")).collect();
-            dictionary += &format!("\"{escaped}\"\n");
-        }
-        fs::write(folder.join("dictionary"), dictionary)
-    }
-
     /// The seeds, and each input that once failed.
     fn corpus(&self) -> Vec<Vec<u8>> {
         let mut corpus = (self.seeds)();

@@ -11,7 +11,7 @@ use crate::{
     protocol::Tier,
 };
 
-pub const TARGET: Target = Target { name: "plans", seeds, dictionary: DICTIONARY, read, check };
+pub(super) const TARGET: Target = Target { name: "plans", seeds, dictionary: DICTIONARY, read, check };
 
 #[test]
 fn properties() {

@@ -13,7 +13,7 @@ use crate::{
     view::{resume, status::Summary},
 };
 
-pub const TARGET: Target = Target { name: "records", seeds, dictionary: DICTIONARY, read, check };
+pub(super) const TARGET: Target = Target { name: "records", seeds, dictionary: DICTIONARY, read, check };
 
 #[test]
 fn properties() {

@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-pub const TARGET: Target = Target { name: "reports", seeds, dictionary: DICTIONARY, read, check };
+pub(super) const TARGET: Target = Target { name: "reports", seeds, dictionary: DICTIONARY, read, check };
 
 #[test]
 fn properties() {
