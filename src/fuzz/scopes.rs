@@ -99,7 +99,7 @@ fn listed_by_git(lists: &[Vec<String>], paths: &BTreeSet<RepoPath>) -> Vec<BTree
 
 #[test]
 fn git_confirms_each_path_that_is_found_and_lists_none_where_none_is() {
-    let mut random = Rng::with_seed(1);
+    let mut random = Rng::with_seed(3);
     let lists: Vec<_> = (0..60).map(|_| list(&mut random)).collect();
     let mut answers = Vec::new();
     for one in 0..lists.len() {

@@ -3,7 +3,8 @@
 //! A scope is some lists of git pathspecs, relative to the worktree's root. It holds a path if one of its lists does.
 //! The answers are git's own, but for two kinds of folder that are taken not to exist:
 //!
-//! - One named like a pattern. Git would let `*.rs` match all that is in a folder called `*.rs`.
+//! - One named like a pattern. Git would let `*.rs` match all that is in a folder called `*.rs`. Such names
+//!   count only if a pathspec spells one, as in `:(literal)a*` or `a\*`.
 //! - One that a scope names like a file. Git would let `Cargo.toml` match `Cargo.toml/a.md`. A pathspec with a slash
 //!   after that name, in either scope, shows that it is a folder.
 
@@ -38,9 +39,11 @@ struct Rule {
 
 /// A path in `ours` that is in `theirs`, or is not. Any doubt counts in favour of there being one.
 fn find_path(ours: &[Vec<String>], theirs: &[Vec<String>], in_theirs: bool) -> Result<Option<RepoPath>, TooComplex> {
-    let impossible = paths_below_files(ours.iter().chain(theirs).flatten());
-    let ours = rules(ours, Bound::Upper);
-    let theirs = rules(theirs, if in_theirs { Bound::Upper } else { Bound::Lower });
+    let all: Vec<_> = ours.iter().chain(theirs).flatten().map(|text| Pathspec::parse(text)).collect();
+    let impossible = paths_below_files(&all);
+    let wildcards_in_names = all.iter().any(Pathspec::spells_wildcard);
+    let ours = rules(ours, Bound::Upper, wildcards_in_names);
+    let theirs = rules(theirs, if in_theirs { Bound::Upper } else { Bound::Lower }, wildcards_in_names);
 
     let mut search = Search::new();
     for included in ours.iter().filter(|rule| !rule.is_exclusion) {
@@ -65,7 +68,7 @@ fn is_held(matched: &[&Rule]) -> bool {
     matched.iter().any(|rule| !is_excluded(rule.list))
 }
 
-fn rules(scope: &[Vec<String>], bound: Bound) -> Vec<Rule> {
+fn rules(scope: &[Vec<String>], bound: Bound, wildcards_in_names: bool) -> Vec<Rule> {
     let mut rules = Vec::new();
     for (list, texts) in scope.iter().enumerate() {
         let mut specs: Vec<_> = texts.iter().map(|text| Pathspec::parse(text)).collect();
@@ -75,7 +78,7 @@ fn rules(scope: &[Vec<String>], bound: Bound) -> Vec<Rule> {
         }
         for spec in specs {
             let is_exclusion = spec.is_exclusion;
-            for glob in spec.globs(if is_exclusion { bound.opposite() } else { bound }) {
+            for glob in spec.globs(if is_exclusion { bound.opposite() } else { bound }, wildcards_in_names) {
                 rules.push(Rule { glob, list, is_exclusion });
             }
         }
@@ -83,8 +86,7 @@ fn rules(scope: &[Vec<String>], bound: Bound) -> Vec<Rule> {
     rules
 }
 
-fn paths_below_files<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<Glob> {
-    let specs: Vec<_> = texts.map(|text| Pathspec::parse(text)).collect();
+fn paths_below_files(specs: &[Pathspec]) -> Vec<Glob> {
     let mut globs = Vec::new();
     for file in specs.iter().filter_map(Pathspec::file) {
         if !specs.iter().any(|spec| spec.names_folder(file)) {

@@ -49,7 +49,7 @@ impl Pathspec {
     }
 
     /// A path matches this pathspec if it matches any of these.
-    pub fn globs(&self, bound: Bound) -> Vec<Glob> {
+    pub fn globs(&self, bound: Bound, wildcards_in_names: bool) -> Vec<Glob> {
         if self.is_unknown && bound == Bound::Lower {
             return Vec::new();
         }
@@ -58,7 +58,7 @@ impl Pathspec {
         }
         let mut globs = Vec::new();
         // Git first compares the text as it is, which is how `app/[id]` matches the folder of that name.
-        if self.may_be_a_name() {
+        if self.may_be_a_name() || wildcards_in_names {
             globs.push(Glob::exactly(&self.path, self.options.ignores_case));
             globs.push(Glob::below(&self.path, self.options.ignores_case));
         }
@@ -71,6 +71,12 @@ impl Pathspec {
 
     fn may_be_a_name(&self) -> bool {
         self.is_literal || !self.path.contains(['*', '?'])
+    }
+
+    /// Whether it means a path with a `*` or `?` in it.
+    pub fn spells_wildcard(&self) -> bool {
+        let escape = if self.is_literal { "" } else { "\\" };
+        ['*', '?'].iter().any(|wildcard| self.path.contains(&format!("{escape}{wildcard}")))
     }
 
     /// Its path, if that ends like a file's name. `v1.2`, `conf.d` and `.github` do not.

@@ -38,6 +38,7 @@ mod tests {
             ("next.js", "next.js/a.md"),
             ("app/[id]", "app/*.tsx"),
             ("a?b", "a/b"),
+            ("*.rs", ":(literal)*.rs/a"),
             (":(icase)SRC", "src/a"),
             ("src :!src/a | src/a/b", "src/a"),
         ] {
