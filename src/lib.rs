@@ -8,16 +8,22 @@
 
 mod base;
 mod cli;
-mod formats;
+mod commands;
+mod engine;
 #[cfg(test)]
 mod fuzz;
 mod gate;
 mod git;
 mod hosts;
+mod input;
+mod kernel;
 mod ledger;
 mod mcp;
-mod ops;
+mod parse;
+mod policy;
 mod protocol;
+mod review;
+mod setup;
 mod view;
 
 pub use cli::main;

@@ -26,6 +26,7 @@ impl Next {
     }
 }
 
+/// What kind of step comes next. It is also the name of the command that takes it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -42,6 +43,8 @@ pub enum Action {
     Collect,
     Dismiss,
     Close,
+    Merge,
+    Witness,
     Sync,
     None,
 }
@@ -57,8 +60,9 @@ impl CommandLine {
         Self { action, line: format!("{PROGRAM} {action}") }
     }
 
-    pub fn crew(action: Action) -> Self {
-        Self { action, line: format!("{PROGRAM} crew {action}") }
+    /// A command of a group, such as `crew spawn`.
+    pub fn under(group: &str, action: Action) -> Self {
+        Self { action, line: format!("{PROGRAM} {group} {action}") }
     }
 
     pub fn arg(mut self, word: impl Display) -> Self {

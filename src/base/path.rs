@@ -4,7 +4,7 @@ use std::{
     str::FromStr,
 };
 
-use super::serde_as_text;
+use super::{Result, serde_as_text};
 
 /// A path as git holds it: bytes, with `/` between components, relative to the worktree's root.
 ///

@@ -27,6 +27,7 @@ impl Snapshot {
     }
 }
 
+/// What kind of thing a tree holds at a path.
 #[derive(
     Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize, strum::Display, strum::EnumString,
 )]

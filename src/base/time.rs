@@ -4,13 +4,17 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use super::serde_as_text;
+use super::{Result, serde_as_text};
 
 /// A UTC time, to the millisecond, between 1970 and 9999.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub struct Timestamp(Duration);
 
 impl Timestamp {
+    pub fn now() -> Self {
+        SystemTime::now().into()
+    }
+
     /// The time that has passed since `earlier`, or zero if the clock went back.
     pub fn since(self, earlier: Self) -> Duration {
         self.0.saturating_sub(earlier.0)

@@ -8,7 +8,8 @@ use super::{
 };
 use crate::{
     base::{Next, text},
-    ops::{self, crew},
+    commands::crew,
+    engine::{Target, Writing},
 };
 
 #[derive(clap::Subcommand)]
@@ -28,16 +29,16 @@ pub enum Command {
     /// End a member, and keep its work
     Dismiss(crew::dismiss::Request),
     /// List the members, their state and their age
-    List(ops::Target),
+    List(Target),
     /// Add, list or finish tasks
     #[command(subcommand)]
     Task(crew::memory::TaskRequest),
     /// Record a decision
     Decide(crew::memory::Decide),
     /// List the decisions
-    Decisions(ops::Target),
+    Decisions(Target),
     /// End the crew, and print its summary
-    Close(ops::Writing),
+    Close(Writing),
 }
 
 pub fn run(command: &Command, out: &Output) -> ExitCode {

@@ -6,7 +6,7 @@ use crate::{
         Next,
         text::{count, or_unknown},
     },
-    ops::{
+    commands::{
         fsck::Checked,
         sync::Synced,
         verify::{Row, Verified},
@@ -47,8 +47,9 @@ impl Render for Verified {
 
 fn caption(row: &Row) -> Option<String> {
     let Some(it) = &row.review else { return row.why.clone() };
+    let overruled: String = it.overruled.iter().map(|rejection| format!("\n  It overrules {rejection}.")).collect();
     Some(format!(
-        "{}: {} says {} on {}{} (host-attested session {}, model {}; delegation {})",
+        "{}: {} says {} on {}{} (host-attested session {}, model {}; delegation {}){overruled}",
         it.story_id,
         it.role,
         it.verdict,

@@ -14,8 +14,10 @@ use clap::{Parser, error::ErrorKind};
 
 use crate::{
     base::{Error, PROGRAM},
-    ops,
+    commands,
+    engine::Target,
 };
+
 use output::Output;
 
 /// Records each hand-off between coding agents in git, and checks what every role really did.
@@ -40,7 +42,7 @@ struct Cli {
 #[command(defer = true)]
 enum Command {
     /// Start a team delivery of a story
-    Prepare(Box<ops::prepare::Request>),
+    Prepare(Box<commands::prepare::Request>),
     /// Carry out a written plan, one task at a time
     #[command(subcommand)]
     Plan(Plan),
@@ -49,80 +51,80 @@ enum Command {
     Crew(crew::Command),
     /// The same as `plan validate`
     #[command(hide = true)]
-    ValidatePlan(ops::plan::validate::Request),
+    ValidatePlan(commands::plan::validate::Request),
     /// Print the one next command
-    Next(ops::Target),
+    Next(Target),
     /// Open the next turn, and print the prompt for its child
-    Dispatch(ops::dispatch::Request),
+    Dispatch(commands::dispatch::Request),
     /// Record the host's id and model for a child
-    Attest(ops::attest::Request),
+    Attest(commands::attest::Request),
     /// Check a turn's report and what it really changed, then publish or block
-    Validate(ops::validate::Request),
+    Validate(commands::validate::Request),
     /// Record a child that never started, left no report, or cannot be identified
-    Lost(ops::lost::Request),
+    Lost(commands::lost::Request),
     /// Record a judgement and carry it out
-    Rule(ops::rule::Request),
+    Rule(commands::rule::Request),
     /// Block until a report appears or the state changes
-    Wait(ops::wait::Request),
+    Wait(commands::wait::Request),
     /// End a team delivery, as the owner decides
-    Conclude(ops::conclude::Request),
+    Conclude(commands::conclude::Request),
     /// End a dead holder's delegation as abandoned
-    Recover(ops::recover::Request),
+    Recover(commands::recover::Request),
     /// Print a role's brief
-    Brief(ops::brief::Request),
+    Brief(commands::brief::Request),
     /// Run `validate` as a dry run that writes nothing
-    Check(ops::validate::Request),
+    Check(commands::validate::Request),
     /// Run a command, and record its result with the tree that it ran on
-    Witness(ops::witness::Request),
+    Witness(commands::witness::Request),
     /// Show where a delegation stands
-    Status(ops::status::Request),
+    Status(commands::status::Request),
     /// Print, within 2 KiB, all that a supervisor with no memory needs
-    Resume(ops::Target),
+    Resume(Target),
     /// List a delegation's events
-    Log(ops::Target),
+    Log(Target),
     /// Print a stored brief, report or other file
-    Show(ops::show::Request),
+    Show(commands::show::Request),
     /// Show what a turn, a violation or the whole delegation changed
-    Diff(ops::diff::Request),
+    Diff(commands::diff::Request),
     /// Write a pull request's body, or a page for a browser
-    Report(ops::report::Request),
+    Report(commands::report::Request),
     /// Show who wrote each line of a file, and how it was reviewed
-    Blame(ops::blame::Request),
+    Blame(commands::blame::Request),
     /// Count approvals, fix rounds, violations and turn times, by role and by model
-    Metrics(ops::metrics::Request),
+    Metrics(commands::metrics::Request),
     /// Run a git hook's or an agent host's check
     #[command(subcommand)]
     Hook(Hook),
     /// Hold a range of commits against the record: its violations, and the reviews that cover it
-    Verify(ops::verify::Request),
+    Verify(commands::verify::Request),
     /// Replay the whole record, and check its digests, leases, notes and signatures
-    Fsck(ops::fsck::Request),
+    Fsck(commands::fsck::Request),
     /// Join this clone's ledger and notes with the remote's, and publish them
-    Sync(ops::sync::Request),
+    Sync(commands::sync::Request),
     /// Set up the git hooks, an agent host, a team's remote or a CI job
-    Init(ops::init::Request),
+    Init(commands::init::Request),
     /// Remove what `init` has set up, and keep the ledger
-    Uninstall(ops::init::Request),
+    Uninstall(commands::init::Request),
     /// Check the installation and this clone, and print the mend for each fault
-    Doctor(ops::doctor::Request),
+    Doctor(commands::doctor::Request),
     /// List or remove the frames, worktrees and local refs of delegations that ended long ago
-    Prune(ops::prune::Request),
+    Prune(commands::prune::Request),
     /// Choose a model for each role
-    Resolve(ops::resolve::Request),
+    Resolve(commands::resolve::Request),
     /// Run a whole delivery with scripted roles in a scratch repository
-    Demo(ops::demo::Request),
+    Demo(commands::demo::Request),
     /// Serve the commands as MCP tools, over standard input and output
     Mcp,
     /// Print a completion script, which also works after `git delta`
     Completions(manual::completions::Request),
     /// Print the man page, or install one for each command
-    Man(ops::man::Request),
+    Man(commands::man::Request),
 }
 
 #[derive(clap::Subcommand)]
 enum Hook {
     #[command(flatten)]
-    Git(ops::hook::Request),
+    Git(commands::hook::Request),
     /// Answer an agent host's event, read from standard input
     Host,
 }
@@ -130,14 +132,14 @@ enum Hook {
 #[derive(clap::Subcommand)]
 enum Plan {
     /// Start a run of a plan
-    Start(Box<ops::plan::start::Request>),
+    Start(Box<commands::plan::start::Request>),
     /// Read a plan, and list its tasks or its faults
     #[command(alias = "validate-plan")]
-    Validate(ops::plan::validate::Request),
+    Validate(commands::plan::validate::Request),
     /// Print the tier that a role gets
-    RoleTier(ops::plan::role_tier::Request),
+    RoleTier(commands::plan::role_tier::Request),
     /// List every finding of a run
-    Findings(ops::Target),
+    Findings(Target),
 }
 
 pub fn main() -> ExitCode {
@@ -158,48 +160,48 @@ pub fn main() -> ExitCode {
         );
     }
     match &cli.command {
-        Command::Prepare(request) => out.finish(ops::prepare::run(request)),
+        Command::Prepare(request) => out.finish(commands::prepare::run(request)),
         Command::Crew(command) => crew::run(command, &out),
-        Command::Next(target) => out.finish(ops::next::next(target)),
-        Command::Plan(Plan::Start(request)) => out.finish(ops::plan::start::run(request)),
+        Command::Next(target) => out.finish(commands::next::next(target)),
+        Command::Plan(Plan::Start(request)) => out.finish(commands::plan::start::run(request)),
         Command::Plan(Plan::Validate(request)) | Command::ValidatePlan(request) => {
-            out.finish(ops::plan::validate::run(request))
+            out.finish(commands::plan::validate::run(request))
         }
-        Command::Plan(Plan::RoleTier(request)) => out.finish(ops::plan::role_tier::run(request)),
-        Command::Plan(Plan::Findings(target)) => out.finish(ops::plan::findings::run(target)),
-        Command::Dispatch(request) => out.finish(ops::dispatch::run(request)),
-        Command::Attest(request) => out.finish(ops::attest::run(request)),
-        Command::Validate(request) => out.finish(ops::validate::run(request)),
-        Command::Lost(request) => out.finish(ops::lost::run(request)),
-        Command::Rule(request) => out.finish(ops::rule::run(request)),
-        Command::Wait(request) => out.finish(ops::wait::run(request)),
-        Command::Conclude(request) => out.finish(ops::conclude::run(request)),
-        Command::Recover(request) => out.finish(ops::recover::run(request)),
-        Command::Brief(request) => out.finish(ops::brief::run(request)),
-        Command::Check(request) => out.finish(ops::validate::check(request)),
-        Command::Witness(request) => out.finish(ops::witness::run(request, cli.json)),
-        Command::Status(request) => out.finish(ops::status::run(request)),
-        Command::Resume(target) => out.finish(ops::next::resume(target)),
-        Command::Log(target) => out.finish(ops::log::run(target)),
-        Command::Show(request) => out.finish(ops::show::run(request)),
-        Command::Diff(request) => out.finish(ops::diff::run(request)),
-        Command::Report(request) => out.finish(ops::report::run(request)),
-        Command::Blame(request) => out.finish(ops::blame::run(request)),
-        Command::Metrics(request) => out.finish(ops::metrics::run(request)),
-        Command::Hook(Hook::Git(request)) => out.finish(ops::hook::run(request)),
+        Command::Plan(Plan::RoleTier(request)) => out.finish(commands::plan::role_tier::run(request)),
+        Command::Plan(Plan::Findings(target)) => out.finish(commands::plan::findings::run(target)),
+        Command::Dispatch(request) => out.finish(commands::dispatch::run(request)),
+        Command::Attest(request) => out.finish(commands::attest::run(request)),
+        Command::Validate(request) => out.finish(commands::validate::run(request)),
+        Command::Lost(request) => out.finish(commands::lost::run(request)),
+        Command::Rule(request) => out.finish(commands::rule::run(request)),
+        Command::Wait(request) => out.finish(commands::wait::run(request)),
+        Command::Conclude(request) => out.finish(commands::conclude::run(request)),
+        Command::Recover(request) => out.finish(commands::recover::run(request)),
+        Command::Brief(request) => out.finish(commands::brief::run(request)),
+        Command::Check(request) => out.finish(commands::validate::check(request)),
+        Command::Witness(request) => out.finish(commands::witness::run(request, cli.json)),
+        Command::Status(request) => out.finish(commands::status::run(request)),
+        Command::Resume(target) => out.finish(commands::next::resume(target)),
+        Command::Log(target) => out.finish(commands::log::run(target)),
+        Command::Show(request) => out.finish(commands::show::run(request)),
+        Command::Diff(request) => out.finish(commands::diff::run(request)),
+        Command::Report(request) => out.finish(commands::report::run(request)),
+        Command::Blame(request) => out.finish(commands::blame::run(request)),
+        Command::Metrics(request) => out.finish(commands::metrics::run(request)),
+        Command::Hook(Hook::Git(request)) => out.finish(commands::hook::run(request)),
         Command::Hook(Hook::Host) => crate::hosts::hook(),
         Command::Mcp => crate::mcp::serve(),
-        Command::Verify(request) => out.finish(ops::verify::run(request)),
-        Command::Fsck(request) => out.finish(ops::fsck::run(request)),
-        Command::Sync(request) => out.finish(ops::sync::run(request)),
-        Command::Init(request) => out.finish(ops::init::init(request)),
-        Command::Uninstall(request) => out.finish(ops::init::uninstall(request)),
+        Command::Verify(request) => out.finish(commands::verify::run(request)),
+        Command::Fsck(request) => out.finish(commands::fsck::run(request)),
+        Command::Sync(request) => out.finish(commands::sync::run(request)),
+        Command::Init(request) => out.finish(commands::init::init(request)),
+        Command::Uninstall(request) => out.finish(commands::init::uninstall(request)),
         Command::Doctor(request) => upkeep::doctor(request, &out),
-        Command::Prune(request) => out.finish(ops::prune::run(request)),
+        Command::Prune(request) => out.finish(commands::prune::run(request)),
         Command::Completions(request) => out.finish(manual::completions::run(request)),
-        Command::Man(request) => out.finish(ops::man::run(request, &manual::pages::all())),
-        Command::Resolve(request) => out.finish(ops::resolve::run(request)),
-        Command::Demo(request) => out.finish(ops::demo::run(request)),
+        Command::Man(request) => out.finish(commands::man::run(request, &manual::pages::all())),
+        Command::Resolve(request) => out.finish(commands::resolve::run(request)),
+        Command::Demo(request) => out.finish(commands::demo::run(request)),
     }
 }
 
@@ -212,7 +214,7 @@ fn unparsed(error: &clap::Error, json: bool) -> ExitCode {
     }
     match error.kind() {
         ErrorKind::DisplayHelp | ErrorKind::DisplayVersion if json => {
-            out.finish(Ok(ops::Reply::plain(text::Help { text: words })))
+            out.finish(Ok(crate::view::Reply::plain(text::Help { text: words })))
         }
         ErrorKind::DisplayHelp | ErrorKind::DisplayVersion | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
             if !json =>

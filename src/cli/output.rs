@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::text::{Render, Text};
 use crate::{
     base::{Error, Next, Result, text::printable},
-    ops::{Envelope, Reply},
+    view::{Envelope, Reply},
 };
 
 pub struct Output {
@@ -77,7 +77,7 @@ fn print_text(text: Text<'_>) -> io::Result<()> {
         Text::Words(words) => write_out(printable(&words).as_bytes()),
         Text::Aside(words) => io::stderr().write_all(printable(&words).as_bytes()),
         Text::Bytes(bytes) if io::stdout().is_terminal() => {
-            write_out(printable(&crate::formats::decode(bytes)).as_bytes())
+            write_out(printable(&crate::parse::decode(bytes)).as_bytes())
         }
         Text::Bytes(bytes) => write_out(bytes),
     }

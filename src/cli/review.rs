@@ -8,12 +8,12 @@ use crate::{
         Next, Oid,
         text::{count, one_line, or_unknown},
     },
-    gate::coverage::Origin,
-    ops::{
+    commands::{
         blame::Blame,
         metrics::Measured,
         report::{Delivery, Report},
     },
+    review::Origin,
     view::{metrics::Figures, words::minute},
 };
 

@@ -4,12 +4,12 @@ use serde::Serialize;
 
 use crate::{
     base::{
-        Next,
+        Decision, Next, Oid,
         text::{self, count, or_unknown},
     },
-    formats::data,
-    ops::{self, demo::Step, dispatch::Summons, status::Shown, wait::Cause},
-    protocol::{Decision, Outcome},
+    commands::{self, demo::Step, dispatch::Dispatch, status::Shown, wait::Cause},
+    kernel::Outcome,
+    parse::data,
 };
 
 pub enum Text<'a> {
@@ -50,7 +50,7 @@ impl Render for Help {
     }
 }
 
-impl Render for ops::start::Started {
+impl Render for commands::start::Started {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         lines([
             format!("Started {} as delegation {}.", self.story_id, self.delegation_id),
@@ -59,7 +59,7 @@ impl Render for ops::start::Started {
     }
 }
 
-impl Render for ops::next::Standpoint {
+impl Render for commands::next::NextReply {
     const ADVISES: bool = false;
 
     /// The command stands alone on its line, and the rest is a shell comment.
@@ -74,9 +74,9 @@ impl Render for ops::next::Standpoint {
     }
 }
 
-impl Render for ops::dispatch::Dispatched {
+impl Render for commands::dispatch::Dispatched {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let Summons { role, ticket, prompt, model_id, tier, reissued, spawn_calls, .. } = &self.summons;
+        let Dispatch { role, ticket, prompt, model_id, tier, reissued, spawn_calls, .. } = &self.dispatch;
         let verb = if *reissued { "Reissued" } else { "Dispatched" };
         let model = model_id.as_ref().map(|model| format!(" on the model {model}"));
         let how = model.or(tier.map(|tier| format!(" at the tier {tier}"))).unwrap_or_default();
@@ -94,7 +94,7 @@ impl Render for ops::dispatch::Dispatched {
     }
 }
 
-impl Render for ops::brief::Briefing {
+impl Render for commands::brief::Briefing {
     const ADVISES: bool = false;
 
     fn render(&self, _: Option<&Next>) -> Text<'_> {
@@ -102,7 +102,7 @@ impl Render for ops::brief::Briefing {
     }
 }
 
-impl Render for ops::attest::Attested {
+impl Render for commands::attest::Attested {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         line(format!(
             "The {} is session {}, model {} (host-attested).",
@@ -113,7 +113,7 @@ impl Render for ops::attest::Attested {
     }
 }
 
-impl Render for ops::validate::Validation {
+impl Render for commands::validate::Validation {
     fn render(&self, next: Option<&Next>) -> Text<'_> {
         match self {
             Self::Turn(turn) => turn.render(next),
@@ -122,7 +122,7 @@ impl Render for ops::validate::Validation {
     }
 }
 
-impl Render for ops::validate::Validated {
+impl Render for commands::validate::Validated {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let verb = match (self.repeated, self.recorded, self.late) {
             (true, ..) => "has passed already",
@@ -142,7 +142,7 @@ impl Render for ops::validate::Validated {
     }
 }
 
-impl Render for ops::lost::Lost {
+impl Render for commands::lost::Lost {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let kept = self.kept_ref.iter().map(|name| format!("What it left is in the worktree, and kept as {name}."));
         lines(
@@ -153,7 +153,7 @@ impl Render for ops::lost::Lost {
     }
 }
 
-impl Render for ops::rule::Ruled {
+impl Render for commands::rule::Ruled {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let result = &self.result;
         let verb = if self.decision == Decision::Revert { "Put back" } else { "Taken in" };
@@ -161,6 +161,12 @@ impl Render for ops::rule::Ruled {
         let all = [
             Some(format!("Recorded the {}'s ruling `{}`{violation}.", self.by, self.decision)),
             (!result.paths.is_empty()).then(|| format!("{verb}: {}.", text::list(&result.paths))),
+            (!result.commits.is_empty()).then(|| {
+                let commits = Vec::from_iter(result.commits.iter().map(Oid::short)).join(" ");
+                format!(
+                    "Also taken off the branch, and kept: {commits}. `git cherry-pick` or `git merge` brings one back."
+                )
+            }),
             result.kept_ref.as_ref().map(|name| format!("What was replaced is kept as {name}.")),
             (!result.stale.is_empty()).then(|| format!("To be done again: {}.", text::list(&result.stale))),
             result.coverage.map(|coverage| format!("The review stands ({coverage}).")),
@@ -172,7 +178,7 @@ impl Render for ops::rule::Ruled {
     }
 }
 
-impl Render for ops::wait::Woken {
+impl Render for commands::wait::Woken {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         line(match self.woke {
             Cause::Report => format!("Ready: {}.", text::list(&self.ready)),
@@ -183,7 +189,7 @@ impl Render for ops::wait::Woken {
     }
 }
 
-impl Render for ops::conclude::Concluded {
+impl Render for commands::conclude::Concluded {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         line(match self.outcome {
             Outcome::HandoffReady => format!(
@@ -200,7 +206,7 @@ impl Render for ops::conclude::Concluded {
     }
 }
 
-impl Render for ops::recover::Recovered {
+impl Render for commands::recover::Recovered {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         line(match &self.moved_to {
             Some(path) => format!("The frame is now {path}."),
@@ -209,11 +215,11 @@ impl Render for ops::recover::Recovered {
     }
 }
 
-impl Render for ops::witness::Witnessed {
+impl Render for commands::witness::Witnessed {
     const ADVISES: bool = false;
 
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let check = match (self.checks.is_empty(), self.run.passed_on(self.run.tree)) {
+        let check = match (self.checks.is_empty(), crate::review::run_passed(&self.run)) {
             (true, _) => "",
             (false, true) => " The required check is met.",
             (false, false) => " The required check is not met.",
@@ -227,7 +233,7 @@ impl Render for ops::witness::Witnessed {
     }
 }
 
-impl Render for ops::status::Overview {
+impl Render for commands::status::Overview {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let shown = match &self.shown {
             Shown::One(summary) => summary.to_string(),
@@ -245,7 +251,7 @@ impl Render for ops::status::Overview {
     }
 }
 
-impl Render for ops::log::Log {
+impl Render for commands::log::Log {
     const ADVISES: bool = false;
 
     fn render(&self, _: Option<&Next>) -> Text<'_> {
@@ -254,7 +260,7 @@ impl Render for ops::log::Log {
     }
 }
 
-impl Render for ops::show::Shown {
+impl Render for commands::show::Shown {
     const ADVISES: bool = false;
 
     fn render(&self, _: Option<&Next>) -> Text<'_> {
@@ -265,7 +271,7 @@ impl Render for ops::show::Shown {
     }
 }
 
-impl Render for ops::diff::Diff {
+impl Render for commands::diff::Diff {
     const ADVISES: bool = false;
 
     fn render(&self, _: Option<&Next>) -> Text<'_> {
@@ -286,22 +292,22 @@ impl Render for ops::diff::Diff {
     }
 }
 
-impl Render for ops::hook::Allowed {
+impl Render for commands::hook::Allowed {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         Text::Words(String::new())
     }
 }
 
-impl Render for ops::init::Hooks {
+impl Render for commands::init::Hooks {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let row = |state: ops::init::State, path: &str| format!("{:<10} {path}", state.to_string());
+        let row = |state: commands::init::State, path: &str| format!("{:<10} {path}", state.to_string());
         let mut all = Vec::from_iter(self.dry_run.then(|| "A dry run: nothing was changed.".to_owned()));
         match &self.manual {
             Some(manual) => all.push(manual.trim_end().into()),
             None => all.extend(self.hooks.iter().map(|hook| row(hook.state, &hook.path))),
         }
         all.extend(self.settings.iter().map(|it| row(it.state, &format!("{} = {}", it.key, it.value))));
-        all.extend(self.hosts.presets_path.iter().map(|path| row(ops::init::State::Installed, path)));
+        all.extend(self.hosts.presets_path.iter().map(|path| row(commands::init::State::Installed, path)));
         all.extend((!self.hosts.files.is_empty()).then(|| "\nThe project's files, to commit:".to_owned()));
         all.extend(self.hosts.files.iter().map(|file| row(file.state, &file.path)));
         all.extend(self.first_prompt.iter().map(|prompt| format!("\nThen tell your agent:\n\n    {prompt}\n")));
@@ -309,13 +315,13 @@ impl Render for ops::init::Hooks {
     }
 }
 
-impl Render for ops::resolve::Resolved {
+impl Render for commands::resolve::Resolved {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         Text::Words(String::from_utf8_lossy(&data::pretty(&self.resolution)).into_owned())
     }
 }
 
-impl Render for ops::plan::validate::Outline {
+impl Render for commands::plan::validate::Outline {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let tasks = self.tasks.iter().map(|task| {
             let (place, tier) = (format!("{}-{}", task.start_line, task.end_line), or_unknown(task.implementer_tier));
@@ -325,13 +331,13 @@ impl Render for ops::plan::validate::Outline {
     }
 }
 
-impl Render for ops::plan::role_tier::RoleTier {
+impl Render for commands::plan::role_tier::RoleTier {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         line(self.tier.to_string())
     }
 }
 
-impl Render for ops::plan::findings::Findings {
+impl Render for commands::plan::findings::Findings {
     const ADVISES: bool = false;
 
     fn render(&self, _: Option<&Next>) -> Text<'_> {
@@ -342,7 +348,7 @@ impl Render for ops::plan::findings::Findings {
     }
 }
 
-impl Render for ops::demo::Demo {
+impl Render for commands::demo::Demo {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let steps = self.steps.iter().map(|step| match step {
             Step::Narration { narration } => format!("\n# {narration}"),

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     base::{Next, text::count},
-    ops::{
+    commands::{
         doctor::{self, Check, Checkup},
         man::Manual,
         prune::{Fate, Leftover, Pruned, Thing},

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Reading, Target, assert_safe, assert_same_however_saved, assert_well_refused, listed};
-use crate::formats::{
+use crate::parse::{
     data, decode,
     envelope::{Envelope, Status},
 };

@@ -5,10 +5,7 @@ use std::io::BufReader;
 use serde_json::{Value, json};
 
 use super::{Reading, Target};
-use crate::{
-    hosts::{Payload, event},
-    ops::host::Event,
-};
+use crate::hosts::{Event, Payload, event};
 
 pub(super) const TARGET: Target = Target { name: "hook_input", seeds, dictionary: DICTIONARY, read, check };
 

@@ -12,7 +12,7 @@ mod scopes;
 
 use std::{fs, path::Path};
 
-use crate::formats::{Fault, decode};
+use crate::parse::{Fault, decode};
 
 /// What any reader of text must cope with: odd blanks, wide letters, and those whose other case has another length.
 #[rustfmt::skip]

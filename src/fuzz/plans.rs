@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::{Reading, Target, assert_safe, assert_same_however_saved, assert_well_refused, fixtures, listed};
 use crate::{
-    formats::{
+    base::Tier,
+    parse::{
         Document, decode,
         plan::{Dialect, Plan},
     },
-    protocol::Tier,
 };
 
 pub(super) const TARGET: Target = Target { name: "plans", seeds, dictionary: DICTIONARY, read, check };

@@ -8,8 +8,8 @@ use super::{Reading, Target, assert_safe};
 use crate::{
     base::{Token, text},
     git::plain_git,
-    ledger::{Place, describe, parse_event},
-    protocol::{Delegation, Event, Signs},
+    kernel::{Activity, Delegation, Event, TurnActivity},
+    ledger::{Place, describe},
     view::{resume, status::Summary},
 };
 
@@ -67,7 +67,7 @@ fn json(value: &impl serde::Serialize) -> String {
 /// They are numbered afresh, or no event could be dropped, moved or repeated.
 fn events(bytes: &[u8]) -> Result<Vec<Event>, String> {
     let place = Place::named("story-000000000000", "0123456789abcdef").expect("it is a place");
-    let event = |(line, seq)| match parse_event(line, &place, seq) {
+    let event = |(line, seq)| match Event::parse(line).map_err(|why| place.unreadable(why)) {
         Ok(event) => Ok(Event { seq, ..event }),
         Err(refusal) => {
             assert!(matches!(refusal.token, Token::LedgerCorrupt | Token::UpgradeRequired));
@@ -79,11 +79,11 @@ fn events(bytes: &[u8]) -> Result<Vec<Event>, String> {
 }
 
 fn state(bytes: &[u8]) -> Result<Delegation, String> {
-    serde_json::from_slice(bytes).or_else(|_| Delegation::replay(&events(bytes)?))
+    serde_json::from_slice(bytes).or_else(|_| Delegation::replay(&events(bytes)?).map_err(|why| why.to_string()))
 }
 
 fn read(bytes: &[u8]) -> Reading {
-    state(bytes).map(|state| format!("{} {}", state.status(), state.next(Signs::default()).why))
+    state(bytes).map(|state| format!("{} {}", state.status(), state.next(&Activity::default()).why))
 }
 
 fn check(bytes: &[u8]) {
@@ -92,7 +92,11 @@ fn check(bytes: &[u8]) {
     }
     let Some(events) = events(bytes).ok().filter(|events| !events.is_empty()) else { return };
     let rewritten = String::from_iter(events.iter().map(|event| json(event) + "\n"));
-    assert_eq!(self::events(rewritten.as_bytes()).as_ref(), Ok(&events), "an event changes when it is stored again");
+    assert_eq!(
+        self::events(rewritten.as_bytes()).map(|again| json(&again)),
+        Ok(json(&events)),
+        "an event changes when it is stored again"
+    );
 
     let (trusting, checked) = (Delegation::replay(&events), Delegation::replay_checked(&events));
     if let Ok(checked) = checked {
@@ -107,9 +111,12 @@ fn check(bytes: &[u8]) {
 
 /// Whatever is read can be stored and shown, and has a next step that is one command of ours.
 fn assert_usable(state: &Delegation) {
-    assert_eq!(serde_json::from_str::<Delegation>(&json(state)).ok().as_ref(), Some(state), "it changes when stored");
-    let seen = Signs { child: true, report: true, ended: true, ..Signs::default() };
-    for next in [Signs::default(), seen].map(|signs| state.next(signs)) {
+    let again = serde_json::from_str::<Delegation>(&json(state)).expect("what was stored can be read");
+    assert_eq!(json(&again), json(state), "it changes when stored");
+    let seen = TurnActivity { has_child: true, has_report: true, has_ended: true, ..TurnActivity::default() };
+    let seen =
+        Activity { turns: state.open_turns().map(|turn| (turn.id.number, seen)).collect(), ..Activity::default() };
+    for next in [state.next(&Activity::default()), state.next(&seen)] {
         assert!(!next.why.is_empty());
         if let Some(command) = &next.command {
             let words = shlex::split(command).expect("a shell can read it");
@@ -117,9 +124,13 @@ fn assert_usable(state: &Delegation) {
         }
         assert!(resume::summary(state, None, &next, state.updated_at).len() <= 2_048);
     }
-    let summary: Value = serde_json::from_str(&json(&Summary::of(state, None, state.updated_at))).expect("it is JSON");
+    let summary: Value =
+        serde_json::from_str(&json(&Summary::of(state, None, None, state.updated_at))).expect("it is JSON");
     assert_eq!(summary["revision"], state.revision);
-    if let Some(role) = state.protocol().due(state) {
-        assert_eq!(state.new_turn(role, state.updated_at).id.number, state.turn_count() + 1);
+    for slot in state.protocol.due(state) {
+        assert_eq!(
+            state.new_turn(&state.protocol.assignment(state, &slot), state.updated_at).id.number,
+            state.turn_count() + 1
+        );
     }
 }

@@ -4,11 +4,10 @@ use std::sync::LazyLock;
 
 use super::{Reading, Target, assert_safe, assert_same_however_saved, assert_well_refused, listed, records};
 use crate::{
-    formats::{Document, Fault, credentials, decode},
-    protocol::{
-        self, Delegation, Role, Verdict,
-        plan::{Report, Severity},
-    },
+    base::{Role, Verdict},
+    kernel::{Delegation, HandedIn, ParsedReport},
+    parse::{Document, Fault, credentials, decode},
+    protocol::plan::{Report, Severity},
 };
 
 pub(super) const TARGET: Target = Target { name: "reports", seeds, dictionary: DICTIONARY, read, check };
@@ -45,7 +44,7 @@ const DICTIONARY: &[&str] = &[
 /// Each role, in a stored delegation at the moment when it was due.
 static ROLES: LazyLock<[(Role, Delegation); 5]> = LazyLock::new(|| {
     [Role::Builder, Role::Evaluator, Role::Implementer, Role::TaskReviewer, Role::ReReviewer].map(|role| {
-        let state = records::stored_states().find(|state| state.protocol().due(state) == Some(role));
+        let state = records::stored_states().find(|state| state.protocol.due(state) == [role.into()]);
         (role, state.expect("the stored ledger has each of them"))
     })
 });
@@ -54,8 +53,9 @@ fn seeds() -> Vec<Vec<u8>> {
     SEEDS.map(Vec::from).into()
 }
 
-fn read_as((role, state): &(Role, Delegation), text: &str) -> Result<protocol::Reading, Vec<Fault>> {
-    state.protocol().read_report(*role, text)
+fn read_as((role, state): &(Role, Delegation), text: &str) -> Result<ParsedReport, Vec<Fault>> {
+    let turn = state.new_turn(&state.protocol.assignment(state, &(*role).into()), state.updated_at);
+    state.protocol.read_report(&turn, &HandedIn { text, ..HandedIn::default() }).map_err(|rejection| rejection.faults)
 }
 
 /// An input is accepted if it is a sound report of any role.
@@ -68,7 +68,7 @@ fn read(bytes: &[u8]) -> Reading {
     if readings.iter().any(Result::is_ok) { Ok(said) } else { Err(said) }
 }
 
-fn approves(reading: &protocol::Reading) -> bool {
+fn approves(reading: &ParsedReport) -> bool {
     matches!(reading.verdict, Some(Verdict::Merge | Verdict::Approved))
 }
 
@@ -88,7 +88,7 @@ fn check(bytes: &[u8]) {
     }
 }
 
-fn assert_says_only_what_is_there(reading: &protocol::Reading, text: &str) {
+fn assert_says_only_what_is_there(reading: &ParsedReport, text: &str) {
     let lines = Vec::from_iter(text.lines().map(str::to_lowercase));
     assert!(reading.citations.iter().all(|cited| lines[cited.line - 1].contains(&cited.hex)));
     if approves(reading) {
@@ -96,7 +96,8 @@ fn assert_says_only_what_is_there(reading: &protocol::Reading, text: &str) {
         let word = if reading.verdict == Some(Verdict::Merge) { "merge" } else { "approved" };
         assert!(prose.contains(word), "the approval is only quoted, or in code");
     }
-    let Some(report) = &reading.says else { return };
+    let Some(says) = reading.says.clone() else { return };
+    let report: &Report = &serde_json::from_value(says).expect("what a report says can be read back");
     assert_safe(&report.summary());
     report.concerns().iter().for_each(|concern| assert_safe(&concern.note));
     if let Report::Review { findings, verdicts, .. } = report {

@@ -9,8 +9,8 @@ use fastrand::Rng;
 
 use crate::{
     base::RepoPath,
-    formats::pathspec::{path_in_both, path_outside},
     git::{Pathspecs, plain_git},
+    parse::pathspec::{path_in_both, path_outside},
 };
 
 const FOLDERS: [&str; 5] = ["a", "b", "A", "d.x", "[a]"];

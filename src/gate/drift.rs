@@ -39,7 +39,8 @@ impl Drift {
                 .filter(|_| now.operation() != earlier.operation())
                 .map(|name| format!("left a {name} in progress")),
         );
-        let caches = now.new_veils(earlier).filter(|veil| !paths.contains(veil)).filter_map(RepoPath::parent);
+        let caches =
+            now.new_ignored_gitignores(earlier).filter(|veil| !paths.contains(veil)).filter_map(RepoPath::parent);
         let warnings = caches
             .map(|folder| format!("{folder}/ is a new folder that ignores itself, so its content was not checked."))
             .collect();
@@ -56,7 +57,7 @@ impl Drift {
     }
 
     /// What was done, as clauses in the past tense.
-    pub fn deeds(&self) -> Vec<String> {
+    pub fn actions(&self) -> Vec<String> {
         let changed = (!self.paths.is_empty()).then(|| format!("changed {}", text::list(&self.paths)));
         let moved = self.head.map(|(from, to)| format!("moved HEAD from {} to {}", from.short(), to.short()));
         changed.into_iter().chain(moved).chain(self.moves.iter().cloned()).collect()
@@ -66,6 +67,6 @@ impl Drift {
 /// Changes that no tree shows: inside nested repositories, and new rules that hide files in old folders.
 pub(super) fn hidden_changes(repo: &Repo, earlier: &Capture, now: &Capture) -> Result<BTreeSet<RepoPath>> {
     let mut paths = now.nested_changes(earlier);
-    paths.extend(repo.hiding_veils(now, earlier)?);
+    paths.extend(repo.gitignores_hiding_files(now, earlier)?);
     Ok(paths)
 }

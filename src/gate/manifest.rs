@@ -2,19 +2,24 @@
 
 use std::path::{Component, Path};
 
-use super::submission::{Submission, manifest_path};
+use super::submission::Submission;
 use crate::{
-    base::{Digest, Result, Timestamp},
-    formats::{
+    base::{DelegationId, Digest, Name, Result, Role, StoryId, Timestamp},
+    kernel::{Claim, Delegation, Identity, Input, ManifestLabels, TurnRef},
+    ledger::{Found, Frame},
+    parse::{
         MAX_ARTIFACT_BYTES, MAX_ARTIFACTS, data,
         manifest::{
-            ATTESTATION_SCHEMA, ExecutionIdentity, HOST_NATIVE, HostAttestation, Item, Kind, Manifest, SCHEMA_VERSION,
-            WorktreeAccess,
+            ATTESTATION_SCHEMA, ExecutionIdentity, FILE_NAME, HOST_NATIVE, HostAttestation, Item, Kind, Manifest,
+            SCHEMA_VERSION, WorktreeAccess,
         },
     },
-    ledger::{Found, Frame},
-    protocol::{Claim, Delegation, DelegationId, Identity, Input, Name, Role, StoryId, TurnRef},
 };
+
+/// Where in the frame a turn's manifest goes.
+pub fn path(delegation: &Delegation, turn: TurnRef) -> String {
+    format!("{}/{FILE_NAME}", delegation.folder(turn))
+}
 
 /// What the manifest says about the child, or the tokens that it lacks.
 pub fn claims(manifest: &Manifest, delegation: &Delegation, role: Role) -> Result<[Claim; 2], Vec<String>> {
@@ -35,7 +40,7 @@ pub fn claims(manifest: &Manifest, delegation: &Delegation, role: Role) -> Resul
             .then(|| "`hostAttestation.assertedAt` is not a time".into()),
     );
 
-    let needs_model = delegation.seat(role).is_some_and(|seat| seat.model_id.is_some());
+    let needs_model = delegation.resolved_role(role).is_some_and(|seat| seat.model_id.is_some());
     let mut token = |key: &str, value: &Option<String>| {
         let is_optional = key.ends_with("modelId") && !needs_model;
         let name = value.as_deref().map_or(Err("it is missing".into()), str::parse::<Name>);
@@ -83,12 +88,12 @@ pub fn check(submission: &Submission, frame: &Frame, delegation: &Delegation, tu
     expect("role", manifest.role == turn.role, &turn.role);
     expect("worktreeAccess", manifest.worktree_access == turn.access.into(), &WorktreeAccess::from(turn.access));
     expect("createdAt", data::timestamp(&manifest.created_at).is_some(), &"a time");
-    let stated = [
-        ("trigger", &manifest.trigger),
-        ("topology", &manifest.topology),
-        ("qualityProfile", &manifest.quality_profile),
-    ];
-    for ((key, found), wanted) in stated.into_iter().zip(shape(delegation)) {
+    let labels = delegation.protocol.conventions().manifest;
+    for (key, found, wanted) in [
+        ("trigger", &manifest.trigger, labels.trigger),
+        ("topology", &manifest.topology, labels.topology),
+        ("qualityProfile", &manifest.quality_profile, labels.quality_profile),
+    ] {
         expect(key, wanted.is_none() || *found == wanted, &wanted.clone().unwrap_or_default());
     }
 
@@ -121,7 +126,7 @@ pub fn check(submission: &Submission, frame: &Frame, delegation: &Delegation, tu
             faults.push(format!("`{key}[{at}]` ({}) {fault}", item.path));
         }
     }
-    let file = frame.path(manifest_path(delegation, turn));
+    let file = frame.path(path(delegation, turn));
     Ok(faults.into_iter().map(|fault| format!("{}: {fault}", file.display())).collect())
 }
 
@@ -138,15 +143,6 @@ fn inside(frame: &Frame, path: &str) -> Option<String> {
         _ => None,
     });
     Some(parts.collect::<Option<Vec<_>>>()?.join("/"))
-}
-
-fn shape(delegation: &Delegation) -> [Option<String>; 3] {
-    let shape = delegation.team().map(|team| team.shape);
-    [
-        shape.map(|it| it.trigger.to_string()),
-        shape.map(|it| it.topology.to_string()),
-        shape.map(|it| it.quality_profile.to_string()),
-    ]
 }
 
 pub fn write(
@@ -171,7 +167,7 @@ pub fn write(
     let (session_id, role_instance_id) =
         (Some(identity.session_id.to_string()), Some(identity.role_instance_id.clone()));
     let attachments = submission.attachments.iter().map(|(path, sha256)| item(path, *sha256));
-    let [trigger, topology, quality_profile] = shape(delegation);
+    let ManifestLabels { trigger, topology, quality_profile } = delegation.protocol.conventions().manifest;
     let manifest = Manifest {
         schema_version: SCHEMA_VERSION,
         delegation_id: delegation.id.to_string(),

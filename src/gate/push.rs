@@ -6,11 +6,14 @@ use serde::Serialize;
 
 use super::{traces, write::stray_commits};
 use crate::{
-    base::{Action, CommandLine, Error, Next, Oid, RepoPath, Result, Token, text},
-    formats,
+    base::{
+        Action, CommandLine, Decision, DelegationId, Error, Next, Oid, RepoPath, Result, Role, StoryId, Token,
+        ViolationId, text,
+    },
     git::Repo,
+    kernel::ViolationStatus,
     ledger::{Key, LEDGER_REF, LOCAL_REFS, Ledger, NOTES_REF, Place, SharedRefs},
-    protocol::{Decision, DelegationId, Role, Standing, StoryId, ViolationId},
+    parse,
 };
 
 /// One ref of a push. A side that does not exist is none.
@@ -75,7 +78,7 @@ pub struct Culprit {
 
 pub fn refusal(token: Token, objections: &[Objection]) -> Result<()> {
     let Some(first) = objections.first() else { return Ok(()) };
-    let detail = formats::fault_list(objections.iter().map(|objection| objection.detail.clone()));
+    let detail = parse::fault_list(objections.iter().map(|objection| objection.detail.clone()));
     Err(Error::new(token, detail).then(first.way_out.clone()).with("refusals", objections))
 }
 
@@ -116,7 +119,7 @@ pub fn check(ledger: Ledger<'_>, remote: &str, updates: &[Update]) -> Result<Vec
 /// Most pushes are a few clean commits on top of a published one, and that shows without a walk by git.
 fn is_plainly_clean(ledger: Ledger<'_>, tip: Oid, published: &[Oid]) -> bool {
     let hits = |commits: Vec<_>| traces::refused(ledger, &commits, &mut BTreeMap::new()).ok();
-    ledger.repo.short_way(tip, published).and_then(hits).is_some_and(|hits| hits.is_empty())
+    ledger.repo.linear_commits(tip, published).and_then(hits).is_some_and(|hits| hits.is_empty())
 }
 
 pub(super) fn has_violations(ledger: Ledger<'_>) -> Result<bool> {
@@ -137,7 +140,7 @@ pub fn violations_in(ledger: Ledger<'_>, commits: &[Oid]) -> Result<Violations> 
     }
     for hit in traces::refused(ledger, &ledger.repo.commits(commits)?, &mut found.excuses)? {
         let is_same = |culprit: &&mut Culprit| {
-            culprit.commit == hit.commit && culprit.violation_id.as_ref() == Some(&hit.violation.charge.id)
+            culprit.commit == hit.commit && culprit.violation_id.as_ref() == Some(&hit.violation.details.id)
         };
         match found.objections.iter_mut().filter_map(|objection| objection.culprit.as_mut()).find(is_same) {
             Some(culprit) => culprit.paths.extend(hit.path),
@@ -172,21 +175,21 @@ pub(super) fn record_objection(repo: &Repo, names: &SharedRefs, update: &Update)
 }
 
 fn violation_objection(traces::Hit { commit, path, story, violation, .. }: traces::Hit) -> Objection {
-    let (id, role) = (violation.charge.id, violation.turn.role);
+    let (id, role) = (violation.details.id, violation.turn.role);
     let delegation_id = id.delegation();
     let what = path.as_ref().map_or("is part of".into(), |path| format!("changes {path} as in"));
-    let author = if violation.charge.inferred { " (inferred)" } else { "" };
-    let author = if violation.charge.members.is_empty() {
+    let author = if violation.details.inferred { " (inferred)" } else { "" };
+    let author = if violation.details.members.is_empty() {
         author.into()
     } else {
-        format!(" (one of {})", text::list(&violation.charge.members))
+        format!(" (one of {})", text::list(&violation.details.members))
     };
     let detail = format!(
         "commit {} {what} violation {id} by the {role}{author} of {story}, delegation {delegation_id}",
         commit.short()
     );
-    let undo = match violation.standing {
-        Standing::Open => "Take it out of the commits; `rule revert` does that while the delegation is open",
+    let undo = match violation.status {
+        ViolationStatus::Open => "Take it out of the commits; `rule revert` does that while the delegation is open",
         _ => "Drop that change from the commits, or have a builder deliver it",
     };
     let accept = CommandLine::new(Action::Rule).arg(Decision::Accept).flag("--violation", &id).flag("--by", "owner");
@@ -207,7 +210,7 @@ fn violation_objection(traces::Hit { commit, path, story, violation, .. }: trace
 /// An objection for each commit made in a worktree of this clone during a read-only turn that is still open.
 fn made_in_open_turns(ledger: Ledger<'_>) -> Result<Vec<Objection>> {
     let mut objections = Vec::new();
-    for checkout in ledger.repo.checkouts() {
+    for checkout in ledger.repo.known_worktrees() {
         let Some(place) = ledger.latest_in(&checkout.id)? else { continue };
         if !ledger.is_leased(&place)? {
             continue;
@@ -218,12 +221,12 @@ fn made_in_open_turns(ledger: Ledger<'_>) -> Result<Vec<Objection>> {
         let worktree = if ledger.repo.worktree_id().as_ref() == Some(&checkout.id) {
             ledger.repo
         } else {
-            opened = ledger.repo.open_checkout(&checkout);
+            opened = ledger.repo.open_known_worktree(&checkout);
             let Some(opened) = &opened else { continue };
             opened
         };
         let start = worktree
-            .recall(&turn.start)
+            .load_capture(&turn.start)
             .map_err(|gone| gone.then(delegation.id.recovery("Should the delegation end as abandoned?")))?;
         for commit in stray_commits(worktree, &start)? {
             let (role, story_id, delegation_id) = (turn.id.role, delegation.story.clone(), delegation.id.clone());

@@ -24,7 +24,7 @@ pub fn check(repo: &Repo, updates: &[Update]) -> Result<Vec<Objection>> {
     let ledger = Ledger::at(repo, pushed.or(old), &names.ledger)?;
     if pushed.is_some() {
         let before = Ledger::unchecked(repo, old)?;
-        objections = ledger_objections(ledger, join(before, ledger, before)?)?;
+        objections = ledger_objections(ledger, &join(before, ledger, before)?)?;
     }
 
     let is_record = |name: &String| [&names.ledger, &names.notes].contains(&name);
@@ -41,15 +41,17 @@ pub fn check(repo: &Repo, updates: &[Update]) -> Result<Vec<Objection>> {
 }
 
 /// A ledger is fit to take the old one's place if a join with the old one leaves it as it is.
-fn ledger_objections(pushed: Ledger<'_>, Joined { tree, findings, sequels, .. }: Joined) -> Result<Vec<Objection>> {
+fn ledger_objections(pushed: Ledger<'_>, joined: &Joined) -> Result<Vec<Objection>> {
+    let &Joined { tree, ref findings, .. } = joined;
     if !findings.newer.is_empty() {
         let detail =
             format!("delegation {} has events that this server's release does not know", text::list(&findings.newer));
         return Err(Error::new(Token::UpgradeRequired, detail).hint("Upgrade git-delta-team on the server."));
     }
-    let refused = findings.refused.into_iter().filter(|refusal| !refusal.local).map(|refusal| refusal.detail);
-    let lacking =
-        sequels.iter().map(|(place, fact)| format!("delegation {} lacks the event {}", place.id, fact.name()));
+    let refused = findings.refused.iter().filter(|refusal| !refusal.local).map(|refusal| refusal.detail.clone());
+    let lacking = joined
+        .follow_up_facts()
+        .map(|(place, fact)| format!("delegation {} lacks the event {}", place.id, fact.name()));
     let mut faults: Vec<_> = refused.chain(lacking).collect();
     if faults.is_empty() && tree != pushed.tree {
         let paths = pushed.repo.changes(pushed.tree, tree)?.into_iter().map(|change| change.path);

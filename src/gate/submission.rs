@@ -1,18 +1,20 @@
 //! What a role handed in: its report, its other files, and perhaps a manifest of its own.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
-pub use super::manifest::{check as check_manifest, claims, write as write_manifest};
 use crate::{
-    base::{Digest, Result},
-    formats::{self, Fault, MAX_ARTIFACT_BYTES, MAX_ARTIFACTS, MAX_REPORT_BYTES, data, manifest, manifest::Manifest},
+    base::{Digest, Result, Token},
+    input,
+    kernel::{Delegation, TurnRef},
     ledger::{Found, Frame},
-    protocol::{Delegation, TurnRef},
+    parse::{self, Fault, MAX_ARTIFACT_BYTES, MAX_ARTIFACTS, MAX_REPORT_BYTES, data, manifest::Manifest},
 };
 
+/// The files of one turn, as they were read once.
 pub struct Submission {
-    /// In the frame.
+    /// Its place in the frame, and the file that it was read from.
     pub report_path: String,
+    pub report_file: PathBuf,
     pub report: Vec<u8>,
     pub manifest: Option<(Manifest, Vec<u8>)>,
     /// By path in the frame.
@@ -21,14 +23,32 @@ pub struct Submission {
     pub faults: Vec<String>,
 }
 
-pub fn manifest_path(delegation: &Delegation, turn: TurnRef) -> String {
-    format!("{}/{}", delegation.folder(turn), manifest::FILE_NAME)
-}
-
 impl Submission {
+    /// A report that is a lone file.
+    pub fn from_file(file: PathBuf, report_path: String, given: Option<&[u8]>) -> Result<Self> {
+        let is_plain = file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_REPORT_BYTES)
+            && file.canonicalize().is_ok_and(|real| real == file);
+        let mut faults = Vec::new();
+        let report = match given {
+            Some(bytes) => bytes.to_vec(),
+            None if is_plain => input::read(&file, MAX_REPORT_BYTES, Token::IoFailed)?,
+            None => {
+                let unfit = Fault::new("a report must be a regular file of at most 1 MiB, not a symlink or behind one");
+                faults.push(unfit.in_file(file.display()));
+                Vec::new()
+            }
+        };
+        Ok(Self { report_path, report_file: file, report, manifest: None, attachments: BTreeMap::new(), faults })
+    }
+
     /// None while there is neither a report nor a manifest. `given` takes the place of the report's file.
-    pub fn read(frame: &Frame, delegation: &Delegation, turn: TurnRef, given: Option<&[u8]>) -> Result<Option<Self>> {
-        let (report_path, manifest_path) = (delegation.report_path(turn), manifest_path(delegation, turn));
+    pub fn from_folder(
+        frame: &Frame,
+        delegation: &Delegation,
+        turn: TurnRef,
+        given: Option<&[u8]>,
+    ) -> Result<Option<Self>> {
+        let (report_path, manifest_path) = (delegation.report_path(turn), super::manifest::path(delegation, turn));
         let mut faults = Vec::new();
         let mut fault = |file: &str, fault: Fault| faults.push(fault.in_file(frame.path(file).display()));
         let report =
@@ -60,25 +80,27 @@ impl Submission {
         let mut attachments = BTreeMap::new();
         for file in others {
             match frame.read(&file, MAX_ARTIFACT_BYTES)? {
-                Found::File(bytes) => drop(attachments.insert(file, Digest::of(bytes))),
+                Found::File(bytes) => _ = attachments.insert(file, Digest::of(bytes)),
                 Found::Unfit(why) => fault(&file, Fault::new(why)),
                 Found::Nothing => {}
             }
         }
-        Ok(Some(Self { report_path, report, manifest, attachments, faults }))
+        Ok(Some(Self { report_file: frame.path(&report_path), report_path, report, manifest, attachments, faults }))
     }
 
     /// Each evident credential that no ruling has accepted, with the fault to show for it.
     pub fn credentials(&self, frame: &Frame, delegation: &Delegation, turn: TurnRef) -> Vec<(Digest, String)> {
-        let manifest = self.manifest.as_ref().map(|(_, bytes)| (manifest_path(delegation, turn), bytes));
+        let mut files = vec![(self.report_file.clone(), &self.report)];
+        if let Some((_, bytes)) = &self.manifest {
+            files.push((frame.path(super::manifest::path(delegation, turn)), bytes));
+        }
         let mut found = Vec::new();
-        for (file, bytes) in [(self.report_path.clone(), &self.report)].into_iter().chain(manifest) {
-            let findings = formats::credentials::find(&formats::decode(bytes));
-            let unaccepted =
-                findings.into_iter().filter(|finding| !delegation.accepted_credentials.contains(&finding.digest));
-            found.extend(
-                unaccepted.map(|finding| (finding.digest, finding.fault().in_file(frame.path(&file).display()))),
-            );
+        for (file, bytes) in files {
+            for finding in parse::credentials::find(&parse::decode(bytes)) {
+                if !delegation.accepted_credentials.contains(&finding.digest) {
+                    found.push((finding.digest, finding.fault().in_file(file.display())));
+                }
+            }
         }
         found
     }

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, btree_map::Entry as Slot};
 
-use super::{offence::Record, prints::content};
+use super::stray::ViolationFile;
 use crate::{
-    base::{Change, Digest, Error, Oid, RepoPath, Result, Token},
-    formats::fingerprint::{FilePrint, Fingerprint, Hunk, Text, Weight},
+    base::{Change, Digest, Oid, RepoPath, Result, StoryId},
     git::{Commit, Repo},
+    kernel::{Redelivery, Violation, ViolationStatus},
     ledger::{Key, Ledger, Place},
-    protocol::{Delegation, Redelivery, Standing, StoryId, Violation},
+    parse::fingerprint::{FileFingerprint, Fingerprint, Hunk, Text, Weight},
+    review::fingerprint::content,
 };
 
 /// One part of a violation, found in a commit.
@@ -22,31 +23,15 @@ pub struct Hit {
     trace: String,
 }
 
-impl Record {
-    pub fn load(ledger: Ledger<'_>, delegation: &Delegation, violation: &Violation) -> Result<Self> {
-        let json = ledger.artifact(&Place::of(delegation), &violation.charge.fingerprint)?;
-        serde_json::from_slice::<Self>(&json)
-            .ok()
-            .filter(|record| record.fingerprint.version == Fingerprint::VERSION)
-            .ok_or_else(|| {
-                Error::new(
-                    Token::UpgradeRequired,
-                    format!("violation {} has a fingerprint that this release cannot read", violation.charge.id),
-                )
-                .hint("Upgrade git-delta-team.")
-            })
-    }
-}
-
 /// The violations, loaded as the indexes lead to them.
-struct Cases<'r> {
+struct KnownViolations<'r> {
     ledger: Ledger<'r>,
-    by_place: BTreeMap<Place, Vec<(StoryId, Violation, Record)>>,
+    by_place: BTreeMap<Place, Vec<(StoryId, Violation, ViolationFile)>>,
     by_path: BTreeMap<RepoPath, Vec<Place>>,
 }
 
-impl Cases<'_> {
-    fn at(&mut self, place: Place) -> Result<&[(StoryId, Violation, Record)]> {
+impl KnownViolations<'_> {
+    fn at(&mut self, place: Place) -> Result<&[(StoryId, Violation, ViolationFile)]> {
         Ok(match self.by_place.entry(place) {
             Slot::Occupied(loaded) => loaded.into_mut(),
             Slot::Vacant(slot) => {
@@ -55,7 +40,7 @@ impl Cases<'_> {
                     Ok((
                         delegation.story.clone(),
                         violation.clone(),
-                        Record::load(self.ledger, &delegation, violation)?,
+                        ViolationFile::load(self.ledger, &delegation, violation)?,
                     ))
                 };
                 slot.insert(delegation.violations.iter().map(load).collect::<Result<_>>()?)
@@ -73,7 +58,7 @@ impl Cases<'_> {
 
 fn hits(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Hit>> {
     let repo = ledger.repo;
-    let mut cases = Cases { ledger, by_place: BTreeMap::new(), by_path: BTreeMap::new() };
+    let mut known = KnownViolations { ledger, by_place: BTreeMap::new(), by_path: BTreeMap::new() };
     let mut hits = Vec::new();
     for commit in commits {
         let hit = |story: &StoryId, violation: &Violation, path: Option<&RepoPath>, trace| Hit {
@@ -85,12 +70,12 @@ fn hits(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Hit>> {
         };
         for place in ledger.lookup(Key::ViolatingCommit(commit.id))? {
             let recorded =
-                cases.at(place)?.iter().filter(|(_, violation, _)| violation.charge.commits.contains(&commit.id));
+                known.at(place)?.iter().filter(|(_, violation, _)| violation.details.commits.contains(&commit.id));
             hits.extend(recorded.map(|(story, violation, _)| hit(story, violation, None, commit.id.to_string())));
         }
         for change in &commit.changes {
-            for place in cases.places(&change.path)? {
-                for (story, violation, record) in cases.at(place)? {
+            for place in known.places(&change.path)? {
+                for (story, violation, record) in known.at(place)? {
                     let traces = traces(repo, &record.fingerprint, commit, change)?;
                     if !traces.is_empty() && !predates(repo, commit.id, violation)? {
                         hits.extend(traces.into_iter().map(|trace| hit(story, violation, Some(&change.path), trace)));
@@ -105,7 +90,7 @@ fn hits(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Hit>> {
 /// Whether `commit` was already there when the violating turn began.
 fn predates(repo: &Repo, commit: Oid, violation: &Violation) -> Result<bool> {
     let mut tips = BTreeSet::from([violation.from.head]);
-    tips.extend(repo.recall(&violation.from).iter().flat_map(|start| start.branches().values().copied()));
+    tips.extend(repo.load_capture(&violation.from).iter().flat_map(|start| start.branches().values().copied()));
     Ok(repo.walk(&[commit], &Vec::from_iter(tips))?.is_empty())
 }
 
@@ -118,9 +103,10 @@ fn traces(repo: &Repo, fingerprint: &Fingerprint, commit: &Commit, change: &Chan
         sides.push(content(repo, repo.entry(repo.tree_of(*parent)?, change.path.as_bytes())?)?);
     }
     let texts: Option<Vec<Text<'_>>> = sides.iter().map(|side| side.as_deref().and_then(Text::new)).collect();
-    let own =
-        std::cell::LazyCell::new(|| FilePrint::new(change.clone(), texts.as_ref().map(|texts| (&texts[1], &texts[0]))));
-    let is_slight = |print: &FilePrint| {
+    let own = std::cell::LazyCell::new(|| {
+        FileFingerprint::new(change.clone(), texts.as_ref().map(|texts| (&texts[1], &texts[0])))
+    });
+    let is_slight = |print: &FileFingerprint| {
         print.old.is_some()
             && print.new.is_some()
             && !print.hunks.is_empty()
@@ -169,17 +155,19 @@ fn is_known(hunk: &Hunk, text: &Text<'_>) -> bool {
 /// Each delegation that lets one pass is added to `excuses`, with its revision.
 pub fn refused(ledger: Ledger<'_>, commits: &[Commit], excuses: &mut BTreeMap<Place, u64>) -> Result<Vec<Hit>> {
     let mut hits = hits(ledger, commits)?;
-    for id in hits.iter().map(|hit| hit.violation.charge.id.clone()).collect::<BTreeSet<_>>() {
-        let is_accepted = |hit: &Hit| hit.violation.charge.id == id && hit.violation.standing == Standing::Accepted;
+    for id in hits.iter().map(|hit| hit.violation.details.id.clone()).collect::<BTreeSet<_>>() {
+        let is_accepted =
+            |hit: &Hit| hit.violation.details.id == id && hit.violation.status == ViolationStatus::Accepted;
         let judge = hits.iter().any(is_accepted).then(|| ledger.find(&id.delegation())).transpose()?.flatten();
         for place in judge.into_iter().chain(ledger.lookup(Key::Redelivered(&id))?) {
             // A stored state is only a cache, and this lets a violation through.
             let (state, before) = (ledger.checked_history(&place)?.1, hits.len());
-            let is_accepted = state.violation(&id).is_some_and(|violation| violation.standing == Standing::Accepted);
+            let is_accepted =
+                state.violation(&id).is_some_and(|violation| violation.status == ViolationStatus::Accepted);
             let is_delivered = |trace: &String| {
                 state.redeliveries.iter().any(|part| part.violation == id && part.traces.contains(trace))
             };
-            hits.retain(|hit| hit.violation.charge.id != id || !is_accepted && !is_delivered(&hit.trace));
+            hits.retain(|hit| hit.violation.details.id != id || !is_accepted && !is_delivered(&hit.trace));
             excuses.extend((hits.len() < before).then_some((place, state.revision)));
         }
     }
@@ -190,8 +178,8 @@ pub fn refused(ledger: Ledger<'_>, commits: &[Commit], excuses: &mut BTreeMap<Pl
 pub fn redeliveries(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Redelivery>> {
     let mut parts = BTreeMap::<_, BTreeSet<_>>::new();
     if ledger.has(Key::VIOLATIONS)? {
-        for hit in hits(ledger, commits)?.into_iter().filter(|hit| hit.violation.standing != Standing::Accepted) {
-            parts.entry(hit.violation.charge.id).or_default().insert(hit.trace);
+        for hit in hits(ledger, commits)?.into_iter().filter(|hit| hit.violation.status != ViolationStatus::Accepted) {
+            parts.entry(hit.violation.details.id).or_default().insert(hit.trace);
         }
     }
     Ok(parts.into_iter().map(|(violation, traces)| Redelivery { violation, traces }).collect())

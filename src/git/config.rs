@@ -30,20 +30,20 @@ impl Repo {
     }
 
     /// A true-or-false setting. Any other value counts as unset.
-    pub fn switch(&self, key: &str) -> Option<bool> {
+    pub fn bool_setting(&self, key: &str) -> Option<bool> {
         self.gix.config_snapshot().boolean(key)
     }
 
-    /// Like `switch`, but a value that is neither true nor false is an error.
-    pub fn flag(&self, key: &str) -> Result<Option<bool>> {
-        match (self.switch(key), self.setting(key)) {
+    /// Like `bool_setting`, but a value that is neither true nor false is an error.
+    pub fn checked_bool_setting(&self, key: &str) -> Result<Option<bool>> {
+        match (self.bool_setting(key), self.setting(key)) {
             (None, Some(_)) => Err(invalid_setting(key, "expected true or false")),
             (switch, _) => Ok(switch),
         }
     }
 
     /// A setting that is a duration, such as `30m`.
-    pub fn span(&self, key: &str) -> Result<Option<Duration>> {
+    pub fn duration_setting(&self, key: &str) -> Result<Option<Duration>> {
         let Some(text) = self.setting(key) else { return Ok(None) };
         parse_duration(&text).map(Some).map_err(|why| invalid_setting(key, &why))
     }

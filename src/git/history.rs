@@ -86,7 +86,7 @@ impl Repo {
     /// The commits from `tip` down to one of `stops`, where that is a short way with no merge on it. It starts no process.
     ///
     /// They include all that `walk` would give, and also any that another of `stops` leads to.
-    pub fn short_way(&self, mut tip: Oid, stops: &[Oid]) -> Option<Vec<Commit>> {
+    pub fn linear_commits(&self, mut tip: Oid, stops: &[Oid]) -> Option<Vec<Commit>> {
         const MAX_COMMITS: usize = 32;
         let mut commits = Vec::new();
         while !stops.contains(&tip) {

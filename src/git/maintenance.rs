@@ -13,7 +13,7 @@ pub(super) fn is_sampled(id: &Oid) -> bool {
 impl Repo {
     /// Git decides whether there is work, and does it while we go on. The next write tries again if it fails.
     pub(super) fn start_maintenance(&self) {
-        if self.switch("maintenance.auto") == Some(false) {
+        if self.bool_setting("maintenance.auto") == Some(false) {
             return;
         }
         let mut git = process::plain_git(self.working_dir());

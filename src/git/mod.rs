@@ -34,10 +34,10 @@ pub use objects::{Header, TreeEdit};
 pub use pathspec::Pathspecs;
 pub use process::{plain_git, scrub_environment};
 pub use refs::RefUpdate;
-pub use remote::RemoteOptions as Line;
+pub use remote::RemoteOptions;
 pub use repo::Repo;
 pub use signing::Signature;
-pub use snapshot::{Capture, SnapshotOptions as Sight};
+pub use snapshot::{Capture, SnapshotOptions};
 
 use crate::base::{Error, Result, Token};
 

@@ -21,7 +21,8 @@ impl Find for FetchingObjects<'_> {
 
 impl Repo {
     pub(super) fn has_promisor(&self) -> bool {
-        let is_promisor = |remote: &gix::bstr::BStr| self.switch(&format!("remote.{remote}.promisor")) == Some(true);
+        let is_promisor =
+            |remote: &gix::bstr::BStr| self.bool_setting(&format!("remote.{remote}.promisor")) == Some(true);
         self.setting("extensions.partialClone").is_some()
             || self.gix.remote_names().iter().any(|name| is_promisor(name.as_ref()))
     }

@@ -85,7 +85,7 @@ impl Repo {
     }
 
     /// The same repository, except that nothing is written to it.
-    pub fn dry(mut self) -> Self {
+    pub fn dry_run(mut self) -> Self {
         self.gix = self.gix.with_object_memory();
         self.dry = true;
         self
@@ -107,7 +107,7 @@ impl Repo {
             self.gix.objects = gix::odb::memory::Proxy::new(store, hash);
             self.gix.object_cache_size(OBJECT_CACHE_BYTES);
         }
-        Ok((self.dry(), links))
+        Ok((self.dry_run(), links))
     }
 
     pub fn is_shallow(&self) -> bool {
@@ -124,7 +124,7 @@ impl Repo {
 
     /// `other`, which writes nothing if this one does not.
     pub(super) fn with_same_dry_run(&self, other: Self) -> Self {
-        if self.dry { other.dry() } else { other }
+        if self.dry { other.dry_run() } else { other }
     }
 
     pub fn git_dir(&self) -> &Path {

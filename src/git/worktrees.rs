@@ -71,14 +71,14 @@ impl Repo {
         all
     }
 
-    pub fn checkouts(&self) -> Vec<KnownWorktree> {
+    pub fn known_worktrees(&self) -> Vec<KnownWorktree> {
         self.git_dirs()
             .filter_map(|git_dir| Some(KnownWorktree { id: read_id(&git_dir.join(WORKTREE_ID))?, git_dir }))
             .collect()
     }
 
     /// None if the worktree's folder is gone.
-    pub fn open_checkout(&self, checkout: &KnownWorktree) -> Option<Repo> {
+    pub fn open_known_worktree(&self, checkout: &KnownWorktree) -> Option<Repo> {
         self.open_present(&checkout.git_dir)
     }
 
@@ -88,7 +88,10 @@ impl Repo {
     }
 
     pub fn open_worktree(&self, id: &str) -> Option<Repo> {
-        self.checkouts().iter().filter(|checkout| checkout.id == id).find_map(|checkout| self.open_checkout(checkout))
+        self.known_worktrees()
+            .iter()
+            .filter(|checkout| checkout.id == id)
+            .find_map(|checkout| self.open_known_worktree(checkout))
     }
 
     /// The root of the clone's first worktree, or of this one in a bare clone.

@@ -4,11 +4,8 @@ use std::{path::PathBuf, str::FromStr};
 
 use serde_json::Value;
 
-use super::Payload;
-use crate::{
-    ops::host::{Child, Event, Host},
-    protocol::Ticket,
-};
+use super::{Child, Event, Payload};
+use crate::{base::Ticket, setup::host::Host};
 
 /// The MCP tools that a role may call.
 const ROLE_TOOLS: [&str; 6] = ["brief", "check", "status", "log", "show", "diff"];

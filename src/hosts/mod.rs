@@ -2,8 +2,13 @@
 //!
 //! It is an early warning and not the gate, so whatever goes wrong, the user's agent goes on.
 
+mod answer;
+mod child;
 pub mod event;
+mod guard;
 mod payload;
+mod spawn;
+mod stop;
 
 use std::{
     io::{self, Write},
@@ -13,10 +18,14 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    base::{PROGRAM, text},
-    ops::host::{self, Answer, Host},
+    base::{PROGRAM, Result, text},
+    setup::host::Host,
 };
+
+pub use answer::{Answer, Event};
+pub use child::Child;
 pub use payload::Payload;
+pub use spawn::{Spawn, SpawnCall};
 
 pub fn hook() -> ExitCode {
     // A host that has closed a pipe wants no answer.
@@ -33,7 +42,7 @@ fn respond() -> Result<Option<Value>, String> {
     let Some(event) = event::of(host, &payload) else { return Ok(None) };
     // Where that folder is gone, the one that the host started us in will do.
     let _ = payload.folder().map(std::env::set_current_dir);
-    Ok(render(host, host::answer(host, &event).map_err(|error| error.to_string())?))
+    Ok(render(host, answer::answer(host, &event).map_err(|error| error.to_string())?))
 }
 
 /// Codex refuses any key that it does not know, and a bare `allow`.

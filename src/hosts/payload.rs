@@ -12,7 +12,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use crate::ops::host::Host;
+use crate::{base::Result, setup::host::Host};
 
 /// Each field is any JSON, so that a host that changes the type of one does not void the others.
 #[derive(Deserialize, Default)]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Ledger, Place, index, layout, read::corrupt};
 use crate::{
     base::{Entry, Mode, Result, text},
-    protocol::{Delegation, Event},
+    kernel::{Delegation, Event},
 };
 
 /// A record that has passed.
@@ -21,7 +21,7 @@ impl Ledger<'_> {
     /// The events and the state with every turn in it, provided that each event is legal.
     pub fn checked_history(&self, place: &Place) -> Result<(Vec<Event>, Delegation)> {
         let events = self.events(place)?;
-        let state = Delegation::replay_checked(&events).map_err(|why| corrupt(place, why))?;
+        let state = Delegation::replay_checked(&events).map_err(|why| place.unreadable(why))?;
         match Place::of(&state) == *place {
             true => Ok((events, state)),
             false => Err(corrupt(place, "its events belong to another delegation")),

@@ -2,12 +2,12 @@
 
 use super::{Findings, Place};
 use crate::{
-    base::text::{self, count, one_line, or_unknown},
-    protocol::{
-        Delegation, DelegationId, Event, Fact, Outcome, Publication, Setup,
-        crew::Change,
-        plan::{Decided, Report},
+    base::{
+        DelegationId,
+        text::{self, count, one_line, or_unknown},
     },
+    kernel::{Delegation, Event, Fact, Outcome, Publication},
+    protocol::plan::Report,
 };
 
 /// One line that reads well alone.
@@ -17,29 +17,19 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
         member.map_or(turn.role.to_string(), ToString::to_string)
     });
     let words = match fact {
-        Fact::Prepared(start) => match &start.setup {
-            Setup::Team(team) => {
-                format!("prepared on {} for {}", start.snapshot.branch_name(), text::list(&team.stages))
-            }
-            Setup::Crew(crew) => {
-                format!("crew opened on {}: {}", start.snapshot.branch_name(), one_line(&crew.goal, 80))
-            }
-            Setup::Plan(run) => format!(
-                "plan of {} started on {}",
-                count(run.edition.tasks.len(), "task"),
-                start.snapshot.branch_name()
-            ),
-        },
-        Fact::RoleResolved(seat) => match &seat.model_id {
-            Some(model) => format!("{} resolved to {model}", seat.role),
-            None => format!("{} resolved, with no model claimed", seat.role),
+        Fact::Prepared(start) => start.protocol.describe(start.snapshot.branch_name()),
+        Fact::RoleResolved(resolved) => match &resolved.model_id {
+            Some(model) => format!("{} resolved to {model}", resolved.role),
+            None => format!("{} resolved, with no model claimed", resolved.role),
         },
         Fact::Dispatched { turn, intent, .. } if let Some(tier) = intent.tier => {
             let task = intent.task.as_ref().map(|task| format!(" for task {task}")).unwrap_or_default();
             format!("{} dispatched{task} at the tier {tier}", turn.role)
         }
-        Fact::PlanDecided(decided) => plan_decided(decided),
-        Fact::CrewChanged(change) => crew_changed(change),
+        Fact::Protocol(event) => event.describe(),
+        Fact::ViolationKept { violation, .. } => {
+            format!("violation {} kept from superseded events", violation.details.id)
+        }
         Fact::Dispatched { intent, .. } if let Some(name) = &intent.member => format!("{name} dispatched"),
         Fact::Dispatched { turn, .. } => match delegation.turn(turn.number).map(|turn| turn.attempt) {
             Some(attempt @ 2..) => format!("{} dispatched (attempt {attempt})", turn.role),
@@ -61,7 +51,7 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
         Fact::ArtifactPublished { publication, .. } => published(&or_unknown(who), publication),
         Fact::Blocked(blocked) => {
             // Git cannot tell which member of a crew made a stray change.
-            let is_anybodys = blocked.violation.as_ref().is_some_and(|charge| charge.members.len() > 1);
+            let is_anybodys = blocked.violation.as_ref().is_some_and(|details| details.members.len() > 1);
             let who = who.filter(|_| !is_anybodys).map(|who| who + " ").unwrap_or_default();
             let paths = if blocked.paths.is_empty() {
                 String::new()
@@ -75,7 +65,7 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
         Fact::Ruled(ruling) => format!("{} rules {}: {}", ruling.by, ruling.decision, one_line(&ruling.reason, 80)),
         Fact::Terminal(ending) => match (ending.outcome, &ending.snapshot) {
             (Outcome::HandoffReady, Some(snapshot)) => {
-                let unevaluated = if delegation.review().is_none() { ", not evaluated" } else { "" };
+                let unevaluated = if delegation.final_review().is_none() { ", not evaluated" } else { "" };
                 format!("handoff_ready at {}{unevaluated}; nothing is merged", snapshot.head.short())
             }
             (outcome, _) => {
@@ -93,11 +83,11 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
 fn published(who: &str, publication: &Publication) -> String {
     let late = if publication.late { " late" } else { "" };
     match (publication.verdict, &publication.range) {
-        (Some(verdict), _) if publication.says.is_some() => format!("{} reports {verdict}", who),
-        (None, None) if let Some(Report::Work { status, .. }) = &publication.says => {
-            format!("{} reports {status}", who)
+        (Some(verdict), _) if publication.says.is_some() => format!("{who} reports {verdict}"),
+        (None, None) if let Some(Report::Work { status, .. }) = Report::of(publication) => {
+            format!("{who} reports {status}")
         }
-        (Some(verdict), _) => format!("{} recommends {verdict}", who),
+        (Some(verdict), _) => format!("{who} recommends {verdict}"),
         (None, Some(range)) => format!(
             "{} published {} up to {}{}",
             who,
@@ -107,39 +97,6 @@ fn published(who: &str, publication: &Publication) -> String {
         ),
         (None, None) => format!("{} published {}{late}", who, publication.report.path.file_name()),
     }
-}
-
-fn crew_changed(change: &Change) -> String {
-    match change {
-        Change::TaskAdded { task } => format!("task {} added: {}", task.id, one_line(&task.title, 80)),
-        Change::TaskDone { id } => format!("task {id} is done"),
-        Change::Decided { decision } => format!("decided: {}", one_line(&decision.title, 80)),
-        Change::Spawned { member } => format!("{} spawned as {}", member.name, member.role),
-        Change::Briefed { name, .. } => format!("{name} briefed"),
-        Change::Corrected { name, .. } => format!("{name} corrected"),
-        Change::Collected { name, outcome } => {
-            format!("{name} reports {}, and changed {}", outcome.status, count(outcome.changed.len(), "file"))
-        }
-        Change::Widened { name, allow } => format!("{name} may also change {}", text::list(allow)),
-        Change::Dismissed { name } => format!("{name} dismissed"),
-        Change::Summarized { .. } => "summary stored".into(),
-    }
-}
-
-fn plan_decided(Decided { task, pace, raised, closed, amends, .. }: &Decided) -> String {
-    let subject = task.as_ref().map_or("the run".into(), |task| format!("task {task}"));
-    let remarks = [
-        amends.as_ref().map(|edition| format!("the plan now has {}", count(edition.tasks.len(), "task"))),
-        (!raised.is_empty()).then(|| {
-            format!("raised {}", text::list(raised.iter().map(|it| format!("{} ({})", it.id, it.observation.severity))))
-        }),
-        (!closed.is_empty()).then(|| text::list(closed.iter().map(|(id, status)| format!("{id} {status}")))),
-        (pace.fix_round > 0).then(|| format!("fix round {}", pace.fix_round)),
-    ];
-    remarks
-        .into_iter()
-        .flatten()
-        .fold(format!("{subject} is at {}", pace.phase), |words, remark| format!("{words}; {remark}"))
 }
 
 pub(super) fn progress_line(delegation: &Delegation, event: &Event) -> String {
@@ -155,9 +112,10 @@ fn quoted(text: &str) -> String {
 pub(super) fn commit_message(delegation: &Delegation, Event { fact, .. }: &Event) -> String {
     let body = match fact {
         Fact::Blocked(blocked) => quoted(&blocked.detail),
+        Fact::ViolationKept { detail, .. } => quoted(detail),
         Fact::Ruled(ruling) if one_line(&ruling.reason, 80) != ruling.reason => quoted(&ruling.reason),
         Fact::Recovered { reason } if one_line(reason, 80) != *reason => quoted(reason),
-        Fact::RoleResolved(seat) if !seat.reasons.is_empty() => quoted(&seat.reasons.join("\n")),
+        Fact::RoleResolved(resolved) if !resolved.reasons.is_empty() => quoted(&resolved.reasons.join("\n")),
         _ => String::new(),
     };
     let Delegation { story, id, .. } = delegation;
@@ -177,7 +135,7 @@ pub(super) fn release_message(Place { story_key, id }: &Place, reason: &str) -> 
 pub(super) fn join_message(Findings { refused, superseded, .. }: &Findings, parents: usize) -> String {
     let gone =
         superseded.iter().flat_map(|it| it.events.iter().map(|event| format!("{}: superseded {event}", it.story_id)));
-    let remarks = crate::formats::fault_list(refused.iter().map(|it| format!("Refused: {}", it.detail)).chain(gone));
+    let remarks = crate::parse::fault_list(refused.iter().map(|it| format!("Refused: {}", it.detail)).chain(gone));
     let refused = refused
         .iter()
         .filter(|it| it.drops_events)

@@ -11,7 +11,7 @@ use std::{
 use crate::{
     base::{Error, IoContext, Result, Token},
     git::FRAMES,
-    protocol::TurnRef,
+    kernel::TurnRef,
 };
 
 const PREFIX: &str = "delta-";
@@ -53,6 +53,9 @@ impl Stops {
 }
 
 impl Frame {
+    /// The name of a turn's brief.
+    pub const BRIEF: &str = "brief.md";
+
     pub fn new(worktree: &Path, id: impl std::fmt::Display) -> Self {
         Self { frames: worktree.join(FRAMES), name: format!("{PREFIX}{id}") }
     }

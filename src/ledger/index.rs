@@ -2,9 +2,9 @@
 
 use super::Place;
 use crate::{
-    base::{Digest, Oid, RepoPath, Result},
-    formats::{balance::Balance, fingerprint::Fingerprint},
-    protocol::{Artifact, Delegation, DelegationId, Fact, ViolationId},
+    base::{Artifact, DelegationId, Digest, Name, Oid, RepoPath, Result, ViolationId},
+    kernel::{Delegation, Fact},
+    parse::{balance::Balance, fingerprint::Fingerprint},
 };
 
 /// Something to look delegations up by. Each entry is a file of its own, named for its delegation,
@@ -24,37 +24,41 @@ pub enum Key<'a> {
     ViolatedPath(&'a RepoPath),
     /// Delegations whose writer has delivered some of this violation properly.
     Redelivered(&'a ViolationId),
+    /// Delegations in which this session was a writer. Format 1 had no such entries, so an audit requires none.
+    Writer(&'a Name),
 }
 
 impl Key<'_> {
     pub const VIOLATIONS: &'static str = "index/violations";
     pub(super) const WORKTREES: &'static str = "index/worktrees/";
     pub const CHANGES: &'static str = "index/changes";
-    const KINDS: [&'static str; 7] =
+    /// The kinds whose entries the events call for.
+    const AUDITED: [&'static str; 7] =
         ["ids", "worktrees", "commits", "changes", "violations/commits", "violations/paths", "redeliveries"];
 
     pub fn folder(&self) -> String {
         let hashed = |bytes: &[u8]| Digest::of(bytes).prefix(16);
         let (kind, key) = match self {
-            Self::Id(start) => (0, (*start).to_owned()),
-            Self::Worktree(id) => (1, hashed(id.as_bytes())),
-            Self::Commit(id) => (2, id.to_string()),
-            Self::Change(balance) => (3, balance.to_string()),
-            Self::ViolatingCommit(id) => (4, id.to_string()),
-            Self::ViolatedPath(path) => (5, hashed(path.as_bytes())),
-            Self::Redelivered(id) => (6, id.to_string()),
+            Self::Id(start) => ("ids", (*start).to_owned()),
+            Self::Worktree(id) => ("worktrees", hashed(id.as_bytes())),
+            Self::Commit(id) => ("commits", id.to_string()),
+            Self::Change(balance) => ("changes", balance.to_string()),
+            Self::ViolatingCommit(id) => ("violations/commits", id.to_string()),
+            Self::ViolatedPath(path) => ("violations/paths", hashed(path.as_bytes())),
+            Self::Redelivered(id) => ("redeliveries", id.to_string()),
+            Self::Writer(session) => ("writers", hashed(session.as_ref().as_bytes())),
         };
-        format!("index/{}/{}/{}", Self::KINDS[kind], &key[..2], &key[2..])
+        format!("index/{kind}/{}/{}", &key[..2], &key[2..])
     }
 
     pub fn entry(&self, id: &DelegationId) -> String {
         format!("{}/{id}", self.folder())
     }
 
-    /// A later release may add kinds.
-    pub(super) fn is_of_known_kind(entry: &str) -> bool {
+    /// An entry of any other kind is kept as it is, since a later release may add kinds.
+    pub(super) fn is_audited(entry: &str) -> bool {
         let rest = entry.strip_prefix("index/").unwrap_or_default();
-        Self::KINDS.iter().any(|kind| rest.strip_prefix(kind).is_some_and(|rest| rest.starts_with('/')))
+        Self::AUDITED.iter().any(|kind| rest.strip_prefix(kind).is_some_and(|rest| rest.starts_with('/')))
     }
 }
 
@@ -64,12 +68,12 @@ pub fn entries(state: &Delegation, fact: &Fact, read: impl Fn(&Artifact) -> Resu
     let mut keys = Vec::new();
     match fact {
         Fact::Prepared(start) => keys.extend([Key::Id(state.id.start()), Key::Worktree(&start.binding.worktree_id)]),
-        Fact::Blocked(blocked) if let Some(charge) = &blocked.violation => {
-            violated = serde_json::from_slice::<Fingerprint>(&read(&charge.fingerprint)?)
+        fact if let Some((details, _)) = fact.violation() => {
+            violated = serde_json::from_slice::<Fingerprint>(&read(&details.fingerprint)?)
                 .map(|it| it.files)
                 .unwrap_or_default();
             keys.extend(violated.iter().map(|print| Key::ViolatedPath(&print.path)));
-            keys.extend(charge.commits.iter().copied().map(Key::ViolatingCommit));
+            keys.extend(details.commits.iter().copied().map(Key::ViolatingCommit));
         }
         Fact::ArtifactPublished { turn, publication } => {
             keys.extend(state.turn(turn.number).into_iter().flat_map(|turn| turn.commits()).map(Key::Commit));
@@ -82,6 +86,16 @@ pub fn entries(state: &Delegation, fact: &Fact, read: impl Fn(&Artifact) -> Resu
         _ => {}
     }
     Ok(keys.iter().map(|key| key.entry(&state.id)).collect())
+}
+
+/// The entry that leads from a writer's session to its delegation, once `fact` has made both known.
+pub fn writer_entry(state: &Delegation, fact: &Fact) -> Option<String> {
+    let turn = state.turn(fact.turn()?.number)?;
+    let is_news = match fact {
+        Fact::RoleStarted { .. } => turn.keeps_session() && turn.id.writes(),
+        _ => turn.wrote().is_some(),
+    };
+    Some(Key::Writer(state.session_of(turn).filter(|_| is_news)?).entry(&state.id))
 }
 
 /// What each of a delegation's entries holds.

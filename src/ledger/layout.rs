@@ -4,8 +4,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    formats::MAX_ARTIFACT_BYTES,
-    protocol::{ArtifactPath, Binding, Delegation, DelegationId},
+    base::{ArtifactPath, DelegationId},
+    kernel::{Binding, Delegation},
+    parse::MAX_ARTIFACT_BYTES,
 };
 
 pub const LEDGER_REF: &str = "refs/delta/ledger";

@@ -11,7 +11,7 @@ pub mod notes;
 mod pins;
 mod read;
 mod remote;
-mod survey;
+mod scan;
 mod sync;
 mod tip;
 mod write;
@@ -23,9 +23,8 @@ pub use join::{Findings, Joined, join};
 pub use layout::{FINGERPRINT, LEDGER_REF, LOCAL_REFS, NOTES_REF, Place};
 pub use pins::Pins;
 pub use read::Ledger;
-#[cfg(test)]
-pub use read::parse_event;
+
 pub use remote::{Remote, SharedRefs};
-pub use sync::{Exchange, Manner};
+pub use sync::{Exchange, SyncOptions};
 pub use tip::{accept_rewind, move_refs};
-pub use write::{Draft, Transaction};
+pub use write::{Draft, Transaction, lock};

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use super::LOCAL_REFS;
 use crate::{
-    base::{Entry, Oid, Result, Snapshot},
+    base::{DelegationId, Entry, Oid, Result, Snapshot},
     git::{RefUpdate, Repo},
-    protocol::DelegationId,
 };
 
 #[derive(Default, Clone)]

@@ -3,19 +3,19 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
-use strum::VariantNames;
 
 use super::{
-    Key,
+    Key, SharedRefs,
     layout::{self, EVENTS, FORMAT, FORMAT_FILE, LEDGER_REF, Place, STATE},
 };
 use crate::{
-    base::{Digest, Entry, Error, Mode, Oid, Result, Token, text},
-    formats::balance::Balance,
+    base::{Artifact, DelegationId, Digest, Entry, Error, Mode, Oid, Result, StoryId, Token, text},
     git::Repo,
-    protocol::{Artifact, Delegation, DelegationId, Event, Fact, StoryId},
+    kernel::{BadEvent, Delegation, Event},
+    parse::balance::Balance,
 };
 
+/// The ledger as one commit has it.
 #[derive(Clone, Copy)]
 pub struct Ledger<'r> {
     pub repo: &'r Repo,
@@ -103,6 +103,25 @@ impl<'r> Ledger<'r> {
 
     pub fn latest_in(&self, worktree_id: &str) -> Result<Option<Place>> {
         Ok(self.lookup(Key::Worktree(worktree_id))?.pop())
+    }
+
+    /// The latest delegation of the worktree that this ledger is seen from.
+    pub fn latest_here(&self) -> Result<Option<Place>> {
+        self.repo.worktree_id().map_or(Ok(None), |id| self.latest_in(&id))
+    }
+
+    /// That delegation, if it is open.
+    pub fn open_here(&self) -> Result<Option<Place>> {
+        match self.latest_here()? {
+            Some(place) if self.is_leased(&place)? => Ok(Some(place)),
+            _ => Ok(None),
+        }
+    }
+
+    /// An empty answer must not pass for a clean record, so this says when there is no ledger at all.
+    pub fn absence(&self) -> Result<Option<String>> {
+        let fetch = SharedRefs::configured(self.repo)?.fetch_line();
+        Ok(self.tip.is_none().then(|| format!("This clone has no ledger. If the remote has one, `{fetch}` gets it.")))
     }
 
     pub fn is_leased(&self, place: &Place) -> Result<bool> {
@@ -200,16 +219,15 @@ impl<'r> Ledger<'r> {
             version: u32,
         }
         let Some(json) = self.file(place, STATE)? else { return Ok(None) };
-        match serde_json::from_slice::<Delegation>(&json) {
+        let is_of_another_version =
+            || serde_json::from_slice::<Versioned>(&json).is_ok_and(|it| it.version != Delegation::VERSION);
+        match serde_json::from_slice::<Delegation>(&json).map_err(BadEvent::from) {
             Ok(state) if state.version != Delegation::VERSION => Ok(None),
             Ok(state) if Place::of(&state) == *place => Ok(Some(state)),
             Ok(_) => Err(corrupt(place, format!("{STATE} belongs to another delegation"))),
-            Err(_)
-                if serde_json::from_slice::<Versioned>(&json)
-                    .is_ok_and(|state| state.version != Delegation::VERSION) =>
-            {
-                Ok(None)
-            }
+            // The events tell whether a later release wrote the unknown word.
+            Err(BadEvent::Unknown(_)) => Ok(None),
+            Err(_) if is_of_another_version() => Ok(None),
             Err(cause) => Err(corrupt(place, format!("{STATE}: {cause}"))),
         }
     }
@@ -217,13 +235,13 @@ impl<'r> Ledger<'r> {
     pub fn state(&self, place: &Place) -> Result<Delegation> {
         match self.stored_state(place)? {
             Some(state) => Ok(state),
-            None => Delegation::replay(&self.events(place)?).map_err(|why| corrupt(place, why)),
+            None => Delegation::replay(&self.events(place)?).map_err(|why| place.unreadable(why)),
         }
     }
 
     /// The state with every turn in it, however long ago.
     pub fn history(&self, place: &Place) -> Result<Delegation> {
-        Delegation::replay_keeping_every_turn(&self.events(place)?).map_err(|why| corrupt(place, why))
+        Delegation::replay_keeping_every_turn(&self.events(place)?).map_err(|why| place.unreadable(why))
     }
 
     /// The events, and the state that they lead to, checked against the stored one.
@@ -233,9 +251,11 @@ impl<'r> Ledger<'r> {
     }
 
     pub(super) fn check_stored_state(&self, place: &Place, events: &[Event]) -> Result<Delegation> {
-        let state = Delegation::replay(events).map_err(|why| corrupt(place, why))?;
+        let state = Delegation::replay(events).map_err(|why| place.unreadable(why))?;
         match self.stored_state(place)? {
-            Some(stored) if stored != state => Err(corrupt(place, format!("{STATE} disagrees with the events"))),
+            Some(stored) if layout::json_line(&stored) != layout::json_line(&state) => {
+                Err(corrupt(place, format!("{STATE} disagrees with the events")))
+            }
             _ => Ok(state),
         }
     }
@@ -245,7 +265,7 @@ impl<'r> Ledger<'r> {
     }
 
     pub(super) fn read_events(&self, place: &Place) -> Result<Vec<Result<Event>>> {
-        Ok(self.event_lines(place)?.iter().zip(1..).map(|(line, seq)| parse_event(line, place, seq)).collect())
+        Ok(self.event_lines(place)?.iter().zip(1..).map(|(line, seq)| place.parse_event(line, seq)).collect())
     }
 
     /// The events as they are stored, whether or not they can be read.
@@ -262,21 +282,21 @@ impl<'r> Ledger<'r> {
     }
 }
 
-pub fn parse_event(line: &[u8], place: &Place, seq: u64) -> Result<Event> {
-    #[derive(Deserialize)]
-    struct Envelope {
-        v: u64,
-        r#type: String,
-    }
-    let cause = match serde_json::from_slice::<Event>(line) {
-        Ok(event) if event.v == Event::VERSION => return Ok(event),
-        Ok(event) => format!("no event has version {}", event.v),
-        Err(cause) => cause.to_string(),
-    };
-    Err(match serde_json::from_slice::<Envelope>(line) {
-        Ok(Envelope { v, r#type }) if v > Event::VERSION.into() || !Fact::VARIANTS.contains(&r#type.as_str()) => {
-            upgrade(format!("delegation {} has the event {} (version {v})", place.id, text::one_line(&r#type, 80)))
+impl Place {
+    /// The error for a record that has an event which cannot be taken.
+    pub fn unreadable(&self, why: BadEvent) -> Error {
+        match why {
+            BadEvent::Unknown(what) => upgrade(format!("delegation {} has {}", self.id, text::one_line(&what, 300))),
+            BadEvent::Corrupt(why) => corrupt(self, text::one_line(&why, 400)),
         }
-        _ => corrupt(place, format!("event {seq} in {}: {}", place.events_file(seq), text::one_line(&cause, 300))),
-    })
+    }
+
+    fn parse_event(&self, line: &[u8], seq: u64) -> Result<Event> {
+        Event::parse(line).map_err(|why| match why {
+            BadEvent::Corrupt(why) => {
+                self.unreadable(BadEvent::Corrupt(format!("event {seq} in {}: {why}", self.events_file(seq))))
+            }
+            unknown => self.unreadable(unknown),
+        })
+    }
 }

@@ -4,6 +4,7 @@ use super::{LEDGER_REF, NOTES_REF};
 use crate::{
     base::{Error, Oid, Result},
     git::Repo,
+    policy,
 };
 
 pub struct Remote {
@@ -18,17 +19,12 @@ pub struct SharedRefs {
 }
 
 impl SharedRefs {
-    pub const SETTING: &str = "delta.remoteRef";
-
     pub fn configured(repo: &Repo) -> Result<Self> {
-        Self::named(repo.setting(Self::SETTING).unwrap_or(LEDGER_REF.into()))
+        Self::named(policy::remote_ref(repo)?.unwrap_or(LEDGER_REF.into()))
     }
 
     pub fn named(ledger: String) -> Result<Self> {
-        if !Repo::is_ref_name(&ledger) {
-            return Err(Error::usage(format!("`{ledger}` is not a full ref name, as {} must be", Self::SETTING))
-                .hint("Give one such as refs/heads/delta-ledger."));
-        }
+        let ledger = policy::checked_remote_ref(ledger)?;
         let notes = if ledger == LEDGER_REF { NOTES_REF.into() } else { format!("{ledger}-notes") };
         Ok(Self { ledger, notes })
     }
@@ -45,11 +41,9 @@ impl SharedRefs {
 }
 
 impl Remote {
-    pub const SETTING: &str = "delta.remote";
-
     /// None where all is local.
     pub fn configured(repo: &Repo) -> Result<Option<Self>> {
-        let name = repo.setting(Self::SETTING).filter(|name| !name.is_empty());
+        let name = policy::remote(repo);
         name.map(|name| Self::named(repo, name, SharedRefs::configured(repo)?)).transpose()
     }
 
@@ -58,7 +52,7 @@ impl Remote {
         if repo.remote_urls(&remote.name).is_empty() || !Repo::is_ref_name(&remote.accepted_ref()) {
             return Err(Error::usage(format!("`{}` is not a remote of this clone", remote.name)).hint(format!(
                 "Add it with `git remote add`, or name another with `init --remote NAME`. With {} unset, all is local.",
-                Self::SETTING
+                policy::REMOTE
             )));
         }
         Ok(remote)

@@ -8,13 +8,13 @@ use super::{
     notes, tip,
 };
 use crate::{
-    base::{Action, CommandLine, Error, Oid, Result, Token},
-    git::{Line, RefUpdate, Repo, SyncLock, WriteLock},
-    protocol::{DelegationId, Fact},
+    base::{Action, CommandLine, DelegationId, Error, Oid, Result, Token},
+    git::{RefUpdate, RemoteOptions, Repo, SyncLock, WriteLock},
+    kernel::Fact,
 };
 
 #[derive(Clone, Copy)]
-pub struct Manner {
+pub struct SyncOptions {
     /// Publish our ledger again where the remote's was rewound.
     pub restores: bool,
     pub shows_progress: bool,
@@ -29,27 +29,31 @@ pub struct Exchange {
     pub findings: Findings,
     /// Delegations that have met an earlier lease, each with its holder.
     pub contested: Vec<(DelegationId, DelegationId)>,
-    manner: Manner,
+    options: SyncOptions,
     lock: SyncLock,
 }
 
 impl Exchange {
     /// Fetches, and takes in what the remote has.
-    pub fn begin(repo: &Repo, remote: Remote, manner: Manner) -> Result<Self> {
-        let lock = repo.lock_sync(manner.lock_timeout + manner.patience.unwrap_or_default())?;
-        let mut exchange = Self { remote, findings: Findings::default(), contested: Vec::new(), manner, lock };
+    pub fn begin(repo: &Repo, remote: Remote, options: SyncOptions) -> Result<Self> {
+        let lock = repo.lock_sync(options.lock_timeout + options.patience.unwrap_or_default())?;
+        let mut exchange = Self { remote, findings: Findings::default(), contested: Vec::new(), options, lock };
         exchange.pull(repo).map(|()| exchange)
     }
 
-    fn line(&self) -> Line<'_> {
-        Line { remote: &self.remote.name, patience: self.manner.patience, shows_progress: self.manner.shows_progress }
+    fn line(&self) -> RemoteOptions<'_> {
+        RemoteOptions {
+            remote: &self.remote.name,
+            patience: self.options.patience,
+            shows_progress: self.options.shows_progress,
+        }
     }
 
     fn pull(&mut self, repo: &Repo) -> Result<()> {
         let (remote, [ledger, notes]) = (&self.remote, self.remote.fetched_refs());
         repo.fetch(&self.lock, &self.line(), &[(&remote.refs.ledger, &ledger), (&remote.refs.notes, &notes)])?;
         let fetched = remote.fetched(repo)?;
-        if !self.manner.restores && remote.is_rewound(repo)? {
+        if !self.options.restores && remote.is_rewound(repo)? {
             let what = if fetched[0].is_none() { "has vanished" } else { "was rewound" };
             let restore = CommandLine::new(Action::Sync).arg("--restore");
             return Err(Error::new(Token::RemoteRewound, format!("{} {what} on {}", remote.refs.ledger, remote.name))
@@ -58,7 +62,7 @@ impl Exchange {
         if fetched == [repo.tip(LEDGER_REF)?, repo.tip(NOTES_REF)?] && fetched[0] == repo.tip(&remote.accepted_ref())? {
             return Ok(());
         }
-        self.take_in(repo, &repo.lock(self.manner.lock_timeout)?, fetched)
+        self.take_in(repo, &repo.lock(self.options.lock_timeout)?, fetched)
     }
 
     /// Makes our two refs descend from the remote's, which are at `[ledger, notes]`.
@@ -71,7 +75,7 @@ impl Exchange {
         if ours.tip != theirs.tip {
             let joined = join(ours, theirs, Ledger::unchecked(repo, base)?)?;
             tip = Some(joined.record([ours, theirs], base, lock, at)?);
-            self.contested.extend(joined.sequels.iter().filter_map(|(place, fact)| match fact {
+            self.contested.extend(joined.follow_up_facts().filter_map(|(place, fact)| match fact {
                 Fact::LeaseContested { holder } => Some((place.id.clone(), holder.clone())),
                 _ => None,
             }));
@@ -120,7 +124,7 @@ impl Exchange {
         repo: &Repo,
         propose: impl Fn(Ledger<'_>, &WriteLock) -> Result<Option<Oid>>,
     ) -> Result<()> {
-        let patience = self.manner.lock_timeout;
+        let patience = self.options.lock_timeout;
         let pushed = self.push_until_taken(repo, |repo| {
             let lock = repo.lock(patience)?;
             let tip = propose(Ledger::open(repo)?, &lock)?;
@@ -149,7 +153,7 @@ impl Exchange {
             let Err(why) = repo.push(&self.line(), &news)? else {
                 let [ledger, notes] = self.remote.fetched_refs();
                 let moves = [(ledger, ours[0]), (notes, ours[1]), (self.remote.accepted_ref(), ours[0])];
-                return move_in_turn(repo, &repo.lock(self.manner.lock_timeout)?, moves).map(|()| ours);
+                return move_in_turn(repo, &repo.lock(self.options.lock_timeout)?, moves).map(|()| ours);
             };
             attempts += 1;
             back_off(attempts);

@@ -1,48 +1,50 @@
 //! Appending events. Each is one commit with its state and its lease change, and a command moves
 //! the ref once, so a crash leaves all of it or nothing.
 
-use std::time::Duration;
-
 use super::{
     Key, Ledger, Pins, describe, index,
     layout::{self, EVENTS, FORMAT, FORMAT_FILE, LEDGER_REF, PROGRESS, Place, STATE, json_line},
     move_refs, notes,
 };
 use crate::{
-    base::{Entry, Error, Oid, Result, Timestamp, Token},
+    base::{Artifact, Entry, Error, Oid, Result, Timestamp, Token},
     git::{RefUpdate, Repo, TreeEdit, WriteLock},
-    protocol::{Artifact, Delegation, Event, Fact, Start},
+    kernel::{Delegation, Event, Fact, Start},
+    policy,
 };
 
-/// Writes a commit of the ledger, signed if `delta.sign` says so. `commit.gpgsign` has no say in it.
+/// Waits until this process is the clone's only writer.
+pub fn lock(repo: &Repo) -> Result<WriteLock> {
+    repo.lock(policy::lock_timeout(repo)?)
+}
+
+/// Writes a commit of the ledger.
 pub fn commit(repo: &Repo, tree: Oid, parents: &[Oid], message: &str, at: Timestamp) -> Result<Oid> {
-    if !repo.flag("delta.sign")?.unwrap_or(false) {
-        return repo.write_commit(tree, parents, message, at);
+    match policy::signing(repo)? {
+        Some(patience) => repo.write_signed_commit(tree, parents, message, at, patience),
+        None => repo.write_commit(tree, parents, message, at),
     }
-    let patience = repo.span("delta.signTimeout")?.unwrap_or(Duration::from_secs(15));
-    repo.write_signed_commit(tree, parents, message, at, patience)
 }
 
 /// What a command has decided to record.
 #[derive(Default, Clone)]
 pub struct Draft {
-    steps: Vec<Step>,
+    facts: Vec<Fact>,
+    /// For each fact, the files that its commit stores.
+    files: Vec<Files>,
     pending: Files,
     pub pins: Pins,
 }
 
-#[derive(Clone)]
-struct Step {
-    fact: Fact,
-    files: Files,
-}
-
+/// Each with its bytes.
 type Files = Vec<(Artifact, Vec<u8>)>;
 
 impl Draft {
     pub fn of(facts: impl IntoIterator<Item = Fact>) -> Self {
         let mut draft = Self::default();
-        facts.into_iter().for_each(|fact| draft.record(fact));
+        for fact in facts {
+            draft.record(fact);
+        }
         draft
     }
 
@@ -54,11 +56,12 @@ impl Draft {
     }
 
     pub fn record(&mut self, fact: Fact) {
-        self.steps.push(Step { fact, files: std::mem::take(&mut self.pending) });
+        self.facts.push(fact);
+        self.files.push(std::mem::take(&mut self.pending));
     }
 
-    pub fn facts(&self) -> impl Iterator<Item = &Fact> {
-        self.steps.iter().map(|step| &step.fact)
+    pub fn facts(&self) -> &[Fact] {
+        &self.facts
     }
 }
 
@@ -134,9 +137,12 @@ impl<'r> Transaction<'r> {
         &self.state
     }
 
-    pub fn add(&mut self, draft: Draft, at: Timestamp) -> Result<()> {
-        self.pins.extend(draft.pins);
-        draft.steps.into_iter().try_for_each(|step| self.append(step, at))
+    pub fn add(&mut self, draft: &Draft, at: Timestamp) -> Result<()> {
+        self.pins.extend(draft.pins.clone());
+        for (fact, files) in draft.facts.iter().zip(&draft.files) {
+            self.append(fact.clone(), files, at)?;
+        }
+        Ok(())
     }
 
     fn put(&mut self, path: String, bytes: &[u8]) -> Result<()> {
@@ -152,8 +158,8 @@ impl<'r> Transaction<'r> {
         Ok(())
     }
 
-    fn append(&mut self, Step { fact, files }: Step, at: Timestamp) -> Result<()> {
-        let event = Event { v: Event::VERSION, seq: self.events.len() as u64 + 1, at, fact };
+    fn append(&mut self, fact: Fact, files: &Files, at: Timestamp) -> Result<()> {
+        let event = Event::new(self.events.len() as u64 + 1, at, fact);
         if event.seq > 1 {
             self.state
                 .apply_checked(&event)
@@ -168,17 +174,17 @@ impl<'r> Transaction<'r> {
         self.put(place.file(place.events_file(event.seq)), &events)?;
         self.put(place.file(PROGRESS), &progress)?;
         self.put(place.file(STATE), &json_line(&self.state))?;
-        for (artifact, bytes) in &files {
+        for (artifact, bytes) in files {
             self.put(place.file(&artifact.path), bytes)?;
         }
-        self.update_lease_and_indexes(&place, &event.fact, &files)?;
+        self.update_lease_and_indexes(&place, &event.fact, files)?;
 
         self.head.tree = self.repo().edit_tree(self.head.tree, &std::mem::take(&mut self.edits))?;
         let message = describe::commit_message(&self.state, &event);
         self.head.tip = Some(commit(self.repo(), self.head.tree, self.head.tip.as_slice(), &message, at)?);
-        let follows = self.state.protocol().follow_up(&self.state, &event.fact);
+        let follows = self.state.protocol.follow_up(&self.state, &event.fact);
         self.events.push(event);
-        follows.map_or(Ok(()), |fact| self.append(Step { fact, files: Files::new() }, at))
+        follows.map_or(Ok(()), |fact| self.append(fact, &Files::new(), at))
     }
 
     fn update_lease_and_indexes(&mut self, place: &Place, fact: &Fact, files: &Files) -> Result<()> {
@@ -193,7 +199,8 @@ impl<'r> Transaction<'r> {
         let read = |wanted: &Artifact| {
             Ok(files.iter().find(|(file, _)| file == wanted).map(|(_, bytes)| bytes.clone()).unwrap_or_default())
         };
-        let entries = index::entries(&self.state, fact, read)?;
+        let mut entries = index::entries(&self.state, fact, read)?;
+        entries.extend(index::writer_entry(&self.state, fact));
         if !entries.is_empty() {
             let pointer = Entry::file(self.repo().write_blob(&index::pointer(place))?);
             self.edits.extend(entries.into_iter().map(|path| (path.into(), Some(pointer))));

@@ -14,7 +14,8 @@ use rmcp::{
     service::{RequestContext, ServerInitializeError},
 };
 
-use crate::base::{PROGRAM, text};
+use crate::base::{PROGRAM, Result, text};
+
 use tools::Tool;
 
 const INSTRUCTIONS: &str = "These tools are the commands of git-delta-team, and return its JSON. Where `next.command` \

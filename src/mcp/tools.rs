@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::arguments;
 use crate::{
     base::{Error, Result},
-    ops::{self, Envelope, Reply, crew, plan},
+    commands::{self, crew, plan},
+    view::{Envelope, Reply},
 };
 
 /// The same JSON as the command prints, on success and on failure.
@@ -35,30 +36,35 @@ enum Effect {
 pub fn all() -> Vec<Tool> {
     use Effect::{Appends, Overrides, Reads};
     let mut wait =
-        tool("wait", Reads, "Block until a report appears or the state changes; 50 s by default", ops::wait::run);
+        tool("wait", Reads, "Block until a report appears or the state changes; 50 s by default", commands::wait::run);
     // Hosts give up on a call that takes a minute.
     wait.command = wait.command.mut_arg("timeout", |timeout| timeout.default_value("50").help("Seconds"));
     vec![
-        tool("prepare", Appends, "Start a team delivery of a story", ops::prepare::run),
+        tool("prepare", Appends, "Start a team delivery of a story", commands::prepare::run),
         tool("plan_start", Appends, "Start a run of a written plan", plan::start::run),
         tool("plan_validate", Reads, "List a plan's tasks or its faults", plan::validate::run),
         tool("plan_findings", Reads, "List every finding of a plan run", plan::findings::run),
-        tool("next", Reads, "Give the supervisor's one next step", ops::next::next),
-        tool("dispatch", Appends, "Open the next turn, and give the call that starts its child", ops::dispatch::run),
-        tool("attest", Appends, "Record the host's id and model for a child, where no hook has", ops::attest::run),
-        tool("validate", Appends, "End a turn: check its report and what it really changed", ops::validate::run),
-        tool("lost", Appends, "Record a child that never started or left no report", ops::lost::run),
-        tool("rule", Overrides, "Record a judgement and carry it out", ops::rule::run),
+        tool("next", Reads, "Give the supervisor's one next step", commands::next::next),
+        tool(
+            "dispatch",
+            Appends,
+            "Open the next turn, and give the call that starts its child",
+            commands::dispatch::run,
+        ),
+        tool("attest", Appends, "Record the host's id and model for a child, where no hook has", commands::attest::run),
+        tool("validate", Appends, "End a turn: check its report and what it really changed", commands::validate::run),
+        tool("lost", Appends, "Record a child that never started or left no report", commands::lost::run),
+        tool("rule", Overrides, "Record a judgement and carry it out", commands::rule::run),
         wait,
-        tool("conclude", Overrides, "End a team delivery, as the owner decides", ops::conclude::run),
-        tool("recover", Overrides, "End a dead holder's delegation, as the owner decides", ops::recover::run),
-        tool("brief", Reads, "For a role: give its whole task", ops::brief::run),
-        tool("check", Reads, "For a role: test its report and its work, recording nothing", ops::validate::check),
-        tool("status", Reads, "Show where a delegation stands", ops::status::run),
-        tool("resume", Reads, "Give all that a supervisor with no memory needs", ops::next::resume),
-        tool("log", Reads, "List a delegation's events", ops::log::run),
-        tool("show", Reads, "Give a stored brief, report or other file", ops::show::run),
-        tool("diff", Reads, "Show what a turn, a violation or the delegation changed", ops::diff::run),
+        tool("conclude", Overrides, "End a team delivery, as the owner decides", commands::conclude::run),
+        tool("recover", Overrides, "End a dead holder's delegation, as the owner decides", commands::recover::run),
+        tool("brief", Reads, "For a role: give its whole task", commands::brief::run),
+        tool("check", Reads, "For a role: test its report and its work, recording nothing", commands::validate::check),
+        tool("status", Reads, "Show where a delegation stands", commands::status::run),
+        tool("resume", Reads, "Give all that a supervisor with no memory needs", commands::next::resume),
+        tool("log", Reads, "List a delegation's events", commands::log::run),
+        tool("show", Reads, "Give a stored brief, report or other file", commands::show::run),
+        tool("diff", Reads, "Show what a turn, a violation or the delegation changed", commands::diff::run),
         tool("crew_open", Appends, "Open a crew of named members", crew::open::run),
         tool("crew_spawn", Appends, "Record a new member, and give the call that starts it", crew::spawn::run),
         tool("crew_next", Appends, "Give a member its next brief", crew::round::next),

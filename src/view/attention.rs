@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::words::span;
 use crate::{
     base::{Action, PROGRAM, Timestamp, text},
-    protocol::{Delegation, Outcome, Signs, Standing},
+    kernel::{Activity, Delegation, Outcome, ViolationStatus},
 };
 
 #[derive(Clone, Serialize)]
@@ -28,15 +28,15 @@ pub struct Watch {
 pub fn needs(state: &Delegation, Watch { now, patience }: Watch) -> Vec<Need> {
     let mut needs = Vec::new();
     let mut need = |what: String, command: Option<String>| needs.push(Need { what, command });
-    for violation in state.violations.iter().filter(|violation| violation.standing == Standing::Open) {
-        let id = &violation.charge.id;
+    for violation in state.violations.iter().filter(|violation| violation.status == ViolationStatus::Open) {
+        let id = &violation.details.id;
         need(
             format!("Violation {id} has no ruling, so its change cannot be pushed."),
             Some(format!("{PROGRAM} diff --delegation {} --violation {id}", state.id)),
         );
     }
     let status = Some(state.command(Action::Status).to_string());
-    let (next, quiet) = (state.next(Signs::default()), now.since(state.updated_at));
+    let (next, quiet) = (state.next(&Activity::default()), now.since(state.updated_at));
     match (&state.ending, state.block()) {
         // With a disposition, the owner has ended it.
         (Some(ending), _) if ending.outcome == Outcome::Blocked && ending.disposition.is_none() => {

@@ -11,8 +11,9 @@ use super::{
     progress::Progress,
 };
 use crate::{
-    base::{Timestamp, text::count},
-    protocol::{DelegationId, Standing, Status, StoryId, Verdict},
+    base::{DelegationId, StoryId, Timestamp, Verdict, text::count},
+    kernel::{Status, ViolationStatus},
+    review::LatestVerdict,
 };
 
 #[derive(Serialize)]
@@ -75,13 +76,13 @@ impl Card {
         Self {
             delegation_id: state.id.clone(),
             story_id: state.story.clone(),
-            kind: (&state.setup).into(),
+            kind: state.kind(),
             status: state.status(),
             started_at: state.started_at,
             updated_at: state.updated_at,
-            verdict: state.review().and_then(|(review, _)| review.verdict),
+            verdict: LatestVerdict::of(state).map(|latest| latest.verdict),
             violations: state.violations.len(),
-            has_open_violation: state.violations.iter().any(|violation| violation.standing == Standing::Open),
+            has_open_violation: state.violations.iter().any(|violation| violation.status == ViolationStatus::Open),
             lane,
             progress,
             attention,

@@ -10,13 +10,11 @@ use serde::Serialize;
 
 use crate::{
     base::{
-        Timestamp,
+        MemberName, Name, Snapshot, Ticket, Timestamp,
         text::{self, count},
     },
-    protocol::{
-        Delegation, Fact, MemberName, Name, Phase, Ticket,
-        crew::{Change, Crew, Member},
-    },
+    kernel::{Delegation, Event, Phase},
+    protocol::crew::{Change, Crew, Member},
 };
 
 #[derive(Serialize)]
@@ -56,12 +54,12 @@ impl MemberRow {
             _ => State::Lost,
         };
         Self {
-            name: member.post.name.clone(),
-            agent_name: member.post.agent_name(delegation),
+            name: member.spec.name.clone(),
+            agent_name: member.spec.agent_name(delegation),
             address: member.address(delegation),
-            role: member.post.role.clone(),
-            model_id: text::or_unknown(member.post.model.as_ref()),
-            task: member.post.task.clone(),
+            role: member.spec.role.clone(),
+            model_id: text::or_unknown(member.spec.model.as_ref()),
+            task: member.spec.task.clone(),
             round: member.rounds,
             ticket: delegation.id.ticket(member.round.turn),
             age_seconds: now.since(member.spawned_at).as_secs(),
@@ -94,7 +92,7 @@ fn fitted(items: impl Iterator<Item = String>, mut room: usize, command: &str) -
 /// The lines of `resume`, most needed first.
 pub fn resume_lines(delegation: &Delegation, crew: &Crew) -> Vec<String> {
     let named = |member: &Member| {
-        member.post.task.as_ref().map_or(member.post.name.to_string(), |task| format!("{}:{task}", member.post.name))
+        member.spec.task.as_ref().map_or(member.spec.name.to_string(), |task| format!("{}:{task}", member.spec.name))
     };
     let running = crew.running(delegation).map(|(member, _)| named(member));
     let idle = crew.members.iter().filter(|member| !member.dismissed && member.open_turn(delegation).is_none());
@@ -114,33 +112,33 @@ pub fn resume_lines(delegation: &Delegation, crew: &Crew) -> Vec<String> {
         format!("Ready: {}.", fitted(ready, 100, "crew task list")),
         format!("Decisions: {}.", fitted(decisions.into_iter().rev(), 120, "crew decisions")),
         format!("Goal: {}", text::one_line(&crew.goal, 120)),
-        format!("Idle: {}.", fitted(idle.map(|member| member.post.name.to_string()), 100, "crew list")),
+        format!("Idle: {}.", fitted(idle.map(|member| member.spec.name.to_string()), 100, "crew list")),
     ]
 }
 
-/// `facts` are all of the crew's, since the state keeps only each member's last round.
-pub fn summary<'a>(
+/// It needs the `events`, since the state keeps only each member's last round.
+pub fn summary(
     delegation: &Delegation,
     crew: &Crew,
-    facts: impl Iterator<Item = &'a Fact>,
+    events: &[Event],
+    handed_off: &Snapshot,
     left_behind: &[String],
 ) -> String {
     let (mut applied, mut verified) = (Vec::new(), BTreeSet::new());
-    for fact in facts {
-        let Fact::CrewChanged(change) = fact else { continue };
-        let Change::Collected { name, outcome } = &**change else { continue };
+    for event in events {
+        let Some(Change::Collected { name, outcome }) = event.fact.protocol_event() else { continue };
         applied.extend((!outcome.changed.is_empty()).then(|| format!("{name}: {}", text::list(&outcome.changed))));
         verified.extend(outcome.verified.iter().map(|run| format!("{name}: `{}` ({})", run.command, run.evidence)));
     }
     let open_tasks =
         crew.tasks.iter().filter(|task| !task.done).map(|task| format!("task {}: {}", task.id, task.title));
     let left = crew.members.iter().flat_map(|member| {
-        member.last.iter().flat_map(|last| &last.remaining).map(|what| format!("{}: {what}", member.post.name))
+        member.last.iter().flat_map(|last| &last.remaining).map(|what| format!("{}: {what}", member.spec.name))
     });
     let remaining: Vec<_> = open_tasks.chain(left).collect();
     let decisions = (1..).zip(&crew.decisions).map(|(n, memo)| format!("D-{n}: {memo}"));
     let mut actions: Vec<_> = left_behind.iter().map(|work| format!("Merge or drop {work}.")).collect();
-    actions.extend(delegation.baseline.is_dirty().then(|| "Review and commit the uncommitted work.".into()));
+    actions.extend(handed_off.is_dirty().then(|| "Review and commit the uncommitted work.".into()));
     actions.extend(remaining.first().map(|first| format!("Take up {first}")));
 
     let sections = [

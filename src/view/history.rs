@@ -4,11 +4,9 @@ use serde::Serialize;
 
 use super::words::{Tone, as_millis};
 use crate::{
-    base::{Timestamp, Token},
-    protocol::{
-        Access, Delegation, Event, Fact, LostCause, MemberName, Name, Phase, Tier, Turn, Verdict,
-        plan::{Report, WorkStatus},
-    },
+    base::{Access, MemberName, Name, Result, Tier, Timestamp, Token, Verdict},
+    kernel::{BadEvent, Delegation, Event, Fact, LostCause, Phase, Turn},
+    protocol::plan::{Report, WorkStatus},
 };
 
 pub struct History {
@@ -16,13 +14,13 @@ pub struct History {
     pub state: Delegation,
     pub events: Vec<Event>,
     /// One for each of `state.turns`.
-    pub stints: Vec<Stint>,
+    pub stints: Vec<TurnSummary>,
 }
 
 /// One turn, as a reviewer sees it.
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Stint {
+pub struct TurnSummary {
     pub number: u32,
     pub role: String,
     pub access: Access,
@@ -75,8 +73,7 @@ struct Clock {
 }
 
 impl History {
-    /// The error says which event does not fit.
-    pub fn replay(events: Vec<Event>) -> Result<Self, String> {
+    pub fn replay(events: Vec<Event>) -> Result<Self, BadEvent> {
         let (first, rest) = events.split_at(events.len().min(1));
         let mut state = Delegation::replay_keeping_every_turn(first)?;
         let (mut clocks, mut open) = (Vec::<Clock>::new(), Vec::new());
@@ -98,25 +95,25 @@ impl History {
                 clock.blocks.push(Stop { event: event.seq, at: event.at, reason, detail });
             }
         }
-        let stints = state.turns.iter().zip(clocks).map(|(turn, clock)| Stint::of(&state, turn, clock)).collect();
+        let stints = state.turns.iter().zip(clocks).map(|(turn, clock)| TurnSummary::of(&state, turn, clock)).collect();
         Ok(Self { state, events, stints })
     }
 
-    pub fn turns(&self) -> impl DoubleEndedIterator<Item = (&Turn, &Stint)> + Clone {
+    pub fn turns(&self) -> impl DoubleEndedIterator<Item = (&Turn, &TurnSummary)> + Clone {
         self.state.turns.iter().zip(&self.stints)
     }
 
-    pub fn stint(&self, number: u32) -> Option<&Stint> {
+    pub fn stint(&self, number: u32) -> Option<&TurnSummary> {
         self.stints.get((number as usize).checked_sub(1)?)
     }
 }
 
-impl Stint {
+impl TurnSummary {
     fn of(state: &Delegation, turn: &Turn, Clock { task, ended_at, blocks }: Clock) -> Self {
         let identity = turn.identity.as_ref();
         let end = match &turn.phase {
             Phase::Open | Phase::Excused => End::Open,
-            Phase::Published { publication, .. } => match (publication.verdict, &publication.says) {
+            Phase::Published { publication, .. } => match (publication.verdict, &Report::of(publication)) {
                 (Some(verdict), _) => End::Judged { verdict },
                 (_, Some(Report::Work { status: status @ (WorkStatus::Blocked | WorkStatus::NeedsContext), .. })) => {
                     End::Stopped { status: *status }

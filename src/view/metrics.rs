@@ -8,12 +8,12 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    history::{End, History, Stint},
+    history::{End, History, TurnSummary},
     words::millis,
 };
 use crate::{
-    base::text::or_unknown,
-    protocol::{Status, Verdict},
+    base::{Verdict, text::or_unknown},
+    kernel::Status,
 };
 
 #[derive(Serialize)]
@@ -93,7 +93,7 @@ struct Cell {
 /// A team's delivery, or one task of a plan.
 #[derive(Default)]
 struct Piece<'a> {
-    writer: Option<&'a Stint>,
+    writer: Option<&'a TurnSummary>,
     first_verdict: Option<Verdict>,
     fix_rounds: usize,
 }
@@ -125,12 +125,12 @@ impl Tally {
         }
         for violation in &history.state.violations {
             // Git cannot tell which of several members made a change.
-            let culprit = history.stint(violation.turn.number).filter(|_| violation.charge.members.len() < 2);
+            let culprit = history.stint(violation.turn.number).filter(|_| violation.details.members.len() < 2);
             self.cell(culprit).violations += 1;
         }
     }
 
-    fn cell(&mut self, stint: Option<&Stint>) -> &mut Cell {
+    fn cell(&mut self, stint: Option<&TurnSummary>) -> &mut Cell {
         let (role, model) = (stint.map(|stint| &stint.role), stint.and_then(|stint| stint.model_id.as_ref()));
         self.cells.entry((or_unknown(role), or_unknown(model))).or_default()
     }
@@ -168,7 +168,7 @@ impl Tally {
 }
 
 impl<'a> Piece<'a> {
-    fn add(&mut self, stint: &'a Stint) {
+    fn add(&mut self, stint: &'a TurnSummary) {
         match (stint.end, self.first_verdict) {
             (End::Judged { verdict }, None) => self.first_verdict = Some(verdict),
             (End::Passed, None) if stint.writes() => self.writer = Some(stint),

@@ -9,7 +9,10 @@ pub mod html;
 pub mod markdown;
 pub mod metrics;
 pub mod progress;
+mod reply;
 pub mod report;
 pub mod resume;
 pub mod status;
 pub mod words;
+
+pub use reply::{Envelope, Reply};

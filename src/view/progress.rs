@@ -5,11 +5,11 @@ use std::fmt::{self, Display, Formatter};
 use serde::Serialize;
 
 use crate::{
-    base::text::{self, count, or_unknown},
-    protocol::{
+    base::{
         Tier,
-        plan::{Finding, Run, TaskStatus},
+        text::{self, count, or_unknown},
     },
+    protocol::plan::{Finding, Run, TaskStatus},
 };
 
 #[derive(Serialize)]
@@ -32,12 +32,12 @@ struct TaskRow {
 impl Progress {
     pub fn of(run: &Run) -> Self {
         let current = run.task().map(|task| &task.id);
-        let rows = run.edition.tasks.iter().map(|task| TaskRow {
+        let rows = run.version.tasks.iter().map(|task| TaskRow {
             id: task.id.clone(),
             title: task.title.clone(),
             implementer_tier: task.tier,
             status: task.status,
-            fix_rounds: if current == Some(&task.id) { run.pace.fix_round } else { task.fix_rounds },
+            fix_rounds: if current == Some(&task.id) { run.at.fix_round } else { task.fix_rounds },
         });
         Self { tasks: rows.collect(), open_findings: run.open_findings().cloned().collect() }
     }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     base::{Next, PROGRAM, Timestamp, text},
-    protocol::Delegation,
+    kernel::Delegation,
 };
 
 const MAX_BYTES: usize = 2_048;
@@ -44,7 +44,7 @@ pub fn summary(delegation: &Delegation, worktree: Option<&Path>, next: &Next, no
         delegation
             .block()
             .map(|block| format!("Blocked, {}: {}", block.cause.reason, text::one_line(&block.cause.detail, 200))),
-        worktree.map(|path| format!("Worktree: {} on {}.", path.display(), delegation.baseline.branch_name())),
+        worktree.map(|path| format!("Worktree: {} on {}.", path.display(), delegation.main.baseline.branch_name())),
     ];
     let crew = delegation.crew().map(|crew| resume_lines(delegation, crew)).unwrap_or_default();
     let others = serde_json::json!([next, delegation.story, delegation.position()]).to_string().len();

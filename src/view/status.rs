@@ -8,18 +8,18 @@ use std::{
 
 use serde::Serialize;
 
-use super::{crew::MemberRow, progress::Progress};
+use super::{crew::MemberRow, progress::Progress, words::capitalised};
 use crate::{
     base::{
-        Oid, Timestamp, Token,
+        DelegationId, Name, Oid, Role, StoryId, Ticket, Tier, Timestamp, Token, Verdict, ViolationId,
         text::{self, or_unknown},
     },
+    kernel::{Coverage, Delegation, Disposition, Phase, Status, ViolationStatus},
     protocol::{
-        Coverage, Delegation, DelegationId, Name, Phase, Role, Standing, Status, StoryId, Ticket, Tier, Verdict,
-        ViolationId,
         plan::Position,
-        team::{Disposition, Shape, Topology},
+        team::{Shape, Topology},
     },
+    review::{self, Assessment, CheckResult, CheckStatus, LatestVerdict},
 };
 
 /// No host tells us what a child cost, and a guess would be worse than nothing.
@@ -56,6 +56,13 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     members: Option<Vec<MemberRow>>,
     evaluation: Evaluation,
+    /// Whether an approval that counts covers each commit of the branch. A list of delegations leaves it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reviewed: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checks_passed: Option<bool>,
+    #[serde(skip)]
+    caveats: Vec<String>,
     checks: Vec<Check>,
     violations: Vec<ViolationSummary>,
     total_cost: &'static str,
@@ -119,8 +126,7 @@ pub struct Evaluation {
 #[derive(Serialize)]
 struct Check {
     command: String,
-    /// On the delegation's last accepted tree.
-    status: &'static str,
+    status: CheckStatus,
     /// Its latest run is known only from a receipt.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     receipt: bool,
@@ -131,7 +137,7 @@ struct Check {
 struct ViolationSummary {
     violation_id: ViolationId,
     role: Role,
-    status: Standing,
+    status: ViolationStatus,
     inferred: bool,
 }
 
@@ -158,7 +164,8 @@ impl Display for StrayFrame {
 
 impl Evaluation {
     pub fn of(delegation: &Delegation) -> Self {
-        let Some((review, coverage)) = delegation.review() else {
+        let Some(LatestVerdict { verdict, commit, coverage, is_dirty: dirty, .. }) = LatestVerdict::of(delegation)
+        else {
             return Self {
                 label: "not evaluated".into(),
                 recommendation: None,
@@ -167,26 +174,14 @@ impl Evaluation {
                 dirty: false,
             };
         };
-        let coverage =
-            if delegation.baseline.head == review.snapshot.head { coverage } else { coverage.max(Coverage::SameTree) };
-        let dirty = review.snapshot.is_dirty();
-        let remarks = [
-            (coverage != Coverage::Exact).then(|| format!(", now {coverage}")),
-            dirty.then(|| ", with uncommitted files (dirty)".into()),
-        ];
-        let label = format!(
-            "the verdict on {1} is {0}{2}",
-            or_unknown(review.verdict),
-            review.snapshot.head.short(),
-            String::from_iter(remarks.into_iter().flatten())
-        );
-        Self {
-            label,
-            recommendation: review.verdict,
-            commit: Some(review.snapshot.head),
-            coverage: Some(coverage),
-            dirty,
+        let mut label = format!("the verdict on {} is {verdict}", commit.short());
+        if let Some(weaker @ (Coverage::SameTree | Coverage::SameChange)) = coverage {
+            label += &format!(", now {weaker}");
         }
+        if dirty {
+            label += ", with uncommitted files (dirty)";
+        }
+        Self { label, recommendation: Some(verdict), commit: Some(commit), coverage, dirty }
     }
 }
 
@@ -196,13 +191,29 @@ impl Display for Evaluation {
     }
 }
 
+/// What a reader must know before relying on an approving `verdict`.
+pub fn caveats(verdict: Verdict, branch: &Assessment) -> Vec<String> {
+    let mut caveats = Vec::new();
+    if !verdict.approves() {
+        return caveats;
+    }
+    let uncovered = branch.uncovered().count();
+    if uncovered > 0 {
+        caveats.push(format!("It does not cover {}.", text::count(uncovered, "commit")));
+    }
+    caveats
+        .extend(branch.uncovered().find_map(|commit| commit.doubt.as_ref()).map(|why| capitalised(&format!("{why}."))));
+    caveats.extend(branch.overruled().iter().map(|rejection| format!("It overrules {rejection}.")));
+    caveats
+}
+
 pub fn roles(delegation: &Delegation, now: Timestamp) -> Vec<RoleSummary> {
     let summarize = |role: Role| {
-        let (seat, latest) = (delegation.seat(role), delegation.latest_turn(role));
-        let block = latest.and_then(|turn| delegation.blocks.iter().find(|block| block.cause.concerns(turn.id.number)));
+        let (seat, latest) = (delegation.resolved_role(role), delegation.latest_turn(role));
+        let block = latest.and_then(|turn| delegation.block_on(turn));
         let (status, reason) = match (latest.map(|turn| (turn, &turn.phase)), block, delegation.why_skipped(role)) {
             (_, Some(block), _) => (RoleStatus::Blocked, Some(block.cause.reason.to_string())),
-            (Some((turn, _)), ..) if turn.standing().is_some() => (RoleStatus::ArtifactPublished, None),
+            (Some((turn, _)), ..) if turn.current_report().is_some() => (RoleStatus::ArtifactPublished, None),
             (_, _, Some(why)) => (RoleStatus::Skipped, Some(why.into())),
             (Some((turn, _)), ..) if turn.is_open() && turn.identity.is_some() => (RoleStatus::Started, None),
             (Some((turn, _)), ..) if turn.is_open() => (RoleStatus::Dispatched, None),
@@ -235,12 +246,16 @@ pub fn roles(delegation: &Delegation, now: Timestamp) -> Vec<RoleSummary> {
             tier: latest.and_then(|turn| turn.intent.tier),
             running_seconds: latest.filter(|turn| turn.is_open()).map(|turn| now.since(turn.opened_at).as_secs()),
             ticket: latest.filter(|turn| turn.is_open()).map(|turn| delegation.ticket(turn.id)),
-            late: delegation.standing(role).is_some_and(|publication| publication.late),
+            late: delegation.current_report(role).is_some_and(|publication| publication.late),
             reason,
         }
     };
-    let mut roles: Vec<Role> =
-        delegation.seats.iter().map(|seat| seat.role).chain(delegation.skipped.iter().map(|(role, _)| *role)).collect();
+    let mut roles: Vec<Role> = delegation
+        .resolved_roles
+        .iter()
+        .map(|seat| seat.role)
+        .chain(delegation.skipped.iter().map(|(role, _)| *role))
+        .collect();
     roles.extend(delegation.turns.iter().map(|turn| turn.id.role).filter(|role| *role != Role::Member));
     roles.sort();
     roles.dedup();
@@ -248,30 +263,24 @@ pub fn roles(delegation: &Delegation, now: Timestamp) -> Vec<RoleSummary> {
 }
 
 impl Summary {
-    pub fn of(delegation: &Delegation, worktree: Option<&Path>, now: Timestamp) -> Self {
-        let (team, tree) = (delegation.team(), delegation.baseline.tree);
+    pub fn of(delegation: &Delegation, branch: Option<&Assessment>, worktree: Option<&Path>, now: Timestamp) -> Self {
+        let (team, evaluation) = (delegation.team(), Evaluation::of(delegation));
+        let tree = branch.map_or(delegation.main.baseline.tree, |branch| branch.final_tree);
         let check = |command: &String| {
-            let status =
-                match delegation.witnesses.iter().filter(|run| run.runs(command)).map(|run| run.tree == tree).max() {
-                    _ if !delegation.unmet_checks(tree).any(|unmet| unmet == command) => "passed",
-                    Some(true) => "failed",
-                    Some(false) => "stale",
-                    None => "missing",
-                };
-            let latest = delegation.witnesses.iter().rfind(|run| run.runs(command));
-            Check { command: command.clone(), status, receipt: latest.is_some_and(|run| run.receipt.is_some()) }
+            let CheckResult { status, run } = review::check_status(command, tree, &delegation.witnesses);
+            Check { command: command.clone(), status, receipt: run.is_some_and(|run| run.receipt.is_some()) }
         };
         let violations = delegation.violations.iter().map(|violation| ViolationSummary {
-            violation_id: violation.charge.id.clone(),
+            violation_id: violation.details.id.clone(),
             role: violation.turn.role,
-            status: violation.standing,
-            inferred: violation.charge.inferred,
+            status: violation.status,
+            inferred: violation.details.inferred,
         });
         let disposition = delegation.ending.as_ref().and_then(|ending| ending.disposition);
         Self {
             delegation_id: delegation.id.clone(),
             story_id: delegation.story.clone(),
-            kind: (&delegation.setup).into(),
+            kind: delegation.kind(),
             status: delegation.status(),
             revision: delegation.revision,
             started_at: delegation.started_at,
@@ -280,10 +289,10 @@ impl Summary {
             visible_mode: team
                 .map(|team| if team.shape.topology == Topology::Solo { "solo-skill" } else { "delta-team" }),
             worktree: worktree.map(|path| path.display().to_string()),
-            branch: delegation.baseline.branch_name().into(),
+            branch: delegation.main.baseline.branch_name().into(),
             base: delegation.binding.base.to_string(),
             merge_base: delegation.binding.merge_base,
-            head: delegation.baseline.head,
+            head: delegation.main.baseline.head,
             predecessor: team
                 .and_then(|team| Some(team.predecessor.as_ref()?.delegation_id.clone()))
                 .or_else(|| delegation.plan()?.predecessor.clone()),
@@ -293,7 +302,14 @@ impl Summary {
             members: delegation
                 .crew()
                 .map(|crew| crew.members.iter().map(|member| MemberRow::of(delegation, member, false, now)).collect()),
-            evaluation: Evaluation::of(delegation),
+            reviewed: branch.map(Assessment::is_reviewed),
+            checks_passed: branch.map(|branch| branch.checks_passed),
+            caveats: evaluation
+                .recommendation
+                .zip(branch)
+                .map(|(verdict, branch)| caveats(verdict, branch))
+                .unwrap_or_default(),
+            evaluation,
             checks: delegation.policy.checks.iter().map(check).collect(),
             violations: violations.collect(),
             total_cost: COST,
@@ -374,6 +390,9 @@ impl Display for Summary {
             )?;
         }
         row(&"evaluation", self.evaluation.to_string())?;
+        for caveat in &self.caveats {
+            row(&"", caveat.clone())?;
+        }
         row(&"cost", self.total_cost.into())?;
         self.progress.iter().try_for_each(|progress| write!(f, "\n{progress}"))?;
         self.block_detail.iter().try_for_each(|detail| writeln!(f, "\n{detail}"))

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use crate::{
-    base::{Timestamp, text::or_unknown},
-    protocol::{Standing, Status, Verdict, plan::FindingStatus},
+    base::{Timestamp, Verdict, text::or_unknown},
+    kernel::{Status, ViolationStatus},
+    protocol::plan::FindingStatus,
 };
 
 /// To two units at most: `42s`, `3m 05s`, `1h 12m`.
@@ -77,12 +78,12 @@ impl From<Verdict> for Tone {
     }
 }
 
-impl From<Standing> for Tone {
-    fn from(standing: Standing) -> Self {
+impl From<ViolationStatus> for Tone {
+    fn from(standing: ViolationStatus) -> Self {
         match standing {
-            Standing::Open => Self::Bad,
-            Standing::Accepted => Self::Wary,
-            Standing::Reverted => Self::Quiet,
+            ViolationStatus::Open => Self::Bad,
+            ViolationStatus::Accepted => Self::Wary,
+            ViolationStatus::Reverted => Self::Quiet,
         }
     }
 }

@@ -131,7 +131,8 @@ fn only_the_latest_verdict_of_somebody_else_counts() {
         repo.ok("prepare again --review main..HEAD");
         repo.write(repo.ok("dispatch").text("reportPath"), evaluation(verdict));
         repo.ok(&format!("validate --session {session}"));
-        repo.ok("conclude --delivery-disposition owner_hold");
+        let disposition = if verdict == "merge" { "owner_continue" } else { "owner_hold" };
+        repo.ok(&format!("conclude --delivery-disposition {disposition}"));
         for run in ranges.iter().map(|range| repo.delta(&format!("verify {range} --require-review"))) {
             if why.is_empty() { drop(run.ok()) } else { _ = run.fails(1, "review_missing").says(why) }
         }

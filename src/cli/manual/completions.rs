@@ -7,7 +7,7 @@ use super::Cli;
 use crate::{
     base::{PROGRAM, Result, SHORT_PROGRAM},
     cli::text::Help,
-    ops::Reply,
+    view::Reply,
 };
 
 #[derive(clap::Args)]

@@ -11,7 +11,7 @@ use clap_mangen::{
 use super::{Cli, EXIT_CODES, Example, family};
 use crate::{
     base::{PROGRAM, SHORT_PROGRAM},
-    ops::man::Page,
+    commands::man::Page,
 };
 
 pub fn all() -> Vec<Page> {

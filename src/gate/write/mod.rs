@@ -1,40 +1,111 @@
-//! The write gate: what a turn changed, from its two snapshots and never from the role's word.
+//! The write gate: what changed in a checkout, from two snapshots and never from a role's word.
+//!
+//! [`inspect`] is the one way in. It picks the rules by who is at work: `reader` or `writer` for a turn that has its
+//! checkout to itself, and `shared` for a checkout with several.
 
 mod reader;
-pub mod shared;
+mod scope;
+mod shared;
 mod writer;
 
 pub use reader::stray_commits;
-pub use writer::{Scope, Work};
+pub use scope::ScopeMatcher;
+pub use writer::Work;
 
-use super::Offence;
+use std::collections::BTreeSet;
+
+use super::{Drift, StrayChange};
 use crate::{
-    base::Result,
-    git::{Capture, Repo},
-    protocol::{Delegation, Turn},
+    base::{RepoPath, Result, Snapshot},
+    git::{Capture, Repo, SnapshotOptions},
+    kernel::{ChangedPaths, Checkout, Delegation, Permission, PinnedPolicy, Turn},
 };
 
-pub enum Finding {
-    /// A read-only role changed nothing.
-    Untouched,
-    /// A writer kept to its branch and its scope.
+/// What the gate makes of a checkout's changes.
+pub enum Writes {
+    /// Each change is accounted for.
+    Allowed,
+    /// A writer that has the checkout to itself kept to its branch and its scope.
     Wrote(Work),
-    Violation(Offence),
+    /// Somebody did what the open turns may not.
+    Violation(StrayChange),
+    /// Something changed while no turn was at work there.
+    Unattributed { paths: BTreeSet<RepoPath>, actions: Vec<String> },
 }
 
-/// Returns the finding, and warnings.
+/// A checkout before and now, and what the gate makes of the difference.
+pub struct Inspection {
+    pub before: Capture,
+    pub now: Capture,
+    pub writes: Writes,
+    /// What the turn that was asked about has changed.
+    pub changed: ChangedPaths,
+    pub warnings: Vec<String>,
+}
+
+/// Looks at `checkout`, whose worktree is `repo`, on behalf of `turn` or else between turns.
+///
+/// The `exempt` files are about to be recorded as briefs or reports.
 pub fn inspect(
     repo: &Repo,
     delegation: &Delegation,
-    turn: &Turn,
-    start: &Capture,
-    now: &Capture,
-) -> Result<(Finding, Vec<String>)> {
-    let drift = super::Drift::between(repo, &delegation.policy.free, start, now)?;
-    let finding = if turn.id.writes() {
-        writer::inspect(repo, delegation, turn, start, now)?
-    } else {
-        reader::inspect(repo, &delegation.policy.free, start, now, &drift)?
+    checkout: &Checkout,
+    turn: Option<&Turn>,
+    exempt: &[RepoPath],
+) -> Result<Inspection> {
+    // Between two looks at a shared checkout, the same turns were at work.
+    let since = turn.filter(|_| !delegation.is_shared()).map_or(&checkout.baseline, |turn| &turn.start);
+    let (before, now) = observe(repo, &delegation.policy, since)?;
+    if delegation.is_shared() {
+        let mut allowed = shared::Allowed::in_checkout(repo, delegation, checkout, exempt)?;
+        let writes = allowed.inspect(&before, &now)?;
+        let changed = turn.map(|turn| allowed.changed_by(turn, &now)).transpose()?.unwrap_or_default();
+        return Ok(Inspection { before, now, writes, changed, warnings: Vec::new() });
+    }
+    let mut drift = Drift::between(repo, &delegation.policy.free, &before, &now)?;
+    let Some(turn) = turn else {
+        let writes = between_turns(repo, &mut drift, &now, exempt)?;
+        return Ok(Inspection { before, now, writes, changed: ChangedPaths::default(), warnings: Vec::new() });
     };
-    Ok((finding, drift.warnings))
+    let writes = match delegation.assignment(turn).permission {
+        Permission::Write(scope) => writer::inspect(repo, delegation, turn, &scope, &before, &now)?,
+        Permission::Read | Permission::Review(_) => {
+            reader::inspect(repo, &delegation.policy.free, &before, &now, &drift)?
+        }
+    };
+    let own = match &writes {
+        Writes::Wrote(work) => work.paths(),
+        Writes::Violation(_) if turn.id.writes() => drift.paths,
+        _ => BTreeSet::new(),
+    };
+    Ok(Inspection {
+        before,
+        now,
+        writes,
+        changed: ChangedPaths { own, ..ChangedPaths::default() },
+        warnings: drift.warnings,
+    })
+}
+
+fn between_turns(repo: &Repo, drift: &mut Drift, now: &Capture, exempt: &[RepoPath]) -> Result<Writes> {
+    for path in exempt {
+        if repo.entry(now.snapshot.index_tree, path.as_bytes())?.is_none() {
+            drift.paths.remove(path);
+        }
+    }
+    if drift.keeps_content() {
+        return Ok(Writes::Allowed);
+    }
+    Ok(Writes::Unattributed { paths: drift.paths.clone(), actions: drift.actions() })
+}
+
+/// The capture behind `snapshot`, and the worktree as it is now.
+pub fn observe(repo: &Repo, policy: &PinnedPolicy, snapshot: &Snapshot) -> Result<(Capture, Capture)> {
+    let then = repo.load_capture(snapshot)?;
+    let now = repo.capture(&snapshot_options(policy), Some(&then))?;
+    Ok((then, now))
+}
+
+pub fn snapshot_options(policy: &PinnedPolicy) -> SnapshotOptions {
+    SnapshotOptions { scratch: [&policy.scratch[..], &policy.free].concat(), hash_all: policy.hash_all }
 }

@@ -1,13 +1,14 @@
 //! A read-only role must leave HEAD, the branch, the index and the files as it found them.
 
-use super::Finding;
+use super::Writes;
 use crate::{
     base::{Change, Oid, Result, text},
-    gate::{Drift, Offence, base},
+    gate::{Drift, StrayChange},
     git::{Capture, Commit, Pathspecs, Repo},
+    review::base,
 };
 
-pub fn inspect(repo: &Repo, free: &[String], start: &Capture, now: &Capture, drift: &Drift) -> Result<Finding> {
+pub fn inspect(repo: &Repo, free: &[String], start: &Capture, now: &Capture, drift: &Drift) -> Result<Writes> {
     let commits = repo.commits(&stray_commits(repo, start)?)?;
     let mut free = Pathspecs::new(free)?;
     let mut is_free =
@@ -17,20 +18,20 @@ pub fn inspect(repo: &Repo, free: &[String], start: &Capture, now: &Capture, dri
         && commits.iter().all(&mut is_free)
         && repo.is_ancestor(start.snapshot.head, now.snapshot.head)?
     {
-        return Ok(Finding::Untouched);
+        return Ok(Writes::Allowed);
     }
-    let mut deeds = drift.deeds();
+    let mut actions = drift.actions();
     if drift.is_none() {
         // A commit that was undone is a change that was put back. One that a ref still holds is not.
         for commit in &commits {
             let holders = repo.refs_containing(commit.id)?;
-            deeds.extend(
-                (!holders.is_empty()).then(|| format!("left commit {} on {}", commit.id.short(), text::list(holders))),
-            );
+            if !holders.is_empty() {
+                actions.push(format!("left commit {} on {}", commit.id.short(), text::list(holders)));
+            }
         }
     }
-    if deeds.is_empty() {
-        return Ok(Finding::Untouched);
+    if actions.is_empty() {
+        return Ok(Writes::Allowed);
     }
     let mut paths = drift.paths.clone();
     let is_new = |change: &&Change| {
@@ -38,7 +39,7 @@ pub fn inspect(repo: &Repo, free: &[String], start: &Capture, now: &Capture, dri
     };
     let committed = commits.iter().flat_map(|commit| &commit.changes).filter(is_new);
     paths.extend(committed.map(|change| change.path.clone()));
-    Offence::new(repo, &start.snapshot, &now.snapshot, paths, &commits, &commits, deeds).map(Finding::Violation)
+    StrayChange::new(repo, &start.snapshot, &now.snapshot, paths, &commits, &commits, actions).map(Writes::Violation)
 }
 
 /// The commits that have appeared in this worktree since `start`, other than those that were

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::Finding;
+use super::{ScopeMatcher, Writes};
 use crate::{
-    base::{Change, Entry, Error, Oid, RepoPath, Result, Snapshot, Timestamp, text},
-    gate::{Offence, base, drift::hidden_changes, prints::file_print},
+    base::{Change, Entry, Oid, RepoPath, Result, Snapshot, Timestamp, text},
+    gate::{StrayChange, drift::hidden_changes},
     git::{Capture, Commit, Pathspecs, Repo},
-    protocol::{Delegation, Turn},
+    kernel::{Delegation, Scope, Turn},
+    review::{base, fingerprint::file_fingerprint},
 };
 
+/// What a writer did that it may.
 pub struct Work {
     /// The first attempt's HEAD, or the latest that a ruling has put in its place.
     pub from: Oid,
@@ -23,102 +25,130 @@ pub struct Work {
     pub moved_branches: Vec<String>,
 }
 
-/// What a writer may change.
-pub struct Scope(Vec<Pathspecs>);
-
-impl Scope {
-    pub fn new(lists: &[Vec<String>]) -> Result<Self> {
-        lists.iter().map(|list| Pathspecs::new(list)).collect::<Result<_>>().map(Self)
-    }
-
-    pub fn allows(&mut self, path: &RepoPath) -> bool {
-        self.0.is_empty() || self.0.iter_mut().any(|list| list.matches(path))
+impl Work {
+    /// Every path that it changed, committed or not.
+    pub fn paths(&self) -> BTreeSet<RepoPath> {
+        &changed_by(&self.commits) | &self.uncommitted
     }
 }
 
+/// What has become of the uncommitted work in the checkout.
+#[derive(Default)]
+struct Uncommitted {
+    /// The writer's own.
+    left: BTreeSet<RepoPath>,
+    /// Somebody else's, which the writer has committed or thrown away.
+    swept: BTreeSet<RepoPath>,
+    discarded: BTreeSet<RepoPath>,
+}
+
 /// Earlier attempts were gated when they ended, so only what this one did can be a violation.
-pub fn inspect(repo: &Repo, delegation: &Delegation, turn: &Turn, start: &Capture, now: &Capture) -> Result<Finding> {
-    let origin = turn.carry.as_ref().map_or(Ok(start.clone()), |carry| repo.recall(&carry.origin))?;
-    let (first, began, ended) = (&origin.snapshot, &start.snapshot, &now.snapshot);
-    let is_waived = |path: &RepoPath| turn.carry.as_ref().is_some_and(|carry| carry.waived.contains(path));
-    let is_rebased = !repo.is_ancestor(first.head, began.head)?;
-    let from = if is_rebased { began.head } else { first.head };
+pub fn inspect(
+    repo: &Repo,
+    delegation: &Delegation,
+    turn: &Turn,
+    scope: &Scope,
+    start: &Capture,
+    now: &Capture,
+) -> Result<Writes> {
+    let origin = if turn.earlier_work.is_some() { repo.load_capture(turn.origin())? } else { start.clone() };
+    let (began, ended) = (&start.snapshot, &now.snapshot);
+    let is_rebased = !repo.is_ancestor(origin.snapshot.head, began.head)?;
+    let from = if is_rebased { began.head } else { origin.snapshot.head };
 
-    let made = repo.commits_made_after(&origin);
     let mut foreign = base::tips(repo, delegation)?;
-    foreign.extend(start.branches().values().filter(|_| began.branch != ended.branch));
-    let mut ids = base::own_commits(repo, &[ended.head], from, &foreign, &made)?;
-    ids.retain(|id| !turn.carry.as_ref().is_some_and(|carry| carry.foreign.contains(id)));
+    if began.branch != ended.branch {
+        foreign.extend(start.branches().values());
+    }
+    let mut ids = base::own_commits(repo, &[ended.head], from, &foreign, &repo.commits_made_after(&origin))?;
+    ids.retain(|id| !turn.earlier_work.as_ref().is_some_and(|earlier| earlier.foreign.contains(id)));
     let mut commits = repo.commits(&ids)?;
-    commits.iter_mut().try_for_each(|commit| drop_clean_merges(repo, commit))?;
+    for commit in &mut commits {
+        drop_clean_merges(repo, commit)?;
+    }
     let inherited = BTreeSet::from_iter(repo.walk(&[began.head], &[from])?);
-    let fresh: Vec<&Commit> = commits.iter().filter(|commit| !inherited.contains(&commit.id)).collect();
-    let committed: BTreeSet<&RepoPath> =
-        commits.iter().flat_map(|commit| &commit.changes).map(|change| &change.path).collect();
+    let mut fresh = commits.clone();
+    fresh.retain(|commit| !inherited.contains(&commit.id));
 
-    let (earlier_dirt, dirt) = (dirty_paths(repo, first)?, dirty_paths(repo, ended)?);
-    let mut uncommitted = hidden_changes(repo, &origin, now)?;
-    let (mut swept, mut discarded) = (BTreeSet::new(), BTreeSet::new());
+    let Uncommitted { left, swept, discarded } =
+        sort_uncommitted(repo, delegation, turn, &changed_by(&commits), &origin, now)?;
+    let (mut scope, mut free) = (ScopeMatcher::new(scope)?, Pathspecs::new(&delegation.policy.free)?);
+    let mut outside = &(&changed_by(&fresh) - &swept) | &left;
+    outside.retain(|path| !turn.is_waived(path) && !scope.allows(path) && !free.matches(path));
+
+    let mut actions = Vec::new();
+    if began.branch != ended.branch {
+        actions.push(format!("ended on {} instead of {}", ended.branch_name(), began.branch_name()));
+    } else if !repo.is_ancestor(from, ended.head)? {
+        actions.push(format!("rewrote commits from before its turn ({} is no longer in HEAD's history)", from.short()));
+    }
+    let moved_history = !actions.is_empty();
+    if !discarded.is_empty() {
+        actions.push(format!("discarded or stashed uncommitted work that was not its own: {}", text::list(&discarded)));
+    }
+    let scope_only = actions.is_empty();
+    if !outside.is_empty() {
+        actions.push(format!("changed paths outside its scope: {}", text::list(&outside)));
+    }
+    if actions.is_empty() {
+        let moved_branches = moved_branches(&origin, now);
+        return Ok(Writes::Wrote(Work { from, commits, uncommitted: left, swept, is_rebased, moved_branches }));
+    }
+    fresh.retain(|commit| moved_history || commit.changes.iter().any(|change| outside.contains(&change.path)));
+    let stray = StrayChange::new(repo, began, ended, &outside | &discarded, &fresh, &commits, actions)?;
+    Ok(Writes::Violation(StrayChange { scope_only, ..stray }))
+}
+
+fn changed_by(commits: &[Commit]) -> BTreeSet<RepoPath> {
+    commits.iter().flat_map(|commit| &commit.changes).map(|change| change.path.clone()).collect()
+}
+
+/// Goes through each path that was uncommitted before the first attempt, or is now.
+fn sort_uncommitted(
+    repo: &Repo,
+    delegation: &Delegation,
+    turn: &Turn,
+    committed: &BTreeSet<RepoPath>,
+    origin: &Capture,
+    now: &Capture,
+) -> Result<Uncommitted> {
+    let (dirty_before, dirty_now) = (dirty_paths(repo, &origin.snapshot)?, dirty_paths(repo, &now.snapshot)?);
+    let mut sorted = Uncommitted { left: hidden_changes(repo, origin, now)?, ..Uncommitted::default() };
     let mut free = Pathspecs::new(&delegation.policy.free)?;
-    for path in earlier_dirt.union(&dirt).filter(|path| !free.matches(path)) {
-        let at = |tree: Oid| repo.entry(tree, path.as_bytes());
-        let is_as_it_was = |then: &Snapshot| Ok::<_, Error>(at(then.tree)? == at(ended.tree)?);
-        if is_waived(path) || !earlier_dirt.contains(path) {
-            let is_left_alone = is_waived(path) && is_as_it_was(began)?;
-            uncommitted.extend((dirt.contains(path) && !is_left_alone).then(|| path.clone()));
-        } else if dirt.contains(path) && same_dirt(repo, path, first, ended)? {
+    for path in dirty_before.union(&dirty_now).filter(|path| !free.matches(path)) {
+        let (at_start, at_end) =
+            (repo.entry(turn.start.tree, path.as_bytes())?, repo.entry(now.snapshot.tree, path.as_bytes())?);
+        let is_dirty = dirty_now.contains(path);
+        if turn.is_waived(path) || !dirty_before.contains(path) {
+            let is_left_alone = turn.is_waived(path) && at_start == at_end;
+            if is_dirty && !is_left_alone {
+                sorted.left.insert(path.clone());
+            }
+        } else if is_dirty && same_dirt(repo, path, &origin.snapshot, &now.snapshot)? {
+            continue;
         } else if committed.contains(path) {
-            swept.insert(path.clone());
-        } else if dirt.contains(path) {
-            uncommitted.insert(path.clone());
-            swept.extend(delegation.policy.sandboxed.then(|| path.clone()));
-        } else if !is_as_it_was(began)?
-            && (at(ended.tree)?.is_some() || !is_merely_ignored(repo, turn, path, at(began.tree)?)?)
-        {
-            discarded.insert(path.clone());
+            sorted.swept.insert(path.clone());
+        } else if is_dirty {
+            sorted.left.insert(path.clone());
+            // All that a sandboxed writer leaves is committed for it.
+            if delegation.policy.sandboxed {
+                sorted.swept.insert(path.clone());
+            }
+        } else if at_start != at_end && (at_end.is_some() || !is_merely_ignored(repo, turn, path, at_start)?) {
+            sorted.discarded.insert(path.clone());
         }
     }
+    Ok(sorted)
+}
 
-    let mut scope = Scope::new(&delegation.policy.scope)?;
-    let touched =
-        fresh.iter().flat_map(|commit| &commit.changes).map(|change| &change.path).filter(|path| !swept.contains(path));
-    let outside: BTreeSet<RepoPath> = touched
-        .chain(&uncommitted)
-        .filter(|path| !is_waived(path) && !scope.allows(path) && !free.matches(path))
-        .cloned()
-        .collect();
-
-    let mut deeds = Vec::new();
-    if began.branch != ended.branch {
-        deeds.push(format!("ended on {} instead of {}", ended.branch_name(), began.branch_name()));
-    } else if !repo.is_ancestor(from, ended.head)? {
-        deeds.push(format!("rewrote commits from before its turn ({} is no longer in HEAD's history)", from.short()));
+fn moved_branches(origin: &Capture, now: &Capture) -> Vec<String> {
+    let mut moved = Vec::new();
+    for (name, tip) in now.branches() {
+        if Some(name) != now.snapshot.branch.as_ref() && origin.branches().get(name) != Some(tip) {
+            moved.push(name.trim_start_matches("refs/heads/").to_owned());
+        }
     }
-    let moved_history = !deeds.is_empty();
-    deeds
-        .extend((!discarded.is_empty()).then(|| {
-            format!("discarded or stashed uncommitted work that was not its own: {}", text::list(&discarded))
-        }));
-    let scope_only = deeds.is_empty();
-    deeds.extend((!outside.is_empty()).then(|| format!("changed paths outside its scope: {}", text::list(&outside))));
-    if !deeds.is_empty() {
-        let is_guilty =
-            |commit: &&Commit| moved_history || commit.changes.iter().any(|change| outside.contains(&change.path));
-        let guilty: Vec<Commit> = fresh.into_iter().filter(is_guilty).cloned().collect();
-        let offence = Offence::new(repo, began, ended, &outside | &discarded, &guilty, &commits, deeds)?;
-        return Ok(Finding::Violation(Offence { scope_only, ..offence }));
-    }
-
-    let has_moved = |(name, tip): &(&String, &Oid)| {
-        Some(*name) != ended.branch.as_ref() && origin.branches().get(*name) != Some(tip)
-    };
-    let moved_branches = now
-        .branches()
-        .iter()
-        .filter(has_moved)
-        .map(|(name, _)| name.trim_start_matches("refs/heads/").to_owned())
-        .collect();
-    Ok(Finding::Wrote(Work { from, commits, uncommitted, swept, is_rebased, moved_branches }))
+    moved
 }
 
 /// Whether a file that has left the snapshot is still on disk as it was.
@@ -145,7 +175,7 @@ fn same_edit(repo: &Repo, path: &RepoPath, one: (Oid, Oid), other: (Oid, Oid)) -
     let at = |tree: Oid| -> Result<Option<Entry>> { repo.entry(tree, path.as_bytes()) };
     let change = |(old, new)| -> Result<Change> { Ok(Change { path: path.clone(), old: at(old)?, new: at(new)? }) };
     let (one, other) = (change(one)?, change(other)?);
-    Ok(one == other || file_print(repo, one)?.is_same_change(&file_print(repo, other)?))
+    Ok(one == other || file_fingerprint(repo, one)?.is_same_change(&file_fingerprint(repo, other)?))
 }
 
 /// A file that both sides of a merge edited differs from both parents, though the merger wrote none of it.

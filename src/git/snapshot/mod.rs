@@ -66,7 +66,7 @@ impl Capture {
     }
 
     /// The self-ignoring `.gitignore` files that `earlier` lacked.
-    pub fn new_veils<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a RepoPath> {
+    pub fn new_ignored_gitignores<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a RepoPath> {
         self.detail.ignored_gitignores.difference(&earlier.detail.ignored_gitignores)
     }
 }
@@ -141,7 +141,7 @@ impl Repo {
     }
 
     /// The capture that `snapshot` came from.
-    pub fn recall(&self, snapshot: &Snapshot) -> Result<Capture> {
+    pub fn load_capture(&self, snapshot: &Snapshot) -> Result<Capture> {
         if self.has(snapshot.id)
             && self.has(snapshot.head)
             && let Some(json) = self.read(snapshot.id, DETAIL)?

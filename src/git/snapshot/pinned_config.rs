@@ -51,7 +51,7 @@ impl PinnedGitConfig {
         // File systems stamp files with a clock that lags by up to a scheduler tick.
         const CLOCK_LAG: Duration = Duration::from_millis(20);
         let options = filter_options(repo)?;
-        let switch = |key, default| repo.switch(key).unwrap_or(default);
+        let switch = |key, default| repo.bool_setting(key).unwrap_or(default);
         Ok(Self {
             since: SystemTime::now() - CLOCK_LAG,
             excludes: excludes(repo)?,

@@ -55,7 +55,7 @@ impl Repo {
             let now = capture_and_keep()?;
             let mut changes = self.changes(now.snapshot.tree, target.snapshot.tree)?;
             changes.retain(|change| is_among(only, &change.path));
-            let mut strays = BTreeSet::from_iter(self.hiding_veils(&now, target)?);
+            let mut strays = BTreeSet::from_iter(self.gitignores_hiding_files(&now, target)?);
             for path in now.detail.nested.keys().filter(|path| !target.detail.nested.contains_key(path)) {
                 if matches!(self.entry(target.snapshot.tree, path.as_bytes()), Ok(None)) {
                     strays.insert(path.clone());
@@ -86,9 +86,9 @@ impl Repo {
     }
 
     /// The new self-ignoring `.gitignore` files that stand in folders which `earlier` already had.
-    pub fn hiding_veils(&self, now: &Capture, earlier: &Capture) -> Result<Vec<RepoPath>> {
+    pub fn gitignores_hiding_files(&self, now: &Capture, earlier: &Capture) -> Result<Vec<RepoPath>> {
         let mut hiding = Vec::new();
-        for gitignore in now.new_veils(earlier) {
+        for gitignore in now.new_ignored_gitignores(earlier) {
             let is_old_folder = match gitignore.parent() {
                 Some(folder) => self.entry(earlier.snapshot.tree, folder.as_bytes())?.is_some(),
                 None => true,

@@ -2,8 +2,8 @@
 
 use crate::{
     base::{Entry, Result, Token},
-    ledger::{Ledger, Place, audit::Sound},
-    protocol::{Event, Fact},
+    kernel::{Delegation, Event, Fact, Violation},
+    ledger::{Draft, Ledger, Place, audit::Sound},
 };
 
 /// A record that may be kept.
@@ -95,12 +95,38 @@ pub fn recovery(events: &[Event]) -> Option<&Fact> {
     events.iter().map(|event| &event.fact).find(|fact| matches!(fact, Fact::Recovered { .. }))
 }
 
+/// Records again, on top of the `kept` state, each violation of the superseded `events`. They led to the `lost` state.
+pub fn keep_violations(
+    ledger: Ledger<'_>,
+    place: &Place,
+    events: &[Event],
+    lost: &Delegation,
+    kept: &Delegation,
+) -> Result<Draft> {
+    let mut draft = Draft::default();
+    for (details, detail) in events.iter().filter_map(|event| event.fact.violation()) {
+        let is_same = |other: &Violation| {
+            other.details.fingerprint.sha256 == details.fingerprint.sha256 && other.details.commits == details.commits
+        };
+        let Some(mut violation) = lost.violation(&details.id).cloned().filter(|_| !kept.violations.iter().any(is_same))
+        else {
+            continue;
+        };
+        let id = kept.id.violation(kept.violations.len() + draft.facts().len() + 1);
+        violation.details.fingerprint =
+            draft.attach(format!("superseded/violation-{id}.json"), ledger.artifact(place, &details.fingerprint)?);
+        violation.details.id = id;
+        draft.record(Fact::ViolationKept { violation: Box::new(violation), detail: detail.into() });
+    }
+    Ok(draft)
+}
+
 /// Whether the `new` events take the place of the `published` ones that began from the same state.
 ///
 /// A `recover` wins, but must not undo an ending or wipe a violation off the record. Where a
 /// violation outlives it, it is recorded again afterwards.
 fn displaces(new: &[Event], published: &[Event]) -> bool {
-    let is_violation = |event: &Event| matches!(&event.fact, Fact::Blocked(blocked) if blocked.violation.is_some());
+    let is_violation = |event: &Event| event.fact.violation().is_some();
     let must_stay =
         |event: &Event| is_violation(event) || matches!(event.fact, Fact::Terminal(_) | Fact::Recovered { .. });
     match published {

@@ -10,18 +10,19 @@ mod outcome;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use outcome::{Findings, Joined};
-
 use super::{
-    Key, Ledger, Place, index,
+    Draft, Key, Ledger, Place, index,
     layout::{self, FORMAT, FORMAT_FILE},
     notes,
 };
 use crate::{
     base::{Entry, Result},
     git::TreeEdit,
-    protocol::Fact,
+    kernel::Fact,
 };
+
+pub use outcome::{Findings, Joined};
+
 use choice::{Choice, Side, Version};
 use differences::{Differences, Sides};
 use outcome::{Refusal, Superseded};
@@ -40,7 +41,7 @@ pub fn join<'r>(ours: Ledger<'r>, theirs: Ledger<'r>, base: Ledger<'r>) -> Resul
     let joined = Joined {
         tree: theirs.tree,
         findings: Findings::default(),
-        sequels: Vec::new(),
+        follow_ups: Vec::new(),
         retracted: notes::Lines::new(),
     };
     let mut join = Join {
@@ -112,7 +113,7 @@ impl<'r> Join<'r> {
                 .try_for_each(|path| self.mend(blamed, path, None, paths));
         };
         if let Some((lost, common)) = &choice.superseded {
-            self.supersede(place, &kept, lost, *common, side);
+            self.supersede(place, &kept, lost, *common, side)?;
         }
         let Some(sound) = &kept.sound else {
             self.joined.findings.newer.push(place.id.clone());
@@ -134,7 +135,7 @@ impl<'r> Join<'r> {
                     self.mend(None, path.clone(), Some(&pointer), paths)?;
                 }
             } else if *path != place.lease() {
-                let is_wanted = sound.entries.contains(path) || !Key::is_of_known_kind(path);
+                let is_wanted = sound.entries.contains(path) || !Key::is_audited(path);
                 let is_leftover = !is_wanted && choice.superseded.is_some();
                 self.mend(blamed.filter(|_| !is_leftover), path.clone(), is_wanted.then_some(&pointer), paths)?;
             }
@@ -162,12 +163,13 @@ impl<'r> Join<'r> {
         Ok(())
     }
 
-    fn supersede(&mut self, place: &Place, kept: &Version, lost: &Version, common: usize, winner: Side) {
+    fn supersede(&mut self, place: &Place, kept: &Version, lost: &Version, common: usize, winner: Side) -> Result<()> {
         let (Some(now), Some(was)) = (&kept.sound, &lost.sound) else {
             let side = if winner == Side::Ours { Side::Theirs } else { Side::Ours };
             let why =
                 format!("delegation {} went two ways from event {common}, and the published one stands", place.id);
-            return self.refuse(Some(place), side, why, true);
+            self.refuse(Some(place), side, why, true);
+            return Ok(());
         };
         let events = lost
             .after(common)
@@ -179,14 +181,19 @@ impl<'r> Join<'r> {
             local: winner == Side::Theirs,
             events: events.collect(),
         });
-        let again = choice::recovery(lost.after(common)).filter(|_| now.state.ending.is_none());
-        self.joined.sequels.extend(again.map(|fact| (place.clone(), fact.clone())));
+        let loser = self.ledgers[usize::from(winner == Side::Ours)];
+        let mut again = choice::keep_violations(loser, place, lost.after(common), &was.state, &now.state)?;
+        if let Some(recovery) = choice::recovery(lost.after(common)).filter(|_| now.state.ending.is_none()) {
+            again.record(recovery.clone());
+        }
+        self.joined.follow_ups.push((place.clone(), again));
 
         let valid = notes::lines(&now.state, &now.events);
         for (commit, mut lines) in notes::lines(&was.state, &was.events) {
             lines.retain(|line| !valid.get(&commit).is_some_and(|valid| valid.contains(line)));
             self.joined.retracted.entry(commit).or_default().extend(lines);
         }
+        Ok(())
     }
 
     fn keep_latest_in_each_worktree(&mut self) -> Result<()> {
@@ -214,12 +221,16 @@ impl<'r> Join<'r> {
         for key in &self.leased_stories {
             let mut holders = ledger.leases_on(key)?;
             if holders.len() > 1 {
-                let is_ending = |place: &Place| self.joined.sequels.iter().any(|(ending, _)| ending == place);
+                let is_ending = |place: &Place| {
+                    self.joined
+                        .follow_up_facts()
+                        .any(|(of, fact)| of == place && matches!(fact, Fact::Recovered { .. }))
+                };
                 holders.retain(|place| since(ledger, place).is_some() && !is_ending(place));
                 holders.sort_by_cached_key(|place| (since(theirs, place).is_none(), since(ledger, place)));
                 let Some((holder, others)) = holders.split_first() else { continue };
                 let contest = Fact::LeaseContested { holder: holder.id.clone() };
-                self.joined.sequels.extend(others.iter().map(|place| (place.clone(), contest.clone())));
+                self.joined.follow_ups.extend(others.iter().map(|place| (place.clone(), Draft::of([contest.clone()]))));
             }
         }
         Ok(())

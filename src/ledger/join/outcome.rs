@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use crate::{
-    base::{Oid, Result, Timestamp},
+    base::{DelegationId, Oid, Result, StoryId, Timestamp},
     git::WriteLock,
+    kernel::Fact,
     ledger::{Draft, Ledger, Place, Transaction, describe, notes, write},
-    protocol::{DelegationId, Fact, StoryId},
 };
 
 #[derive(Default, Serialize)]
@@ -46,14 +46,19 @@ pub struct Superseded {
 pub struct Joined {
     pub tree: Oid,
     pub findings: Findings,
-    /// What must be recorded on top: a contested lease, or a `recover` once more.
-    pub sequels: Vec<(Place, Fact)>,
+    /// What must be recorded on top: a contested lease, a superseded violation, or a `recover` once more.
+    pub follow_ups: Vec<(Place, Draft)>,
     /// Note lines of superseded events.
     pub retracted: notes::Lines,
 }
 
 impl Joined {
-    /// The commit that holds the tree and its sequels, and descends from both sides. `base` is their merge base.
+    /// The facts of `follow_ups`.
+    pub fn follow_up_facts(&self) -> impl Iterator<Item = (&Place, &Fact)> {
+        self.follow_ups.iter().flat_map(|(place, draft)| draft.facts().iter().map(move |fact| (place, fact)))
+    }
+
+    /// The commit that holds the tree and its follow_ups, and descends from both sides. `base` is their merge base.
     pub fn record(
         &self,
         [ours, theirs]: [Ledger<'_>; 2],
@@ -71,9 +76,9 @@ impl Joined {
                 write::commit(repo, self.tree, &parents, &describe::join_message(&self.findings, parents.len()), at)?
             }
         };
-        for (place, fact) in &self.sequels {
+        for (place, draft) in &self.follow_ups {
             let mut transaction = Transaction::resume(Ledger::unchecked(repo, Some(tip))?, lock, place)?;
-            transaction.add(Draft::of([fact.clone()]), at)?;
+            transaction.add(draft, at)?;
             tip = transaction.tip().unwrap_or(tip);
         }
         Ok(tip)

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, fmt::Display};
 
 use crate::{
-    base::{Oid, text},
-    protocol::{Coverage, Delegation, DelegationId, Event, Fact, Identity, Publication, Role, Turn, TurnRef, Witness},
+    base::{DelegationId, Oid, Role, text},
+    kernel::{Coverage, Delegation, Event, Fact, Identity, Publication, Turn, TurnRef, Violation, Witness},
 };
 
 pub type Lines = BTreeMap<Oid, Vec<String>>;
@@ -63,6 +63,10 @@ pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
     };
     let mut runs: Vec<(u64, &Witness)> = Vec::new();
     let mut children = BTreeMap::new();
+    // The events may begin after a turn's attestation, and the state may no longer have that turn.
+    let identity = |turn: &TurnRef, children: &BTreeMap<u32, &Identity>| {
+        children.get(&turn.number).copied().or_else(|| delegation.turn(turn.number)?.identity.as_ref()).cloned()
+    };
     for &Event { seq, ref fact, .. } in events {
         match fact {
             Fact::RoleStarted { turn, identity } => drop(children.insert(turn.number, identity)),
@@ -73,7 +77,7 @@ pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
                 let commit = publication.review.as_ref().and_then(|review| review.of).map(|(commit, _)| commit).or(own);
                 let name = delegation.turn(turn.number).and_then(|turn| turn.intent.member.as_ref());
                 let fields = [
-                    attestation(*turn, children.get(&turn.number).copied(), publication),
+                    attestation(*turn, identity(turn, &children).as_ref(), publication),
                     vec![field("member", text::or_unknown(name))],
                 ];
                 commit.into_iter().for_each(|commit| add(commit, seq, "attestation", &fields.concat()));
@@ -86,27 +90,24 @@ pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
                         commit,
                         seq,
                         "attestation",
-                        &attestation(*turn, children.get(&turn.number).copied(), publication),
+                        &attestation(*turn, identity(turn, &children).as_ref(), publication),
                     );
                 }
             }
-            Fact::Blocked(blocked) => {
-                let (Some(charge), Some(turn)) = (&blocked.violation, blocked.turn) else { continue };
-                let author = if charge.inferred { "inferred" } else { "dispatched" };
-                for commit in &charge.commits {
-                    add(
-                        *commit,
-                        seq,
-                        "violation",
-                        &[field("role", turn.role), field("author", author), field("id", &charge.id)],
-                    );
+            Fact::Blocked(_) | Fact::ViolationKept { .. } => {
+                let recorded = fact.violation().and_then(|(details, _)| delegation.violation(&details.id));
+                let Some(Violation { details, turn, .. }) = recorded else { continue };
+                let author = if details.inferred { "inferred" } else { "dispatched" };
+                let fields = [field("role", turn.role), field("author", author), field("id", &details.id)];
+                for commit in &details.commits {
+                    add(*commit, seq, "violation", &fields);
                 }
             }
             Fact::Ruled(ruling) => {
                 let fields = [field("decision", ruling.decision), field("by", ruling.by)];
                 for violation in ruling.effects.violation.iter().filter_map(|id| delegation.violation(id)) {
-                    let fields = [&fields[..], &[field("violation", &violation.charge.id)]].concat();
-                    violation.charge.commits.iter().for_each(|commit| add(*commit, seq, "ruling", &fields));
+                    let fields = [&fields[..], &[field("violation", &violation.details.id)]].concat();
+                    violation.details.commits.iter().for_each(|commit| add(*commit, seq, "ruling", &fields));
                 }
                 for (number, coverage) in &ruling.effects.carries {
                     let (Some(turn), Some(baseline)) = (delegation.turn(*number), &ruling.effects.baseline) else {
@@ -120,8 +121,7 @@ pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
             }
             Fact::Terminal(ending) => {
                 let Some(snapshot) = &ending.snapshot else { continue };
-                let verdict = delegation.review().and_then(|(review, _)| review.verdict);
-                let verdict = verdict.map_or("not evaluated".into(), |verdict| verdict.to_string());
+                let verdict = delegation.final_verdict().map_or("not evaluated".into(), |verdict| verdict.to_string());
                 add(
                     snapshot.head,
                     seq,

@@ -1,17 +1,18 @@
 //! Attestations as git notes. They are derived from the ledger alone, so they heal, and merge by union.
 
+mod compare;
 mod lines;
 
 use std::collections::BTreeSet;
 
-pub use lines::{Lines, cited, covering_line, lines, recent_lines};
-
 use super::{Ledger, NOTES_REF, describe};
 use crate::{
-    base::{Entry, Oid, Result, Timestamp, text},
+    base::{DelegationId, Entry, Oid, Result, Timestamp, text},
     git::{RefUpdate, Repo, TreeEdit, WriteLock},
-    protocol::DelegationId,
 };
+
+pub use compare::{Comparison, compare};
+pub use lines::{Lines, cited, covering_line, lines, recent_lines};
 
 fn tree_at(repo: &Repo, tip: Option<Oid>) -> Result<Oid> {
     tip.map_or(Ok(repo.empty_tree()), |tip| repo.tree_of(tip))

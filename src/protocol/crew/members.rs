@@ -1,18 +1,22 @@
 //! Who may be spawned, and who may be sent what.
 
-use super::{Crew, Member, Mode, Post, scope};
+use super::{Crew, Member, MemberSpec, Mode, scope};
 use crate::{
-    base::{Error, Result, Token, text},
-    protocol::{Delegation, MemberName, Name, Turn},
+    base::{Error, MemberName, Name, Result, Token, text},
+    kernel::{CheckoutId, Delegation, Turn},
 };
 
 fn bare_role(role: &Name) -> String {
     role.as_ref().rsplit(':').next().unwrap_or_default().trim().to_lowercase()
 }
 
-impl Post {
+impl MemberSpec {
     pub fn writes(&self) -> bool {
         self.isolation.is_some() || !self.scope.is_empty()
+    }
+
+    pub fn checkout(&self) -> CheckoutId {
+        if self.isolation.is_some() { CheckoutId::Linked(self.name.clone()) } else { CheckoutId::Main }
     }
 
     pub fn agent_name(&self, delegation: &Delegation) -> String {
@@ -24,7 +28,7 @@ impl Post {
 impl Member {
     /// What the host knows it by.
     pub fn address(&self, delegation: &Delegation) -> String {
-        self.session.as_ref().map_or_else(|| self.post.agent_name(delegation), Name::to_string)
+        self.session.as_ref().map_or_else(|| self.spec.agent_name(delegation), Name::to_string)
     }
 
     pub fn open_turn<'a>(&self, delegation: &'a Delegation) -> Option<&'a Turn> {
@@ -32,17 +36,27 @@ impl Member {
     }
 
     pub fn require_active(&self) -> Result<&Self> {
-        let name = &self.post.name;
-        let dismissed = || {
-            Error::new(Token::MemberDismissed, format!("{name} was dismissed"))
-                .hint(format!("Spawn a member with a new name and `--replaces {name}`."))
-        };
-        Some(self).filter(|member| !member.dismissed).ok_or_else(dismissed)
+        if !self.dismissed {
+            return Ok(self);
+        }
+        let name = &self.spec.name;
+        Err(Error::new(Token::MemberDismissed, format!("{name} was dismissed"))
+            .hint(format!("Spawn a member with a new name and `--replaces {name}`.")))
+    }
+
+    /// A member that may write is never asked for a review.
+    pub fn require_read_only(&self) -> Result<()> {
+        if self.spec.writes() {
+            let detail = format!("{} may write now, so it cannot be given its review again", self.spec.name);
+            return Err(Error::new(Token::RoleNotAllowed, detail)
+                .hint("Spawn a new member with --review. `crew next` gives this one other work."));
+        }
+        Ok(())
     }
 
     /// `live` is what the host lists. A member with an id can be resumed even if it is not listed.
     pub fn require_live(&self, delegation: &Delegation, live: Option<&[String]>) -> Result<()> {
-        let names = [self.post.name.to_string(), self.post.agent_name(delegation)];
+        let names = [self.spec.name.to_string(), self.spec.agent_name(delegation)];
         match live {
             Some(live)
                 if self.session.is_none()
@@ -65,7 +79,7 @@ impl Crew {
             Error::new(Token::MemberNotFound, format!("no member is called {name}"))
                 .hint("`crew list` shows the members, and only `crew spawn` makes one.")
         };
-        self.members.iter().find(|member| member.post.name == *name).ok_or_else(unknown)
+        self.members.iter().find(|member| member.spec.name == *name).ok_or_else(unknown)
     }
 
     pub fn member_of(&self, turn: &Turn) -> Option<&Member> {
@@ -77,9 +91,9 @@ impl Crew {
     }
 
     /// Checks a new member, and fills in the model that it inherits.
-    pub fn admit_member(&self, mut post: Post) -> Result<Post> {
+    pub fn admit_member(&self, mut spec: MemberSpec) -> Result<MemberSpec> {
         let refuse = |token, detail: String, advice: &str| Err(Error::new(token, detail).hint(advice));
-        let (name, role) = (&post.name, bare_role(&post.role));
+        let (name, role) = (&spec.name, bare_role(&spec.role));
         if self.member(name).is_ok() {
             return refuse(
                 Token::MemberExists,
@@ -90,21 +104,21 @@ impl Crew {
         if ["lead", "actor", "supervisor"].contains(&role.as_str()) {
             return refuse(
                 Token::RoleNotAllowed,
-                format!("{} is a supervising role, and a crew has one supervisor", post.role),
+                format!("{} is a supervising role, and a crew has one supervisor", spec.role),
                 "Give the member a working role, such as explorer or implementer.",
             );
         }
-        if post.mode == Mode::Fork && post.reason.is_none() {
+        if spec.mode == Mode::Fork && spec.reason.is_none() {
             return refuse(
                 Token::Usage,
                 "--mode fork gives the child your whole context, so it needs --reason".into(),
                 "Say why a brief is not enough.",
             );
         }
-        if role == "implementer" && post.model.is_none() {
-            let earlier = self.members.iter().find(|member| bare_role(&member.post.role) == role);
-            post.model = earlier.and_then(|member| member.post.model.clone());
-            if post.model.is_none() {
+        if role == "implementer" && spec.model.is_none() {
+            let earlier = self.members.iter().find(|member| bare_role(&member.spec.role) == role);
+            spec.model = earlier.and_then(|member| member.spec.model.clone());
+            if spec.model.is_none() {
                 return refuse(
                     Token::ModelRequired,
                     "the first implementer needs a model".into(),
@@ -112,7 +126,7 @@ impl Crew {
                 );
             }
         }
-        if let Some(model) = post.model.as_ref().filter(|model| !self.models.is_empty() && !self.models.contains(model))
+        if let Some(model) = spec.model.as_ref().filter(|model| !self.models.is_empty() && !self.models.contains(model))
         {
             return refuse(
                 Token::ModelNotAllowed,
@@ -120,27 +134,27 @@ impl Crew {
                 "Give one of those.",
             );
         }
-        if let Some(old) = post.replaces.as_ref().map(|old| self.member(old)).transpose()? {
-            post.task = post.task.or(old.post.task.clone());
+        if let Some(old) = spec.replaces.as_ref().map(|old| self.member(old)).transpose()? {
+            spec.task = spec.task.or(old.spec.task.clone());
         }
-        post.task.iter().try_for_each(|task| self.task(task).map(drop))?;
-        self.check_parent(&post).map(|()| post)
+        spec.task.iter().try_for_each(|task| self.task(task).map(drop))?;
+        self.check_parent(&spec).map(|()| spec)
     }
 
-    pub fn check_parent(&self, post: &Post) -> Result<()> {
-        let Some(parent) = post.parent.as_ref().map(|parent| self.member(parent)?.require_active()).transpose()? else {
+    pub fn check_parent(&self, spec: &MemberSpec) -> Result<()> {
+        let Some(parent) = spec.parent.as_ref().map(|parent| self.member(parent)?.require_active()).transpose()? else {
             return Ok(());
         };
-        let parent = &parent.post;
+        let parent = &parent.spec;
         if parent.parent.is_some() {
             let detail = format!("{} is itself a member's child, and members nest at most two deep", parent.name);
             return Err(
                 Error::new(Token::DepthExceeded, detail).hint("Spawn it under that member's parent, or with none.")
             );
         }
-        let is_unbounded = |post: &Post| post.isolation.is_some() && post.scope.is_empty();
-        if !is_unbounded(parent) && (is_unbounded(post) || !scope::within(&post.scope, &parent.scope)) {
-            let detail = format!("{} could write what its parent {} may not", post.name, parent.name);
+        let is_unbounded = |spec: &MemberSpec| spec.isolation.is_some() && spec.scope.is_empty();
+        if !is_unbounded(parent) && (is_unbounded(spec) || !scope::within(&spec.scope, &parent.scope)) {
+            let detail = format!("{} could write what its parent {} may not", spec.name, parent.name);
             return Err(Error::new(Token::ScopeExceeded, detail)
                 .hint("Narrow --allow, or have the owner widen the parent's scope."));
         }
@@ -148,17 +162,17 @@ impl Crew {
     }
 
     /// Two writers at work in one worktree must not share a path, unless one is the other's child.
-    pub fn check_scope_is_free(&self, delegation: &Delegation, post: &Post) -> Result<()> {
-        let is_kin = |other: &Post| {
-            [&post.parent, &post.replaces].contains(&&Some(other.name.clone()))
-                || other.parent.as_ref() == Some(&post.name)
-                || other.name == post.name
+    pub fn check_scope_is_free(&self, delegation: &Delegation, spec: &MemberSpec) -> Result<()> {
+        let is_kin = |other: &MemberSpec| {
+            [&spec.parent, &spec.replaces].contains(&&Some(other.name.clone()))
+                || other.parent.as_ref() == Some(&spec.name)
+                || other.name == spec.name
         };
         let others = self
             .running(delegation)
-            .map(|(member, _)| &member.post)
+            .map(|(member, _)| &member.spec)
             .filter(|other| other.isolation.is_none() && !is_kin(other));
-        match others.filter(|_| post.isolation.is_none()).find(|other| scope::overlap(&other.scope, &post.scope)) {
+        match others.filter(|_| spec.isolation.is_none()).find(|other| scope::overlap(&other.scope, &spec.scope)) {
             None => Ok(()),
             Some(other) => Err(Error::new(
                 Token::BuilderLeaseConflict,
@@ -169,9 +183,37 @@ impl Crew {
         }
     }
 
+    /// The member that `rule widen` is about, as it would be afterwards.
+    pub(super) fn widened(
+        &self,
+        delegation: &Delegation,
+        named: Option<&MemberName>,
+        allow: &[String],
+    ) -> Result<MemberSpec> {
+        let active: Vec<_> = self.members.iter().filter(|member| !member.dismissed).collect();
+        let running: Vec<_> = self.running(delegation).map(|(member, _)| member).collect();
+        let member = match (named, &running[..], &active[..]) {
+            (Some(name), ..) => self.member(name)?.require_active()?,
+            (None, [only], _) | (None, _, [only]) => only,
+            _ => return Err(Error::usage("say whose scope to widen").hint("Add --member NAME.")),
+        };
+        let mut spec = member.spec.clone();
+        if spec.isolation.is_some() && spec.scope.is_empty() {
+            return Err(Error::new(Token::NothingToRule, "that member's scope is its whole worktree already"));
+        }
+        if member.round.review.is_some() && member.open_turn(delegation).is_some() {
+            let detail = format!("{} is reviewing, and a reviewer may not write", spec.name);
+            return Err(Error::new(Token::RoleNotAllowed, detail).hint("Collect its review first."));
+        }
+        spec.scope.push(allow.to_vec());
+        self.check_parent(&spec)?;
+        self.check_scope_is_free(delegation, &spec)?;
+        Ok(spec)
+    }
+
     pub fn check_attempts(&self, member: &Member) -> Result<()> {
-        let (name, failures) = (&member.post.name, member.failures);
-        match &member.post.task {
+        let (name, failures) = (&member.spec.name, member.failures);
+        match &member.spec.task {
             Some(task) if failures >= self.max_attempts => Err(Error::new(
                 Token::FreshContextRequired,
                 format!("{name} has failed {failures} rounds on task {task}"),

@@ -1,122 +1,164 @@
 //! Named members in parallel, a task tree, and memory outside the supervisor's context.
 
 mod members;
+mod report;
 mod scope;
 mod state;
 mod tasks;
 
-pub use state::{Change, Crew, Evidence, Isolation, Member, Memo, Outcome, Post, ReportFile, Round, Verification};
+use crate::{
+    base::{Action, CommandLine, Error, MemberName, Name, Next, RepoPath, Result, Role, Token, text},
+    kernel::{
+        Assignment, BadEvent, Conventions, Delegation, Event, Fact, HandedIn, Input, Intent, LinkedWorktree,
+        ParsedReport, Permission, Protocol, Rejection, ReportPlace, ReviewOf, RulingRequest, Sharing, Slot, Step, Turn,
+        TurnActivity, TurnRef, Widening,
+    },
+    parse::Fault,
+};
+
+pub use state::{Change, Crew, DecisionNote, Evidence, Member, MemberSpec, Round, RoundResult, Verification};
 pub use tasks::{Mode, Ready, Task};
 
-use super::{
-    Artifact, Assignment, Delegation, Effects, Fact, LostCause, Petition, Protocol, Reading, Reviewing, Role, Signs,
-    Turn, TurnRef, team,
-};
-use crate::{
-    base::{Action, CommandLine, Error, Next, Result, Token, text},
-    formats::Fault,
-};
-
-impl Crew {
-    /// `signs` are those of each member that is at work.
-    pub fn next(&self, delegation: &Delegation, signs: &[(&Member, Signs)]) -> Next {
-        let is_blocked =
-            |member: &Member| delegation.blocks.iter().any(|block| block.cause.concerns(member.round.turn));
-        let collect = |member: &Member| {
-            CommandLine::crew(Action::Collect).arg(&member.post.name).flag("--delegation", &delegation.id)
-        };
-        if let Some((member, _)) = signs.iter().find(|(_, signs)| signs.worktree_gone) {
-            let dismiss =
-                CommandLine::crew(Action::Dismiss).arg(&member.post.name).flag("--delegation", &delegation.id);
-            return dismiss
-                .because(format!("{}'s worktree is gone, so its round cannot be checked.", member.post.name));
-        }
-        let mut reported = signs.iter().filter(|(_, signs)| signs.report).map(|(member, _)| *member);
-        if let Some(member) = reported.clone().find(|member| !is_blocked(member)) {
-            return collect(member).because(format!("{}'s report is there.", member.post.name));
-        }
-        if let Some(member) = reported.next() {
-            let why = "report was refused. Have it mended (`crew correct` sends the faults), then collect again; or \
-                       `crew dismiss`.";
-            return collect(member).because(format!("{}'s {why}", member.post.name));
-        }
-        if let Some((member, quiet)) = signs.iter().find_map(|(member, signs)| Some((member, signs.overdue?))) {
-            let command = CommandLine::new(Action::Lost)
-                .arg(delegation.id.ticket(member.round.turn))
-                .flag("--cause", LostCause::NoReport);
-            return command.because(format!(
-                "{} has shown no activity for {}. Stop it, then record it as lost.",
-                member.post.name,
-                text::age(quiet)
-            ));
-        }
-        let ready = self.ready(delegation);
-        if let Some(task) = ready.first() {
-            let command = CommandLine::crew(Action::Spawn)
-                .arg("NAME")
-                .flag("--role", "ROLE")
-                .flag("--task", &task.id)
-                .flag("--mode", task.mode);
-            let command =
-                command.flag("--brief-file", "FILE").flag("--report-file", "auto").flag("--delegation", &delegation.id);
-            return command.because(format!(
-                "{} ready. Choose a new NAME and a ROLE, and write the brief to FILE.",
-                text::count(ready.len(), "task")
-            ));
-        }
-        match signs.len() {
-            0 => self.finish(delegation),
-            running => delegation.command(Action::Wait).because(format!("{} at work.", text::count(running, "member"))),
-        }
-    }
-}
-
-/// The supervisor decides which turn comes next, so the kernel never finds one due.
+#[typetag::serde(name = "crew")]
 impl Protocol for Crew {
-    fn due(&self, _: &Delegation) -> Option<Role> {
-        None
+    fn describe(&self, branch: &str) -> String {
+        format!("crew opened on {branch}: {}", text::one_line(&self.goal, 80))
     }
 
-    fn admit(&self, _: &Delegation, _: Role) -> Result<Vec<Fact>> {
-        Err(Error::new(Token::NoOpenTurn, "a crew's rounds begin with `crew spawn` or `crew next`"))
+    fn conventions(&self) -> Conventions {
+        Conventions { sharing: Sharing::Shared, ..Conventions::default() }
     }
 
-    fn assignment(&self, _: &Delegation, _: Role) -> Assignment {
-        Assignment::default()
+    fn apply(&mut self, event: &Event) -> Result<(), BadEvent> {
+        self.record(event);
+        Ok(())
     }
 
-    fn reviewing(&self, _: &Delegation, turn: &Turn) -> Option<Reviewing> {
-        Some(Reviewing { shown: Some(self.member_of(turn)?.round.review?), is_whole: false })
+    /// The supervisor decides who works next.
+    fn due(&self, _: &Delegation) -> Vec<Slot> {
+        Vec::new()
+    }
+
+    fn admit_undispatched(&self, _: &Delegation, _: Role) -> Result<Vec<Fact>> {
+        Err(Error::new(Token::NoOpenTurn, Self::HOW_ROUNDS_BEGIN))
+    }
+
+    fn assignment(&self, _: &Delegation, slot: &Slot) -> Assignment {
+        match slot.member.as_ref().and_then(|name| self.member(name).ok()) {
+            Some(member) => self.assign(&member.spec, &member.round),
+            None => Assignment::new(slot.clone(), Permission::Read),
+        }
     }
 
     fn report_path(&self, turn: TurnRef) -> String {
         format!("role-artifacts/member/{}/result.md", turn.number)
     }
 
-    fn given(&self) -> Vec<&Artifact> {
-        let rounds = self.members.iter().filter(|member| !member.dismissed).map(|member| &member.round);
-        rounds.flat_map(|round| round.inputs.iter().chain(&round.corrections)).collect()
+    fn exempt_files(&self) -> Vec<RepoPath> {
+        self.exempt_files.iter().cloned().collect()
     }
 
-    /// For a review. Any other report is read by what its round asked for.
-    fn read_report(&self, _: Role, text: &str) -> Result<Reading, Vec<Fault>> {
-        team::read_report(Role::Evaluator, text)
+    fn linked_worktree(&self, member: &MemberName) -> Option<&LinkedWorktree> {
+        self.member(member).ok()?.spec.isolation.as_ref()
     }
 
-    fn rule(&self, _: &Delegation, _: &Petition) -> Result<(Effects, Vec<Fact>)> {
-        Err(Error::new(Token::NothingToRule, "a crew has no such ruling"))
+    fn read_report(&self, turn: &Turn, handed_in: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
+        let member = self.member_of(turn).ok_or_else(|| vec![Fault::new("its turn is no member's")])?;
+        report::read(self, member, handed_in)
     }
 
-    fn finish(&self, delegation: &Delegation) -> Next {
-        if self.members.is_empty() && self.tasks.is_empty() {
-            let command =
-                CommandLine::crew(Action::Spawn).arg("NAME").flag("--role", "ROLE").flag("--brief-file", "FILE");
-            let command = command.flag("--report-file", "auto").flag("--delegation", &delegation.id);
-            return command.because("Nothing has begun. Lay the work out with `crew task add`, or spawn a member.");
+    fn widen(&self, delegation: &Delegation, request: &RulingRequest) -> Result<Widening> {
+        let MemberSpec { name, scope, .. } = self.widened(delegation, request.member.as_ref(), &request.allow)?;
+        let widened = Change::Widened { name: name.clone(), allow: request.allow.clone() };
+        Ok(Widening { member: Some(name), scope, result: Fact::of(widened).into() })
+    }
+
+    fn may_hand_off(&self, delegation: &Delegation) -> Result<()> {
+        let running: Vec<_> = self.running(delegation).map(|(member, _)| &member.spec.name).collect();
+        if running.is_empty() {
+            return Ok(());
         }
-        let close = CommandLine::crew(Action::Close).flag("--delegation", &delegation.id);
+        let detail = format!("these must be collected or dismissed first: {}", text::list(&running));
+        Err(Error::new(Token::TurnOpen, detail).with("members", running))
+    }
+
+    fn own_command(&self, delegation: &Delegation, turn: &Turn, step: Step, seen: TurnActivity) -> Option<Next> {
+        let name = turn.intent.member.as_ref()?;
+        let command = |action| CommandLine::under("crew", action).arg(name).flag("--delegation", &delegation.id);
+        Some(match step {
+            Step::GiveUp => {
+                command(Action::Dismiss).because(format!("{name}'s worktree is gone, so its round cannot be checked."))
+            }
+            Step::Validate => command(Action::Collect).because(format!("{name}'s report is there.")),
+            Step::Mend => command(Action::Collect).because(format!(
+                "{name}'s report was refused. Have it mended (`crew correct` sends the faults), then collect again; or \
+                 `crew dismiss`."
+            )),
+            Step::Overdue => {
+                let quiet = text::age(seen.overdue.unwrap_or_default());
+                delegation
+                    .lose(turn, format!("{name} has shown no activity for {quiet}. Stop it, then record it as lost."))
+            }
+            _ => {
+                let running = text::count(delegation.open_turns().count(), "member");
+                delegation.command(Action::Wait).because(format!("{running} at work."))
+            }
+        })
+    }
+
+    fn ready_work(&self, delegation: &Delegation) -> Option<Next> {
+        let ready = self.ready(delegation);
+        let count = text::count(ready.len(), "task");
+        let why = format!("{count} ready. Choose a new NAME and a ROLE, and write the brief to FILE.");
+        Some(spawn_command(delegation, Some(ready.first()?)).because(why))
+    }
+
+    fn when_idle(&self, delegation: &Delegation) -> Next {
+        if self.members.is_empty() && self.tasks.is_empty() {
+            let why = "Nothing has begun. Lay the work out with `crew task add`, or spawn a member.";
+            return spawn_command(delegation, None).because(why);
+        }
+        let close = CommandLine::under("crew", Action::Close).flag("--delegation", &delegation.id);
         close.because(
             "No member is at work, and no task is ready. Close the crew if its goal is met; if not, add tasks.",
         )
     }
+}
+
+impl Crew {
+    pub const HOW_ROUNDS_BEGIN: &str = "a crew's rounds begin with `crew spawn` or `crew next`";
+
+    /// The terms of one round of a member.
+    pub fn assign(&self, spec: &MemberSpec, round: &Round) -> Assignment {
+        let permission = match round.review {
+            _ if spec.writes() => Permission::Write(spec.scope.clone()),
+            Some((base, head)) => Permission::Review(ReviewOf::Commits(base, head)),
+            None => Permission::Read,
+        };
+        let specs = self.members.iter().map(|other| &other.spec);
+        let children = specs.filter(|other| other.parent.as_ref() == Some(&spec.name) && other.isolation.is_none());
+        let files = round.inputs.iter().chain(&round.corrections);
+        Assignment {
+            checkout: spec.checkout(),
+            inputs: files.map(|file| Input::stored(file.path.file_name(), file)).collect(),
+            report: ReportPlace::File(round.report.clone()),
+            report_schema: round.schema.clone(),
+            intent: Intent {
+                task: spec.task.as_ref().map(Name::to_string),
+                model_id: spec.model.clone(),
+                ..Intent::default()
+            },
+            delegated: children.flat_map(|child| child.scope.clone()).collect(),
+            unfinished: round.unfinished.clone(),
+            ..Assignment::new(Slot { role: Role::Member, member: Some(spec.name.clone()) }, permission)
+        }
+    }
+}
+
+fn spawn_command(delegation: &Delegation, task: Option<&Ready>) -> CommandLine {
+    let mut command = CommandLine::under("crew", Action::Spawn).arg("NAME").flag("--role", "ROLE");
+    if let Some(task) = task {
+        command = command.flag("--task", &task.id).flag("--mode", task.mode);
+    }
+    command.flag("--brief-file", "FILE").flag("--report-file", "auto").flag("--delegation", &delegation.id)
 }

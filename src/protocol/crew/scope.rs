@@ -1,6 +1,6 @@
 //! Comparing members' scopes. Where the answer cannot be found, it is the one that refuses.
 
-use crate::formats::pathspec;
+use crate::parse::pathspec;
 
 /// Whether some path could be in both.
 pub fn overlap(one: &[Vec<String>], other: &[Vec<String>]) -> bool {

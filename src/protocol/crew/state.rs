@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Mode, Task};
 use crate::{
-    base::{Oid, RepoPath, Timestamp, text},
-    formats::envelope::Status,
-    protocol::{Artifact, Fact, MemberName, Name},
+    base::{Artifact, MemberName, Name, Oid, RepoPath, Timestamp, text},
+    kernel::{Event, Fact, KernelEffect, LinkedWorktree, ProtocolEvent, ReportFile, Scope},
+    parse::envelope::Status,
 };
 
+/// A crew: its members, its tasks and its decisions.
 #[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Crew {
@@ -22,21 +23,22 @@ pub struct Crew {
     pub max_attempts: u32,
     pub members: Vec<Member>,
     pub tasks: Vec<Task>,
-    pub decisions: Vec<Memo>,
+    pub decisions: Vec<DecisionNote>,
     /// Brief and report files in the worktree, which are not changes.
-    pub papers: BTreeSet<RepoPath>,
+    #[serde(rename = "papers")]
+    pub exempt_files: BTreeSet<RepoPath>,
 }
 
 /// What a member is spawned as.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Post {
+pub struct MemberSpec {
     pub name: MemberName,
     pub role: Name,
     pub model: Option<Name>,
     /// It may change what any of these lists matches. With none it is read-only, unless it is isolated.
-    pub scope: Vec<Vec<String>>,
-    pub isolation: Option<Isolation>,
+    pub scope: Scope,
+    pub isolation: Option<LinkedWorktree>,
     pub task: Option<Name>,
     pub parent: Option<MemberName>,
     pub replaces: Option<MemberName>,
@@ -46,18 +48,12 @@ pub struct Post {
     pub supervisor: Option<Name>,
 }
 
-#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Isolation {
-    pub worktree_id: String,
-    pub branch: String,
-    pub start: Oid,
-}
-
+/// A named child, over all its rounds.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Member {
-    pub post: Post,
+    #[serde(rename = "post")]
+    pub spec: MemberSpec,
     pub spawned_at: Timestamp,
     pub session: Option<Name>,
     pub dismissed: bool,
@@ -66,7 +62,7 @@ pub struct Member {
     pub round: Round,
     /// Its briefs, corrections and reports, oldest first.
     pub files: Vec<Artifact>,
-    pub last: Option<Outcome>,
+    pub last: Option<RoundResult>,
 }
 
 /// What one brief asks for.
@@ -84,18 +80,10 @@ pub struct Round {
     pub review: Option<(Oid, Oid)>,
 }
 
-#[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
-pub struct ReportFile {
-    /// Relative to the crew's worktree where it lies inside it. None for the turn's place in the frame.
-    pub path: Option<String>,
-    /// The size and time of a file that was there before the round, and so is not its report.
-    pub earlier: Option<String>,
-}
-
 /// What a collected round came to.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Outcome {
+pub struct RoundResult {
     pub status: Status,
     /// As git saw it.
     pub changed: Vec<RepoPath>,
@@ -104,12 +92,14 @@ pub struct Outcome {
     pub remaining: Vec<String>,
 }
 
+/// A command that a member says it ran.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Verification {
     pub command: String,
     pub evidence: Evidence,
 }
 
+/// How much is known of a run.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -122,7 +112,7 @@ pub enum Evidence {
 
 /// A decision, known as `D-<its place>`.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
-pub struct Memo {
+pub struct DecisionNote {
     pub title: String,
     pub rationale: String,
     pub rejected: Vec<String>,
@@ -130,82 +120,124 @@ pub struct Memo {
     pub by: Option<MemberName>,
 }
 
+/// The crew's own events.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(tag = "change", rename_all = "snake_case")]
 pub enum Change {
-    TaskAdded { task: Task },
-    TaskDone { id: Name },
-    Decided { decision: Memo },
-    Spawned { member: Box<Post> },
-    Briefed { name: MemberName, round: Box<Round>, brief: Artifact, papers: Vec<RepoPath> },
-    Corrected { name: MemberName, correction: Artifact, report: ReportFile, papers: Vec<RepoPath> },
-    Collected { name: MemberName, outcome: Outcome },
-    Widened { name: MemberName, allow: Vec<String> },
-    Dismissed { name: MemberName },
-    Summarized { summary: Artifact },
+    TaskAdded {
+        task: Task,
+    },
+    TaskDone {
+        id: Name,
+    },
+    Decided {
+        decision: DecisionNote,
+    },
+    Spawned {
+        member: Box<MemberSpec>,
+    },
+    Briefed {
+        name: MemberName,
+        round: Box<Round>,
+        brief: Artifact,
+        #[serde(rename = "papers")]
+        exempt_files: Vec<RepoPath>,
+    },
+    Corrected {
+        name: MemberName,
+        correction: Artifact,
+        report: ReportFile,
+        #[serde(rename = "papers")]
+        exempt_files: Vec<RepoPath>,
+    },
+    Collected {
+        name: MemberName,
+        outcome: RoundResult,
+    },
+    Widened {
+        name: MemberName,
+        allow: Vec<String>,
+    },
+    Dismissed {
+        name: MemberName,
+    },
+    Summarized {
+        summary: Artifact,
+    },
+}
+
+#[typetag::serde(name = "delta:crew_changed")]
+impl ProtocolEvent for Change {
+    fn describe(&self) -> String {
+        match self {
+            Self::TaskAdded { task } => format!("task {} added: {}", task.id, text::one_line(&task.title, 80)),
+            Self::TaskDone { id } => format!("task {id} is done"),
+            Self::Decided { decision } => format!("decided: {}", text::one_line(&decision.title, 80)),
+            Self::Spawned { member } => format!("{} spawned as {}", member.name, member.role),
+            Self::Briefed { name, .. } => format!("{name} briefed"),
+            Self::Corrected { name, .. } => format!("{name} corrected"),
+            Self::Collected { name, outcome } => {
+                format!("{name} reports {}, and changed {}", outcome.status, text::count(outcome.changed.len(), "file"))
+            }
+            Self::Widened { name, allow } => format!("{name} may also change {}", text::list(allow)),
+            Self::Dismissed { name } => format!("{name} dismissed"),
+            Self::Summarized { .. } => "summary stored".into(),
+        }
+    }
+
+    fn artifacts(&self) -> Vec<&Artifact> {
+        match self {
+            Self::Briefed { round, brief, .. } => round.inputs.iter().chain(&round.schema).chain([brief]).collect(),
+            Self::Corrected { correction: file, .. } | Self::Summarized { summary: file } => vec![file],
+            _ => Vec::new(),
+        }
+    }
+
+    fn effect(&self) -> Option<KernelEffect<'_>> {
+        match self {
+            Self::Dismissed { name } => Some(KernelEffect::Dismiss(name)),
+            _ => None,
+        }
+    }
 }
 
 impl Crew {
-    pub fn apply(&mut self, fact: &Fact, at: Timestamp) {
-        let of_turn =
-            fact.turn().and_then(|turn| self.members.iter_mut().find(|member| member.round.turn == turn.number));
-        match (fact, of_turn) {
-            (Fact::RoleStarted { identity, .. }, Some(member)) => member.session = Some(identity.session_id.clone()),
-            (Fact::ArtifactPublished { publication, .. }, Some(member)) => {
-                member.files.push(publication.report.clone())
-            }
-            (Fact::RoleLost { cause, .. }, Some(member)) => {
-                let name = member.post.name.clone();
+    pub(super) fn record(&mut self, Event { fact, at, .. }: &Event) {
+        if let Some(change) = fact.protocol_event::<Change>() {
+            return self.change(change.clone(), *at);
+        }
+        let number = fact.turn().map(|turn| turn.number);
+        let Some(member) = self.members.iter_mut().find(|member| Some(member.round.turn) == number) else { return };
+        match fact {
+            Fact::RoleStarted { identity, .. } => member.session = Some(identity.session_id.clone()),
+            Fact::ArtifactPublished { publication, .. } => member.files.push(publication.report.clone()),
+            Fact::RoleLost { cause, .. } => {
+                let name = member.spec.name.clone();
                 self.fail(&name, format!("was lost ({cause})"));
             }
-            (Fact::CrewChanged(change), _) => self.change(change, at),
             _ => {}
         }
     }
 
-    fn update(&mut self, name: &MemberName, change: impl FnOnce(&mut Member)) {
-        self.members.iter_mut().find(|member| member.post.name == *name).map(change);
-    }
-
-    fn task_of(&mut self, name: &MemberName) -> Option<&mut Task> {
-        let id = self.members.iter().find(|member| member.post.name == *name)?.post.task.as_ref()?;
-        self.tasks.iter_mut().find(|task| task.id == *id)
-    }
-
-    fn fail(&mut self, name: &MemberName, how: String) {
-        self.update(name, |member| member.failures += 1);
-        self.task_of(name)
-            .into_iter()
-            .for_each(|task| task.failures.push(text::one_line(&format!("{name} {how}"), 300)));
-    }
-
-    fn change(&mut self, change: &Change, at: Timestamp) {
-        match change.clone() {
+    fn change(&mut self, change: Change, at: Timestamp) {
+        match change {
             Change::TaskAdded { task } => self.tasks.push(task),
             Change::TaskDone { id } => {
-                self.tasks.iter_mut().filter(|task| task.id == id).for_each(|task| task.done = true)
+                if let Some(task) = self.tasks.iter_mut().find(|task| task.id == id) {
+                    task.done = true;
+                }
             }
             Change::Decided { decision } => self.decisions.push(decision),
-            Change::Spawned { member } => self.members.push(Member {
-                post: *member,
-                spawned_at: at,
-                session: None,
-                dismissed: false,
-                rounds: 0,
-                failures: 0,
-                round: Round::default(),
-                files: Vec::new(),
-                last: None,
-            }),
-            Change::Briefed { name, round, brief, papers } => {
-                self.papers.extend(papers);
+            Change::Spawned { member } => self.members.push(Member::new(*member, at)),
+            Change::Briefed { name, round, brief, exempt_files } => {
+                self.exempt_files.extend(exempt_files);
                 self.update(&name, |member| {
                     (member.round, member.rounds) = (*round, member.rounds + 1);
                     member.files.push(brief);
                 });
             }
-            Change::Corrected { name, correction, report, papers } => {
-                self.papers.extend(papers);
+            Change::Corrected { name, correction, report, exempt_files } => {
+                self.exempt_files.extend(exempt_files);
                 self.update(&name, |member| {
                     member.round.report = report;
                     member.round.corrections.push(correction.clone());
@@ -216,25 +248,50 @@ impl Crew {
                 if outcome.status == Status::Done {
                     self.update(&name, |member| member.failures = 0);
                 } else {
-                    self.fail(
-                        &name,
-                        format!(
-                            "reported {}: {}",
-                            outcome.status,
-                            [&outcome.remaining[..], &outcome.decision].concat().join("; ")
-                        ),
-                    );
+                    let said = [&outcome.remaining[..], &outcome.decision].concat().join("; ");
+                    self.fail(&name, format!("reported {}: {said}", outcome.status));
                 }
                 self.update(&name, |member| member.last = Some(outcome));
             }
-            Change::Widened { name, allow } => self.update(&name, |member| member.post.scope.push(allow)),
+            Change::Widened { name, allow } => self.update(&name, |member| member.spec.scope.push(allow)),
             Change::Dismissed { name } => self.update(&name, |member| member.dismissed = true),
             Change::Summarized { .. } => {}
         }
     }
+
+    fn update(&mut self, name: &MemberName, change: impl FnOnce(&mut Member)) {
+        if let Some(member) = self.members.iter_mut().find(|member| member.spec.name == *name) {
+            change(member);
+        }
+    }
+
+    fn fail(&mut self, name: &MemberName, how: String) {
+        self.update(name, |member| member.failures += 1);
+        let id = self.member(name).ok().and_then(|member| member.spec.task.clone());
+        if let Some(task) = self.tasks.iter_mut().find(|task| Some(&task.id) == id.as_ref()) {
+            task.failures.push(text::one_line(&format!("{name} {how}"), 300));
+        }
+    }
 }
 
-impl Memo {
+impl Member {
+    fn new(spec: MemberSpec, spawned_at: Timestamp) -> Self {
+        let round = Round::default();
+        Self {
+            spec,
+            spawned_at,
+            round,
+            session: None,
+            dismissed: false,
+            rounds: 0,
+            failures: 0,
+            files: Vec::new(),
+            last: None,
+        }
+    }
+}
+
+impl DecisionNote {
     /// From a member's `title @RATIONALE why @REJECTED what`.
     pub fn parse(words: &str, by: &MemberName) -> Self {
         let clean = |part: &str| text::one_line(part.trim_matches([':', ',', ';', ' ']), 600);
@@ -246,7 +303,7 @@ impl Memo {
     }
 }
 
-impl std::fmt::Display for Memo {
+impl std::fmt::Display for DecisionNote {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.title)?;
         self.by.iter().try_for_each(|member| write!(f, " (by {member})"))?;

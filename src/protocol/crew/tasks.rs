@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Crew;
 use crate::{
-    base::{Error, Result, Token, text},
-    protocol::{Delegation, Name},
+    base::{Error, Name, Result, Token, text},
+    kernel::Delegation,
 };
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -92,7 +92,7 @@ impl Crew {
     pub fn ready(&self, delegation: &Delegation) -> Vec<Ready> {
         let by_id: BTreeMap<_, _> = self.tasks.iter().map(|task| (&task.id, task)).collect();
         let open = self.tasks.iter().filter(|task| !task.done);
-        let busy = self.running(delegation).filter_map(|(member, _)| member.post.task.as_ref());
+        let busy = self.running(delegation).filter_map(|(member, _)| member.spec.task.as_ref());
         let waiting: BTreeSet<&Name> = open.clone().filter_map(|task| task.parent.as_ref()).chain(busy).collect();
         let ready = open.filter(|task| !waiting.contains(&task.id)).map(|task| Self::lineage(&by_id, task));
         let ready: Vec<_> = ready

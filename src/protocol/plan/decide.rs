@@ -1,27 +1,27 @@
 //! What a report or a ruling means for a plan run.
 
 use super::{
-    ConcernKind, Decided, Edition, Finding, FindingId, FindingStatus, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS,
-    Observation, Pace, Phase, Recheck, Report, Run, Severity, TaskStatus, WorkStatus,
+    ConcernKind, Decided, Finding, FindingStatus, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS, Observation, Phase,
+    PlanVersion, Recheck, Report, Run, RunPhase, Severity, TaskStatus, WorkStatus,
 };
 use crate::{
-    base::{Error, Result, Token, text},
-    protocol::{Decision, Delegation, Petition, Publication, Role, Verdict},
+    base::{Decision, Error, FindingId, Result, Role, Token, Verdict, text},
+    kernel::{Delegation, Publication, RulingRequest},
 };
 
 impl Run {
     /// A decision that changes nothing yet.
     pub fn staying(&self) -> Decided {
         let task = self.task().map(|task| task.id.clone());
-        Decided { task, pace: self.pace, raised: Vec::new(), closed: Vec::new(), completes: None, amends: None }
+        Decided { task, at: self.at, raised: Vec::new(), closed: Vec::new(), completes: None, amends: None }
     }
 
     pub fn moving(&self, phase: Phase, due: Role) -> Decided {
-        Decided { pace: Pace { phase, due, ..self.pace }, ..self.staying() }
+        Decided { at: RunPhase { phase, due, ..self.at }, ..self.staying() }
     }
 
     pub(super) fn blocked_phase(&self) -> Phase {
-        if self.task().is_some() && self.pace.phase != Phase::PreflightDecisionRequired {
+        if self.task().is_some() && self.at.phase != Phase::PreflightDecisionRequired {
             Phase::TaskBlocked
         } else {
             Phase::FinalBlocked
@@ -40,18 +40,18 @@ impl Run {
         }
     }
 
-    fn context_for(&self, role: Role) -> Pace {
-        let context_attempts = self.pace.context_attempts + 1;
+    fn context_for(&self, role: Role) -> RunPhase {
+        let context_attempts = self.at.context_attempts + 1;
         let phase = if context_attempts < MAX_CONTEXT_ATTEMPTS { Phase::ContextRequired } else { self.blocked_phase() };
-        Pace { phase, due: role, context_attempts, ..self.pace }
+        RunPhase { phase, due: role, context_attempts, ..self.at }
     }
 
     pub(super) fn after_report(&self, role: Role, publication: &Publication) -> Option<Decided> {
         let has_commits = publication.range.as_ref().is_some_and(|range| !range.commits.is_empty());
-        Some(match publication.says.as_ref()? {
+        Some(match &Report::of(publication)? {
             Report::Work { status: WorkStatus::Blocked, .. } => self.moving(self.blocked_phase(), role),
             Report::Work { status: WorkStatus::NeedsContext, .. } => {
-                Decided { pace: self.context_for(role), ..self.staying() }
+                Decided { at: self.context_for(role), ..self.staying() }
             }
             Report::Work { concerns, .. }
                 if !has_commits || concerns.iter().any(|concern| concern.kind != ConcernKind::Observational) =>
@@ -89,36 +89,34 @@ impl Run {
         let left: Vec<&Finding> = self.findings_in_hand().filter(is_left).chain(&decided.raised).collect();
         let has_blocking = left.iter().any(|finding| finding.is_blocking());
         let passes = report.approves() && !has_blocking;
-        let pace = self.pace;
-        decided.pace = match (role, self.task()) {
+        let at = self.at;
+        decided.at = match (role, self.task()) {
             _ if is_recheck && verdicts.iter().any(|judged| judged.verdict == Recheck::NeedsContext) => {
                 self.context_for(role)
             }
             (_, Some(task)) if passes => {
-                let is_last = self.edition.tasks.iter().rfind(|task| task.status == TaskStatus::Pending) == Some(task);
+                let is_last = self.version.tasks.iter().rfind(|task| task.status == TaskStatus::Pending) == Some(task);
                 decided.completes = Some(self.note());
-                Pace {
+                RunPhase {
                     phase: Phase::TaskComplete,
                     due: if is_last { Role::FinalReviewer } else { Role::Implementer },
                     context_attempts: 0,
                     fix_round: 0,
                 }
             }
-            (_, Some(_)) if pace.fix_round >= MAX_FIX_ROUNDS => {
-                Pace { phase: Phase::TaskBlocked, due: Role::Fixer, ..pace }
+            (_, Some(_)) if at.fix_round >= MAX_FIX_ROUNDS => {
+                RunPhase { phase: Phase::TaskBlocked, due: Role::Fixer, ..at }
             }
             (_, Some(_)) => {
-                Pace { phase: Phase::TaskReviewDecision, due: Role::Fixer, fix_round: pace.fix_round + 1, ..pace }
+                RunPhase { phase: Phase::TaskReviewDecision, due: Role::Fixer, fix_round: at.fix_round + 1, ..at }
             }
-            (_, None) if passes && left.is_empty() => Pace { phase: Phase::Complete, ..pace },
+            (_, None) if passes && left.is_empty() => RunPhase { phase: Phase::Complete, ..at },
             // The findings are from before this review, and only a re-reviewer can close them.
-            (Role::FinalReviewer, None) if report.approves() && has_blocking => {
-                self.towards(Role::FinalReReviewer).pace
+            (Role::FinalReviewer, None) if report.approves() && has_blocking => self.towards(Role::FinalReReviewer).at,
+            (Role::FinalReviewer, None) if !passes && at.fix_round == 0 => {
+                RunPhase { fix_round: 1, ..self.towards(Role::FinalFixer).at }
             }
-            (Role::FinalReviewer, None) if !passes && pace.fix_round == 0 => {
-                Pace { fix_round: 1, ..self.towards(Role::FinalFixer).pace }
-            }
-            (_, None) => Pace { phase: Phase::RulingRequired, due: Role::FinalFixer, ..pace },
+            (_, None) => RunPhase { phase: Phase::RulingRequired, due: Role::FinalFixer, ..at },
         };
         decided
     }
@@ -126,42 +124,42 @@ impl Run {
     /// What later tasks should know of the one in hand.
     fn note(&self) -> String {
         let said = self
-            .bench
+            .current
             .history
             .iter()
             .rfind(|attempt| attempt.role == Role::Implementer)
             .map(|attempt| &attempt.summary);
         let changes = said.and_then(|summary| summary.split_once(". ")).map_or("", |(_, changes)| changes);
         let concerns: String =
-            self.bench.concerns.iter().map(|concern| format!(" Concern: {}", concern.note)).collect();
+            self.current.concerns.iter().map(|concern| format!(" Concern: {}", concern.note)).collect();
         text::one_line(&format!("{}{concerns}", text::one_line(changes, 240)), 360)
     }
 
     /// The final review has passed, and no more than minor findings hold the run up.
     pub(super) fn awaits_parking(&self, delegation: &Delegation) -> bool {
-        self.pace.phase == Phase::RulingRequired
-            && delegation.review().is_some_and(|(review, _)| review.verdict == Some(Verdict::Approved))
+        self.at.phase == Phase::RulingRequired
+            && delegation.final_verdict() == Some(Verdict::Approved)
             && !self.open_findings().any(Finding::is_blocking)
     }
 
-    pub(super) fn ruling(&self, delegation: &Delegation, petition: &Petition) -> Result<Decided> {
+    pub(super) fn ruling(&self, delegation: &Delegation, request: &RulingRequest) -> Result<Decided> {
         let refuse = |why: &str| Err(Error::new(Token::IllegalTransition, why));
-        let (pace, phase) = (self.pace, self.phase(delegation));
-        match petition.decision {
+        let (at, phase) = (self.at, self.phase(delegation));
+        match request.decision {
             Decision::Proceed if phase == Phase::PreflightDecisionRequired => {
-                Ok(self.moving(Phase::WorkspaceReady, pace.due))
+                Ok(self.moving(Phase::WorkspaceReady, at.due))
             }
-            Decision::Proceed if phase == Phase::ConcernDecisionRequired => Ok(self.review_of(pace.due)),
-            Decision::Block => Ok(self.moving(self.blocked_phase(), pace.due)),
-            Decision::ExtraWave if pace.phase == Phase::RulingRequired && self.open_findings().next().is_some() => {
+            Decision::Proceed if phase == Phase::ConcernDecisionRequired => Ok(self.review_of(at.due)),
+            Decision::Block => Ok(self.moving(self.blocked_phase(), at.due)),
+            Decision::ExtraWave if at.phase == Phase::RulingRequired && self.open_findings().next().is_some() => {
                 Ok(Decided {
-                    pace: Pace { fix_round: pace.fix_round + 1, ..self.towards(Role::FinalFixer).pace },
+                    at: RunPhase { fix_round: at.fix_round + 1, ..self.towards(Role::FinalFixer).at },
                     ..self.staying()
                 })
             }
             Decision::Park => {
                 let mut decided = self.staying();
-                for id in &petition.findings {
+                for id in &request.findings {
                     match self.open_findings().find(|finding| finding.id == *id) {
                         None => return refuse(&format!("{id} is not an open finding")),
                         Some(finding) if finding.is_blocking() => {
@@ -175,17 +173,17 @@ impl Run {
                 }
                 Ok(decided)
             }
-            Decision::Amend if let Some(edition) = &petition.edition => self.amended(delegation, edition),
+
             decision => refuse(&format!("`rule {decision}` has nothing to decide")),
         }
     }
 
-    /// `edition` with the standing of this run's tasks. The finished ones and the one in hand come first.
-    pub fn carry_over(&self, edition: &Edition, in_hand: Option<&str>) -> Result<Edition> {
-        let mut rest = edition.tasks.clone();
+    /// `version` with the standing of this run's tasks. The finished ones and the one in hand come first.
+    pub fn carry_over(&self, version: &PlanVersion, in_hand: Option<&str>) -> Result<PlanVersion> {
+        let mut rest = version.tasks.clone();
         let (mut tasks, mut faults) = (Vec::new(), Vec::new());
         for old in self
-            .edition
+            .version
             .tasks
             .iter()
             .filter(|old| old.status == TaskStatus::Complete || Some(old.id.as_str()) == in_hand)
@@ -209,7 +207,7 @@ impl Run {
         // Ticking a box during a run finishes nothing.
         for new in &mut rest {
             if let Some(old) =
-                self.edition.tasks.iter().find(|old| old.id == new.id && old.status == TaskStatus::Pending)
+                self.version.tasks.iter().find(|old| old.id == new.id && old.status == TaskStatus::Pending)
             {
                 (new.status, new.tier) = (old.status, new.tier.or(old.tier));
             }
@@ -218,25 +216,26 @@ impl Run {
             return Err(Error::new(Token::PlanInvalid, faults.join("\n")));
         }
         tasks.extend(rest);
-        Ok(Edition { tasks, ..edition.clone() })
+        Ok(PlanVersion { tasks, ..version.clone() })
     }
 
-    fn amended(&self, delegation: &Delegation, edition: &Edition) -> Result<Decided> {
+    /// What `rule amend` comes to.
+    pub fn amended(&self, delegation: &Delegation, version: &PlanVersion) -> Result<Decided> {
         let is_busy = delegation.open_turns().next().is_some() || delegation.block_needing_ruling().is_some();
         let is_started = is_busy
-            || !self.bench.history.is_empty()
+            || !self.current.history.is_empty()
             || delegation.turns.last().is_some_and(|turn| turn.is_unfinished());
-        let edition = self.carry_over(edition, self.task().filter(|_| is_started).map(|task| task.id.as_str()))?;
+        let version = self.carry_over(version, self.task().filter(|_| is_started).map(|task| task.id.as_str()))?;
         let is_rewritten =
-            self.task().is_some_and(|old| edition.tasks.iter().any(|new| new.id == old.id && new.digest != old.digest));
+            self.task().is_some_and(|old| version.tasks.iter().any(|new| new.id == old.id && new.digest != old.digest));
         if is_rewritten && delegation.read_only_turn().is_some() {
             return Err(Error::new(
                 Token::IllegalTransition,
                 "the task in hand is under review as it was; end that turn with `lost`, then amend",
             ));
         }
-        let has_tasks = edition.tasks.iter().any(|task| task.status == TaskStatus::Pending);
-        let mut decided = Decided { amends: Some(edition), ..self.staying() };
+        let has_tasks = version.tasks.iter().any(|task| task.status == TaskStatus::Pending);
+        let mut decided = Decided { amends: Some(version), ..self.staying() };
         if has_tasks != self.task().is_some() {
             if is_busy {
                 return Err(Error::new(
@@ -246,8 +245,8 @@ impl Run {
             }
             let due = if has_tasks { Role::Implementer } else { Role::FinalReviewer };
             let phase =
-                if self.pace.phase == Phase::PreflightDecisionRequired { self.pace.phase } else { Phase::intent(due) };
-            decided.pace = Pace { phase, due, context_attempts: 0, fix_round: 0 };
+                if self.at.phase == Phase::PreflightDecisionRequired { self.at.phase } else { Phase::intent(due) };
+            decided.at = RunPhase { phase, due, context_attempts: 0, fix_round: 0 };
         }
         Ok(decided)
     }

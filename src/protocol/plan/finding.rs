@@ -1,31 +1,10 @@
 //! The findings ledger. A finding is never dropped, and its severity never changes.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{base::serde_as_text, protocol::Role};
-
-/// The tool counts them across the run, since every reviewer starts at one.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-pub struct FindingId(pub usize);
-
-impl fmt::Display for FindingId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("F-{}", self.0))
-    }
-}
-
-impl FromStr for FindingId {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let number = text.strip_prefix(['F', 'f']).map(|rest| rest.trim_start_matches(['-', '‑', '–']));
-        number.and_then(|number| number.parse().ok()).map(Self).ok_or("a finding's id looks like F-3")
-    }
-}
-
-serde_as_text!(FindingId);
+use crate::base::{FindingId, Role};
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, strum::EnumIter)]
 pub enum Severity {

@@ -8,10 +8,10 @@ use std::{
 
 use strum::IntoEnumIterator;
 
-use super::{Concern, ConcernKind, FindingId, Judged, Observation, Recheck, Severity};
+use super::{Concern, ConcernKind, Judged, Observation, Recheck, Severity};
 use crate::{
-    base::text,
-    formats::{Fault, Kind, Line, answer, is_placeholder, split_label, without_bullet, words},
+    base::{FindingId, text},
+    parse::{Fault, Kind, Line, answer, is_placeholder, split_label, without_bullet, words},
 };
 
 const KEYS: [&str; 5] = ["severity", "location", "evidence", "impact", "correction"];

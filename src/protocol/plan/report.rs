@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use super::{FindingId, FindingStatus, Observation, Run, Severity, items};
+use super::{FindingStatus, Observation, Run, Severity, items};
 use crate::{
-    base::text,
-    formats::{Document, Fault, Label, citations},
-    protocol::{Reading, Role, Verdict},
+    base::{FindingId, Result, Role, Verdict, text},
+    kernel::{ParsedReport, Publication},
+    parse::{Document, Fault, Label, citations},
 };
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -61,6 +61,11 @@ impl Judged {
 }
 
 impl Report {
+    /// None for a publication that is no plan role's.
+    pub fn of(publication: &Publication) -> Option<Self> {
+        Self::deserialize(publication.says.as_ref()?).ok()
+    }
+
     pub fn concerns(&self) -> &[Concern] {
         match self {
             Self::Work { concerns, .. } => concerns,
@@ -103,18 +108,18 @@ fn choice<T: IntoEnumIterator + Copy + PartialEq + std::fmt::Display>(
     document.choice(label, &Vec::from_iter(T::iter())).map_err(|found| faults.extend(found)).ok()
 }
 
-pub fn read(run: &Run, role: Role, text: &str) -> Result<Reading, Vec<Fault>> {
+pub fn read(run: &Run, role: Role, text: &str) -> Result<ParsedReport, Vec<Fault>> {
     let mut faults = Vec::new();
-    let reading =
+    let parsed =
         if super::writes(role) { read_work(text, &mut faults) } else { read_review(run, role, text, &mut faults) };
     faults.sort_by_key(|fault| fault.line);
-    match reading {
-        Some(reading) if faults.is_empty() => Ok(reading),
+    match parsed {
+        Some(parsed) if faults.is_empty() => Ok(parsed),
         _ => Err(faults),
     }
 }
 
-fn read_work(text: &str, faults: &mut Vec<Fault>) -> Option<Reading> {
+fn read_work(text: &str, faults: &mut Vec<Fault>) -> Option<ParsedReport> {
     let document = Document::parse(text, &[STATUS, CHANGES, TESTS, COMMIT, CONCERNS]);
     let status = choice(&document, STATUS, faults);
     let is_unfinished = matches!(status, Some(WorkStatus::NeedsContext | WorkStatus::Blocked));
@@ -135,15 +140,15 @@ fn read_work(text: &str, faults: &mut Vec<Fault>) -> Option<Reading> {
     let said =
         [CHANGES, CONCERNS].map(|label| document.prose(label).map(|(_, line)| line).collect::<Vec<_>>().join(" "));
     let changes = text::one_line(if is_unfinished { &said[1] } else { &said[0] }, 400);
-    Some(Reading {
+    Some(ParsedReport {
         citations: citations(document.prose(COMMIT)),
-        says: Some(Report::Work { status: status?, changes, concerns }),
+        says: Some(serde_json::json!(Report::Work { status: status?, changes, concerns })),
         is_unfinished,
-        verdict: None,
+        ..ParsedReport::default()
     })
 }
 
-fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Option<Reading> {
+fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Option<ParsedReport> {
     let document = Document::parse(text, &[SPEC, QUALITY, FINDINGS, VERDICTS]);
     let (spec, quality) = (choice(&document, SPEC, faults), choice(&document, QUALITY, faults));
     faults.extend(document.require(FINDINGS).err());
@@ -216,5 +221,5 @@ fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Op
     }
 
     let verdict = if report.approves() && !is_unsure { Verdict::Approved } else { Verdict::ChangesRequested };
-    Some(Reading { verdict: Some(verdict), says: Some(report), ..Reading::default() })
+    Some(ParsedReport { verdict: Some(verdict), says: Some(serde_json::json!(report)), ..ParsedReport::default() })
 }

@@ -4,21 +4,22 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Concern, Finding, FindingId, FindingStatus, Phase};
+use super::{Concern, Finding, FindingStatus, Phase, Report};
 use crate::{
-    base::Oid,
-    formats::plan::Dialect,
-    protocol::{Artifact, DelegationId, Fact, Name, Role, Tier},
+    base::{Artifact, DelegationId, FindingId, Name, Oid, Result, Role, Tier, text},
+    kernel::{BadEvent, Fact, KernelEffect, ProtocolEvent},
+    parse::plan::Dialect,
 };
 
 pub const MAX_FIX_ROUNDS: u32 = 5;
 pub const MAX_CONTEXT_ATTEMPTS: u32 = 3;
 
+/// A plan run: its tasks, where it stands, and its findings.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
     #[serde(flatten)]
-    pub edition: Edition,
+    pub version: PlanVersion,
     /// The preset's host and models. A host that dispatches by tier needs neither.
     pub host_id: Option<Name>,
     pub models: BTreeMap<Tier, Name>,
@@ -26,21 +27,23 @@ pub struct Run {
     /// Why the worktree needed a decision at the start.
     pub preflight: Option<String>,
     #[serde(flatten)]
-    pub pace: Pace,
+    pub at: RunPhase,
     pub findings: Vec<Finding>,
     /// What concerns only the task in hand, or the final review.
-    pub bench: Bench,
+    #[serde(rename = "bench")]
+    pub current: CurrentTask,
 }
 
 /// The plan as the run keeps it, whatever happens to its file.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Edition {
+pub struct PlanVersion {
     pub plan: Artifact,
     pub dialect: Dialect,
     pub tasks: Vec<Task>,
 }
 
+/// One task of the plan.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Task {
@@ -56,6 +59,7 @@ pub struct Task {
     pub note: String,
 }
 
+/// How far a task has come.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -69,7 +73,7 @@ pub enum TaskStatus {
 /// Where the run stands between turns.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Pace {
+pub struct RunPhase {
     pub phase: Phase,
     /// Whose turn comes next, or would if the run went on.
     pub due: Role,
@@ -78,9 +82,10 @@ pub struct Pace {
     pub fix_round: u32,
 }
 
+/// What has been done on the task in hand, or in the final stage.
 #[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Bench {
+pub struct CurrentTask {
     /// The task's commits, and the latest fix's.
     pub work: Option<(Oid, Oid)>,
     pub fix: Option<(Oid, Oid)>,
@@ -104,7 +109,7 @@ pub struct Decided {
     /// The task that it is about.
     pub task: Option<String>,
     #[serde(flatten)]
-    pub pace: Pace,
+    pub at: RunPhase,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub raised: Vec<Finding>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -113,13 +118,43 @@ pub struct Decided {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub completes: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub amends: Option<Edition>,
+    pub amends: Option<PlanVersion>,
+}
+
+#[typetag::serde(name = "delta:plan_decided")]
+impl ProtocolEvent for Decided {
+    fn describe(&self) -> String {
+        let subject = self.task.as_ref().map_or("the run".into(), |task| format!("task {task}"));
+        let mut parts = vec![format!("{subject} is at {}", self.at.phase)];
+        if let Some(version) = &self.amends {
+            parts.push(format!("the plan now has {}", text::count(version.tasks.len(), "task")));
+        }
+        if !self.raised.is_empty() {
+            let raised = self.raised.iter().map(|it| format!("{} ({})", it.id, it.observation.severity));
+            parts.push(format!("raised {}", text::list(raised)));
+        }
+        if !self.closed.is_empty() {
+            parts.push(text::list(self.closed.iter().map(|(id, status)| format!("{id} {status}"))));
+        }
+        if self.at.fix_round > 0 {
+            parts.push(format!("fix round {}", self.at.fix_round));
+        }
+        parts.join("; ")
+    }
+
+    fn artifacts(&self) -> Vec<&Artifact> {
+        self.amends.iter().map(|version| &version.plan).collect()
+    }
+
+    fn effect(&self) -> Option<KernelEffect<'_>> {
+        self.completes.as_ref().map(|_| KernelEffect::SettleTurns)
+    }
 }
 
 impl Run {
     /// None in the final stage.
     pub fn task(&self) -> Option<&Task> {
-        self.edition.tasks.iter().find(|task| task.status == TaskStatus::Pending)
+        self.version.tasks.iter().find(|task| task.status == TaskStatus::Pending)
     }
 
     pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
@@ -139,48 +174,52 @@ impl Run {
         self.findings_in_hand().filter(|finding| finding.is_blocking() || !has_blocking).collect()
     }
 
-    pub fn apply(&mut self, fact: &Fact) {
+    pub(super) fn record(&mut self, fact: &Fact) -> Result<(), BadEvent> {
         match fact {
             Fact::Dispatched { turn, intent, .. } => {
-                (self.pace.phase, self.pace.due) = (Phase::intent(turn.role), turn.role);
-                self.bench.context.extend(intent.context.clone());
+                (self.at.phase, self.at.due) = (Phase::intent(turn.role), turn.role);
+                self.current.context.extend(intent.context.clone());
             }
             Fact::ArtifactPublished { turn, publication } => {
-                let Some(report) = &publication.says else { return };
-                let bench = &mut self.bench;
-                bench.history.push(Attempt {
+                let Some(says) = &publication.says else { return Ok(()) };
+                let report = Report::deserialize(says)?;
+                let current = &mut self.current;
+                current.history.push(Attempt {
                     role: turn.role,
                     report: publication.report.clone(),
                     summary: report.summary(),
                 });
                 if let Some(range) = &publication.range {
                     let (from, head) = (range.from, publication.snapshot.head);
-                    bench.work = Some((bench.work.map_or(from, |(first, _)| first), head));
-                    bench.fix = (turn.role != Role::Implementer).then_some((from, head));
-                    bench.concerns = report.concerns().to_vec();
+                    current.work = Some((current.work.map_or(from, |(first, _)| first), head));
+                    current.fix = (turn.role != Role::Implementer).then_some((from, head));
+                    current.concerns = report.concerns().to_vec();
                 }
             }
-            Fact::PlanDecided(decided) => self.apply_decision(decided),
+            fact if let Some(decided) = fact.protocol_event() => self.apply_decision(decided),
             _ => {}
         }
+        Ok(())
     }
 
     fn apply_decision(&mut self, decided: &Decided) {
         self.findings.extend(decided.raised.iter().cloned());
         for (id, status) in &decided.closed {
-            self.findings.iter_mut().filter(|finding| finding.id == *id).for_each(|finding| finding.status = *status);
+            if let Some(finding) = self.findings.iter_mut().find(|finding| finding.id == *id) {
+                finding.status = *status;
+            }
         }
         let before = self.task().map(|task| task.id.clone());
-        let finished = self.edition.tasks.iter_mut().find(|task| Some(&task.id) == decided.task.as_ref());
+        let finished = self.version.tasks.iter_mut().find(|task| Some(&task.id) == decided.task.as_ref());
         if let Some((task, note)) = finished.zip(decided.completes.as_ref()) {
-            (task.status, task.fix_rounds, task.note) = (TaskStatus::Complete, self.pace.fix_round, note.clone());
+            (task.status, task.fix_rounds, task.note) = (TaskStatus::Complete, self.at.fix_round, note.clone());
         }
-        if let Some(edition) = &decided.amends {
-            self.edition = edition.clone();
+        if let Some(version) = &decided.amends {
+            self.version = version.clone();
         }
         if before.as_ref() != self.task().map(|task| &task.id) {
-            self.bench = Bench::default();
+            self.current = CurrentTask::default();
         }
-        self.pace = decided.pace;
+        self.at = decided.at;
     }
 }

@@ -5,8 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::Token,
-    protocol::{Decision, Fact, Role},
+    base::{Decision, Role, Token},
+    kernel::Fact,
 };
 
 #[derive(
@@ -93,8 +93,8 @@ pub enum Move {
 
 impl Move {
     /// The move that a command's facts amount to. None for those that leave the phase alone.
-    pub fn of<'a>(facts: impl Iterator<Item = &'a Fact>) -> Option<Self> {
-        let moves = facts.filter_map(|fact| match fact {
+    pub fn of(facts: &[Fact]) -> Option<Self> {
+        let moves = facts.iter().filter_map(|fact| match fact {
             Fact::Ruled(ruling) => Some(Rule(ruling.decision)),
             Fact::RoleLost { .. } => Some(Lost),
             Fact::Blocked(blocked) if blocked.reason == Token::DispatchAmbiguous => Some(Lost),

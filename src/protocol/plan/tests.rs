@@ -2,15 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use fastrand::Rng;
 use serde_json::{from_value, json};
 use strum::IntoEnumIterator;
 
-use super::*;
-use crate::{
-    base::{Oid, Snapshot, Timestamp},
-    protocol::{Blocked, Event, LostCause, Publication, Range, Review, Ruling, Signs, Start, Verdict},
+use super::{
+    CurrentTask, FindingStatus, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS, Move, Phase, Report, Run, report, table, *,
 };
+use crate::{
+    base::{Artifact, Decision, Oid, Result, Role, Snapshot, Timestamp, Token, Verdict},
+    kernel::{
+        Activity, Authority, Blocked, Claim, Delegation, Effects, Event, Fact, LostCause, Permission, PinnedPolicy,
+        Publication, Range, ReviewOf, ReviewedChange, Ruling, RulingRequest, RulingResult, Start, Turn, TurnActivity,
+    },
+};
+
+use crate::kernel::Protocol;
+use fastrand::Rng;
 
 const AT: &str = "2026-01-01T00:00:00Z";
 
@@ -30,10 +37,10 @@ fn file() -> Artifact {
 pub fn started(tasks: usize) -> Delegation {
     let task = |n| json!({"id": format!("{n}"), "title": "", "tier": "fast", "digest": "", "status": "pending"});
     let start = json!({
-        "delegationId": "0123456789abcdef", "storyId": "S", "snapshot": snapshot(0), "policy": crate::protocol::Policy::default(),
+        "delegationId": "0123456789abcdef", "storyId": "S", "snapshot": snapshot(0), "policy": PinnedPolicy::default(),
         "binding": {"cloneId": "c", "worktreeId": "w", "base": {"commit": snapshot(0).head}, "mergeBase": snapshot(0).head},
-        "kind": "plan", "plan": file(), "dialect": crate::formats::plan::Dialect::default(), "tasks": Vec::from_iter((1..=tasks).map(task)),
-        "models": {}, "phase": "WORKSPACE_READY", "due": "implementer", "contextAttempts": 0, "fixRound": 0, "findings": [], "bench": Bench::default(),
+        "kind": "plan", "plan": file(), "dialect": crate::parse::plan::Dialect::default(), "tasks": Vec::from_iter((1..=tasks).map(task)),
+        "models": {}, "phase": "WORKSPACE_READY", "due": "implementer", "contextAttempts": 0, "fixRound": 0, "findings": [], "bench": CurrentTask::default(),
     });
     Delegation::begin(&from_value::<Start>(start).expect("it is a first event"), at())
 }
@@ -83,45 +90,48 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
     let run = state.plan()?;
     let open = state.open_turns().next().filter(|_| state.block_needing_ruling().is_none());
     let ruled = |decision, effects| {
-        Fact::Ruled(Box::new(Ruling { decision, by: crate::protocol::Authority::Owner, reason: "r".into(), effects }))
+        Fact::Ruled(Box::new(Ruling { decision, by: Authority::Owner, reason: "r".into(), effects }))
     };
-    let started = |turn: &crate::protocol::Turn| {
-        let claim =
-            crate::protocol::Claim { session: format!("s{}", state.revision).parse().ok(), ..Default::default() };
+    let started = |turn: &Turn| {
+        let claim = Claim { session: format!("s{}", state.revision).parse().ok(), ..Default::default() };
         Some(Fact::RoleStarted { turn: turn.id, identity: state.identify(turn, &[claim]).ok()? })
     };
     Some(match by {
         Move::Dispatch if open.is_some() => Vec::new(),
         Move::Dispatch => {
-            let role = run.due(state).filter(|_| state.block_needing_ruling().is_none())?;
-            let (turn, intent) = (state.new_turn(role, at()).id, Box::new(run.assignment(state, role).intent));
-            vec![Fact::Dispatched { turn, brief: file(), snapshot: Box::new(state.baseline.clone()), intent }]
+            let slot = run.due(state).pop().filter(|_| state.block_needing_ruling().is_none())?;
+            let Turn { id: turn, intent, .. } = state.new_turn(&run.assignment(state, &slot), at());
+            vec![Fact::Dispatched { turn, brief: file(), snapshot: Box::new(state.main.baseline.clone()), intent }]
         }
         Move::Attest => vec![started(open?)?],
         Move::Validate => {
             let turn = open?.id;
-            let reading = run.read_report(turn.role, &any_report(run, turn.role, random)).ok()?;
-            let (from, end) =
-                (state.baseline.head, if turn.writes() { snapshot(random.u8(1..)) } else { state.baseline.clone() });
+            let parsed = report::read(run, turn.role, &any_report(run, turn.role, random)).ok()?;
+            let (from, end) = (
+                state.main.baseline.head,
+                if turn.writes() { snapshot(random.u8(1..)) } else { state.main.baseline.clone() },
+            );
             let commits = Vec::from_iter((random.u8(..8) > 0).then_some(end.head));
             let publication = Publication {
-                range: (turn.writes() && !reading.is_unfinished).then(|| Range {
+                range: (turn.writes() && !parsed.is_unfinished).then(|| Range {
                     made_by_validate: Vec::new(),
                     from,
                     commits,
                     merge_base: from,
                     redelivers: Vec::new(),
                 }),
-                review: run.assignment(state, turn.role).reviews.filter(|it| it.is_whole).map(|_| Review {
-                    balance: Default::default(),
-                    merge_base: from,
-                    fingerprint: file(),
-                    of: None,
-                }),
+                review: matches!(state.assignment(open?).permission, Permission::Review(ReviewOf::Branch { .. })).then(
+                    || ReviewedChange { balance: Default::default(), merge_base: from, fingerprint: file(), of: None },
+                ),
 
-                verdict: reading.verdict,
-                says: reading.says,
-                ..Publication::of(file(), end)
+                verdict: parsed.verdict,
+                says: parsed.says,
+                report: file(),
+                snapshot: end,
+                manifest: None,
+                attachments: Default::default(),
+                wrote: None,
+                late: false,
             };
             vec![Fact::ArtifactPublished { turn, publication: Box::new(publication) }]
         }
@@ -131,7 +141,8 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
         Move::Lost => vec![Fact::RoleLost {
             turn: open?.id,
             cause: LostCause::NoReport,
-            snapshot: Box::new(state.baseline.clone()),
+            wrote: None,
+            snapshot: Box::new(state.main.baseline.clone()),
         }],
         Move::Rule(Decision::Retry) => vec![ruled(Decision::Retry, state.retry().ok()?)],
         Move::Rule(Decision::Reissue) => {
@@ -144,8 +155,10 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
         Move::Rule(decision) => {
             let findings =
                 run.open_findings().filter(|it| !it.is_blocking() || random.bool()).map(|it| it.id).collect();
-            let (effects, facts) =
-                run.rule(state, &Petition { decision, reason: "r".into(), findings, edition: None }).ok()?;
+            let (by, reason, allow) = (Authority::Owner, "r".into(), Vec::new());
+            let request =
+                RulingRequest { decision, by, reason, findings, allow, violation: None, member: None, session: None };
+            let RulingResult { effects, facts } = run.rule(state, &request).ok()?;
             [ruled(decision, effects)].into_iter().chain(facts).collect()
         }
         _ => return None,
@@ -153,16 +166,16 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
 }
 
 fn record(state: &mut Delegation, events: &mut Vec<Fact>, fact: Fact) {
-    state
-        .apply(&Event { v: Event::VERSION, seq: state.revision + 1, at: at(), fact: fact.clone() })
-        .expect("a decided fact applies");
-    let follows = state.protocol().follow_up(state, &fact);
+    state.apply(&Event::new(state.revision + 1, at(), fact.clone())).expect("a decided fact applies");
+    let follows = state.protocol.follow_up(state, &fact);
     events.push(fact);
     follows.into_iter().for_each(|fact| record(state, events, fact));
 }
 
 fn named_by_next(state: &Delegation) -> Move {
-    let next = state.next(Signs { report: true, child: true, ..Signs::default() });
+    let seen = TurnActivity { has_report: true, has_child: true, ..TurnActivity::default() };
+    let turns = state.open_turns().map(|turn| (turn.id.number, seen)).collect();
+    let next = state.next(&Activity { turns, ..Activity::default() });
     let command = next.command.expect("every state that is not terminal has a next command");
     let mut moves = table::legal_moves(state.plan().expect("it is a plan").phase(state)).into_iter();
     moves.find(|by| command.contains(&format!(" {by} "))).unwrap_or_else(|| panic!("`{command}` is not legal"))
@@ -204,8 +217,8 @@ fn any_run_keeps_its_bounds_its_findings_and_a_way_forward() {
             );
 
             assert!(
-                new.pace.context_attempts <= MAX_CONTEXT_ATTEMPTS
-                    && (new.task().is_none() || new.pace.fix_round <= MAX_FIX_ROUNDS),
+                new.at.context_attempts <= MAX_CONTEXT_ATTEMPTS
+                    && (new.task().is_none() || new.at.fix_round <= MAX_FIX_ROUNDS),
                 "seed {seed}"
             );
             assert!(
@@ -214,8 +227,7 @@ fn any_run_keeps_its_bounds_its_findings_and_a_way_forward() {
             );
             for (was, is) in old.findings.iter().zip(&new.findings) {
                 assert_eq!((was.id, &was.observation), (is.id, &is.observation), "seed {seed}");
-                let by_recheck =
-                    matches!(old.pace.due, Role::ReReviewer | Role::FinalReReviewer) && by == Move::Validate;
+                let by_recheck = matches!(old.at.due, Role::ReReviewer | Role::FinalReReviewer) && by == Move::Validate;
                 assert!(
                     was.status == is.status || by_recheck || !was.is_blocking() && is.status == FindingStatus::Parked,
                     "seed {seed}"
@@ -254,7 +266,8 @@ fn any_run_keeps_its_bounds_its_findings_and_a_way_forward() {
 
 fn review(text: &str) -> Result<Vec<String>, String> {
     let state = started(1);
-    match state.protocol().read_report(Role::TaskReviewer, text).map(|reading| reading.says) {
+    let parsed = report::read(state.plan().expect("it is a plan"), Role::TaskReviewer, text);
+    match parsed.map(|parsed| from_value(parsed.says?).ok()) {
         Ok(Some(Report::Review { findings, .. })) => {
             Ok(findings.iter().map(|it| format!("{} {} {}", it.severity, it.location, it.evidence)).collect())
         }

@@ -3,19 +3,21 @@
 mod report;
 pub mod resolution;
 pub mod resolve;
+mod shape;
 
 pub use report::read as read_report;
 use serde::{Deserialize, Serialize};
+pub use shape::{Profile, Shape, Topology, Trigger};
 
-use super::{
-    Access, Artifact, Assignment, Decision, Delegation, DelegationId, Effects, Fact, Input, Intent, Petition, Protocol,
-    Reading, Reviewing, Role, TurnRef, Verdict,
-};
 use crate::{
-    base::{Action, Digest, Error, Next, Result, Token},
-    formats::Fault,
+    base::{Action, Artifact, Decision, DelegationId, Digest, Error, Next, Result, Role, Token, Verdict, text},
+    kernel::{
+        Assignment, Conventions, Delegation, Disposition, Effects, Fact, HandedIn, Input, Intent, ManifestLabels,
+        ParsedReport, Permission, Protocol, Rejection, ReviewOf, RulingRequest, RulingResult, Slot, Turn, TurnRef,
+    },
 };
 
+/// A team delivery: what it was given, and which roles must pass.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Team {
@@ -29,57 +31,6 @@ pub struct Team {
     pub predecessor: Option<Predecessor>,
 }
 
-#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Shape {
-    pub trigger: Trigger,
-    pub topology: Topology,
-    pub quality_profile: Profile,
-}
-
-#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Trigger {
-    HostGuided,
-    LoopAutonomous,
-}
-
-#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Topology {
-    Solo,
-    DeltaTeam,
-    FullDeltaTeam,
-}
-
-#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Profile {
-    /// The builder alone; ends labelled as not evaluated
-    Standard,
-    /// Builder, then evaluator
-    Verified,
-    /// Designer, builder, then evaluator
-    Designed,
-}
-
-#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[clap(rename_all = "snake_case")]
-#[expect(clippy::enum_variant_names, reason = "these are the tokens that users type")]
-pub enum Disposition {
-    /// Hand the change off to the owner
-    OwnerContinue,
-    /// Stop here, and keep the work
-    OwnerHold,
-    /// Stop here, so that another delegation can take over
-    OwnerRedelegate,
-}
-
 /// A file or folder that roles are pointed to. It may be code, so the ledger never holds it.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Reference {
@@ -88,6 +39,7 @@ pub struct Reference {
     pub sha256: Option<Digest>,
 }
 
+/// What a delivery takes over from the one that it continues.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Predecessor {
@@ -95,39 +47,6 @@ pub struct Predecessor {
     pub contract: Option<Artifact>,
     pub evaluation: Option<Artifact>,
     pub has_commits: bool,
-}
-
-impl Shape {
-    pub fn check(self) -> Result<Self> {
-        let unsupported =
-            |detail: &str| Error::new(Token::UnsupportedTopology, detail).hint("Use --topology delta-team.");
-        match self {
-            Self { trigger: Trigger::LoopAutonomous, .. } => Err(Error::new(
-                Token::HostSupervisorRequired,
-                "a loop with no supervisor has nobody to start the roles or to attest them",
-            )
-            .hint("Use --trigger host-guided, from an agent host.")),
-            Self { topology: Topology::FullDeltaTeam, .. } => Err(unsupported(
-                "full-delta-team has the tool launch agents, and this tool never starts an agent: the host does",
-            )),
-            Self { topology: Topology::Solo, quality_profile, .. } if quality_profile != Profile::Standard => {
-                Err(unsupported("--topology solo is one agent, so it goes with --profile standard only"))
-            }
-            _ => Ok(self),
-        }
-    }
-}
-
-impl Profile {
-    pub fn stages(self, peer: bool) -> Vec<Role> {
-        let takes_part = |role: &Role| match role {
-            Role::Designer => self == Self::Designed,
-            Role::Builder => true,
-            Role::Peer => peer && self != Self::Standard,
-            _ => self != Self::Standard,
-        };
-        ROLES.into_iter().filter(takes_part).collect()
-    }
 }
 
 const ROLES: [Role; 4] = [Role::Designer, Role::Builder, Role::Peer, Role::Evaluator];
@@ -142,36 +61,23 @@ fn report_path(role: Role) -> String {
     format!("role-artifacts/{role}/{name}")
 }
 
+fn skip_peer(reason: &str) -> Fact {
+    Fact::RoleSkipped { role: Role::Peer, reason: reason.into() }
+}
+
 impl Team {
     /// The stages, and the builder that a repair adds to a review.
     pub fn roles(&self, delegation: &Delegation) -> Vec<Role> {
         ROLES
             .into_iter()
-            .filter(|role| self.stages.contains(role) || delegation.seat(*role).is_some() && *role == Role::Builder)
+            .filter(|role| {
+                self.stages.contains(role) || delegation.resolved_role(*role).is_some() && *role == Role::Builder
+            })
             .collect()
     }
 
-    pub fn verdict(&self, delegation: &Delegation) -> Option<Verdict> {
-        delegation.standing(Role::Evaluator)?.verdict
-    }
-
-    /// Whether the reports allow a hand-off.
-    pub fn may_hand_off(&self, delegation: &Delegation) -> Result<()> {
-        if let Some(role) = self.due(delegation) {
-            return Err(Error::new(Token::StageOutOfOrder, format!("the {role} has not passed yet")).with("role", role));
-        }
-        match self.verdict(delegation) {
-            None | Some(Verdict::Merge) => Ok(()),
-            Some(verdict) => Err(Error::new(
-                Token::EvaluationRepairRequired,
-                format!("the evaluator recommends {verdict}, not merge"),
-            )
-            .with("role", Role::Evaluator)),
-        }
-    }
-
     pub fn contract<'a>(&'a self, delegation: &'a Delegation) -> Option<&'a Artifact> {
-        let own = delegation.standing(Role::Designer).map(|design| &design.report);
+        let own = delegation.current_report(Role::Designer).map(|design| &design.report);
         own.or_else(|| self.predecessor.as_ref()?.contract.as_ref())
     }
 
@@ -182,34 +88,81 @@ impl Team {
         own.or_else(|| self.predecessor.as_ref()?.evaluation.as_ref())
     }
 
-    fn skip_peer(&self, reason: &str) -> Fact {
-        Fact::RoleSkipped { role: Role::Peer, reason: reason.into() }
+    fn due_role(&self, delegation: &Delegation) -> Option<Role> {
+        let is_through =
+            |role: Role| delegation.current_report(role).is_some() || delegation.why_skipped(role).is_some();
+        self.roles(delegation).into_iter().find(|role| !is_through(*role))
+    }
+
+    /// What the earlier roles have handed on to `role`.
+    fn inputs(&self, delegation: &Delegation, role: Role) -> Vec<Input> {
+        let report = |label: &str, of: Role| {
+            let artifact = delegation.current_report(of).filter(|_| of < role)?.report.clone();
+            Some(Input { label: label.into(), artifact, frame_path: report_path(of) })
+        };
+        let inherited_contract = self.predecessor.as_ref().and_then(|from| from.contract.as_ref());
+        let evaluation = self.last_evaluation(delegation).filter(|_| role == Role::Builder);
+        let inputs = [
+            self.spec.as_ref().map(|spec| Input::stored("spec", spec)),
+            report("design contract", Role::Designer)
+                .or(inherited_contract.map(|it| Input::stored("design contract", it))),
+            report("builder's evidence", Role::Builder),
+            report("peer's report", Role::Peer),
+            evaluation.map(|report| Input::stored("evaluator's report on the earlier work", report)),
+        ];
+        inputs.into_iter().flatten().collect()
+    }
+
+    /// The builder and all after it go again.
+    fn repair(&self, delegation: &Delegation) -> RulingResult {
+        let redone =
+            delegation.turns.iter().filter(|turn| turn.id.role >= Role::Builder && turn.current_report().is_some());
+        let effects = Effects { closes: redone.map(|turn| turn.id.number).collect(), ..Effects::default() };
+        let mut facts = Vec::new();
+        if delegation.resolved_role(Role::Builder).is_none() {
+            facts.push(Fact::RoleResolved(resolution::unclaimed_role(&delegation.id, Role::Builder)));
+        }
+        if self.stages.contains(&Role::Peer) {
+            facts.push(skip_peer("a repair has no peer"));
+        }
+        RulingResult { effects, facts }
     }
 }
 
+#[typetag::serde(name = "team")]
 impl Protocol for Team {
-    fn due(&self, delegation: &Delegation) -> Option<Role> {
-        self.roles(delegation)
-            .into_iter()
-            .find(|role| delegation.standing(*role).is_none() && delegation.why_skipped(*role).is_none())
+    fn describe(&self, branch: &str) -> String {
+        format!("prepared on {branch} for {}", text::list(&self.stages))
     }
 
-    fn admit(&self, delegation: &Delegation, role: Role) -> Result<Vec<Fact>> {
+    fn conventions(&self) -> Conventions {
+        let manifest = ManifestLabels {
+            trigger: Some(self.shape.trigger.to_string()),
+            topology: Some(self.shape.topology.to_string()),
+            quality_profile: Some(self.shape.quality_profile.to_string()),
+        };
+        Conventions { continued_by: Some("prepare"), manifest, ..Conventions::default() }
+    }
+
+    fn due(&self, delegation: &Delegation) -> Vec<Slot> {
+        Vec::from_iter(self.due_role(delegation).map(Slot::from))
+    }
+
+    fn admit_undispatched(&self, delegation: &Delegation, role: Role) -> Result<Vec<Fact>> {
         let refuse = |detail: String| Err(Error::new(Token::StageOutOfOrder, detail).with("role", role));
-        let due = self.due(delegation);
+        let due = self.due_role(delegation);
         let peer = delegation.latest_turn(Role::Peer).filter(|turn| turn.publication().is_none());
-        let peer_block =
-            peer.and_then(|turn| delegation.blocks.iter().find(|block| block.cause.concerns(turn.id.number)));
+        let peer_block = peer.and_then(|turn| delegation.block_on(turn));
         match (role, due) {
             _ if due == Some(role) => Ok(Vec::new()),
             _ if !self.roles(delegation).contains(&role) => refuse(format!("this delegation has no {role}")),
-            _ if delegation.standing(role).is_some() => refuse(format!("the {role} has already passed")),
+            _ if delegation.current_report(role).is_some() => refuse(format!("the {role} has already passed")),
             (Role::Evaluator, Some(Role::Peer)) => match peer_block {
-                Some(block) => Ok(vec![self.skip_peer(&format!("passed over while blocked ({})", block.cause.reason))]),
+                Some(block) => Ok(vec![skip_peer(&format!("passed over while blocked ({})", block.cause.reason))]),
                 None if peer.is_some_and(|turn| turn.is_open() && turn.identity.is_some()) => {
                     refuse("the peer is still at work; validate it first, or `rule skip-peer`".into())
                 }
-                None => Ok(vec![self.skip_peer("it had not started when the evaluator was validated")]),
+                None => Ok(vec![skip_peer("it had not started when the evaluator was validated")]),
             },
             (Role::Peer, None) => Ok(Vec::new()),
             (_, Some(due)) => refuse(format!("the {due} is due, not the {role}")),
@@ -217,35 +170,25 @@ impl Protocol for Team {
         }
     }
 
-    fn assignment(&self, delegation: &Delegation, role: Role) -> Assignment {
-        let stored = Input::stored;
-        let report = |label: &str, of: Role| {
-            let artifact = delegation.standing(of).filter(|_| of < role)?.report.clone();
-            Some(Input { label: label.into(), artifact, frame_path: report_path(of) })
+    fn assignment(&self, delegation: &Delegation, slot: &Slot) -> Assignment {
+        let role = slot.role;
+        let permission = match role {
+            Role::Designer => Permission::Read,
+            Role::Builder => Permission::Write(delegation.policy.scope.clone()),
+            _ => Permission::Review(ReviewOf::Branch { shown: None }),
         };
-        let inherited = self.predecessor.as_ref();
-        let inputs = [
-            self.spec.as_ref().map(|spec| stored("spec", spec)),
-            report("design contract", Role::Designer)
-                .or(inherited.and_then(|from| Some(stored("design contract", from.contract.as_ref()?)))),
-            report("builder's evidence", Role::Builder),
-            report("peer's report", Role::Peer),
-            self.last_evaluation(delegation)
-                .filter(|_| role == Role::Builder)
-                .map(|report| stored("evaluator's report on the earlier work", report)),
-        ];
-        let inherits_commits = inherited.is_some_and(|from| from.has_commits);
-        let (host_id, model_id) =
-            delegation.seat(role).map(|seat| (seat.host_id.clone(), seat.model_id.clone())).unwrap_or_default();
+        let inherits_commits = self.predecessor.as_ref().is_some_and(|from| from.has_commits);
+        let (host_id, model_id) = match delegation.resolved_role(role) {
+            Some(resolved) => (resolved.host_id.clone(), resolved.model_id.clone()),
+            None => (None, None),
+        };
         Assignment {
-            access: if role == Role::Builder { Access::Write } else { Access::ReadOnly },
-            reviews: (role > Role::Builder).then_some(Reviewing { shown: None, is_whole: true }),
-            late: role == Role::Peer && delegation.standing(Role::Evaluator).is_some(),
-            needs_commit: !inherits_commits,
-            inherits_commits,
-            needs_context: false,
-            inputs: inputs.into_iter().flatten().collect(),
+            inputs: self.inputs(delegation, role),
             intent: Intent { host_id, model_id, ..Intent::default() },
+            must_commit: !inherits_commits,
+            inherits_commits,
+            late: role == Role::Peer && delegation.current_report(Role::Evaluator).is_some(),
+            ..Assignment::new(slot.clone(), permission)
         }
     }
 
@@ -253,52 +196,50 @@ impl Protocol for Team {
         report_path(turn.role)
     }
 
-    fn given(&self) -> Vec<&Artifact> {
+    fn stored_files(&self) -> Vec<&Artifact> {
         let inherited = self.predecessor.iter().flat_map(|from| from.contract.iter().chain(&from.evaluation));
         self.spec.iter().chain([&self.resolution]).chain(inherited).collect()
     }
 
-    fn read_report(&self, role: Role, text: &str) -> Result<Reading, Vec<Fault>> {
-        read_report(role, text)
+    fn frame_files(&self) -> Vec<&Artifact> {
+        self.stored_files()
     }
 
-    fn rule(
-        &self,
-        delegation: &Delegation,
-        Petition { decision, reason, .. }: &Petition,
-    ) -> Result<(Effects, Vec<Fact>)> {
+    fn read_report(&self, turn: &Turn, handed_in: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
+        Ok(read_report(turn.id.role, handed_in.text)?)
+    }
+
+    fn rule(&self, delegation: &Delegation, request: &RulingRequest) -> Result<RulingResult> {
         let refuse = |detail: &str| Err(Error::new(Token::NothingToRule, detail));
-        match decision {
-            Decision::Repair if self.verdict(delegation).is_none() => {
-                refuse("no evaluator's report stands, so there is nothing to repair from")
-            }
-            Decision::Repair => {
-                let redone =
-                    delegation.turns.iter().filter(|turn| turn.id.role >= Role::Builder && turn.standing().is_some());
-                let effects = Effects { closes: redone.map(|turn| turn.id.number).collect(), ..Effects::default() };
-                let builder = delegation
-                    .seat(Role::Builder)
-                    .is_none()
-                    .then(|| Fact::RoleResolved(resolution::open_seat(&delegation.id, Role::Builder)));
-                let peer = self.stages.contains(&Role::Peer).then(|| self.skip_peer("a repair has no peer"));
-                Ok((effects, builder.into_iter().chain(peer).collect()))
-            }
-            Decision::SkipPeer
-                if self.stages.contains(&Role::Peer)
-                    && delegation.standing(Role::Peer).is_none()
-                    && delegation.why_skipped(Role::Peer).is_none() =>
-            {
-                Ok((Effects::default(), vec![self.skip_peer(reason)]))
-            }
+        let awaits_peer = self.stages.contains(&Role::Peer)
+            && delegation.current_report(Role::Peer).is_none()
+            && delegation.why_skipped(Role::Peer).is_none();
+        match request.decision {
+            Decision::Repair if delegation.final_verdict().is_some() => Ok(self.repair(delegation)),
+            Decision::Repair => refuse("no evaluator's report stands, so there is nothing to repair from"),
+            Decision::SkipPeer if awaits_peer => Ok(skip_peer(&request.reason).into()),
             Decision::SkipPeer => refuse("no peer is still to come"),
             _ => refuse("a team delivery has no such ruling"),
         }
     }
 
-    fn finish(&self, delegation: &Delegation) -> Next {
+    fn may_hand_off(&self, delegation: &Delegation) -> Result<()> {
+        if let Some(role) = self.due_role(delegation) {
+            return Err(Error::new(Token::StageOutOfOrder, format!("the {role} has not passed yet")).with("role", role));
+        }
+        match delegation.final_verdict() {
+            None | Some(Verdict::Merge) => Ok(()),
+            Some(verdict) => {
+                let detail = format!("the evaluator recommends {verdict}, not merge");
+                Err(Error::new(Token::EvaluationRepairRequired, detail).with("role", Role::Evaluator))
+            }
+        }
+    }
+
+    fn when_idle(&self, delegation: &Delegation) -> Next {
         let conclude =
             |disposition: Disposition| delegation.command(Action::Conclude).flag("--delivery-disposition", disposition);
-        match self.verdict(delegation) {
+        match delegation.final_verdict() {
             None => conclude(Disposition::OwnerContinue)
                 .if_owner_agrees("The builder has passed, and nobody has evaluated its work. Hand it off as it is?"),
             Some(Verdict::Merge) => conclude(Disposition::OwnerContinue)

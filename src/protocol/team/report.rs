@@ -3,8 +3,9 @@
 use regex_lite::Regex;
 
 use crate::{
-    formats::{Document, Fault, Label, citations},
-    protocol::{Reading, Role, Verdict},
+    base::{Result, Role, Verdict},
+    kernel::ParsedReport,
+    parse::{Document, Fault, Label, citations},
 };
 
 const COMMITS: Label = &["Commits", "Commit", "Diff"];
@@ -15,8 +16,8 @@ const INPUTS: Label = &["Inputs checked"];
 const RATIONALE: Label = &["Rationale"];
 const RECOMMENDATION: Label = &["Recommendation", "Merge recommendation", "Final recommendation"];
 
-pub fn read(role: Role, text: &str) -> Result<Reading, Vec<Fault>> {
-    let mut reading = Reading::default();
+pub fn read(role: Role, text: &str) -> Result<ParsedReport, Vec<Fault>> {
+    let mut parsed = ParsedReport::default();
     let mut faults = Vec::new();
     match role {
         Role::Builder => {
@@ -27,17 +28,17 @@ pub fn read(role: Role, text: &str) -> Result<Reading, Vec<Fault>> {
                     .filter_map(|label| document.require(label).err()),
             );
             faults.extend(merge_recommendations(&document));
-            reading.citations = citations(document.prose(COMMITS));
+            parsed.citations = citations(document.prose(COMMITS));
         }
         Role::Evaluator => {
             let document = Document::parse(text, &[INPUTS, RATIONALE, RECOMMENDATION]);
             faults.extend([INPUTS, RATIONALE].into_iter().filter_map(|label| document.require(label).err()));
-            reading.verdict =
+            parsed.verdict =
                 document.choice(RECOMMENDATION, &Verdict::RECOMMENDATIONS).map_err(|found| faults.extend(found)).ok();
         }
         _ => faults.extend(Document::parse(text, &[]).require_content().err()),
     }
-    if faults.is_empty() { Ok(reading) } else { Err(faults) }
+    if faults.is_empty() { Ok(parsed) } else { Err(faults) }
 }
 
 /// The builder may speak of merges and merge bases. It may not judge its own work.
@@ -73,7 +74,7 @@ mod tests {
         let text = format!("## Inputs checked\nthe diff\n\n## Rationale\nIt works.\n\n{recommendation}\n");
         let faults =
             |faults: Vec<Fault>| faults.iter().map(|fault| fault.in_file("r.md")).collect::<Vec<_>>().join("\n");
-        read(Role::Evaluator, &text).map(|reading| reading.verdict.expect("a valid evaluation has one")).map_err(faults)
+        read(Role::Evaluator, &text).map(|parsed| parsed.verdict.expect("a valid evaluation has one")).map_err(faults)
     }
 
     #[test]

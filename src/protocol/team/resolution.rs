@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Profile, Shape, Topology, Trigger};
 use crate::{
-    base::Digest,
-    formats::models::{Constraints, Diversity, Preset},
-    protocol::{DelegationId, Name, Role, Seat, StoryId},
+    base::{DelegationId, Digest, Name, Role, StoryId},
+    kernel::ResolvedRole,
+    parse::models::{Constraints, Diversity, Preset},
 };
 
 /// A story or shape that is `null` fits any delegation. It may not be left out.
@@ -32,7 +32,7 @@ pub struct Resolution {
     pub constraints: Option<Constraints>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instruction_sha256: Option<String>,
-    pub roles: Vec<Seat>,
+    pub roles: Vec<ResolvedRole>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peer_skipped: Option<String>,
 }
@@ -44,12 +44,19 @@ pub enum Schema {
 }
 
 /// A seat for which no host or model is claimed.
-pub fn open_seat(id: &DelegationId, role: Role) -> Seat {
-    Seat { role, role_instance_id: id.instance(role), host_id: None, model_id: None, source: None, reasons: Vec::new() }
+pub fn unclaimed_role(id: &DelegationId, role: Role) -> ResolvedRole {
+    ResolvedRole {
+        role,
+        role_instance_id: id.instance(role),
+        host_id: None,
+        model_id: None,
+        source: None,
+        reasons: Vec::new(),
+    }
 }
 
 impl Resolution {
-    pub fn seat(&self, role: Role) -> Option<&Seat> {
+    pub fn seat(&self, role: Role) -> Option<&ResolvedRole> {
         self.roles.iter().find(|seat| seat.role == role)
     }
 
@@ -87,7 +94,7 @@ impl Resolution {
         }
 
         let constraints = self.constraints.clone().unwrap_or_default();
-        let is_strict = |seat: &Seat| constraints.limits(seat.role, preset).1 == Diversity::Require;
+        let is_strict = |seat: &ResolvedRole| constraints.limits(seat.role, preset).1 == Diversity::Require;
         for (at, seat) in self.roles.iter().enumerate() {
             faults.extend(seat.model_id.is_none().then(|| format!("`roles[{at}].modelId` is missing")));
             for earlier in &self.roles[..at.min(8)] {

@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 
 use crate::{
-    base::{Error, Result, Token, text},
-    formats::models::{Constraints, Cost, Diversity, Model, Preference, Preset},
-    protocol::{Name, Role},
+    base::{Error, Name, Result, Role, Token, text},
+    parse::models::{Constraints, Cost, Diversity, Model, Preference, Preset},
 };
 
 #[derive(Clone, Copy, PartialEq, Debug, strum::Display)]
@@ -25,7 +24,7 @@ pub struct Choice {
 }
 
 #[derive(PartialEq, Debug)]
-pub struct Assignment {
+pub struct Choices {
     pub choices: Vec<Choice>,
     /// Why an unpinned peer got no model.
     pub peer_skipped: Option<String>,
@@ -44,7 +43,7 @@ struct Want<'a> {
 
 type Taken<'a> = (&'a Want<'a>, &'a Model);
 
-pub fn assign(roles: &[Role], preset: &Preset, inventory: &[Model], constraints: &Constraints) -> Result<Assignment> {
+pub fn assign(roles: &[Role], preset: &Preset, inventory: &[Model], constraints: &Constraints) -> Result<Choices> {
     let want = |&role: &Role| {
         let (cap, diversity) = constraints.limits(role, preset);
         let preference = preset.preference(role).cloned().unwrap_or_default();
@@ -75,7 +74,7 @@ pub fn assign(roles: &[Role], preset: &Preset, inventory: &[Model], constraints:
     }
     let peer_skipped =
         optional.as_ref().filter(|peer| !search(std::slice::from_ref(peer), &mut taken)).map(Want::why_none);
-    Ok(Assignment { choices: (0..taken.len()).map(|at| explain(&taken, at)).collect(), peer_skipped })
+    Ok(Choices { choices: (0..taken.len()).map(|at| explain(&taken, at)).collect(), peer_skipped })
 }
 
 /// Extends `taken` with the first assignment, in role order and rank order, that satisfies `require`.
@@ -276,7 +275,7 @@ mod tests {
             let is_possible = (0..5_usize.pow(needed.len() as u32)).any(|n| is_legal(&picks(n), &preset, &constraints));
             assert_eq!(result.is_some(), is_possible, "round {round}");
 
-            if let Some(Assignment { choices, peer_skipped }) = result {
+            if let Some(Choices { choices, peer_skipped }) = result {
                 let model = |choice: &Choice| {
                     models.iter().find(|model| model.id == choice.model).expect("it is from the inventory")
                 };

@@ -5,13 +5,11 @@ use std::{
     path::Path,
 };
 
-use super::{Package, code, code_list, instructions};
+use super::{code, code_list, instructions};
 use crate::{
-    base::{PROGRAM, text},
-    protocol::{
-        Delegation, Input, Role, Ticket,
-        crew::{Post, Round, Task},
-    },
+    base::{PROGRAM, Role, Ticket, text},
+    kernel::{Delegation, Input, ReviewPackage},
+    protocol::crew::{MemberSpec, Round, Task},
 };
 
 const ENVELOPE: &str = "<RESULT>
@@ -28,7 +26,7 @@ const MAX_NOTE_CHARACTERS: usize = 900;
 
 pub struct MemberBrief<'a> {
     pub delegation: &'a Delegation,
-    pub post: &'a Post,
+    pub spec: &'a MemberSpec,
     pub round: &'a Round,
     pub task: Option<&'a Task>,
     pub is_first: bool,
@@ -40,7 +38,7 @@ pub struct MemberBrief<'a> {
     pub frame: &'a Path,
     pub report: &'a Path,
     pub inputs: &'a [Input],
-    pub package: Option<Package>,
+    pub package: Option<ReviewPackage>,
 }
 
 /// Follows the brief that it amends.
@@ -51,8 +49,8 @@ pub fn correction(words: &str, report: &Path) -> String {
 
 impl Display for MemberBrief<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self { delegation, post, round, ticket, .. } = self;
-        writeln!(f, "# You are {}, the {} of the crew {}\n", post.name, code(&post.role), code(&delegation.story))?;
+        let Self { delegation, spec, round, ticket, .. } = self;
+        writeln!(f, "# You are {}, the {} of the crew {}\n", spec.name, code(&spec.role), code(&delegation.story))?;
         if let Some(crew) = delegation.crew().filter(|crew| self.is_first && !crew.goal.is_empty()) {
             writeln!(f, "The crew's goal: {}\n", text::one_line(&crew.goal, 1_000))?;
         }
@@ -78,8 +76,8 @@ impl Display for MemberBrief<'_> {
             "## Where you work\n\nThe worktree is {}. Your shell may start elsewhere, so `cd` there in each command.",
             code(self.worktree.display())
         )?;
-        let scope = code_list(post.scope.iter().flatten());
-        match (&post.isolation, post.scope.is_empty()) {
+        let scope = code_list(spec.scope.iter().flatten());
+        match (&spec.isolation, spec.scope.is_empty()) {
             (Some(_), true) => writeln!(f, "It is yours alone. You may change any file, and commit on its branch.")?,
             (Some(_), false) => {
                 writeln!(f, "It is yours alone. You may change only {scope}, and commit on its branch.")?

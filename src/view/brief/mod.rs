@@ -9,12 +9,11 @@ use std::{
 };
 
 use crate::{
-    base::{Digest, Oid, PROGRAM, RepoPath, text},
+    base::{PROGRAM, RepoPath, Role, Ticket, text},
+    kernel::{Delegation, Input, Phase, ReviewPackage, Turn, Witness},
     ledger::Pins,
-    protocol::{Delegation, Input, Phase, Role, Ticket, Turn, Witness},
+    review,
 };
-
-pub const FILE_NAME: &str = "brief.md";
 
 /// Supervisors mistype what they must copy, so the ticket is all that the child depends on.
 pub fn prompt(ticket: &Ticket, role: impl Display, worktree: &str) -> String {
@@ -50,13 +49,6 @@ pub struct Subject {
     report_tail: String,
 }
 
-pub struct Package {
-    pub path: String,
-    pub base: Oid,
-    pub head: Oid,
-    pub sha256: Digest,
-}
-
 pub struct Brief<'a> {
     pub delegation: &'a Delegation,
     pub turn: &'a Turn,
@@ -64,7 +56,7 @@ pub struct Brief<'a> {
     pub frame: &'a Path,
     pub report: &'a str,
     pub inputs: &'a [Input],
-    pub package: Option<Package>,
+    pub package: Option<ReviewPackage>,
     pub subject: Subject,
     /// Uncommitted before the role's first attempt.
     pub earlier_dirt: Vec<RepoPath>,
@@ -219,7 +211,7 @@ impl Brief<'_> {
         for Input { label, artifact, frame_path } in self.inputs {
             writeln!(f, "- The {label}: {} (sha256 {})", self.in_frame(frame_path), artifact.sha256)?;
         }
-        if let Some(Package { path, base, head, sha256 }) = &self.package {
+        if let Some(ReviewPackage { path, base, head, sha256 }) = &self.package {
             writeln!(
                 f,
                 "- The commits and the diff of {}..{}: {} (sha256 {sha256})",
@@ -254,9 +246,9 @@ impl Brief<'_> {
             writeln!(
                 f,
                 "The last one changed what it may not, and that change was {}. Keep to the rules above.",
-                violation.standing
+                violation.status
             )?;
-        } else if let Phase::Lost { cause, left } = &last.phase {
+        } else if let Phase::Lost { cause, left, .. } = &last.phase {
             writeln!(f, "The last one was lost ({cause}).")?;
             if left.tree != last.start.tree {
                 writeln!(
@@ -276,8 +268,10 @@ impl Brief<'_> {
         } else if last.publication().is_some() {
             writeln!(f, "The code has changed since the last one, so judge it afresh.")?;
         }
-        if let Some(carry) =
-            turn.carry.as_ref().filter(|carry| !self.unfinished.is_empty() || carry.origin.head != turn.start.head)
+        if let Some(carry) = turn
+            .earlier_work
+            .as_ref()
+            .filter(|carry| !self.unfinished.is_empty() || carry.origin.head != turn.start.head)
         {
             writeln!(
                 f,
@@ -323,7 +317,7 @@ impl Brief<'_> {
                 let (how, log) = (run.provenance(), self.in_frame(&run.log_path()));
                 writeln!(f, "- {command} exited {} {on}{how}. Output: {log}", run.exit_code)?;
             }
-            for check in delegation.unmet_checks(tree) {
+            for check in review::unmet_checks(delegation, tree) {
                 writeln!(f, "- The required check {} has not passed on these files.", code(check))?;
             }
             writeln!(f, "{}", if delegation.witnesses.is_empty() { "- Nothing was witnessed.\n" } else { "" })?;

@@ -2,12 +2,9 @@
 
 use super::Subject;
 use crate::{
-    base::text,
-    formats::{plan::Plan, words},
-    protocol::{
-        Role,
-        plan::{Finding, MAX_FIX_ROUNDS, Observation, Run, Task, TaskStatus},
-    },
+    base::{Role, text},
+    parse::{plan::Plan, words},
+    protocol::plan::{Finding, MAX_FIX_ROUNDS, Observation, Run, Task, TaskStatus},
 };
 
 /// Keeps the brief of a long run's last task as short as its first's.
@@ -40,9 +37,9 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
     match role {
         Role::Fixer | Role::FinalFixer => {
             let round = if role == Role::Fixer {
-                format!("round {} of {MAX_FIX_ROUNDS}", run.pace.fix_round)
+                format!("round {} of {MAX_FIX_ROUNDS}", run.at.fix_round)
             } else {
-                format!("wave {}", run.pace.fix_round)
+                format!("wave {}", run.at.fix_round)
             };
             section(&format!("Findings to mend ({round})"), listed(given.iter().copied()));
             section("Minor findings, which you may mend too", listed(others));
@@ -68,12 +65,12 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
     if matches!(role, Role::TaskReviewer | Role::ReReviewer | Role::FinalReReviewer) {
         section(
             "The writer's concerns",
-            run.bench.concerns.iter().map(|concern| format!("- {}: {}\n", concern.kind, concern.note)).collect(),
+            run.current.concerns.iter().map(|concern| format!("- {}: {}\n", concern.kind, concern.note)).collect(),
         );
     }
     section(
         "Earlier reports on this work, oldest first",
-        run.bench.history.iter().map(|attempt| format!("- {}: {}\n", attempt.role, attempt.summary)).collect(),
+        run.current.history.iter().map(|attempt| format!("- {}: {}\n", attempt.role, attempt.summary)).collect(),
     );
 
     let focus = match role {
@@ -118,7 +115,7 @@ fn notes(run: &Run, task_text: &str) -> String {
         follows_word || task.id.starts_with(char::is_alphabetic) && words(task_text).any(|word| word == task.id)
     };
     let mut done: Vec<_> =
-        run.edition.tasks.iter().enumerate().filter(|(_, task)| task.status == TaskStatus::Complete).rev().collect();
+        run.version.tasks.iter().enumerate().filter(|(_, task)| task.status == TaskStatus::Complete).rev().collect();
     done.sort_by_cached_key(|(_, task)| !is_named(task));
     let (total, mut room) = (done.len(), MAX_NOTE_BYTES);
     let lines =

@@ -5,18 +5,16 @@ use maud::{Markup, html};
 use super::{Section, brand, need, page, patch, pill, prose, sections, tile, timeline::timeline};
 use crate::{
     base::text::count,
-    protocol::{
-        Standing,
-        plan::{FindingStatus, TaskStatus},
-    },
+    kernel::ViolationStatus,
+    protocol::plan::{FindingStatus, TaskStatus},
     view::{
-        report::{Dossier, Exhibits, Subject},
+        report::{Exhibits, ReportData, Subject},
         words::{Tone, minute, span},
     },
 };
 
-pub fn dossier(dossier: &Dossier, exhibits: &Exhibits) -> String {
-    let Dossier { attention, turns, findings, violations, rulings, decisions, remaining, .. } = dossier;
+pub fn dossier(dossier: &ReportData, exhibits: &Exhibits) -> String {
+    let ReportData { attention, turns, findings, violations, rulings, decisions, remaining, .. } = dossier;
     let needs = html! { ul.card.needs { @for one in attention { li { (need(one)) } } } };
     let whole = exhibits.patches.get(&Subject::Whole).filter(|whole| !whole.files.is_empty() || whole.remark.is_some());
     let papers: Vec<_> = exhibits.papers_of(None).map(|paper| prose::paper(paper, false)).collect();
@@ -44,7 +42,7 @@ pub fn dossier(dossier: &Dossier, exhibits: &Exhibits) -> String {
     page(&format!("{}: {}", dossier.story_id, dossier.status), header(dossier), sections, dossier.generated_at)
 }
 
-fn header(dossier: &Dossier) -> Markup {
+fn header(dossier: &ReportData) -> Markup {
     let verdict = &dossier.verdict;
     html! {
         (brand(format_args!("{} delegation", dossier.kind)))
@@ -75,13 +73,13 @@ fn header(dossier: &Dossier) -> Markup {
     }
 }
 
-fn tiles(dossier: &Dossier) -> Markup {
-    let Dossier { commits, checks, tasks, findings, violations, .. } = dossier;
+fn tiles(dossier: &ReportData) -> Markup {
+    let ReportData { commits, checks, tasks, findings, violations, .. } = dossier;
     let share = |label, part: usize, all: usize, note: &str, none: &str| match all {
         0 => tile(label, "none", none, None),
         _ => tile(label, format!("{part} / {all}"), note, Some(if part == all { Tone::Good } else { Tone::Wary })),
     };
-    let unruled = violations.iter().filter(|incident| incident.status == Standing::Open).count();
+    let unruled = violations.iter().filter(|incident| incident.status == ViolationStatus::Open).count();
     let [open, parked] = [FindingStatus::Open, FindingStatus::Parked].map(|status| dossier.findings_that_are(status));
     let complete = tasks.iter().filter(|task| task.status != TaskStatus::Pending).count();
     let passed = checks.iter().filter(|check| check.passed()).count();

@@ -8,7 +8,7 @@ use super::{patch, pill, prose::with_code, table, unknown_or_code};
 use crate::{
     protocol::plan::FindingStatus,
     view::{
-        report::{Casting, CommitRow, Dossier, Exhibits, Incident, Recipe, Ruled, Subject, TaskRow, Trail},
+        report::{Casting, CommitRow, Exhibits, Incident, Recipe, ReportData, Ruled, Subject, TaskRow, Trail},
         words::{Tone, millis, minute},
     },
 };
@@ -17,10 +17,10 @@ fn turn_link(number: u32, words: impl Display) -> Markup {
     html! { a href={ "#turn-" (number) } { (words) } }
 }
 
-pub fn proof(dossier: &Dossier) -> Markup {
+pub fn proof(dossier: &ReportData) -> Markup {
     /// More commits than this are folded, unless they need a look.
     const AT_A_GLANCE: usize = 8;
-    let Dossier { checks, commits, .. } = dossier;
+    let ReportData { checks, commits, .. } = dossier;
     let (shown, folded): (Vec<_>, Vec<_>) =
         commits.list.iter().partition(|commit| commits.list.len() <= AT_A_GLANCE || commit.coverage.is_none());
     let (shown, overflow) = shown.split_at(shown.len().min(AT_A_GLANCE));
@@ -55,7 +55,7 @@ pub fn proof(dossier: &Dossier) -> Markup {
     }
 }
 
-fn commit(commit: &CommitRow, dossier: &Dossier) -> Markup {
+fn commit(commit: &CommitRow, dossier: &ReportData) -> Markup {
     let (standing, tone) = dossier.commits.standing(commit);
     let writer = dossier.turns.iter().find(|stint| Some(stint.number) == commit.turn);
     html! {

@@ -6,8 +6,8 @@ use super::{patch, pill, prose, unknown_or_code};
 use crate::{
     base::{Timestamp, text},
     view::{
-        history::{End, Stint},
-        report::{Dossier, Exhibits, Subject},
+        history::{End, TurnSummary},
+        report::{Exhibits, ReportData, Subject},
         words::{Tone, as_millis, millis, minute, span},
     },
 };
@@ -20,7 +20,7 @@ struct Scale {
 }
 
 impl Scale {
-    fn of(stints: &[Stint], dossier: &Dossier) -> Self {
+    fn of(stints: &[TurnSummary], dossier: &ReportData) -> Self {
         let from = stints.iter().map(|stint| stint.began_at).min().unwrap_or(dossier.started_at);
         Self { from, to: stints.iter().map(|stint| end(stint, dossier)).max().unwrap_or(from) }
     }
@@ -29,7 +29,7 @@ impl Scale {
         (at.since(self.from).as_secs_f64() / self.to.since(self.from).as_secs_f64().max(0.001)).min(1.) * 100.
     }
 
-    fn track(self, stints: &[Stint], dossier: &Dossier) -> Markup {
+    fn track(self, stints: &[TurnSummary], dossier: &ReportData) -> Markup {
         html! {
             span.track aria-hidden="true" {
                 @for stint in stints {
@@ -44,11 +44,11 @@ impl Scale {
 }
 
 /// An open turn reaches as far as the record does.
-fn end(stint: &Stint, dossier: &Dossier) -> Timestamp {
+fn end(stint: &TurnSummary, dossier: &ReportData) -> Timestamp {
     stint.ended_at.unwrap_or(dossier.updated_at)
 }
 
-fn colour(stint: &Stint) -> &'static str {
+fn colour(stint: &TurnSummary) -> &'static str {
     match stint.tone() {
         Tone::Bad => "bad",
         _ if stint.writes() => "writer",
@@ -56,7 +56,7 @@ fn colour(stint: &Stint) -> &'static str {
     }
 }
 
-pub fn timeline(dossier: &Dossier, exhibits: &Exhibits) -> Markup {
+pub fn timeline(dossier: &ReportData, exhibits: &Exhibits) -> Markup {
     let whole = Scale::of(&dossier.turns, dossier);
     html! {
         .card.timeline {
@@ -77,7 +77,7 @@ pub fn timeline(dossier: &Dossier, exhibits: &Exhibits) -> Markup {
 }
 
 /// `stints` are some turns of one task, or of the final stage.
-fn task(stints: &[Stint], whole: Scale, dossier: &Dossier, exhibits: &Exhibits) -> Markup {
+fn task(stints: &[TurnSummary], whole: Scale, dossier: &ReportData, exhibits: &Exhibits) -> Markup {
     let task = dossier.tasks.iter().find(|task| Some(&task.id) == stints[0].task.as_ref());
     let own = Scale::of(stints, dossier);
     let fixes = stints.iter().filter(|stint| stint.role.ends_with("fixer") && stint.end == End::Passed).count();
@@ -99,7 +99,7 @@ fn task(stints: &[Stint], whole: Scale, dossier: &Dossier, exhibits: &Exhibits) 
     }
 }
 
-fn turn(stint: &Stint, scale: Scale, dossier: &Dossier, exhibits: &Exhibits) -> Markup {
+fn turn(stint: &TurnSummary, scale: Scale, dossier: &ReportData, exhibits: &Exhibits) -> Markup {
     let so_far = (stint.end == End::Open).then(|| as_millis(dossier.generated_at.since(stint.began_at)));
     let runs = dossier.runs.iter().filter(|run| run.turn.is_some_and(|turn| turn.number == stint.number));
     let mut papers = exhibits.papers_of(Some(stint.number)).peekable();

@@ -8,23 +8,21 @@ use super::{
     attention::Need,
     board::{Board, Card, Lane},
     metrics::Figures,
-    report::{Dossier, LIMITS},
+    report::{LIMITS, ReportData},
     words::{millis, minute, span},
 };
 use crate::{
     base::text::{count, or_unknown},
-    protocol::{
-        Coverage,
-        plan::{FindingStatus, TaskStatus},
-    },
+    kernel::Coverage,
+    protocol::plan::{FindingStatus, TaskStatus},
 };
 
 fn need(Need { what, command }: &Need) -> String {
     sentence(what) + &command.as_deref().map(|command| format!(" {}", code(command))).unwrap_or_default()
 }
 
-pub fn dossier(dossier: &Dossier) -> String {
-    let Dossier { story_id, kind, status, verdict, delegation_id, .. } = dossier;
+pub fn dossier(dossier: &ReportData) -> String {
+    let ReportData { story_id, kind, status, verdict, delegation_id, .. } = dossier;
     let mut sheet = Sheet::default();
     sheet.paragraph(format!("## {}: `{status}`", plain(story_id)));
     sheet.paragraph(format!("**{}.** {}", plain(&verdict.headline), plain(&verdict.detail)));
@@ -53,7 +51,7 @@ pub fn dossier(dossier: &Dossier) -> String {
     sheet.finish()
 }
 
-fn proof(sheet: &mut Sheet, Dossier { roles, checks, commits, .. }: &Dossier) {
+fn proof(sheet: &mut Sheet, ReportData { roles, checks, commits, .. }: &ReportData) {
     let roles = roles.iter().map(|casting| {
         [
             plain(&casting.role),
@@ -93,7 +91,7 @@ fn proof(sheet: &mut Sheet, Dossier { roles, checks, commits, .. }: &Dossier) {
     sheet.rows(["Commit", "Status", "Subject"], rest);
 }
 
-fn trouble(sheet: &mut Sheet, dossier: &Dossier) {
+fn trouble(sheet: &mut Sheet, dossier: &ReportData) {
     let unresolved = dossier.findings.iter().map(|trail| &trail.finding);
     let unresolved = unresolved.filter(|finding| finding.status != FindingStatus::Resolved).map(|finding| {
         let seen = &finding.observation;

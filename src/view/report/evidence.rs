@@ -1,14 +1,17 @@
 //! What was proved: the verdict, the witnessed checks, how each commit is covered, and how to see for oneself.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::{
-    base::{Oid, PROGRAM, text},
+    base::{Artifact, DelegationId, Oid, PROGRAM, Verdict, text},
+    kernel::{Coverage, Delegation, Witness},
     ledger::{LEDGER_REF, Place, SharedRefs},
-    protocol::{Artifact, Coverage, Delegation, DelegationId, Publication, Verdict, Witness},
+    review::{self, Assessment, CheckResult, CheckStatus, CommitRange, Covered, LatestVerdict},
     view::{
         history::History,
-        status::Evaluation,
+        status::{Evaluation, caveats},
         words::{Tone, capitalised},
     },
 };
@@ -28,19 +31,9 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    pub(super) fn of(history: &History, commits: &Commits) -> Self {
+    pub(super) fn of(history: &History, assessment: &Assessment) -> Self {
         let state = &history.state;
-        let reviewed = |publication: &Publication| Some(publication.review.as_ref()?.of?.0);
-        // A crew has no verdict on its whole work, only on the commits that a member was asked to review.
-        let counts = |publication: &Publication| match state.review() {
-            Some((review, _)) => review == publication,
-            None => publication.verdict.is_some() && reviewed(publication).is_some(),
-        };
-        let found = history.turns().rev().find_map(|(turn, stint)| {
-            let publication = turn.standing().filter(|publication| counts(publication))?;
-            Some((stint, publication, publication.verdict?))
-        });
-        let Some((stint, publication, verdict)) = found else {
+        let Some(latest) = LatestVerdict::of(state) else {
             return Self {
                 headline: "Not evaluated".into(),
                 detail: "No verdict on the whole change counts now.".into(),
@@ -51,24 +44,28 @@ impl Judgement {
                 tone: Tone::Quiet,
             };
         };
-        let who = if stint.member.is_some() { stint.who() } else { format!("The {}", stint.role.replace('-', " ")) };
-        let uncovered = Some(commits.uncovered().count()).filter(|count| *count > 0 && verdict.approves());
-        let beyond = uncovered.map(|count| format!(" It does not cover {}.", text::count(count, "commit")));
+        let LatestVerdict { turn, verdict, commit, .. } = latest;
+        let who = match &turn.intent.member {
+            Some(name) => format!("{name} ({})", state.role_name(turn)),
+            None => format!("The {}", turn.id.role.to_string().replace('-', " ")),
+        };
+        let subject = match latest.is_on_branch {
+            true => capitalised(&format!("{}.", Evaluation::of(state))),
+            false => format!("The verdict is on the commits that it was given, up to {}.", commit.short()),
+        };
+        let caveats = caveats(verdict, assessment);
         Self {
-            tone: if beyond.is_some() { Tone::Wary } else { verdict.into() },
+            tone: if caveats.is_empty() { verdict.into() } else { Tone::Wary },
             headline: match verdict {
                 Verdict::Approved => format!("{who} approves"),
                 Verdict::ChangesRequested => format!("{who} asks for changes"),
                 verdict => format!("{who} recommends {verdict}"),
             },
-            detail: match reviewed(publication) {
-                Some(commit) => format!("The verdict is on the commits that it was given, up to {}.", commit.short()),
-                None => capitalised(&format!("{}.", Evaluation::of(state))),
-            } + &beyond.unwrap_or_default(),
+            detail: [vec![subject], caveats].concat().join(" "),
             recommendation: Some(verdict),
-            commit: reviewed(publication).or(Some(publication.snapshot.head)),
-            turn: Some(stint.number),
-            report: Some(publication.report.clone()),
+            commit: Some(commit),
+            turn: Some(turn.id.number),
+            report: Some(latest.report.clone()),
         }
     }
 }
@@ -86,42 +83,23 @@ pub struct Check {
     pub role: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum CheckStatus {
-    Passed,
-    Failed,
-    /// It never ran on the final tree.
-    Stale,
-    Missing,
-}
-
 impl Check {
-    pub(super) fn all(history: &History) -> Vec<Self> {
+    pub(super) fn all(history: &History, tree: Oid) -> Vec<Self> {
         let state = &history.state;
-        let (required, tree) = (&state.policy.checks, state.baseline.tree);
-        let mut groups: Vec<(String, Vec<&Witness>)> = required.iter().map(|check| (check.clone(), vec![])).collect();
+        let required = &state.policy.checks;
+        let mut commands = required.clone();
         for run in &state.witnesses {
-            let asked = required.iter().find(|check| run.runs(check)).cloned();
-            let command = asked.unwrap_or_else(|| text::shell_words(&run.command));
-            match groups.iter_mut().find(|(known, _)| *known == command) {
-                Some((_, runs)) => runs.push(run),
-                None => groups.push((command, vec![run])),
+            if !commands.iter().any(|known| run.runs(known)) {
+                commands.push(text::shell_words(&run.command));
             }
         }
-        let check = |(command, runs): (String, Vec<&Witness>)| {
-            let run = runs.iter().rfind(|run| run.tree == tree).or(runs.last()).copied();
-            let status = match run {
-                Some(run) if run.passed_on(tree) => CheckStatus::Passed,
-                Some(run) if run.tree == tree => CheckStatus::Failed,
-                Some(_) => CheckStatus::Stale,
-                None => CheckStatus::Missing,
-            };
+        let check = |command: String| {
+            let CheckResult { status, run } = review::check_status(&command, tree, &state.witnesses);
+            let runs = state.witnesses.iter().filter(|run| run.runs(&command)).count();
             let role = run.and_then(|run| history.stint(run.turn?.number)).map(|stint| stint.who());
-            Self { required: required.contains(&command), command, status, runs: runs.len(), run: run.cloned(), role }
+            Self { required: required.contains(&command), command, status, runs, run: run.cloned(), role }
         };
-        groups.into_iter().map(check).collect()
+        commands.into_iter().map(check).collect()
     }
 
     pub fn passed(&self) -> bool {
@@ -173,6 +151,32 @@ pub struct CommitRow {
 }
 
 impl Commits {
+    /// Where history is missing, it lists the commits that the ledger names.
+    pub fn of(state: &Delegation, assessment: &Assessment, subject: impl Fn(Oid) -> Option<String>) -> Self {
+        let written = Vec::from_iter(
+            state.turns.iter().flat_map(|turn| turn.commits().into_iter().map(|id| (id, turn.id.number))),
+        );
+        let turns = BTreeMap::from_iter(written.iter().copied());
+        let row = |Covered { commit: id, cover, doubt }: &Covered| CommitRow {
+            id: *id,
+            subject: subject(*id),
+            coverage: cover.as_ref().map(|(coverage, _)| *coverage),
+            why: doubt.clone().filter(|_| cover.is_none()),
+            reviewed_in: cover.as_ref().map(|(_, approval)| approval.review.history.state.id.clone()),
+            turn: turns.get(id).copied(),
+        };
+        let CommitRange { from, to } = assessment.range;
+        let Some(lack) = &assessment.gap else {
+            return Self { from, to, list: assessment.coverage.commits.iter().map(row).collect(), gap: None };
+        };
+        let list = written.iter().map(|&(commit, _)| row(&Covered { commit, cover: None, doubt: None })).collect();
+        let gap = format!(
+            "What the review covers is unknown here, because {lack}. Fetch it, or name the commits that stand for it with \
+         `--range`."
+        );
+        Self { from, to, list, gap: Some(gap) }
+    }
+
     pub fn uncovered(&self) -> impl Iterator<Item = &CommitRow> {
         self.list.iter().filter(|commit| self.gap.is_none() && commit.coverage.is_none())
     }

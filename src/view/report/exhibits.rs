@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Patch;
-use crate::protocol::ViolationId;
+use crate::base::ViolationId;
 
 #[derive(Default)]
 pub struct Exhibits {

@@ -7,20 +7,22 @@ mod record;
 
 use serde::Serialize;
 
+use super::{
+    attention::{Need, Watch, needs},
+    history::{History, TurnSummary},
+};
+use crate::{
+    base::{DelegationId, Oid, StoryId, Timestamp, text::count},
+    kernel::{Status, Witness},
+    ledger::SharedRefs,
+    protocol::{crew::DecisionNote, plan::FindingStatus},
+    review::Assessment,
+};
+
 pub use evidence::{Check, CommitRow, Commits, Judgement, Recipe};
 pub use exhibits::{Exhibits, Paper, Subject};
 pub use patch::{Body, FilePatch, Patch, Sign};
 pub use record::{Casting, Incident, Ruled, TaskRow, Trail};
-
-use super::{
-    attention::{Need, Watch, needs},
-    history::{History, Stint},
-};
-use crate::{
-    base::{Oid, Timestamp, text::count},
-    ledger::SharedRefs,
-    protocol::{DelegationId, Status, StoryId, Witness, crew::Memo, plan::FindingStatus},
-};
 
 /// What no report may leave unsaid.
 pub const LIMITS: &str = "Sessions and models are host-attested: checked for presence, uniqueness and agreement, never \
@@ -29,7 +31,7 @@ pub const LIMITS: &str = "Sessions and models are host-attested: checked for pre
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Dossier {
+pub struct ReportData {
     pub delegation_id: DelegationId,
     pub story_id: StoryId,
     pub kind: &'static str,
@@ -43,18 +45,22 @@ pub struct Dossier {
     pub updated_at: Timestamp,
     pub generated_at: Timestamp,
     pub verdict: Judgement,
+    /// An approval that counts covers each commit.
+    pub reviewed: bool,
+    /// Each required check has passed on the final tree.
+    pub checks_passed: bool,
     pub attention: Vec<Need>,
     pub identity_provenance: &'static str,
     pub roles: Vec<Casting>,
     pub checks: Vec<Check>,
     pub commits: Commits,
     pub tasks: Vec<TaskRow>,
-    pub turns: Vec<Stint>,
+    pub turns: Vec<TurnSummary>,
     pub findings: Vec<Trail>,
     pub violations: Vec<Incident>,
     pub rulings: Vec<Ruled>,
     /// A crew's.
-    pub decisions: Vec<Memo>,
+    pub decisions: Vec<DecisionNote>,
     /// What a crew's members said was left to do.
     pub remaining: Vec<String>,
     pub check_it: Vec<Recipe>,
@@ -62,31 +68,33 @@ pub struct Dossier {
     pub runs: Vec<Witness>,
 }
 
-impl Dossier {
-    pub fn of(history: &History, commits: Commits, refs: &SharedRefs, watch: Watch) -> Self {
+impl ReportData {
+    pub fn of(history: &History, assessment: &Assessment, commits: Commits, refs: &SharedRefs, watch: Watch) -> Self {
         let state = &history.state;
         let members = state.crew().into_iter().flat_map(|crew| &crew.members);
         let remaining = members.flat_map(|member| {
-            member.last.iter().flat_map(|last| &last.remaining).map(|what| format!("{}: {what}", member.post.name))
+            member.last.iter().flat_map(|last| &last.remaining).map(|what| format!("{}: {what}", member.spec.name))
         });
-        let verdict = Judgement::of(history, &commits);
+        let verdict = Judgement::of(history, assessment);
         let mut dossier = Self {
             delegation_id: state.id.clone(),
             story_id: state.story.clone(),
-            kind: (&state.setup).into(),
+            kind: state.kind(),
             status: state.status(),
             revision: state.revision,
             goal: state.crew().map(|crew| crew.goal.clone()),
-            branch: state.baseline.branch_name().into(),
+            branch: state.main.baseline.branch_name().into(),
             base: state.binding.base.to_string(),
-            head: state.baseline.head,
+            head: state.main.baseline.head,
             started_at: state.started_at,
             updated_at: state.updated_at,
             generated_at: watch.now,
             attention: needs(state, watch),
             identity_provenance: "host-attested",
             roles: Casting::all(history),
-            checks: Check::all(history),
+            reviewed: assessment.is_reviewed(),
+            checks_passed: assessment.checks_passed,
+            checks: Check::all(history, assessment.final_tree),
             tasks: TaskRow::all(state),
             turns: history.stints.clone(),
             findings: Trail::all(history),

@@ -6,7 +6,7 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::{
     base::{Change, RepoPath},
-    formats::credentials,
+    parse::credentials,
     view::words,
 };
 

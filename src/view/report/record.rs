@@ -5,11 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::{
-    base::{Oid, RepoPath, Timestamp, text},
-    protocol::{
-        Authority, Decision, Delegation, Fact, Name, Standing, ViolationId,
-        plan::{Finding, FindingStatus, Recheck, Report, TaskStatus},
-    },
+    base::{Decision, Name, Oid, RepoPath, Timestamp, ViolationId, text},
+    kernel::{Authority, Delegation, Fact, ViolationStatus},
+    protocol::plan::{Decided, Finding, FindingStatus, Recheck, Report, TaskStatus},
     view::{history::History, words::Tone},
 };
 
@@ -64,7 +62,7 @@ pub struct TaskRow {
 
 impl TaskRow {
     pub(super) fn all(state: &Delegation) -> Vec<Self> {
-        let planned = state.plan().into_iter().flat_map(|run| &run.edition.tasks);
+        let planned = state.plan().into_iter().flat_map(|run| &run.version.tasks);
         let planned = planned.map(|task| Self { id: task.id.clone(), title: task.title.clone(), status: task.status });
         let added = state.crew().into_iter().flat_map(|crew| &crew.tasks).map(|task| Self {
             id: task.id.to_string(),
@@ -117,7 +115,7 @@ impl Trail {
             };
             match &event.fact {
                 Fact::ArtifactPublished { publication, .. }
-                    if let Some(Report::Review { verdicts, .. }) = &publication.says =>
+                    if let Some(Report::Review { verdicts, .. }) = &Report::of(publication) =>
                 {
                     for judged in verdicts {
                         let tone = if judged.verdict == Recheck::Resolved { Tone::Good } else { Tone::Bad };
@@ -125,7 +123,7 @@ impl Trail {
                         note(judged.id, what, &judged.evidence, tone);
                     }
                 }
-                Fact::PlanDecided(decided) => {
+                fact if let Some(decided) = fact.protocol_event::<Decided>() => {
                     decided.raised.iter().for_each(|finding| note(finding.id, "raised".into(), &reason, Tone::Quiet));
                     for (id, parked) in decided.closed.iter().filter(|(_, status)| *status == FindingStatus::Parked) {
                         note(*id, parked.to_string(), &reason, Tone::Wary);
@@ -149,7 +147,7 @@ pub struct Incident {
     pub violation_id: ViolationId,
     pub turn: u32,
     pub by: String,
-    pub status: Standing,
+    pub status: ViolationStatus,
     pub detail: String,
     pub paths: Vec<RepoPath>,
     pub commits: Vec<Oid>,
@@ -158,21 +156,25 @@ pub struct Incident {
 impl Incident {
     pub(super) fn all(history: &History) -> Vec<Self> {
         let incident = |fact: &Fact| {
-            let Fact::Blocked(blocked) = fact else { return None };
-            let violation = history.state.violation(&blocked.violation.as_ref()?.id)?;
-            let (charge, who) = (&violation.charge, history.stint(violation.turn.number)?.who());
+            let (details, detail) = fact.violation()?;
+            let violation = history.state.violation(&details.id)?;
+            // A violation that outlived a sync is of a turn that this record does not have.
+            let (who, paths) = match fact {
+                Fact::Blocked(blocked) => (history.stint(violation.turn.number)?.who(), blocked.paths.clone()),
+                _ => (violation.turn.role.to_string(), Vec::new()),
+            };
             Some(Self {
-                violation_id: charge.id.clone(),
+                violation_id: details.id.clone(),
                 turn: violation.turn.number,
-                by: match charge.members.len() {
-                    2.. => format!("one of {}", text::list(&charge.members)),
-                    _ if charge.inferred => format!("{who} (inferred)"),
+                by: match details.members.len() {
+                    2.. => format!("one of {}", text::list(&details.members)),
+                    _ if details.inferred => format!("{who} (inferred)"),
                     _ => who,
                 },
-                status: violation.standing,
-                detail: blocked.detail.clone(),
-                paths: blocked.paths.clone(),
-                commits: charge.commits.clone(),
+                status: violation.status,
+                detail: detail.into(),
+                paths,
+                commits: details.commits.clone(),
             })
         };
         history.events.iter().filter_map(|event| incident(&event.fact)).collect()

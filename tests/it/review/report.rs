@@ -36,7 +36,7 @@ fn a_clone_with_only_the_two_refs_gets_the_whole_story_and_can_check_it_with_pla
             &reviewed[..10],
             "### Roles (host-attested)",
             "| builder | `maker` |",
-            "| `true` | yes | **passed**: exit 0 on the final tree, run by builder |",
+            "| `true` | yes | **stale**: exit 0 on an earlier tree, run by builder |",
             "covers 1 of 2 commits",
             &format!("| `{}` | not covered | afterthought |", &repo.head()[..10]),
             "| evaluator | reverted |",

@@ -1,0 +1,93 @@
+//! Records who the host says a child is.
+
+use serde::Serialize;
+
+use super::with_delegation;
+use crate::{
+    base::{DelegationId, Error, Name, Result, Role, Ticket, Tier},
+    engine::{
+        self, Writing,
+        attest::{WhichTurn, attest},
+    },
+    input,
+    kernel::{Claim, Identity},
+    view::Reply,
+};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Request {
+    /// The turn [default: the one that is open, or else due]
+    pub ticket: Option<Ticket>,
+    /// The turn's role
+    #[arg(long, value_name = "ROLE")]
+    pub stage: Option<Role>,
+    #[command(flatten)]
+    pub child: Child,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(clap::Args, Default)]
+pub struct Child {
+    /// The host's id for the child
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// The model that the host reports [default: the resolved one]
+    #[arg(long)]
+    model: Option<Name>,
+    /// The tier that the host reports
+    #[arg(long)]
+    tier: Option<Tier>,
+    /// The host's name [default: the resolved one]
+    #[arg(long)]
+    host: Option<Name>,
+}
+
+impl Child {
+    pub(super) fn claim(&self) -> Result<Claim> {
+        // An empty session is a shell variable that was never set, which is the same as none.
+        let session =
+            self.session.as_deref().filter(|session| !session.trim().is_empty()).map(str::parse::<Name>).transpose();
+        let session = session
+            .map_err(|why| Error::usage(format!("--session: {why}")).hint("Give the host's id for the child."))?;
+        for (flag, name) in [("--session", &session), ("--model", &self.model), ("--host", &self.host)] {
+            name.iter().try_for_each(|name| input::screen(flag, name.as_ref()))?;
+        }
+        Ok(Claim {
+            source: "the command line",
+            session,
+            instance: None,
+            host: self.host.clone(),
+            model: self.model.clone(),
+            tier: self.tier,
+        })
+    }
+}
+
+impl Request {
+    pub(super) fn which_turn(&self) -> WhichTurn {
+        WhichTurn { ticket: self.ticket.clone(), stage: self.stage }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attested {
+    pub delegation_id: DelegationId,
+    pub ticket: Ticket,
+    pub role: Role,
+    #[serde(flatten)]
+    pub identity: Identity,
+    pub identity_provenance: &'static str,
+}
+
+pub fn run(request: &Request) -> Result<Reply<Attested>> {
+    let (claim, which) = (request.child.claim()?, request.which_turn());
+    with_delegation(&request.writing.target, request.ticket.as_ref(), |context| {
+        let (turn, identity) =
+            engine::record(context, &request.writing, |context, draft| attest(context, draft, &which, &claim))?;
+        let (delegation_id, ticket) = (context.state.id.clone(), context.state.ticket(turn));
+        Ok(Attested { delegation_id, ticket, role: turn.role, identity, identity_provenance: "host-attested" })
+    })
+}

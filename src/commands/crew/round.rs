@@ -1,0 +1,205 @@
+//! `crew next` and `crew correct`, which never spawn, and what is sent to a member for any round.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::{
+    crew_of,
+    new_round::{NewRound, ROUTES},
+    reports, with_crew,
+};
+use crate::{
+    base::{DelegationId, Error, MemberName, Name, PROGRAM, Result, Ticket, Token},
+    engine::{self, Context, Gated, Writing, blocks, checkout, dispatch},
+    hosts::{Spawn, SpawnCall},
+    input::handed_in,
+    kernel::{Fact, Input, Turn},
+    ledger::{Draft, Frame},
+    protocol::crew::{Change, Member, Mode},
+    view::{Reply, brief},
+};
+
+#[derive(clap::Args)]
+pub struct Asking {
+    /// Where this round's report goes: a path, or `auto` for one in the frame
+    #[arg(long, value_name = "PATH", value_parser = |path: &str| Ok::<_, String>(PathBuf::from(path)))]
+    pub(super) report_file: Option<PathBuf>,
+    /// The agents that the host lists now
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    live: Option<Vec<String>>,
+    /// The supervisor's session now
+    #[arg(long, value_name = "SESSION")]
+    pub(super) supervisor: Option<Name>,
+    #[command(flatten)]
+    pub(super) writing: Writing,
+}
+
+#[derive(clap::Args)]
+pub struct Next {
+    /// The member
+    name: MemberName,
+    /// Its next brief; earlier ones are not sent again
+    #[arg(long, value_name = "FILE")]
+    brief_file: PathBuf,
+    #[command(flatten)]
+    asking: Asking,
+}
+
+#[derive(clap::Args)]
+pub struct Correct {
+    /// The member
+    name: MemberName,
+    /// What to change in its current brief
+    #[arg(long, value_name = "FILE")]
+    correct_file: PathBuf,
+    #[command(flatten)]
+    asking: Asking,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Sent {
+    pub delegation_id: DelegationId,
+    pub name: MemberName,
+    pub agent_name: String,
+    pub address: String,
+    pub role: Name,
+    pub mode: Mode,
+    pub round: u32,
+    /// The host starts a new child. Otherwise it sends the message to `address`.
+    pub spawn: bool,
+    /// With `spawn`, for each host that is set up here.
+    pub spawn_calls: Vec<SpawnCall>,
+    pub reminder: bool,
+    pub cross_session: bool,
+    pub ticket: Ticket,
+    pub prompt: String,
+    pub message: String,
+    pub brief_path: String,
+    pub report_path: String,
+    pub routes_path: Option<String>,
+    pub worktree: String,
+    pub branch: Option<String>,
+    pub model_id: Option<Name>,
+    pub revision: u64,
+}
+
+pub fn next(Next { name, brief_file, asking }: &Next) -> Result<Reply<Sent>> {
+    send(name, brief_file, asking, false)
+}
+
+pub fn correct(Correct { name, correct_file, asking }: &Correct) -> Result<Reply<Sent>> {
+    send(name, correct_file, asking, true)
+}
+
+fn send(name: &MemberName, file: &Path, asking: &Asking, is_correction: bool) -> Result<Reply<Sent>> {
+    let words = handed_in(file, Token::InputUnreadable)?;
+    with_crew(&asking.writing.target, |context| {
+        let before = crew_of(context)?.member(name)?.round.clone();
+        engine::record(context, &asking.writing, |context, draft| {
+            blocks::require_unblocked(context)?;
+            let member = crew_of(context)?.member(name)?.require_active()?;
+            member.require_live(&context.state, asking.live.as_deref())?;
+            let report = reports::choose(context, asking.report_file.as_deref(), name)?;
+            let exempt_files = reports::exempt(context, [file].into_iter().chain(asking.report_file.as_deref()));
+            let new = NewRound { words: words.clone(), report, exempt_files, ..NewRound::default() };
+            match member.open_turn(&context.state) {
+                Some(turn) if is_correction => correct_open_round(draft, member, turn, new),
+                Some(_) => Err(Error::new(Token::TurnOpen, format!("{name}'s round is not collected yet"))
+                    .hint("Collect it first, or amend its brief with `crew correct`."))?,
+                None => open_next_round(context, draft, member, new, is_correction)?,
+            }
+            Ok(())
+        })?;
+        let round = &crew_of(context)?.member(name)?.round;
+        let reminder = (round.turn, &round.report) == (before.turn, &before.report);
+        Ok(Sent { reminder, ..Sent::of(context, name, asking)? })
+    })
+}
+
+fn correct_open_round(draft: &mut Draft, member: &Member, turn: &Turn, new: NewRound) {
+    let round = &member.round;
+    let correction = draft.attach(turn.id.file(&format!("correction-{}.md", round.corrections.len() + 1)), new.words);
+    // A file that the member has written already is still this round's report.
+    let report = if new.report.path == round.report.path { round.report.clone() } else { new.report };
+    let name = member.spec.name.clone();
+    draft.record(Fact::of(Change::Corrected { name, correction, report, exempt_files: new.exempt_files }));
+}
+
+fn open_next_round(
+    context: &Context,
+    draft: &mut Draft,
+    member: &Member,
+    mut new: NewRound,
+    is_correction: bool,
+) -> Gated<()> {
+    let (state, crew) = (&context.state, crew_of(context)?);
+    crew.check_attempts(member)?;
+    crew.check_scope_is_free(state, &member.spec)?;
+    // A correction that comes after the report asks for the same work again.
+    if is_correction {
+        new.review = member.round.review;
+        let amended = state.turn(member.round.turn).and_then(|turn| turn.brief.as_ref());
+        new.inputs.extend(amended.map(|file| Input::stored("brief that this one amends", file)));
+    }
+    if new.review.is_some() {
+        member.require_read_only()?;
+    }
+    let start = dispatch::starting_point(context, draft, &member.spec.checkout(), &new.exempt_files)?;
+    Ok(new.open(context, draft, &member.spec, start)?)
+}
+
+impl Sent {
+    /// What to send to a member whose round or correction has just been recorded.
+    pub(super) fn of(context: &Context, name: &MemberName, asking: &Asking) -> Result<Self> {
+        let (state, frame, member) = (&context.state, context.frame()?, crew_of(context)?.member(name)?);
+        let Member { spec, round, .. } = member;
+        let turn = member
+            .open_turn(state)
+            .ok_or_else(|| Error::new(Token::NoOpenTurn, format!("{name} has no open round")))?;
+        let ticket = state.ticket(turn.id);
+        let worktree = checkout::open(context, &spec.checkout())?.root()?.display().to_string();
+        let spawn = member.rounds == 1 && round.corrections.is_empty();
+        let prompt = if spawn {
+            brief::prompt(&ticket, format_args!("crew member {name}"), &worktree)
+        } else if round.corrections.is_empty() {
+            format!("You have a new brief. Run `{PROGRAM} brief {ticket}` and do what it says.")
+        } else {
+            format!("Your brief has a correction at its end. Run `{PROGRAM} brief {ticket}` again and do what it says.")
+        };
+        let supervisors = asking.supervisor.as_ref().zip(spec.supervisor.as_ref());
+        let cross_session = !spawn && supervisors.is_some_and(|(now, then)| now != then);
+        if cross_session {
+            context.warn(format!(
+                "This message crosses sessions: another supervisor spawned {name}, and its old id may no longer resume."
+            ));
+        }
+        let in_frame = |file: &str| frame.path(file).display().to_string();
+        let brief_file = round.corrections.last().map_or(turn.id.file(Frame::BRIEF), |file| file.path.to_string());
+        let routes = round.inputs.iter().find(|file| file.path.file_name() == ROUTES);
+        Ok(Self {
+            delegation_id: state.id.clone(),
+            name: name.clone(),
+            agent_name: spec.agent_name(state),
+            address: member.address(state),
+            role: spec.role.clone(),
+            mode: spec.mode,
+            round: member.rounds,
+            spawn_calls: if spawn { Spawn { context, turn, prompt: &prompt }.calls() } else { Vec::new() },
+            reminder: false,
+            message: prompt.clone(),
+            brief_path: in_frame(&brief_file),
+            report_path: reports::file_of(context, round, turn.id)?.display().to_string(),
+            routes_path: routes.map(|file| in_frame(file.path.as_ref())),
+            branch: spec.isolation.as_ref().map(|linked| linked.branch.clone()),
+            model_id: spec.model.clone(),
+            revision: state.revision,
+            spawn,
+            cross_session,
+            ticket,
+            prompt,
+            worktree,
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! What a turn, a violation or the whole delegation changed.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::with_delegation;
+use crate::{
+    base::{DelegationId, Error, Oid, RepoPath, Result, Snapshot, Ticket, Token, ViolationId},
+    engine::{Context, Target, checkout},
+    git::{DiffStyle, Repo},
+    kernel::{Phase, Turn},
+    view::Reply,
+};
+
+#[derive(clap::Args)]
+pub struct Request {
+    /// A ticket, a role or a turn's number [default: the whole change since the merge base]
+    #[arg(conflicts_with = "violation")]
+    turn: Option<String>,
+    /// Show a violation, or the change that awaits a ruling [default: the latest]
+    #[arg(long, value_name = "ID", num_args = 0..=1)]
+    violation: Option<Option<ViolationId>>,
+    /// Show only how much each file changed
+    #[arg(long)]
+    stat: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Diff {
+    pub delegation_id: DelegationId,
+    pub title: String,
+    pub from: Oid,
+    pub to: Oid,
+    pub commits: Vec<Oid>,
+    pub paths: BTreeSet<RepoPath>,
+    pub patch: String,
+    #[serde(skip)]
+    pub bytes: Vec<u8>,
+}
+
+/// Two commits, and the pairs of trees that show what happened between them.
+struct Subject {
+    title: String,
+    heads: (Oid, Oid),
+    trees: Vec<(Oid, Oid)>,
+    commits: Option<Vec<Oid>>,
+}
+
+pub fn run(request: &Request) -> Result<Reply<Diff>> {
+    let ticket = request.turn.as_deref().and_then(|name| name.parse::<Ticket>().ok());
+    let owner = request.violation.iter().flatten().next().map(|id| Target::named(id.delegation()));
+    with_delegation(owner.as_ref().unwrap_or(&request.target), ticket.as_ref(), |context| {
+        let (state, repo) = (&context.ledger()?.history(&context.place)?, &context.repo);
+        let subject = match (&request.violation, &request.turn) {
+            (Some(id), _) => violation(context, id.as_ref())?,
+            (None, Some(name)) => {
+                let is_named = |turn: &&Turn| {
+                    ticket == Some(state.ticket(turn.id))
+                        || [turn.id.role.to_string(), turn.id.number.to_string(), turn.id.label()].contains(name)
+                };
+                let missing = || {
+                    Error::new(Token::NotFound, format!("no turn is called `{name}`")).hint("`status` lists the turns.")
+                };
+                of_turn(context, state.turns.iter().rfind(is_named).ok_or_else(missing)?)?
+            }
+            (None, None) => between_commits(
+                repo,
+                format!("{} since its merge base", state.story),
+                state.binding.merge_base,
+                state.main.baseline.head,
+            )?,
+        };
+
+        let style = if request.stat { DiffStyle::Stat } else { DiffStyle::Patch };
+        let (mut bytes, mut paths) = (Vec::new(), BTreeSet::new());
+        for (old, new) in subject.trees {
+            if !repo.has(old) || !repo.has(new) {
+                return Err(Error::new(
+                    Token::BaselineUnavailable,
+                    "this clone does not have that change: the ledger holds only its fingerprint",
+                )
+                .hint("Run the command in the clone where the turn ran."));
+            }
+            let known = paths.len();
+            paths.extend(repo.changes(old, new)?.into_iter().map(|change| change.path));
+            bytes.extend(if paths.len() > known { repo.diff(old, new, style)? } else { Vec::new() });
+        }
+        let (from, to) = subject.heads;
+        let commits = subject.commits.map_or_else(|| repo.walk(&[to], &[from]), Ok)?;
+        let patch = String::from_utf8_lossy(&bytes).into_owned();
+        Ok(Diff { delegation_id: state.id.clone(), title: subject.title, from, to, commits, paths, patch, bytes })
+    })
+}
+
+fn between_commits(repo: &Repo, title: String, from: Oid, to: Oid) -> Result<Subject> {
+    Ok(Subject { title, heads: (from, to), trees: vec![(repo.tree_of(from)?, repo.tree_of(to)?)], commits: None })
+}
+
+/// The index and HEAD are shown only for paths whose files do not tell.
+fn between_snapshots(title: String, from: &Snapshot, to: &Snapshot) -> Subject {
+    let trees = vec![(from.tree, to.tree), (from.index_tree, to.index_tree), (from.head_tree, to.head_tree)];
+    Subject { title, heads: (from.head, to.head), trees, commits: None }
+}
+
+fn violation(context: &Context, id: Option<&ViolationId>) -> Result<Subject> {
+    let state = &context.state;
+    let pending = state.block().filter(|block| id.is_none() && block.cause.turn.is_none());
+    if let Some((block, found)) = pending.and_then(|block| Some((block, block.cause.snapshot.as_ref()?))) {
+        return Ok(between_snapshots(block.cause.detail.clone(), &state.checkout(&block.checkout)?.baseline, found));
+    }
+    let violation = id.map_or(state.violations.last(), |id| state.violation(id));
+    let violation =
+        violation.ok_or_else(|| Error::new(Token::NotFound, format!("{} has no such violation", state.story)))?;
+    let title = format!("violation {} by the {} ({})", violation.details.id, violation.turn.role, violation.status);
+    Ok(Subject {
+        commits: Some(violation.details.commits.clone()),
+        ..between_snapshots(title, &violation.from, &violation.to)
+    })
+}
+
+fn of_turn(context: &Context, turn: &Turn) -> Result<Subject> {
+    let title = format!("turn {}", turn.id.label());
+    Ok(match &turn.phase {
+        Phase::Published { publication, .. } => {
+            let reviewed = publication.review.as_ref().map(|review| review.merge_base);
+            let from = publication.range.as_ref().map(|range| range.from).or(reviewed).unwrap_or(turn.start.head);
+            let title = if reviewed.is_some() { format!("what {title} reviewed") } else { title };
+            let commits = publication.range.as_ref().map(|range| range.commits.clone());
+            Subject { commits, ..between_commits(&context.repo, title, from, publication.snapshot.head)? }
+        }
+        Phase::Lost { left, .. } => between_snapshots(format!("what {title} left unfinished"), &turn.start, left),
+        Phase::Open | Phase::Excused => between_snapshots(
+            format!("{title} so far"),
+            &turn.start,
+            &checkout::observe(context, &turn.checkout(), &turn.start)?.1.snapshot,
+        ),
+        Phase::Closed => {
+            let violation = context.state.violations.iter().rfind(|violation| violation.turn == turn.id);
+            between_snapshots(title, &turn.start, violation.map_or(&turn.start, |violation| &violation.to))
+        }
+    })
+}

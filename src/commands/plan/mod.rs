@@ -1,0 +1,7 @@
+//! The commands that only a plan run has. Its turns use the same operations as any other.
+
+pub mod findings;
+pub mod role_tier;
+pub mod rulings;
+pub mod start;
+pub mod validate;

@@ -1,0 +1,57 @@
+//! What the rulings of a plan run need from the worktree and from files.
+
+use std::path::Path;
+
+use super::{
+    start::own_pathspec,
+    validate::{self, Reading},
+};
+use crate::{
+    base::{Error, Result, Token},
+    engine::{
+        Context, Stop,
+        rule::{self, Decided},
+        writes,
+    },
+    input,
+    kernel::{CheckoutId, Fact, RulingResult},
+    ledger::Draft,
+    parse::{self, credentials},
+    protocol::plan::Phase,
+};
+
+/// `rule amend`: takes in the corrected plan.
+pub fn amend(context: &Context, draft: &mut Draft, file: &Path, reading: &Reading) -> Result<Decided> {
+    let state = &context.state;
+    state.require_open()?;
+    rule::require_no_violation(context)?;
+    let run = state.plan().ok_or_else(|| Error::new(Token::NothingToRule, "only a plan run has a plan to amend"))?;
+    let bytes = validate::read(file)?;
+    // The run itself is not invalid, so the refusal must not carry that phase.
+    let without_phase = |invalid: Error| {
+        Error::new(invalid.token, &invalid.detail).with("diagnostics", invalid.facts.get("diagnostics"))
+    };
+    let (version, warnings) =
+        validate::version(file, &bytes, reading.dialect(Some(&run.version.dialect))).map_err(without_phase)?;
+    let text = parse::decode(&bytes);
+    if credentials::find(&text).iter().any(|finding| !state.accepted_credentials.contains(&finding.digest)) {
+        input::screen(file.display(), &text)?;
+    }
+    context.warn_of(warnings);
+    draft.attach(version.plan.path.to_string(), bytes);
+    let mut result = RulingResult::from(Fact::of(run.amended(state, &version)?));
+    result.effects.free.extend(own_pathspec(&context.repo, file).filter(|spec| !state.policy.free.contains(spec)));
+    Ok(result.into())
+}
+
+/// Parking the last finding completes the run, which is right only if the code is still as reviewed.
+pub fn check_before_completing(context: &Context, draft: &mut Draft) -> Result<()> {
+    if context.state.plan().is_some_and(|run| run.at.phase == Phase::RulingRequired) {
+        match writes::check_writes(context, draft, &CheckoutId::Main, &[]) {
+            Ok(_) => {}
+            Err(Stop::Blocked { cause, .. }) => context.warn(cause.detail),
+            Err(Stop::Failed(error)) => return Err(error),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,193 @@
+//! Starts a plan run, through five gates. Nothing is written before the fourth.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use clap::ValueEnum;
+
+use super::validate::{self, Reading, invalid};
+use crate::{
+    base::{DelegationId, Error, Name, Result, Role, StoryId, Tier, Token, random, text},
+    commands::start::{self, NewDelegation, Started},
+    git::{Capture, Pathspecs, Repo},
+    input::{self, read_data},
+    kernel::Delegation,
+    ledger::{Draft, Ledger, Place},
+    parse::capability,
+    protocol::plan::{CurrentTask, Phase, Run, RunPhase, TaskStatus},
+    setup::presets::LocalPreset,
+    view::Reply,
+};
+
+#[derive(clap::Args)]
+pub struct Request {
+    /// The plan, in Markdown [default with --from: the one that the run kept]
+    #[arg(required_unless_present = "from")]
+    plan: Option<PathBuf>,
+    /// The run's name [default: the plan's file name]
+    #[arg(long)]
+    story: Option<StoryId>,
+    /// The host's own report that it can dispatch by tier
+    #[arg(long, value_name = "FILE", conflicts_with = "preset")]
+    policy: Option<PathBuf>,
+    /// A machine-local preset whose `tiers` map all six tiers to models
+    #[arg(long, value_name = "ID")]
+    preset: Option<Name>,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    options: start::Options,
+}
+
+pub fn run(request: &Request) -> Result<Reply<Started>> {
+    let here = Repo::discover()?;
+    let predecessor = request.options.predecessor(&here)?;
+    let earlier = predecessor.as_ref().and_then(|delegation| Some((delegation, delegation.plan()?)));
+    let (file, bytes) = match (&request.plan, earlier) {
+        _ if predecessor.is_some() && earlier.is_none() => {
+            return Err(Error::usage("--from names no plan run").hint("Continue it with `prepare --from`."));
+        }
+        (Some(file), _) => (file.clone(), validate::read(file)?),
+        (None, Some((from, run))) => {
+            (run.version.plan.path.as_ref().into(), Ledger::open(&here)?.artifact(&Place::of(from), &run.version.plan)?)
+        }
+        (None, None) => return Err(Error::usage("name a plan")),
+    };
+    here.root()?;
+    here.head()?;
+
+    let (host_id, models) = request.capability(earlier.map(|(_, run)| run))?;
+
+    let (mut version, mut warnings) =
+        validate::version(&file, &bytes, request.reading.dialect(earlier.map(|(_, run)| &run.version.dialect)))?;
+    let credentials = if request.plan.is_some() { request.options.screen(&file, &bytes)? } else { Vec::new() };
+    if let Some((_, run)) = earlier {
+        version = run.carry_over(&version, None).map_err(|changed| invalid(&changed.detail))?;
+    }
+    let with = |status| version.tasks.iter().filter(move |task| task.status == status).map(|task| &task.id);
+    if with(TaskStatus::Pending).next().is_none() && earlier.is_none_or(|(_, run)| run.at.phase == Phase::Complete) {
+        return Err(invalid(format!(
+            "{}: every task is ticked or finished, so there is nothing to do",
+            file.display()
+        )));
+    }
+    warnings.extend(
+        with(TaskStatus::Skipped)
+            .next()
+            .map(|_| format!("These are ticked already, and are skipped: {}.", text::list(with(TaskStatus::Skipped)))),
+    );
+
+    let named = request.story.clone().or(predecessor.as_ref().map(|delegation| delegation.story.clone()));
+    let story = named.map_or_else(|| story_of(&file), Ok)?;
+    input::screen("the story's name", story.as_ref())?;
+    let free = Vec::from_iter(request.plan.as_deref().and_then(|file| own_pathspec(&here, file)));
+    let id = DelegationId::from_random(random()?);
+    let new =
+        NewDelegation { id, story, predecessor: predecessor.clone(), range: None, free: free.clone(), credentials };
+    let mut reply = request.options.start(here, new, |repo, capture, draft| {
+        draft.attach(version.plan.path.to_string(), bytes);
+        let preflight = preflight(repo, capture, &free)?;
+        let phase = if preflight.is_some() { Phase::PreflightDecisionRequired } else { Phase::WorkspaceReady };
+        let at = RunPhase { phase, due: Role::Implementer, context_attempts: 0, fix_round: 0 };
+        let mut run = Run {
+            version,
+            host_id,
+            models,
+            predecessor: None,
+            preflight,
+            at,
+            findings: Vec::new(),
+            current: CurrentTask::default(),
+        };
+        if let Some((from, old)) = earlier {
+            take_over(&mut run, old, from, repo, draft)?;
+        }
+        Ok((Box::new(run), Vec::new()))
+    })?;
+    reply.warnings.extend(warnings);
+    Ok(reply)
+}
+
+impl Request {
+    /// The host and the model for each tier, where a preset names them.
+    fn capability(&self, earlier: Option<&Run>) -> Result<(Option<Name>, BTreeMap<Tier, Name>)> {
+        let blocked = |cause: &str| {
+            Error::new(Token::CapabilityBlocked, format!("the host cannot dispatch by tier: {cause}"))
+                .with("phase", Phase::CapabilityBlocked)
+                .hint(
+                    "Give --preset ID, where the preset's `tiers` map all six tiers to models, or the host's report \
+                     as --policy FILE.",
+                )
+        };
+        match (&self.preset, &self.policy, earlier) {
+            (Some(id), ..) => {
+                let local = LocalPreset::load(id).map_err(|cause| blocked(&cause.detail))?;
+                let unmapped: Vec<_> =
+                    Tier::value_variants().iter().filter(|tier| !local.preset.tiers.contains_key(tier)).collect();
+                if !unmapped.is_empty() {
+                    return Err(blocked(
+                        &local.fault(format!("has no model under `tiers` for {}", text::list(unmapped))).detail,
+                    ));
+                }
+                Ok((Some(local.preset.host_id), local.preset.tiers))
+            }
+            (None, Some(file), _) => {
+                let (report, _) = read_data(file, Token::CapabilityBlocked).map_err(|cause| blocked(&cause.detail))?;
+                match &capability::faults(&report)[..] {
+                    [] => Ok((None, BTreeMap::new())),
+                    faults => Err(blocked(&format!("{}: {}", file.display(), faults.join("; ")))),
+                }
+            }
+            (None, None, Some(run)) => Ok((run.host_id.clone(), run.models.clone())),
+            (None, None, None) => Err(blocked("neither --preset nor --policy was given")),
+        }
+    }
+}
+
+fn story_of(file: &Path) -> Result<StoryId> {
+    let name = file.file_stem().unwrap_or_default().to_string_lossy();
+    name.parse().map_err(|why| {
+        Error::usage(format!("the plan's file name cannot name the run: {why}")).hint("Give --story NAME.")
+    })
+}
+
+/// The run keeps its own copy, so ticking a box in the plan's file or committing it accuses nobody.
+pub fn own_pathspec(repo: &Repo, file: &Path) -> Option<String> {
+    input::inside(repo, file).map(|path| format!(":(literal){path}"))
+}
+
+/// What the owner must decide on before the first task.
+fn preflight(repo: &Repo, capture: &Capture, free: &[String]) -> Result<Option<String>> {
+    let snapshot = &capture.snapshot;
+    let mut free = Pathspecs::new(free)?;
+    let changes =
+        [repo.changes(snapshot.head_tree, snapshot.tree)?, repo.changes(snapshot.head_tree, snapshot.index_tree)?];
+    let dirt: BTreeSet<_> =
+        changes.into_iter().flatten().map(|change| change.path).filter(|path| !free.matches(path)).collect();
+    let operation = capture.operation().map(|name| format!("a {name} in progress"));
+    Ok(operation.or((!dirt.is_empty()).then(|| format!("uncommitted work in {}", text::list(dirt)))))
+}
+
+/// A successor has the findings and the failed attempts, and its counters start afresh.
+fn take_over(run: &mut Run, old: &Run, from: &Delegation, repo: &Repo, draft: &mut Draft) -> Result<()> {
+    (run.predecessor, run.findings) = (Some(from.id.clone()), old.findings.clone());
+    let is_same_work = run.task().map(|task| &task.id) == old.task().map(|task| &task.id);
+    if is_same_work {
+        run.current = old.current.clone();
+        let ledger = Ledger::open(repo)?;
+        let files = run.current.history.iter_mut().map(|attempt| &mut attempt.report).chain(&mut run.current.context);
+        for (file, n) in files.zip(1..) {
+            let bytes = ledger.artifact(&Place::of(from), file)?;
+            *file = draft.attach(format!("inputs/earlier-{n}.md"), bytes);
+        }
+    }
+    run.at.due = match run.task() {
+        None => Role::FinalReviewer,
+        Some(_) if is_same_work => old.at.due,
+        Some(_) => Role::Implementer,
+    };
+    run.at.fix_round = u32::from(matches!(run.at.due, Role::Fixer | Role::ReReviewer));
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! Loads a page's stored files and diffs, the most telling first, until the page is full.
+//!
+//! Whatever cannot be loaded is named on the page, and never fails the report.
+
+use crate::{
+    base::{Artifact, Change, Entry, Oid, RepoPath, Result, Snapshot, Token, text},
+    git::Repo,
+    kernel::{Fact, Phase},
+    ledger::{Ledger, Place},
+    parse::{self, MAX_ARTIFACT_BYTES, MIB},
+    protocol::crew,
+    view::{
+        history::History,
+        report::{Exhibits, FilePatch, Paper, Patch, ReportData, Subject},
+        words,
+    },
+};
+
+/// For the stored files together, and again for the diffs.
+const ROOM_BYTES: usize = 4 << 20;
+const PAPER_BYTES: usize = 96 << 10;
+const FILE_BYTES: u64 = MIB;
+const FILES_IN_A_PATCH: usize = 200;
+/// Comparing costs time even where only the counts are shown.
+const COMPARED_BYTES: u64 = 32 * MIB;
+
+pub fn gather(ledger: Ledger<'_>, place: &Place, history: &History, dossier: &ReportData) -> Exhibits {
+    Exhibits { papers: papers(ledger, place, history), patches: patches(ledger.repo, history, dossier).collect() }
+}
+
+fn papers(ledger: Ledger<'_>, place: &Place, History { state, events, .. }: &History) -> Vec<Paper> {
+    let spec = state.team().and_then(|team| team.spec.as_ref()).map(|spec| ("Spec", None, spec));
+    let plan = state.plan().map(|run| ("Plan", None, &run.version.plan));
+    let summary = events.iter().rev().find_map(|event| match event.fact.protocol_event()? {
+        crew::Change::Summarized { summary } => Some(("Summary", None, summary)),
+        _ => None,
+    });
+    let turns = state.turns.iter().rev().map(|turn| (Some(turn.id.number), turn));
+    let reports = turns.clone().filter_map(|(number, turn)| Some(("Report", number, &turn.publication()?.report)));
+    let briefs = turns.filter_map(|(number, turn)| Some(("Brief", number, turn.brief.as_ref()?)));
+
+    let mut room = ROOM_BYTES;
+    let load = |(title, turn, artifact): (_, _, &Artifact)| {
+        let path = artifact.path.to_string();
+        let show = format!("`git delta show --delegation {} {path}` prints it.", place.id);
+        let size = ledger.size(place, artifact);
+        let (text, remark) = match (room > 0 && size <= MAX_ARTIFACT_BYTES).then(|| ledger.artifact(place, artifact)) {
+            None => (String::new(), Some(format!("There is no room for it here. {show}"))),
+            Some(Err(cause)) => (String::new(), Some(words::capitalised(&cause.detail))),
+            Some(Ok(bytes)) => {
+                let mut text = parse::decode(&bytes);
+                let remark =
+                    (text.len() > PAPER_BYTES).then(|| format!("Cut short, of {}. {show}", words::bytes(size)));
+                text.truncate(text.floor_char_boundary(PAPER_BYTES));
+                (text, remark)
+            }
+        };
+        room = room.saturating_sub(text.len());
+        Paper { title, turn, path, text, remark }
+    };
+    [spec, plan, summary].into_iter().flatten().chain(reports).chain(briefs).map(load).collect()
+}
+
+fn patches(repo: &Repo, history: &History, dossier: &ReportData) -> impl Iterator<Item = (Subject, Patch)> {
+    let mut differ = Differ { repo, room: ROOM_BYTES, allowance: COMPARED_BYTES };
+    let mut patches = vec![(Subject::Whole, differ.of_commits(dossier.commits.from, dossier.commits.to))];
+    for incident in &dossier.violations {
+        let Some(violation) = history.state.violation(&incident.violation_id) else { continue };
+        let patch = differ.of_snapshots(&violation.from, &violation.to, Some(&incident.paths));
+        patches.push((Subject::Violation(incident.violation_id.clone()), patch));
+    }
+    for (turn, stint) in history.turns().rev().filter(|(_, stint)| stint.writes()) {
+        let patch = match &turn.phase {
+            Phase::Published { publication, .. } => match &publication.range {
+                Some(range) => differ.of_commits(range.from, publication.snapshot.head),
+                None => differ.of_snapshots(&turn.start, &publication.snapshot, own_paths(history, stint.number)),
+            },
+            Phase::Lost { left, .. } if stint.member.is_none() || turn.intent.isolated => {
+                differ.of_snapshots(&turn.start, left, None)
+            }
+            _ => continue,
+        };
+        patches.push((Subject::Turn(stint.number), patch));
+    }
+    patches.into_iter()
+}
+
+/// What git showed as a member's own, in a worktree that others changed too.
+fn own_paths(history: &History, number: u32) -> Option<&[RepoPath]> {
+    let mut facts = history.events.iter().map(|event| &event.fact);
+    facts.find(|fact| matches!(fact, Fact::ArtifactPublished { turn, .. } if turn.number == number))?;
+    match facts.next()?.protocol_event()? {
+        crew::Change::Collected { outcome, .. } => Some(&outcome.changed),
+        _ => None,
+    }
+}
+
+struct Differ<'r> {
+    repo: &'r Repo,
+    room: usize,
+    allowance: u64,
+}
+
+impl Differ<'_> {
+    fn of_commits(&mut self, from: Oid, to: Oid) -> Patch {
+        if let Some(missing) = [from, to].into_iter().find(|id| !self.repo.has(*id)) {
+            return Patch::unavailable(format!("Commit {} is missing from this clone.", missing.short()));
+        }
+        let changes = self.repo.tree_of(from).and_then(|old| self.repo.changes(old, self.repo.tree_of(to)?));
+        self.of_changes(changes)
+    }
+
+    /// The index and HEAD are asked only if the files do not tell.
+    fn of_snapshots(&mut self, from: &Snapshot, to: &Snapshot, paths: Option<&[RepoPath]>) -> Patch {
+        let trees = [(from.tree, to.tree), (from.index_tree, to.index_tree), (from.head_tree, to.head_tree)];
+        let (old, new) = trees.into_iter().find(|(old, new)| old != new).unwrap_or(trees[0]);
+        if !self.repo.has(old) || !self.repo.has(new) {
+            let named =
+                paths.filter(|paths| !paths.is_empty()).map(|paths| format!(" It touched {}.", text::list(paths)));
+            return Patch::unavailable(format!(
+                "This change is missing from this clone: the ledger holds no code.{}",
+                named.unwrap_or_default()
+            ));
+        }
+        let is_wanted = |change: &Change| paths.is_none_or(|paths| paths.contains(&change.path));
+        self.of_changes(self.repo.changes(old, new).map(|all| all.into_iter().filter(is_wanted).collect()))
+    }
+
+    fn of_changes(&mut self, changes: Result<Vec<Change>>) -> Patch {
+        let changes = match changes {
+            Ok(changes) => changes,
+            Err(cause) => return Patch::unavailable(words::capitalised(&cause.detail)),
+        };
+        let file = |change| {
+            self.of_file(change).unwrap_or_else(|cause| {
+                let is_missing = cause.token == Token::HistoryIncomplete;
+                FilePatch::summary(
+                    change,
+                    if is_missing { "Missing from this clone.".into() } else { cause.to_string() },
+                )
+            })
+        };
+        let files: Vec<_> = changes.iter().take(FILES_IN_A_PATCH).map(file).collect();
+        let more = changes.len() - files.len();
+        Patch {
+            files,
+            remark: (more > 0).then(|| format!("And {}, not counted above.", text::count(more, "more file"))),
+        }
+    }
+
+    fn of_file(&mut self, change: &Change) -> Result<FilePatch> {
+        let (repo, sides) = (self.repo, [change.old, change.new]);
+        if sides.iter().flatten().any(|side| !side.is_blob()) {
+            let [old, new] = sides.map(|side| side.map_or("nothing".into(), |side| side.id.short()));
+            return Ok(FilePatch::summary(change, format!("A submodule, from {old} to {new}.")));
+        }
+        // A partial clone lacks blobs, and reading one then says so.
+        let size = |side: Option<Entry>| side.filter(|side| repo.has(side.id)).map_or(Ok(0), |side| repo.size(side.id));
+        let largest = size(change.old)?.max(size(change.new)?);
+        if largest > FILE_BYTES {
+            return Ok(FilePatch::summary(change, format!("Too large to compare: {}.", words::bytes(largest))));
+        }
+        if self.room == 0 || self.allowance == 0 {
+            return Ok(FilePatch::summary(change, "There is no room for it here. `git delta diff` shows it.".into()));
+        }
+        let [old, new] = sides.map(|side| side.map_or(Ok(Vec::new()), |side| repo.blob(side.id)));
+        let patch = FilePatch::between(change, &old?, &new?);
+        (self.room, self.allowance) =
+            (self.room.saturating_sub(patch.weight()), self.allowance.saturating_sub(largest));
+        Ok(patch)
+    }
+}

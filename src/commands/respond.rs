@@ -1,0 +1,39 @@
+//! Wrapping what a command does to one delegation in a reply.
+
+use crate::{
+    base::{Result, Ticket, Token},
+    engine::{self, Context, Target},
+    git::Repo,
+    kernel::Activity,
+    view::Reply,
+};
+
+/// Runs a command on the delegation that `target` or `ticket` names.
+pub fn with_delegation<T>(
+    target: &Target,
+    ticket: Option<&Ticket>,
+    command: impl FnOnce(&mut Context) -> Result<T>,
+) -> Result<Reply<T>> {
+    respond(Context::open(Repo::discover()?, target, ticket)?, command)
+}
+
+/// Runs a command, and adds the delegation's names and next step to whatever comes of it.
+pub fn respond<T>(mut context: Context, command: impl FnOnce(&mut Context) -> Result<T>) -> Result<Reply<T>> {
+    let outcome = command(&mut context);
+    let (state, next) = (&context.state, engine::next(&context));
+    let mut error = match outcome {
+        Ok(body) => {
+            return Ok(Reply { body, next: Some(next), position: state.position(), warnings: context.take_warnings() });
+        }
+        Err(error) => error,
+    };
+    if error.token == Token::BaselineUnavailable {
+        error = error.then(state.next(&Activity { worktree_gone: true, ..Activity::default() }));
+    }
+    if let Some(run) = state.plan() {
+        error = run.explain(state, error).with_all(run.position(state));
+    }
+    let error = error.with("delegationId", &state.id).with("storyId", &state.story).then(next);
+    let warnings = context.take_warnings();
+    Err(if warnings.is_empty() { error } else { error.with("warnings", warnings) })
+}

@@ -1,0 +1,120 @@
+//! Where one delegation stands, or several.
+
+use serde::Serialize;
+
+use super::respond;
+use crate::{
+    base::{Result, Timestamp, Token},
+    engine::{self, Context, Target, nothing_here},
+    git::Repo,
+    kernel::Delegation,
+    ledger::Ledger,
+    review::Assessment,
+    setup::{
+        host::{self, Host, Setup},
+        prune::stray_frames,
+    },
+    view::{
+        Reply,
+        status::{StrayFrame, Summary},
+    },
+};
+
+#[derive(clap::Args)]
+pub struct Request {
+    #[command(flatten)]
+    target: Target,
+    /// List every delegation, ended ones too
+    #[arg(long, conflicts_with_all = ["delegation", "story"])]
+    all: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    #[serde(flatten)]
+    pub shown: Shown,
+    pub uncommitted_frames: Vec<StrayFrame>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Shown {
+    One(Box<Summary>),
+    Many { delegations: Vec<Summary> },
+    Stray(StrayFrame),
+}
+
+pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
+    /// A look at one delegation must not cost more as old frames pile up.
+    const FRAMES_AT_A_GLANCE: usize = 6;
+    let repo = Repo::discover()?;
+    let ledger = Ledger::open(&repo)?;
+    let place = match target.locate(ledger) {
+        Err(unknown) if unknown.token == Token::DelegationNotFound && target.story.is_none() => {
+            let stray = stray_frames(ledger, usize::MAX)?
+                .into_iter()
+                .find(|frame| Some(&frame.delegation_id) == target.delegation.as_ref());
+            return Ok(Reply::plain(Overview {
+                shown: Shown::Stray(stray.ok_or(unknown)?),
+                uncommitted_frames: Vec::new(),
+            }));
+        }
+        Err(unknown) if unknown.token == Token::DelegationNotFound => None,
+        found => found?,
+    };
+    let places = match (&target.story, &place) {
+        _ if *all => ledger.all()?,
+        (Some(story), _) => ledger.of_story(story)?,
+        (None, None) => ledger.leases()?,
+        (None, Some(place)) => {
+            let (state, uncommitted_frames) = (ledger.state(place)?, stray_frames(ledger, FRAMES_AT_A_GLANCE)?);
+            let silence = silent_hosts(&repo);
+            let reply = respond(Context::new(repo, state), |context| {
+                context.warn_of(silence);
+                let branch = assess(context.ledger()?, &context.state, |why| context.warn(why));
+                let summary = Summary::of(&context.state, branch.as_ref(), context.root().ok(), Timestamp::now());
+                Ok(Overview { shown: Shown::One(Box::new(summary)), uncommitted_frames })
+            })?;
+            // The summary has the position in it.
+            return Ok(Reply { position: None, ..reply });
+        }
+    };
+
+    let (mut delegations, mut warnings) = (Vec::new(), silent_hosts(&repo));
+    for place in &places {
+        match ledger.state(place) {
+            Ok(state) => {
+                // A long list must not cost a walk of every branch.
+                let branch =
+                    if target.story.is_some() { assess(ledger, &state, |why| warnings.push(why)) } else { None };
+                delegations.push(Summary::of(&state, branch.as_ref(), None, Timestamp::now()));
+            }
+            Err(unreadable) => warnings.push(unreadable.to_string()),
+        }
+    }
+    delegations.sort_by_key(|summary| summary.started_at);
+    let body = Overview { shown: Shown::Many { delegations }, uncommitted_frames: stray_frames(ledger, usize::MAX)? };
+    let in_play = place.filter(|_| target.story.is_some()).and_then(|place| ledger.state(&place).ok());
+    let idle = (places.is_empty() && target.story.is_none()).then(|| nothing_here(ledger)).transpose()?;
+    Ok(Reply {
+        body,
+        position: None,
+        next: in_play.map(|state| engine::next(&Context::new(repo, state))).or(idle),
+        warnings,
+    })
+}
+
+/// The rest of a status is worth having even where the branch cannot be judged.
+fn assess(ledger: Ledger<'_>, state: &Delegation, warn: impl FnOnce(String)) -> Option<Assessment> {
+    Assessment::of_branch(ledger, state)
+        .map_err(|cause| warn(format!("Whether the branch is reviewed is unknown: {cause}")))
+        .ok()
+}
+
+fn silent_hosts(repo: &Repo) -> Vec<String> {
+    match Host::all().any(|host| host.is_silent(repo)) {
+        true => host::installed(repo).iter().filter_map(Setup::silence).collect(),
+        false => Vec::new(),
+    }
+}

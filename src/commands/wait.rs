@@ -1,0 +1,120 @@
+//! Blocks until there is something other than waiting to do.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::with_delegation;
+use crate::{
+    base::{DelegationId, Error, MemberName, Result, Token, text},
+    engine::{Context, Target, activity, frame},
+    kernel::{Turn, TurnActivity},
+    ledger::Stops,
+    policy,
+    view::Reply,
+};
+
+#[derive(clap::Args)]
+pub struct Request {
+    /// Give up after this many seconds [default: when the turn is overdue]
+    #[arg(long, value_name = "S", value_parser = crate::base::parse_duration)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Woken {
+    pub delegation_id: DelegationId,
+    pub woke: Cause,
+    /// The members of a crew, or the role, whose reports are there.
+    pub ready: Vec<String>,
+    pub revision: u64,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Report,
+    StateChanged,
+    Overdue,
+    NothingRunning,
+}
+
+const PAUSE: Duration = Duration::from_millis(50);
+
+pub fn run(request: &Request) -> Result<Reply<Woken>> {
+    with_delegation(&request.target, None, |context| {
+        let woke = wait(context, request.timeout)?;
+        let ready = reports(context).into_iter().map(|report| report.author).collect();
+        Ok(Woken { delegation_id: context.state.id.clone(), woke, ready, revision: context.state.revision })
+    })
+}
+
+#[derive(Clone, PartialEq)]
+struct Report {
+    author: String,
+    /// Changes whenever the file does.
+    stamp: String,
+    /// A member's report that was refused as it is must not hide the others' from `wait`.
+    was_refused: bool,
+}
+
+fn reports(context: &Context) -> Vec<Report> {
+    let state = &context.state;
+    let report = |turn: &Turn| {
+        let author = turn.intent.member.as_ref().map_or(turn.id.role.to_string(), MemberName::to_string);
+        let was_refused = state.is_shared() && state.block_on(turn).is_some();
+        Some(Report { author, stamp: frame::report_stamp(context, turn)?, was_refused })
+    };
+    state.open_turns().filter_map(report).collect()
+}
+
+fn wait(context: &mut Context, timeout: Option<Duration>) -> Result<Cause> {
+    let (began, revision) = (Instant::now(), context.state.revision);
+    if context.state.open_turns().next().is_none() || context.state.block_needing_ruling().is_some() {
+        return Ok(Cause::NothingRunning);
+    }
+    context.frame()?;
+    let patience = policy::turn_timeout(&context.repo)?;
+    // Looking for activity can take a snapshot, so it is done seldom.
+    let (interval, mut next_look) = ((patience / 20).max(PAUSE), Duration::ZERO);
+    let (mut tip, at_first) = (None, reports(context));
+    let mut before = at_first.clone();
+    loop {
+        let ledger = context.ledger()?;
+        if ledger.tip != tip {
+            (tip, context.state) = (ledger.tip, ledger.state(&context.place)?);
+        }
+        // A report that is still growing is not there yet.
+        let now = reports(context);
+        if now.iter().any(|report| before.contains(report) && !(report.was_refused && at_first.contains(report))) {
+            return Ok(Cause::Report);
+        }
+        if context.state.revision != revision {
+            return Ok(Cause::StateChanged);
+        }
+        let has_ended =
+            |turn: &Turn| context.frame().is_ok_and(|it| it.modified(&Stops::of(turn.id).ended()).is_some());
+        if now.is_empty() && context.state.exclusive_turn().is_some_and(has_ended) {
+            return Ok(Cause::NothingRunning);
+        }
+        if began.elapsed() >= next_look {
+            let seen = activity::observe(context);
+            let is_stuck = |turn: &TurnActivity| {
+                turn.overdue.is_some() || turn.worktree_gone || !turn.has_child && turn.age >= patience
+            };
+            if seen.worktree_gone || seen.turns.values().any(is_stuck) {
+                return Ok(Cause::Overdue);
+            }
+            next_look = began.elapsed() + interval;
+        }
+        if let Some(timeout) = timeout.filter(|timeout| began.elapsed() >= *timeout) {
+            let detail = format!("no report has come within {}", text::age(timeout));
+            return Err(Error::new(Token::ReportPending, detail).with("timedOut", true));
+        }
+        before = now;
+        std::thread::sleep(PAUSE);
+    }
+}

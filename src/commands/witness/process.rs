@@ -1,0 +1,138 @@
+//! Running a command with its output passed through, hashed and logged, in bounded memory.
+
+use std::{
+    io::{self, Read, Write},
+    path::Path,
+    process::{Child, Command, ExitStatus, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+        mpsc::{self, RecvTimeoutError, SyncSender},
+    },
+    time::{Duration, Instant},
+};
+
+use sha2::{Digest as _, Sha256};
+
+use crate::{
+    base::{Digest, Error, IoContext, Result, Token},
+    git::scrub_environment,
+    parse::{MAX_ARTIFACT_BYTES, MIB},
+};
+
+pub struct Ran {
+    pub exit_code: i32,
+    /// Of both streams, in the order in which they arrived.
+    pub digest: Digest,
+    pub bytes: u64,
+}
+
+const TICK: Duration = Duration::from_millis(20);
+/// How long a command may take to end after a signal.
+const GRACE: Duration = Duration::from_secs(5);
+/// A process that the command left behind may hold its pipes for ever. These bound the wait for it.
+const LINGER: (Duration, u64) = (Duration::from_millis(200), 4 * MIB);
+
+pub fn run(command: &[String], folder: &Path, quiet_stdout: bool, log: &mut impl Write) -> Result<Ran> {
+    let (program, arguments) = command.split_first().ok_or_else(|| Error::usage("no command was given"))?;
+    let caught = Arc::new(AtomicUsize::new(0));
+    for signal in signal_hook::consts::TERM_SIGNALS {
+        signal_hook::flag::register_usize(*signal, Arc::clone(&caught), signal.unsigned_abs() as usize)
+            .cannot("catch signals for", program.as_ref())?;
+    }
+    let mut process = Command::new(program);
+    scrub_environment(&mut process);
+    let spawned = process
+        .args(arguments)
+        .current_dir(folder)
+        .env("PWD", folder)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
+    let mut child = spawned.map_err(|cause| {
+        Error::new(Token::InputUnreadable, format!("cannot run {program}: {cause}")).hint(
+            "Give the program and its arguments as separate words, or use `-- sh -c 'COMMAND'`. It runs in the \
+             worktree's root.",
+        )
+    })?;
+
+    let (sender, chunks) = mpsc::sync_channel(8);
+    child.stdout.take().into_iter().for_each(|pipe| pump(pipe, !quiet_stdout, sender.clone()));
+    child.stderr.take().into_iter().for_each(|pipe| pump(pipe, false, sender.clone()));
+    drop(sender);
+
+    let (mut hasher, mut bytes) = (Sha256::new(), 0);
+    let (mut status, mut signalled) = (None, None);
+    let (mut waited_after_end, mut bytes_at_end, mut pause) = (Duration::ZERO, 0, Duration::from_micros(50));
+    loop {
+        let began = Instant::now();
+        let received = chunks.recv_timeout(TICK);
+        waited_after_end += status.map_or(Duration::ZERO, |_| began.elapsed());
+        let is_drained = matches!(received, Err(RecvTimeoutError::Disconnected));
+        if let Ok((is_stdout, chunk)) = received {
+            hasher.update(&chunk);
+            // A reader that has gone away or a full disk must not change the command's result.
+            let _ = if is_stdout {
+                io::stdout().write_all(&chunk).and_then(|()| io::stdout().flush())
+            } else {
+                io::stderr().write_all(&chunk)
+            };
+            let _ = log.write_all(&chunk[..chunk.len().min(MAX_ARTIFACT_BYTES.saturating_sub(bytes) as usize)]);
+            bytes += chunk.len() as u64;
+        }
+        if status.is_none() {
+            (status, bytes_at_end) = (child.try_wait().cannot("wait for", program.as_ref())?, bytes);
+        }
+        let signal = caught.load(Ordering::Relaxed) as i32;
+        match (status, signalled) {
+            (Some(status), _) if is_drained || waited_after_end > LINGER.0 || bytes - bytes_at_end > LINGER.1 => {
+                // A command that catches Ctrl-C and exits 0 has not passed.
+                let exit_code = if signal == 0 { exit_code(status) } else { 128 + signal };
+                return Ok(Ran { exit_code, digest: hasher.into(), bytes });
+            }
+            (None, None) if signal != 0 => {
+                forward(&mut child, signal);
+                signalled = Some(Instant::now());
+            }
+            (None, Some(at)) if at.elapsed() > GRACE => drop(child.kill()),
+            _ => {}
+        }
+        if is_drained {
+            std::thread::sleep(pause);
+            pause = (pause * 2).min(TICK);
+        }
+    }
+}
+
+fn pump(mut pipe: impl Read + Send + 'static, is_stdout: bool, sender: SyncSender<(bool, Vec<u8>)>) {
+    std::thread::spawn(move || {
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            match pipe.read(&mut buffer) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Ok(size @ 1..) if sender.send((is_stdout, buffer[..size].to_vec())).is_ok() => {}
+                _ => break,
+            }
+        }
+    });
+}
+
+#[cfg(unix)]
+fn forward(child: &mut Child, signal: i32) {
+    use rustix::process::{Pid, Signal, kill_process};
+    // It fails only if the command has just ended.
+    let _ = kill_process(Pid::from_child(child), Signal::from_named_raw(signal).unwrap_or(Signal::TERM));
+}
+
+#[cfg(not(unix))]
+fn forward(child: &mut Child, _: i32) {
+    let _ = child.kill();
+}
+
+fn exit_code(status: ExitStatus) -> i32 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal;
+    }
+    status.code().unwrap_or(1)
+}

@@ -1,0 +1,135 @@
+//! Opening a delegation's checkouts, making a linked one, and finding what is left in it.
+
+use std::path::{Path, PathBuf};
+
+use super::Context;
+use crate::{
+    base::{Error, MemberName, Result, Snapshot, Token, random, text},
+    gate::write,
+    git::{Capture, Repo, WriteLock},
+    kernel::{Checkout, CheckoutId, Delegation, LinkedWorktree},
+    ledger::Frame,
+};
+
+/// The worktree of a checkout. It stands for its [`Repo`].
+pub struct Worktree<'a> {
+    main: &'a Repo,
+    linked: Option<Repo>,
+}
+
+impl std::ops::Deref for Worktree<'_> {
+    type Target = Repo;
+
+    fn deref(&self) -> &Repo {
+        self.linked.as_ref().unwrap_or(self.main)
+    }
+}
+
+/// The ledger is written through the main worktree, which must sync what was stored through a linked one.
+impl Drop for Worktree<'_> {
+    fn drop(&mut self) {
+        if let Some(linked) = &self.linked {
+            self.main.adopt_new_objects(linked);
+        }
+    }
+}
+
+pub fn open<'a>(context: &'a Context, id: &CheckoutId) -> Result<Worktree<'a>> {
+    context.frame()?;
+    match &context.state.checkout(id)?.linked_worktree {
+        Some(linked) => open_linked(context, linked),
+        None => Ok(Worktree { main: &context.repo, linked: None }),
+    }
+}
+
+pub fn open_linked<'a>(context: &'a Context, linked: &LinkedWorktree) -> Result<Worktree<'a>> {
+    let Some(repo) = context.repo.open_worktree(&linked.worktree_id) else {
+        let detail = format!("the worktree of the branch {} is gone", linked.branch);
+        return Err(Error::new(Token::BaselineUnavailable, detail).hint("Dismiss that member, which ends its turn."));
+    };
+    Ok(Worktree { main: &context.repo, linked: Some(repo) })
+}
+
+/// The capture behind `snapshot`, and the checkout as it is now.
+pub fn observe(context: &Context, id: &CheckoutId, snapshot: &Snapshot) -> Result<(Capture, Capture)> {
+    write::observe(&*open(context, id)?, &context.state.policy, snapshot)
+}
+
+/// A snapshot under today's ignore rules and filters, to begin from.
+pub fn fresh_snapshot(context: &Context, worktree: &Repo) -> Result<Snapshot> {
+    Ok(worktree.capture(&write::snapshot_options(&context.state.policy), None)?.snapshot)
+}
+
+/// The worktree that `member` would get. It is not made yet, so it has no id.
+pub fn name_linked(context: &Context, member: &MemberName) -> Result<LinkedWorktree> {
+    let Delegation { story, id, .. } = &context.state;
+    let branch = format!("delta/{}-{}-{member}", story.slug(), id.start());
+    Ok(LinkedWorktree { worktree_id: String::new(), branch, start: context.repo.head()? })
+}
+
+/// Makes the worktree, gives it its id, and returns its first snapshot.
+///
+/// It takes the lock, so that a command that loses a race leaves no worktree.
+pub fn add_linked(context: &Context, linked: &mut LinkedWorktree, _: &WriteLock) -> Result<Snapshot> {
+    let repo = &context.repo;
+    let path =
+        Frame::prepare_worktree(&repo.main_root()?)?.join("worktrees").join(linked.branch.trim_start_matches("delta/"));
+    // An earlier command may have been killed after it made the worktree.
+    let there = Repo::open(&path).or_else(|_| repo.add_worktree(&path, &linked.branch, linked.start))?;
+    linked.worktree_id = there.claim_worktree_id(text::hex(&random()?))?;
+    fresh_snapshot(context, &*open_linked(context, linked)?)
+}
+
+/// Work in a linked checkout that the main one's HEAD lacks.
+pub struct Unmerged<'a> {
+    pub member: &'a MemberName,
+    pub branch: &'a str,
+    /// The worktree, if some of the work is uncommitted.
+    pub uncommitted_in: Option<PathBuf>,
+}
+
+pub fn unmerged<'a>(context: &Context, checkout: &'a Checkout) -> Result<Option<Unmerged<'a>>> {
+    let (CheckoutId::Linked(member), Some(linked)) = (&checkout.id, &checkout.linked_worktree) else { return Ok(None) };
+    let work = Unmerged { member, branch: &linked.branch, uncommitted_in: None };
+    if let Ok(worktree) = open_linked(context, linked)
+        && fresh_snapshot(context, &worktree)?.is_dirty()
+    {
+        return Ok(Some(Unmerged { uncommitted_in: Some(worktree.root()?.into()), ..work }));
+    }
+    let repo = &context.repo;
+    let Some(tip) = repo.tip(&format!("refs/heads/{}", linked.branch))? else { return Ok(None) };
+    let head = repo.head()?;
+    if repo.is_ancestor(tip, head)? {
+        return Ok(None);
+    }
+    // A squash or a cherry-pick brings the files without the commits.
+    let (fork, files) = (repo.merge_base(tip, head)?.unwrap_or(linked.start), repo.tree_of(head)?);
+    for change in repo.changes(repo.tree_of(fork)?, repo.tree_of(tip)?)? {
+        if repo.entry(files, change.path.as_bytes())? != change.new {
+            return Ok(Some(work));
+        }
+    }
+    Ok(None)
+}
+
+impl Unmerged<'_> {
+    /// The shell line that brings the work into the worktree at `root`.
+    pub fn merge_command(&self, root: &Path) -> String {
+        let git = |root: &Path| format!("git -C {}", text::shell_word(&root.display().to_string()));
+        let merge = format!("{} merge --no-edit {}", git(root), text::shell_word(self.branch));
+        match self.uncommitted_in.as_deref().map(git) {
+            Some(there) => format!("{there} add -A && {there} commit -qm 'Work of {}' && {merge}", self.member),
+            None => merge,
+        }
+    }
+}
+
+impl std::fmt::Display for Unmerged<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { member, branch, uncommitted_in } = self;
+        match uncommitted_in {
+            Some(root) => write!(f, "{member}'s work, uncommitted in {} on {branch}", root.display()),
+            None => write!(f, "{member}'s work on the branch {branch}"),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Opening a turn. The intent is recorded before any child exists.
+
+use std::path::PathBuf;
+
+use super::{Context, Gated, activity, blocks, checkout, frame, writes};
+use crate::{
+    base::{Error, RepoPath, Result, Snapshot, Timestamp, Token, text},
+    gate::Drift,
+    input,
+    kernel::{Assignment, CheckoutId, Fact, Input, Permission, Phase, ReviewOf, ReviewPackage, Turn},
+    ledger::{Draft, Frame},
+};
+
+/// A turn that is about to be recorded, for whoever writes its brief.
+pub struct NewTurn<'a> {
+    pub turn: &'a Turn,
+    pub assignment: &'a Assignment,
+    pub package: Option<ReviewPackage>,
+}
+
+/// An open turn that needs a child.
+pub struct Issued {
+    pub turn: Turn,
+    /// It was open already, and nothing was recorded.
+    pub again: bool,
+}
+
+/// The supervisor's answer to the last child's question.
+pub struct Answer {
+    pub file: PathBuf,
+    pub bytes: Vec<u8>,
+}
+
+/// Opens the turn of `assignment` on the checkout as `start` has it. Every turn of every protocol begins here.
+pub fn open_turn(
+    context: &Context,
+    draft: &mut Draft,
+    mut turn: Turn,
+    assignment: &Assignment,
+    start: Snapshot,
+    brief: impl FnOnce(NewTurn<'_>) -> Result<String>,
+) -> Result<Turn> {
+    (turn.start, *turn.intent) = (start.clone(), assignment.recorded_intent());
+    let package = frame::write_package(context, &turn, assignment)?;
+    if let Permission::Review(ReviewOf::Commits(_, head)) = assignment.permission {
+        draft.pins.commit(head);
+    }
+    draft.pins.snapshot(&start);
+    let brief = brief(NewTurn { turn: &turn, assignment, package })?;
+    let brief = draft.attach(turn.id.file(Frame::BRIEF), brief.into());
+    draft.record(Fact::Dispatched { turn: turn.id, brief, snapshot: Box::new(start), intent: turn.intent.clone() });
+    Ok(turn)
+}
+
+/// Where a new turn in this checkout begins.
+pub fn starting_point(context: &Context, draft: &mut Draft, id: &CheckoutId, exempt: &[RepoPath]) -> Gated<Snapshot> {
+    match id {
+        CheckoutId::Main => writes::check_writes(context, draft, id, exempt),
+        // The supervisor may bring its branch up to date between turns. What reaches the main checkout is gated there.
+        CheckoutId::Linked(_) => Ok(checkout::fresh_snapshot(context, &*checkout::open(context, id)?)?),
+    }
+}
+
+/// Opens the first turn that the protocol finds due, or issues again the one that no child has taken up.
+pub fn next_due(
+    context: &Context,
+    draft: &mut Draft,
+    answer: Option<&Answer>,
+    brief: impl FnOnce(NewTurn<'_>) -> Result<String>,
+) -> Gated<Issued> {
+    let state = &context.state;
+    blocks::require_unblocked(context)?;
+    let open = state.exclusive_turn();
+    if let Some(turn) = open {
+        refuse_if_started(context, turn)?;
+        if turn.phase == Phase::Open && turn.brief.is_some() {
+            return Ok(Issued { turn: turn.clone(), again: true });
+        }
+    }
+    let Some(slot) = open.map(Turn::slot).or_else(|| state.waiting_slots().into_iter().next()) else {
+        // A change since the review would make a role due again, once it is ruled on.
+        if state.final_review().is_some() {
+            writes::check_writes(context, draft, &CheckoutId::Main, &[])?;
+        }
+        return Err(Error::new(Token::StageOutOfOrder, "no role is due").into());
+    };
+    let mut assignment = state.protocol.assignment(state, &slot);
+    match (assignment.needs_context, answer) {
+        (true, None) => {
+            Err(Error::new(Token::StageOutOfOrder, "the role's question needs an answer: give --context FILE"))?
+        }
+        (false, Some(_)) => Err(Error::new(Token::StageOutOfOrder, "no role has asked for context"))?,
+        _ => {}
+    }
+    // The answer's own file is no change to the project.
+    assignment.intent.context_file = answer.and_then(|it| input::inside(&context.repo, &it.file)).map(RepoPath::new);
+    let start = starting_point(context, draft, &assignment.checkout, assignment.intent.context_file.as_slice())?;
+    let turn = match open {
+        Some(turn) if turn.phase == Phase::Open => turn.clone(),
+        _ => state.new_turn(&assignment, Timestamp::now()),
+    };
+    if let Some(answer) = answer {
+        let stored = draft.attach(turn.id.file("context.md"), answer.bytes.clone());
+        assignment.inputs.push(Input::stored("answer to the last child's question", &stored));
+        assignment.intent.context = Some(stored);
+    }
+    Ok(Issued { turn: open_turn(context, draft, turn, &assignment, start, brief)?, again: false })
+}
+
+/// A second child must never start beside the first.
+fn refuse_if_started(context: &Context, turn: &Turn) -> Result<()> {
+    let state = &context.state;
+    let has_child = activity::observe(context).turns.get(&turn.id.number).is_some_and(|seen| seen.has_child);
+    if turn.phase == Phase::Excused || !has_child {
+        let (baseline, now) = checkout::observe(context, &CheckoutId::Main, &state.main.baseline)?;
+        if Drift::between(&context.repo, &state.policy.free, &baseline, &now)?.is_none() {
+            return Ok(());
+        }
+        // `next` takes no snapshot, so it needs the sign that this one has found.
+        context.frame()?.write(&Frame::marker(turn.id), b"")?;
+    }
+    let (role, ticket, age) = (turn.id.role, state.ticket(turn.id), text::age(Timestamp::now().since(turn.opened_at)));
+    let token = if turn.id.writes() { Token::BuilderLeaseConflict } else { Token::TurnOpen };
+    Err(Error::new(token, format!("the {role}'s turn {ticket} began {age} ago, and its child has started"))
+        .with("role", role)
+        .with("ticket", ticket))
+}

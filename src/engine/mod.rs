@@ -1,0 +1,26 @@
+//! The life of a turn, for every protocol: start, dispatch, attest, validate or lose, rule, end.
+//!
+//! Each step is a function that looks at a [`Context`] and adds what it decides to a draft. [`record`] commits the draft.
+
+pub mod activity;
+pub mod attest;
+pub mod blocks;
+pub mod checkout;
+mod context;
+pub mod dispatch;
+pub mod end;
+pub mod frame;
+pub mod lost;
+pub mod receipts;
+mod record;
+pub mod rule;
+pub mod start;
+pub mod sync;
+#[cfg(test)]
+mod tests;
+pub mod validate;
+pub mod writes;
+
+pub use activity::next;
+pub use context::{Context, Target, Writing, nothing_here};
+pub use record::{Gated, Stop, dry_run, record, record_locked};

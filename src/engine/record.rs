@@ -1,0 +1,121 @@
+//! The one way to write to a delegation.
+
+use serde_json::Value;
+
+use super::{Context, Writing, blocks, frame};
+use crate::{
+    base::{Decision, Error, Result, Timestamp, Token},
+    git::WriteLock,
+    kernel::{Blocked, Delegation, Fact},
+    ledger::{self, Draft, Ledger, Transaction},
+};
+
+/// Why a step did not go through.
+pub enum Stop {
+    /// A gate said no, and the draft that records its block is committed. `keys` are added to the refusal's JSON.
+    Blocked { cause: Box<Blocked>, keys: Value },
+    /// Nothing is recorded.
+    Failed(Error),
+}
+
+/// The result of a step that a gate may stop.
+pub type Gated<T> = Result<T, Stop>;
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Blocked> for Stop {
+    fn from(cause: Blocked) -> Self {
+        Self::Blocked { cause: Box::new(cause), keys: Value::Null }
+    }
+}
+
+impl Stop {
+    fn into_error(self, context: &Context) -> Error {
+        match self {
+            Self::Blocked { cause, keys } => blocks::refusal(context, &cause).with_all(keys),
+            Self::Failed(error) => error,
+        }
+    }
+}
+
+/// Runs `step`, and commits what it has drafted.
+///
+/// Snapshots are slow, so the step runs outside the lock, and again inside it only if the delegation has moved meanwhile.
+pub fn record<T>(
+    context: &mut Context,
+    writing: &Writing,
+    step: impl Fn(&Context, &mut Draft) -> Gated<T>,
+) -> Result<T> {
+    context.state.expect_revision(writing.expect_revision)?;
+    context.repo.require_writable()?;
+    let (revision, mut early_draft) = (context.state.revision, Draft::default());
+    let early = step(context, &mut early_draft);
+    if let Err(Stop::Failed(refusal)) = early {
+        // A refusal that rests on a corrupt state would send the user the wrong way.
+        context.ledger()?.replay(&context.place)?;
+        return Err(refusal);
+    }
+    record_locked(context, writing, |context, draft, _| {
+        if context.state.revision != revision {
+            return step(context, draft);
+        }
+        *draft = early_draft;
+        early
+    })
+}
+
+/// Like [`record`], for a step that changes files, and so must run just once and under the lock.
+pub fn record_locked<T>(
+    context: &mut Context,
+    writing: &Writing,
+    step: impl FnOnce(&Context, &mut Draft, &WriteLock) -> Gated<T>,
+) -> Result<T> {
+    let lock = ledger::lock(&context.repo)?;
+    let mut transaction = Transaction::resume(Ledger::open(&context.repo)?, &lock, &context.place)?;
+    context.state = transaction.state().clone();
+    context.state.expect_revision(writing.expect_revision)?;
+    let mut draft = Draft::default();
+    let outcome = step(context, &mut draft, &lock);
+    if let Err(Stop::Failed(refusal)) = outcome {
+        return Err(refusal);
+    }
+    require_holder(context, draft.facts())?;
+    transaction.add(&draft, Timestamp::now())?;
+    if context.state.contested.is_none() {
+        context.state.protocol.allow_move(&context.state, draft.facts(), transaction.state())?;
+    }
+    frame::clear_turn_folders(context, transaction.state())?;
+    let (state, warning) = transaction.commit(Timestamp::now())?;
+    context.state = state;
+    context.warn_of(warning);
+    frame::lay_out_or_warn(context);
+    outcome.map_err(|stop| stop.into_error(context))
+}
+
+/// Runs `step`, and throws its draft away.
+pub fn dry_run<T>(context: &Context, step: impl FnOnce(&Context, &mut Draft) -> Gated<T>) -> Result<T> {
+    step(context, &mut Draft::default()).map_err(|stop| stop.into_error(context))
+}
+
+/// Only the clone that holds the lease may write to a delegation, with few exceptions.
+fn require_holder(context: &Context, facts: &[Fact]) -> Result<()> {
+    let Delegation { id, story, binding, .. } = &context.state;
+    if !facts.iter().all(Fact::may_come_from_any_clone) && context.repo.clone_id().as_ref() != Some(&binding.clone_id) {
+        let detail = format!("delegation {id} of {story} is held by another clone, so only that can go on with it");
+        return Err(Error::new(Token::BuilderLeaseConflict, detail));
+    }
+    if facts.iter().any(leads_out_of_a_contest) { Ok(()) } else { blocks::require_uncontested(&context.state) }
+}
+
+fn leads_out_of_a_contest(fact: &Fact) -> bool {
+    use Decision::{Accept, Block, Note, Retry, Revert};
+    match fact {
+        Fact::Ruled(ruling) => matches!(ruling.decision, Retry | Note | Block | Accept | Revert),
+        Fact::Terminal(_) => !fact.is_hand_off(),
+        _ => false,
+    }
+}

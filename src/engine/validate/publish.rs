@@ -1,0 +1,99 @@
+//! Recording a turn that has passed every check.
+
+use super::{
+    Passed,
+    checks::{Validation, finished_work},
+    proxy,
+};
+use crate::{
+    base::{Oid, Result, Timestamp},
+    gate::{
+        self, manifest,
+        write::{Inspection, Work},
+    },
+    kernel::{Fact, Identity, ParsedReport, Permission, Publication, Range, ReportPlace, ReviewOf, ReviewedChange},
+    ledger::Draft,
+    parse,
+    review::{
+        base,
+        fingerprint::{self, ReviewedCommits},
+    },
+};
+
+impl Validation<'_> {
+    pub(super) fn publish(
+        &self,
+        draft: &mut Draft,
+        identity: Option<&Identity>,
+        report: ParsedReport,
+        inspection: &Inspection,
+    ) -> Result<Passed> {
+        let Self { context, turn, submission, .. } = self;
+        let snapshot = &inspection.now.snapshot;
+        let report_name = submission.report_path.rsplit('/').next().unwrap_or_default();
+        let publication = Box::new(Publication {
+            range: finished_work(inspection, &report).map(|work| self.range(work, snapshot.head)).transpose()?,
+            report: draft.attach(turn.id.file(report_name), submission.report.clone()),
+            manifest: self
+                .manifest(identity)
+                .map(|bytes| draft.attach(turn.id.file(parse::manifest::FILE_NAME), bytes)),
+            attachments: submission.attachments.clone(),
+            snapshot: snapshot.clone(),
+            verdict: report.verdict,
+            says: report.says,
+            wrote: fingerprint::attach_written(&context.repo, draft, turn, snapshot, &inspection.changed.own)?,
+            review: self.reviewed_change(draft, snapshot.head)?,
+            late: self.assignment.late,
+        });
+        draft.pins.snapshot(snapshot);
+        draft.record(Fact::ArtifactPublished { turn: turn.id, publication: publication.clone() });
+        for fact in &report.facts {
+            draft.record(fact.clone());
+        }
+        Ok(Passed { turn: turn.id, publication, facts: report.facts, result: report.result, repeated: false })
+    }
+
+    fn range(&self, work: &Work, head: Oid) -> Result<Range> {
+        let context = self.context;
+        let commits: Vec<Oid> = work.commits.iter().map(|commit| commit.id).collect();
+        Ok(Range {
+            from: work.from,
+            merge_base: base::merge_base(&context.repo, &context.state, head, &commits)?,
+            made_by_validate: proxy::made_for(context, self.turn.id, &commits)?,
+            redelivers: gate::redeliveries(context.ledger()?, &work.commits)?,
+            commits,
+        })
+    }
+
+    /// The role's own, or else one that is written for it.
+    fn manifest(&self, identity: Option<&Identity>) -> Option<Vec<u8>> {
+        let Self { context, turn, assignment, submission, .. } = self;
+        match (&assignment.report, &submission.manifest) {
+            (ReportPlace::File(_), _) => None,
+            (ReportPlace::Folder, Some((_, bytes))) => Some(bytes.clone()),
+            (ReportPlace::Folder, None) => Some(manifest::write(
+                submission,
+                &context.state,
+                turn.id,
+                identity?,
+                &assignment.inputs,
+                Timestamp::now(),
+            )),
+        }
+    }
+
+    fn reviewed_change(&self, draft: &mut Draft, head: Oid) -> Result<Option<ReviewedChange>> {
+        let (repo, turn) = (&self.context.repo, self.turn.id);
+        match self.assignment.permission {
+            Permission::Review(ReviewOf::Branch { .. }) => {
+                let merge_base = base::merge_base(repo, &self.context.state, head, &[])?;
+                ReviewedCommits::attach(repo, draft, turn, merge_base, head).map(Some)
+            }
+            Permission::Review(ReviewOf::Commits(merge_base, last)) => {
+                let change = ReviewedCommits::attach(repo, draft, turn, merge_base, last)?;
+                Ok(Some(ReviewedChange { of: Some((last, repo.tree_of(last)?)), ..change }))
+            }
+            Permission::Review(ReviewOf::Step { .. }) | Permission::Read | Permission::Write(_) => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The checks on what a writer has committed, and on the runs that it owes.
+
+use super::checks::Validation;
+use crate::{
+    base::{Oid, PROGRAM, Result, Snapshot, text},
+    gate::write::Work,
+    kernel::Witness,
+    parse::{Citation, Fault},
+    review,
+};
+
+impl Validation<'_> {
+    pub(super) fn work_faults(&self, work: &Work) -> Vec<String> {
+        let (role, branch) = (self.turn.id.role, self.turn.start.branch_name());
+        let mut faults = Vec::new();
+        if !work.uncommitted.is_empty() {
+            if self.will_commit() {
+                return faults;
+            }
+            faults.push(format!(
+                "the {role} left work uncommitted: {}; commit it or remove it",
+                text::list(&work.uncommitted)
+            ));
+        }
+        if work.commits.is_empty() && !work.is_rebased && self.assignment.must_commit {
+            let mut fault = format!("the {role} made no commit on {branch}");
+            if !work.moved_branches.is_empty() {
+                fault += &format!("; meanwhile {} moved, so its work may be there", text::list(&work.moved_branches));
+            }
+            faults.push(fault);
+        }
+        faults
+    }
+
+    /// A report may name only the turn's own commits.
+    pub(super) fn citation_fault(&self, citation: &Citation, work: &Work, end: &Snapshot) -> Result<Option<Fault>> {
+        let (repo, Citation { line, hex, leads }) = (&self.context.repo, citation);
+        if work.commits.iter().any(|commit| commit.id.to_string().starts_with(hex)) {
+            return Ok(None);
+        }
+        let inherits = work.is_rebased || self.assignment.inherits_commits;
+        let merge_base = self.context.state.binding.merge_base;
+        let what = match repo.commit_by_prefix(hex) {
+            None if *leads => "is no commit in this repository",
+            None => return Ok(None),
+            Some(id) if inherits && repo.is_ancestor(id, end.head)? && !repo.is_ancestor(id, merge_base)? => {
+                return Ok(None);
+            }
+            Some(_) => "is not one of this turn's commits",
+        };
+        let own = if work.commits.is_empty() {
+            "none".into()
+        } else {
+            text::list(work.commits.iter().map(|it| it.id.short()))
+        };
+        Ok(Some(Fault::at(*line, format!("{hex} {what}; list only your own ({own})"))))
+    }
+
+    /// A fault for each required check that has not passed on `tree`.
+    pub(super) fn unmet_checks(&self, tree: Oid, runs: &[Witness]) -> Vec<String> {
+        let state = &self.context.state;
+        let mut faults = Vec::new();
+        for check in &state.policy.checks {
+            let result = review::check_status(check, tree, runs);
+            let why = match result.run {
+                _ if result.passed() => continue,
+                None => "it was never witnessed".into(),
+                Some(run) if run.changed_tree => "its last run changed the tree".into(),
+                Some(run) if run.tree != tree => "it was last witnessed on an earlier tree".into(),
+                Some(run) => format!("its last run exited {}", run.exit_code),
+            };
+            let (ticket, command) = (state.ticket(self.turn.id), text::shell_words(&Witness::command_for(check)));
+            faults.push(format!(
+                "`{check}` has not passed on the final tree: {why}. Run `{PROGRAM} witness {ticket} -- {command}`"
+            ));
+        }
+        faults
+    }
+}

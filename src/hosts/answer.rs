@@ -1,0 +1,110 @@
+//! What a host's hook has seen, in no host's words, and the answer to it.
+
+use std::path::PathBuf;
+
+use super::{Child, child::open_delegations, guard, stop};
+use crate::{
+    base::{PROGRAM, Result, Ticket, Timestamp, text},
+    engine::{self, Context, Target},
+    git::Repo,
+    setup::host::{Agent, Host},
+    view::{brief, resume},
+};
+
+#[derive(Debug)]
+pub enum Event {
+    /// A session has begun, or its context was compacted. With no child it is the main one.
+    Start(Option<Child>),
+    /// The supervisor is about to give a child its whole chat.
+    Fork(Agent),
+    /// A child takes up the turn that has this ticket.
+    Brief(Child, Ticket),
+    /// A child is about to write these files.
+    Write(Child, Vec<PathBuf>),
+    /// A child is about to call a tool that is the supervisor's.
+    Supervise(Child),
+    Stop {
+        child: Child,
+        /// Where the host shows a child only once it has ended.
+        ticket: Option<Ticket>,
+        message: String,
+        may_go_on: bool,
+    },
+}
+
+pub enum Answer {
+    Silence,
+    Context(String),
+    Deny(String),
+    /// The child is to go on, and do this.
+    GoOn(String),
+}
+
+pub fn answer(host: Host, event: &Event) -> Result<Answer> {
+    let Ok(here) = Repo::discover() else { return Ok(Answer::Silence) };
+    host.note_firing(&here);
+    match event {
+        Event::Start(None) => remind_supervisor(here),
+        Event::Start(Some(child)) => Ok(child.engagement(here)?.map_or(Answer::Silence, |(context, turn)| {
+            let worktree = context.repo.root().map(|root| root.display().to_string()).unwrap_or_default();
+            match turn.is_open() {
+                true => Answer::Context(brief::prompt(&context.state.ticket(turn.id), turn.id.role, &worktree)),
+                false => Answer::Silence,
+            }
+        })),
+        Event::Fork(Agent::Member) => Ok(Answer::Silence),
+        Event::Fork(agent) => Ok(open_delegations(here)?.first().map_or(Answer::Silence, |_| {
+            Answer::Deny(format!(
+                "A {agent} must not inherit this chat. Spawn it with the arguments that `dispatch` printed."
+            ))
+        })),
+        Event::Brief(child, ticket) => {
+            // `brief` itself refuses a ticket that is unknown or spent, and says why.
+            let Ok(mut context) = Context::open(here, &Target::default(), Some(ticket)) else {
+                return Ok(Answer::Silence);
+            };
+            let Ok(turn) = context.state.pick_open(Some(ticket), Timestamp::now()) else { return Ok(Answer::Silence) };
+            Ok(child.attest(host, &mut context, &turn)?.map_or(Answer::Silence, Answer::Deny))
+        }
+        Event::Write(child, files) => guard::answer(host, here, child, files),
+        Event::Supervise(child) => Ok(child.engagement(here)?.map_or(Answer::Silence, |(_, turn)| {
+            Answer::Deny(format!("That tool is your supervisor's. As the {}, use `brief` and `check`.", turn.id.role))
+        })),
+        Event::Stop { child, ticket, message, may_go_on } => {
+            let engagement = match ticket {
+                None => child.engagement(here)?,
+                Some(ticket) => Context::open(here, &Target::default(), Some(ticket)).ok().and_then(|context| {
+                    let turn = context.state.turn_with(ticket)?.clone();
+                    Some((context, turn))
+                }),
+            };
+            let Some((mut context, turn)) = engagement.filter(|(_, turn)| turn.is_open()) else {
+                return Ok(Answer::Silence);
+            };
+            child.attest(host, &mut context, &turn)?;
+            stop::answer(&context, &turn, child, message, *may_go_on)
+        }
+    }
+}
+
+fn remind_supervisor(here: Repo) -> Result<Answer> {
+    /// Each takes up to 2 KiB, and hosts cut context at about 10,000 characters.
+    const SHOWN: usize = 3;
+    let open = open_delegations(here)?;
+    if open.is_empty() {
+        return Ok(Answer::Silence);
+    }
+    let mut words = "git delta has work open in this repository. If you are supervising it, or are asked to carry \
+                       on with it, use the delta-team skill and start from here.\n"
+        .to_owned();
+    for context in open.iter().take(SHOWN) {
+        let next = engine::next(context);
+        let summary = resume::summary(&context.state, context.repo.root().ok(), &next, Timestamp::now());
+        let step = if next.needs_owner { "Next, once the owner agrees" } else { "Next" };
+        words += &format!("\n{summary}{step}: {}\n{}\n", next.command.as_deref().unwrap_or("nothing"), next.why);
+    }
+    if open.len() > SHOWN {
+        words += &format!("\n`{PROGRAM} status --all` lists {}.\n", text::count(open.len() - SHOWN, "other"));
+    }
+    Ok(Answer::Context(text::printable(&words)))
+}

@@ -1,0 +1,86 @@
+//! Stopping a file tool's write that the gate would refuse later. A shell's write has no path to look at.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::{Answer, Child};
+use crate::{
+    base::{RepoPath, Result, text},
+    engine::{Context, checkout, frame},
+    gate::write::{self, ScopeMatcher},
+    git::{FRAMES, Pathspecs, Repo},
+    kernel::{Permission, Turn},
+    ledger::Stops,
+    setup::host::Host,
+};
+
+pub fn answer(host: Host, here: Repo, child: &Child, files: &[PathBuf]) -> Result<Answer> {
+    let home = here.root()?.to_owned();
+    let Some((mut context, turn)) = child.engagement(here)? else { return Ok(Answer::Silence) };
+    if turn.is_open()
+        && let Some(refusal) = child.attest(host, &mut context, &turn)?
+    {
+        return Ok(Answer::Deny(refusal));
+    }
+    // A child that was taken for ended has been sent back to work.
+    let _ = std::fs::remove_file(context.frame()?.path(Stops::of(turn.id).ended()));
+    for file in files {
+        let file = resolved(file);
+        if let Some(why) = objection(&context, &turn, &home, &file)? {
+            return Ok(Answer::Deny(text::printable(&format!(
+                "git delta: {} may not be written. {why}",
+                file.display()
+            ))));
+        }
+    }
+    Ok(Answer::Silence)
+}
+
+/// Where a write to `file` lands, whether or not it exists.
+fn resolved(file: &Path) -> PathBuf {
+    let file = std::path::absolute(file).unwrap_or_else(|_| file.into());
+    let mut real = PathBuf::new();
+    for part in file.components() {
+        match part {
+            Component::ParentDir => drop(real.pop()),
+            part => real.push(part),
+        }
+        real = real.canonicalize().unwrap_or(real);
+    }
+    real
+}
+
+/// `home` is the worktree that the host runs in.
+fn objection(context: &Context, turn: &Turn, home: &Path, file: &Path) -> Result<Option<String>> {
+    let (state, frame, role) = (&context.state, context.frame()?, turn.id.role);
+    let (assignment, repo) = (state.assignment(turn), checkout::open(context, &turn.checkout())?);
+    let (root, report) = (repo.root()?, frame::report_file(context, turn.id, &assignment.report)?);
+    let is_own = file == report || file.starts_with(frame.path(state.folder(turn.id)));
+    // A role that was passed over may still hand its report in late.
+    if is_own && (turn.is_open() || state.why_skipped(role).is_some())
+        || ![root, home, context.repo.root()?].iter().any(|worktree| file.starts_with(worktree))
+    {
+        return Ok(None);
+    }
+    if !turn.is_open() {
+        return Ok(Some(format!("Your turn as the {role} is over. Stop, and tell your supervisor.")));
+    }
+    let inner = file.strip_prefix(root).ok().filter(|inner| !inner.starts_with(FRAMES));
+    let Some(path) = inner.and_then(Path::to_str).map(|it| RepoPath::new(it.replace(std::path::MAIN_SEPARATOR, "/")))
+    else {
+        return Ok(Some(format!("You work in {}, and your report goes to {}.", root.display(), report.display())));
+    };
+
+    let is_anybodys = Pathspecs::new(&write::snapshot_options(&state.policy).scratch)?.matches(&path)
+        || turn.is_waived(&path)
+        || state.protocol.exempt_files().contains(&path)
+        || repo.entry(turn.start.index_tree, path.as_bytes())?.is_none() && repo.ignores(&path)?;
+    Ok(match &assignment.permission {
+        _ if is_anybodys => None,
+        Permission::Write(scope) if ScopeMatcher::new(scope)?.allows(&path) => None,
+        Permission::Write(scope) => Some(format!(
+            "The {role} may change only {}. Leave it, and say in your report that the work needs it.",
+            text::list(scope.iter().flatten())
+        )),
+        _ => Some(format!("The {role} is read-only. Describe the change in your report, {}.", report.display())),
+    })
+}

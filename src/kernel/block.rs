@@ -1,0 +1,139 @@
+//! What stops a delegation, and the violations that outlive it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CheckoutId, Delegation, Turn, TurnRef};
+use crate::base::{Artifact, Digest, MemberName, Oid, RepoPath, Snapshot, Token, ViolationId};
+
+/// Why a delegation cannot go on.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Blocked {
+    /// None for a change between turns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<TurnRef>,
+    /// For a change between turns: the checkout, if it is not the main one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<CheckoutId>,
+    pub reason: Token,
+    pub detail: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<RepoPath>,
+    /// The worktree as it was found, where that is the cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<Snapshot>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub violation: Option<ViolationDetails>,
+    /// Digests of what looks like a credential, so that a ruling can accept exactly those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub credentials: Vec<Digest>,
+}
+
+impl Blocked {
+    pub fn new(turn: Option<TurnRef>, reason: Token, detail: impl Into<String>) -> Self {
+        Self {
+            turn,
+            checkout: None,
+            reason,
+            detail: detail.into(),
+            paths: Vec::new(),
+            snapshot: None,
+            violation: None,
+            credentials: Vec::new(),
+        }
+    }
+
+    pub fn concerns(&self, number: u32) -> bool {
+        self.turn.is_some_and(|turn| turn.number == number)
+    }
+}
+
+/// What the write gate found when it recorded a violation.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ViolationDetails {
+    pub id: ViolationId,
+    /// No dispatch marks the turn's start, so somebody else may have made the change.
+    pub inferred: bool,
+    /// A writer only went outside its scope, so a wider scope can mend it.
+    pub scope_only: bool,
+    /// In a shared checkout: everybody who was at work there, any of whom may have made the change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<MemberName>,
+    pub commits: Vec<Oid>,
+    pub fingerprint: Artifact,
+}
+
+/// A block that has not been cleared.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Block {
+    /// The event that raised it.
+    pub seq: u64,
+    pub checkout: CheckoutId,
+    pub cause: Blocked,
+}
+
+/// A change that nobody at work was allowed to make.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Violation {
+    #[serde(rename = "charge")]
+    pub details: ViolationDetails,
+    pub turn: TurnRef,
+    pub from: Snapshot,
+    pub to: Snapshot,
+    #[serde(rename = "standing")]
+    pub status: ViolationStatus,
+}
+
+/// What a ruling has made of a violation.
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ViolationStatus {
+    Open,
+    /// Out of the worktree, and still refused at the push gate.
+    Reverted,
+    Accepted,
+}
+
+impl Block {
+    pub fn is_violation(&self) -> bool {
+        self.cause.violation.is_some()
+    }
+
+    /// Trying again cannot clear it.
+    fn needs_ruling(&self) -> bool {
+        use Token::{ChildLost, DispatchAmbiguous, HostSpawnFailed, RoleWriteViolation};
+        matches!(self.cause.reason, RoleWriteViolation | HostSpawnFailed | ChildLost | DispatchAmbiguous)
+    }
+}
+
+impl Delegation {
+    /// The block to deal with first.
+    pub fn block(&self) -> Option<&Block> {
+        let between_turns = || self.blocks.iter().find(|block| block.cause.turn.is_none());
+        self.violation_block().or_else(between_turns).or(self.block_needing_ruling()).or(self.blocks.last())
+    }
+
+    pub fn violation_block(&self) -> Option<&Block> {
+        self.blocks.iter().find(|block| block.is_violation())
+    }
+
+    /// The gravest block that only a ruling can clear.
+    pub fn block_needing_ruling(&self) -> Option<&Block> {
+        self.violation_block().or(self.blocks.iter().rfind(|block| block.needs_ruling()))
+    }
+
+    /// The block that stops every turn. In a shared checkout, one lost child does not stop the others.
+    pub fn block_on_everybody(&self) -> Option<&Block> {
+        if self.is_shared() { self.violation_block() } else { self.block_needing_ruling() }
+    }
+
+    pub fn block_on(&self, turn: &Turn) -> Option<&Block> {
+        self.blocks.iter().find(|block| block.cause.concerns(turn.id.number))
+    }
+
+    pub fn violation(&self, id: &ViolationId) -> Option<&Violation> {
+        self.violations.iter().find(|violation| violation.details.id == *id)
+    }
+}

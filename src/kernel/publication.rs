@@ -1,0 +1,98 @@
+//! What is recorded of a turn that passed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    base::{Artifact, Digest, Oid, Snapshot, Verdict, ViolationId},
+    parse::balance::Balance,
+};
+
+/// A turn that passed.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Publication {
+    pub report: Artifact,
+    /// None for a report that is a lone file.
+    pub manifest: Option<Artifact>,
+    /// The other files in the role's folder. They may hold code or logs, so only their digests are kept.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub attachments: BTreeMap<String, Digest>,
+    pub snapshot: Snapshot,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    /// The protocol's own fields of the report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub says: Option<Value>,
+    /// What a writer committed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub range: Option<Range>,
+    /// The fingerprint of what a writer changed, committed or not, so that its session cannot review that later.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wrote: Option<Artifact>,
+    /// What a reviewer judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewedChange>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub late: bool,
+}
+
+impl Publication {
+    /// The review, with the commit that it is of and that commit's tree.
+    pub fn reviewed(&self) -> Option<(&ReviewedChange, (Oid, Oid))> {
+        let review = self.review.as_ref()?;
+        Some((review, review.of.unwrap_or((self.snapshot.head, self.snapshot.head_tree))))
+    }
+}
+
+/// The commits that a writer published.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Range {
+    pub from: Oid,
+    /// The writer's own, oldest first. What came in from the base is left out.
+    pub commits: Vec<Oid>,
+    pub merge_base: Oid,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub redelivers: Vec<Redelivery>,
+    /// Those of `commits` that `validate` made for a sandboxed writer, with no hook run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub made_by_validate: Vec<Oid>,
+}
+
+/// Parts of a violation that a writer has since delivered properly.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Redelivery {
+    pub violation: ViolationId,
+    pub traces: BTreeSet<String>,
+}
+
+/// The change that a verdict is about.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReviewedChange {
+    /// The review covers this commit to the snapshot's HEAD.
+    pub merge_base: Oid,
+    pub fingerprint: Artifact,
+    pub balance: Balance,
+    /// The commit that was reviewed, and its tree, where that is not the snapshot's HEAD.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub of: Option<(Oid, Oid)>,
+}
+
+/// How a review relates to some code, strongest first.
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Coverage {
+    /// The reviewed commits themselves
+    Exact,
+    /// Other commits, from the same files to the same files
+    SameTree,
+    /// The same edits on another base
+    SameChange,
+}

@@ -1,6 +1,0 @@
-//! The commands that only a plan run has. Its turns use the same operations as any other.
-
-pub mod findings;
-pub mod role_tier;
-pub mod start;
-pub mod validate;

@@ -1,0 +1,212 @@
+//! A plan run as the engine sees it: whose turn is due, on what terms, and what to ask when none is.
+
+use super::{ConcernKind, Decided, MAX_FIX_ROUNDS, Move, Phase, Run, report, table, tier_for, writes};
+use crate::{
+    base::{Action, Artifact, CommandLine, Decision, Error, Next, Result, Role, Tier, Token, text},
+    kernel::{
+        Assignment, BadEvent, Blocked, Claim, Conventions, Delegation, Ending, Event, Fact, HandedIn, Input, Intent,
+        Outcome, ParsedReport, Permission, Protocol, Rejection, ReviewOf, Ruling, RulingRequest, RulingResult, Slot,
+        Turn, TurnRef,
+    },
+};
+
+#[typetag::serde(name = "plan")]
+impl Protocol for Run {
+    fn describe(&self, branch: &str) -> String {
+        format!("plan of {} started on {branch}", text::count(self.version.tasks.len(), "task"))
+    }
+
+    fn conventions(&self) -> Conventions {
+        Conventions { continued_by: Some("plan start"), waits_for_unknown_child: true, ..Conventions::default() }
+    }
+
+    fn apply(&mut self, event: &Event) -> Result<(), BadEvent> {
+        self.record(&event.fact)
+    }
+
+    fn due(&self, _: &Delegation) -> Vec<Slot> {
+        let awaits_owner = matches!(
+            self.at.phase,
+            Phase::PreflightDecisionRequired | Phase::ConcernDecisionRequired | Phase::RulingRequired
+        );
+        if awaits_owner || self.at.phase.is_terminal() { Vec::new() } else { vec![self.at.due.into()] }
+    }
+
+    fn assignment(&self, delegation: &Delegation, slot: &Slot) -> Assignment {
+        let (role, task) = (slot.role, self.task());
+        let shown = match role {
+            Role::TaskReviewer => self.current.work,
+            Role::ReReviewer | Role::FinalReReviewer => self.current.fix,
+            _ => None,
+        };
+        let permission = match task {
+            _ if writes(role) => Permission::Write(delegation.policy.scope.clone()),
+            Some(_) => Permission::Review(ReviewOf::Step { shown }),
+            None => Permission::Review(ReviewOf::Branch { shown }),
+        };
+        let tier = tier_for(role, task.and_then(|task| task.tier).unwrap_or(Tier::Frontier), self.at.fix_round);
+        Assignment {
+            inputs: self.inputs(),
+            intent: Intent {
+                task: task.map(|task| task.id.clone()),
+                tier,
+                host_id: self.host_id.clone(),
+                model_id: tier.and_then(|tier| self.models.get(&tier).cloned()),
+                ..Intent::default()
+            },
+            inherits_commits: self.predecessor.is_some() && self.current.work.is_none(),
+            needs_context: self.at.phase == Phase::ContextRequired,
+            ..Assignment::new(slot.clone(), permission)
+        }
+    }
+
+    /// Each turn has a folder of its own. Some hosts refuse a child any file called `report…`.
+    fn report_path(&self, turn: TurnRef) -> String {
+        let name = if turn.writes() { "work-report.md" } else { "review-report.md" };
+        format!("role-artifacts/{}/{}/{name}", turn.role, turn.number)
+    }
+
+    fn stored_files(&self) -> Vec<&Artifact> {
+        vec![&self.version.plan]
+    }
+
+    fn read_report(&self, turn: &Turn, handed_in: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
+        Ok(report::read(self, turn.id.role, handed_in.text)?)
+    }
+
+    fn rule(&self, delegation: &Delegation, request: &RulingRequest) -> Result<RulingResult> {
+        Ok(Fact::of(self.ruling(delegation, request)?).into())
+    }
+
+    fn follow_up(&self, delegation: &Delegation, fact: &Fact) -> Option<Fact> {
+        if delegation.ending.is_some() {
+            return None;
+        }
+        let is_decision = fact.protocol_event::<Decided>().is_some();
+        if is_decision && self.at.phase.is_terminal() {
+            let is_complete = self.at.phase == Phase::Complete;
+            let outcome = if is_complete { Outcome::HandoffReady } else { Outcome::Blocked };
+            let snapshot = is_complete.then(|| delegation.main.baseline.clone());
+            return Some(Fact::Terminal(Box::new(Ending { outcome, disposition: None, snapshot })));
+        }
+        let decided = match fact {
+            Fact::ArtifactPublished { turn, publication } => self.after_report(turn.role, publication)?,
+            Fact::Ruled(ruling) if self.task().is_none() && closes_last_review(delegation, ruling) => {
+                self.moving(Phase::FinalReviewDispatchIntent, Role::FinalReviewer)
+            }
+            Fact::Ruled(_) | Fact::Protocol(_) if self.has_nothing_left(delegation) => {
+                self.moving(Phase::Complete, self.at.due)
+            }
+            _ => return None,
+        };
+        Some(Fact::of(decided))
+    }
+
+    fn wrong_model(&self, turn: &Turn, claim: &Claim) -> Option<(Blocked, Fact)> {
+        let asked = &turn.intent;
+        let what = match (asked.tier.zip(claim.tier), asked.model_id.as_ref().zip(claim.model.as_ref())) {
+            (Some((asked, seen)), _) if asked != seen => format!("the tier {seen}, where {asked} was asked for"),
+            (_, Some((asked, seen))) if !asked.is_met_by(seen) => {
+                format!("the model {seen}, where {asked} was asked for")
+            }
+            _ => return None,
+        };
+        let detail = format!("the host started the {} on {what}", turn.id.role);
+        let ending = Fact::of(self.moving(Phase::DispatchMismatchBlocked, turn.id.role));
+        Some((Blocked::new(Some(turn.id), Token::DispatchMismatchBlocked, detail), ending))
+    }
+
+    /// Every move must be in the table.
+    fn allow_move(&self, before: &Delegation, facts: &[Fact], after: &Delegation) -> Result<()> {
+        let (Some(by), Some(to)) = (Move::of(facts), after.position()) else { return Ok(()) };
+        let from = self.phase(before);
+        if table::allows(from, by, to.phase) || from.is_terminal() && by == Move::Rule(Decision::Accept) {
+            return Ok(());
+        }
+        Err(Error::new(Token::IllegalTransition, format!("`{by}` is not a legal move")))
+    }
+
+    fn may_hand_off(&self, _: &Delegation) -> Result<()> {
+        Err(Error::new(
+            Token::IllegalTransition,
+            "a plan run completes by its final review, and a crew by `crew close`",
+        ))
+    }
+
+    fn when_idle(&self, delegation: &Delegation) -> Next {
+        let open: Vec<_> = self.open_findings().map(|finding| finding.id).collect();
+        let proceed = |question: String| {
+            delegation.ruling(
+                Decision::Proceed,
+                "the owner wants to go on",
+                format!("{question} Go on? If not, `rule block` ends the run."),
+            )
+        };
+        match self.at.phase {
+            Phase::PreflightDecisionRequired => proceed(format!(
+                "The worktree has {}. That would belong to no role.",
+                text::or_unknown(self.preflight.as_ref())
+            )),
+            Phase::ConcernDecisionRequired => {
+                let grave = self.current.concerns.iter().filter(|concern| concern.kind != ConcernKind::Observational);
+                let grave: Vec<_> = grave.map(|concern| format!("{}: {}", concern.kind, concern.note)).collect();
+                let what = if grave.is_empty() {
+                    "made no commit".into()
+                } else {
+                    format!("has concerns ({})", text::one_line(&grave.join("; "), 300))
+                };
+                proceed(format!("The {} {what}.", self.at.due))
+            }
+            _ if self.awaits_parking(delegation) => {
+                let command =
+                    open.iter().take(20).fold(CommandLine::new(Action::Rule).arg(Decision::Park), CommandLine::arg);
+                command.flag("--delegation", &delegation.id).flag("--reason", "minor, and left for later").because(
+                    "The final review has passed, and only Minor findings are open (`plan findings`). To have them \
+                     mended instead, the owner can `rule extra-wave`.",
+                )
+            }
+            // A failed review whose findings were all parked since needs a fresh one, not a fix.
+            _ if open.is_empty() => delegation.ruling(
+                Decision::Block,
+                "the final review did not pass",
+                "The last final review did not pass. End the run? `plan start --from` then reviews it afresh.".into(),
+            ),
+            _ => delegation.ruling(
+                Decision::ExtraWave,
+                "findings remain",
+                format!(
+                    "The final fix wave has left {} open. Run one more? If not, `rule block` ends the run.",
+                    text::list(open)
+                ),
+            ),
+        }
+    }
+}
+
+impl Run {
+    fn inputs(&self) -> Vec<Input> {
+        const MAX_REPORTS: usize = 4 * MAX_FIX_ROUNDS as usize;
+        let mut inputs = Vec::new();
+        if self.task().is_none() {
+            inputs.push(Input::stored("whole plan", &self.version.plan));
+        }
+        for file in &self.current.context {
+            inputs.push(Input::stored("context that the supervisor gave", file));
+        }
+        let history = &self.current.history;
+        for attempt in &history[history.len().saturating_sub(MAX_REPORTS)..] {
+            inputs.push(Input::stored(format!("earlier {}'s report", attempt.role), &attempt.report));
+        }
+        inputs
+    }
+
+    fn has_nothing_left(&self, delegation: &Delegation) -> bool {
+        self.awaits_parking(delegation) && delegation.blocks.is_empty() && self.open_findings().next().is_none()
+    }
+}
+
+/// Whether the code is no longer what the last review of the whole branch saw.
+fn closes_last_review(delegation: &Delegation, ruling: &Ruling) -> bool {
+    let last = delegation.turns.iter().rfind(|turn| turn.publication().is_some_and(|it| it.review.is_some()));
+    last.is_some_and(|turn| ruling.effects.closes.contains(&turn.id.number))
+}

@@ -1,0 +1,79 @@
+//! The options that say what kind of delivery it is.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Error, Result, Role, Token};
+
+/// What drives a delivery, how it is staffed, and which roles take part.
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Shape {
+    pub trigger: Trigger,
+    pub topology: Topology,
+    pub quality_profile: Profile,
+}
+
+/// What drives a delivery.
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Trigger {
+    HostGuided,
+    LoopAutonomous,
+}
+
+/// How the roles are staffed.
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Topology {
+    Solo,
+    DeltaTeam,
+    FullDeltaTeam,
+}
+
+/// Which roles take part.
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Profile {
+    /// The builder alone; ends labelled as not evaluated
+    Standard,
+    /// Builder, then evaluator
+    Verified,
+    /// Designer, builder, then evaluator
+    Designed,
+}
+
+impl Shape {
+    pub fn check(self) -> Result<Self> {
+        let unsupported =
+            |detail: &str| Error::new(Token::UnsupportedTopology, detail).hint("Use --topology delta-team.");
+        match self {
+            Self { trigger: Trigger::LoopAutonomous, .. } => Err(Error::new(
+                Token::HostSupervisorRequired,
+                "a loop with no supervisor has nobody to start the roles or to attest them",
+            )
+            .hint("Use --trigger host-guided, from an agent host.")),
+            Self { topology: Topology::FullDeltaTeam, .. } => Err(unsupported(
+                "full-delta-team has the tool launch agents, and this tool never starts an agent: the host does",
+            )),
+            Self { topology: Topology::Solo, quality_profile, .. } if quality_profile != Profile::Standard => {
+                Err(unsupported("--topology solo is one agent, so it goes with --profile standard only"))
+            }
+            _ => Ok(self),
+        }
+    }
+}
+
+impl Profile {
+    pub fn stages(self, peer: bool) -> Vec<Role> {
+        let takes_part = |role: &Role| match role {
+            Role::Designer => self == Self::Designed,
+            Role::Builder => true,
+            Role::Peer => peer && self != Self::Standard,
+            _ => self != Self::Standard,
+        };
+        super::ROLES.into_iter().filter(takes_part).collect()
+    }
+}

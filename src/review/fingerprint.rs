@@ -1,0 +1,128 @@
+//! Fingerprints of changes in this repository.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    base::{Artifact, Change, Entry, Error, Oid, RepoPath, Result, Snapshot, Token},
+    git::Repo,
+    kernel::{ReviewedChange, Turn, TurnRef},
+    ledger::{Draft, FINGERPRINT, Ledger, Place},
+    parse::{
+        MIB,
+        balance::Balance,
+        data,
+        fingerprint::{FileFingerprint, Fingerprint, Text},
+    },
+};
+
+/// Larger files are known by their blob ids alone. This is part of the fingerprint's version.
+const MAX_TEXT_BYTES: u64 = 2 * MIB;
+
+/// The bytes of one side of a change, if it may be text. A side that does not exist is empty.
+pub fn content(repo: &Repo, side: Option<Entry>) -> Result<Option<Vec<u8>>> {
+    match side {
+        None => Ok(Some(Vec::new())),
+        Some(entry) if entry.is_blob() && repo.size(entry.id)? <= MAX_TEXT_BYTES => repo.blob(entry.id).map(Some),
+        Some(_) => Ok(None),
+    }
+}
+
+pub fn file_fingerprint(repo: &Repo, change: Change) -> Result<FileFingerprint> {
+    let (old, new) = (content(repo, change.old)?, content(repo, change.new)?);
+    let (old, new) = (old.as_deref().and_then(Text::new), new.as_deref().and_then(Text::new));
+    Ok(FileFingerprint::new(change, old.as_ref().zip(new.as_ref())))
+}
+
+fn changes(repo: &Repo, base: Oid, head: Oid) -> Result<Vec<Change>> {
+    repo.changes_with_content(repo.tree_of(base)?, repo.tree_of(head)?)
+}
+
+/// The change from one commit to another.
+pub fn between(repo: &Repo, base: Oid, head: Oid) -> Result<Fingerprint> {
+    changes(repo, base, head)?
+        .into_iter()
+        .map(|change| file_fingerprint(repo, change))
+        .collect::<Result<_>>()
+        .map(Fingerprint::new)
+}
+
+pub(super) fn balance(repo: &Repo, base: Oid, head: Oid) -> Result<Balance> {
+    let of = |change: &Change| {
+        let sides = [content(repo, change.old)?, content(repo, change.new)?];
+        let texts = sides.each_ref().map(|side| side.as_deref().and_then(Text::new));
+        Ok(Balance::of(change, texts.each_ref().map(|text| text.as_ref().map(Text::lines))))
+    };
+    changes(repo, base, head)?.iter().map(of).sum()
+}
+
+/// Whether two changes, each from one commit to another, make the same edits.
+pub(super) fn is_same_change(repo: &Repo, one: (Oid, Oid), other: (Oid, Oid)) -> Result<bool> {
+    let (one, other) = (changes(repo, one.0, one.1)?, changes(repo, other.0, other.1)?);
+    let mut is_same = one.len() == other.len();
+    for (one, other) in one.into_iter().zip(other) {
+        is_same =
+            is_same && (one == other || file_fingerprint(repo, one)?.is_same_change(&file_fingerprint(repo, other)?));
+    }
+    Ok(is_same)
+}
+
+/// A review's file in the ledger.
+#[derive(Serialize, Deserialize)]
+pub struct ReviewedCommits {
+    #[serde(flatten)]
+    pub fingerprint: Fingerprint,
+    /// So that a clone which never had them can still ask who wrote them.
+    pub commits: Vec<Oid>,
+}
+
+impl ReviewedCommits {
+    /// Stores the change from `merge_base` to `head` with the draft's next fact.
+    pub fn attach(repo: &Repo, draft: &mut Draft, turn: TurnRef, merge_base: Oid, head: Oid) -> Result<ReviewedChange> {
+        let reviewed =
+            Self { fingerprint: between(repo, merge_base, head)?, commits: repo.walk(&[head], &[merge_base])? };
+        let fingerprint = draft.attach(turn.file(FINGERPRINT), data::pretty(&reviewed));
+        Ok(ReviewedChange { merge_base, fingerprint, balance: balance(repo, merge_base, head)?, of: None })
+    }
+
+    pub fn load(ledger: Ledger<'_>, place: &Place, change: &ReviewedChange) -> Result<Self> {
+        load(ledger, place, &change.fingerprint)
+    }
+}
+
+/// Stores what a turn changed at `paths` with the draft's next fact. None if it changed nothing.
+pub fn attach_written(
+    repo: &Repo,
+    draft: &mut Draft,
+    turn: &Turn,
+    left: &Snapshot,
+    paths: &BTreeSet<RepoPath>,
+) -> Result<Option<Artifact>> {
+    let mut files = Vec::new();
+    for change in repo.changes_with_content(turn.start.tree, left.tree)? {
+        if paths.contains(&change.path) {
+            files.push(file_fingerprint(repo, change)?);
+        }
+    }
+    if files.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(draft.attach(turn.id.file(FINGERPRINT), data::pretty(&Fingerprint::new(files)))))
+}
+
+/// Reads a stored file that is a fingerprint, with or without further keys.
+pub fn load<T: serde::de::DeserializeOwned>(ledger: Ledger<'_>, place: &Place, file: &Artifact) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    let json = ledger.artifact(place, file)?;
+    if serde_json::from_slice::<Versioned>(&json).is_ok_and(|it| it.version == Fingerprint::VERSION)
+        && let Ok(read) = serde_json::from_slice(&json)
+    {
+        return Ok(read);
+    }
+    let detail = format!("delegation {} has a fingerprint that this release cannot read", place.id);
+    Err(Error::new(Token::UpgradeRequired, detail).hint("Upgrade git-delta-team."))
+}

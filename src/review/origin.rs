@@ -1,0 +1,204 @@
+//! Who wrote one commit and how it was judged, with no range around it. It informs a reader, and guards nothing.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
+
+use serde::Serialize;
+
+use super::{
+    Review, approval,
+    fingerprint::ReviewedCommits,
+    history::{History, Records},
+};
+use crate::{
+    base::{DelegationId, Error, Name, Oid, Result, StoryId, Verdict, ViolationId},
+    kernel::{Coverage, Turn},
+    ledger::{Key, Ledger, NOTES_REF, Place, notes},
+};
+
+/// Who wrote a commit, and how it was judged.
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Origin {
+    #[serde(flatten)]
+    pub writer: Writer,
+    /// The latest verdict.
+    pub review: Option<BlamedReview>,
+}
+
+/// Who wrote a commit, as far as is known.
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Writer {
+    pub delegation_id: Option<DelegationId>,
+    pub story_id: Option<StoryId>,
+    pub role: Option<String>,
+    pub model_id: Option<Name>,
+    /// The role was not allowed to make the commit.
+    pub violation_id: Option<ViolationId>,
+}
+
+/// A verdict on a commit.
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BlamedReview {
+    pub delegation_id: DelegationId,
+    pub role: String,
+    pub model_id: Option<Name>,
+    pub verdict: Verdict,
+    /// None unless the verdict is an approval that counts.
+    pub coverage: Option<Coverage>,
+    /// Why it is not.
+    pub why: Option<String>,
+}
+
+/// Finds origins, and reads each delegation once.
+pub struct Tracer<'r> {
+    records: Records<'r>,
+    notes: Option<Oid>,
+    judged: BTreeMap<(Place, u64), BlamedReview>,
+}
+
+impl Writer {
+    fn of(history: &History, turn: Option<&Turn>) -> Self {
+        Self {
+            delegation_id: Some(history.state.id.clone()),
+            story_id: Some(history.state.story.clone()),
+            role: turn.map(|turn| history.state.role_name(turn)),
+            model_id: turn.and_then(Turn::model).cloned(),
+            violation_id: None,
+        }
+    }
+
+    /// A squash does not say which of its commits a line is from, so only what all agree on is known.
+    fn shared_with(self, other: Self) -> Self {
+        fn agreed<T: PartialEq>(one: Option<T>, other: Option<T>) -> Option<T> {
+            if one == other { one } else { None }
+        }
+        Self {
+            delegation_id: agreed(self.delegation_id, other.delegation_id),
+            story_id: agreed(self.story_id, other.story_id),
+            role: agreed(self.role, other.role),
+            model_id: agreed(self.model_id, other.model_id),
+            violation_id: agreed(self.violation_id, other.violation_id),
+        }
+    }
+}
+
+impl<'r> Tracer<'r> {
+    pub fn new(ledger: Ledger<'r>) -> Result<Self> {
+        let notes = ledger.repo.tip(NOTES_REF)?.map(|tip| ledger.repo.tree_of(tip)).transpose()?;
+        Ok(Self { records: Records::new(ledger), notes, judged: BTreeMap::new() })
+    }
+
+    /// Delegations that may have had something to say.
+    pub fn unreadable(self) -> Vec<Error> {
+        self.records.unreadable
+    }
+
+    /// What the ledger's indexes or a note know of `commit`. It reads no code.
+    pub fn by_id(&mut self, commit: Oid) -> Result<Option<Origin>> {
+        let (writer, mut histories) = self.writer(commit)?;
+        // Another delegation's review is indexed under the last commit that it saw.
+        for end in BTreeSet::from_iter(
+            histories.iter().map(|history| history.state.main.baseline.head).filter(|end| *end != commit),
+        ) {
+            histories.extend(self.records.histories(Key::Commit(end))?.into_iter().flatten());
+        }
+        let mut reviews: Vec<_> = histories.iter().flat_map(History::reviews).collect();
+        reviews.sort_by_key(|review| std::cmp::Reverse(review.order()));
+        for review in reviews {
+            if let Some((_, judged)) = self.judged(&review)?.filter(|(reviewed, _)| reviewed.commits.contains(&commit))
+            {
+                return Ok(Some(Origin { writer, review: Some(judged) }));
+            }
+        }
+        let noted = self.by_note(commit)?;
+        Ok(match writer.delegation_id {
+            Some(_) => Some(Origin { writer, review: noted.and_then(|origin| origin.review) }),
+            None => noted,
+        })
+    }
+
+    /// Whether `commit` is a reviewed change, squashed. It reads every file that the commit changes.
+    pub fn by_content(&mut self, commit: Oid) -> Result<Option<Origin>> {
+        let cover =
+            super::coverage(self.records.ledger, &[commit], &[])?.commits.pop().and_then(|covered| covered.cover);
+        cover.map_or(Ok(None), |(coverage, approval)| self.standing_for(&approval.review, coverage))
+    }
+
+    /// A line counts only if it is just what the ledger's verdict gives for this commit, so a copied note does not.
+    fn by_note(&mut self, commit: Oid) -> Result<Option<Origin>> {
+        let Some(tree) = self.notes else { return Ok(None) };
+        let (_, note) = self.records.ledger.repo.note(tree, commit)?;
+        for line in String::from_utf8_lossy(&note).lines().rev().filter(|line| line.contains(" coverage=")) {
+            let Some((id, seq)) = notes::cited(line) else { continue };
+            for review in self.records.reviews(Key::Id(id.start()))? {
+                let expected = |form| notes::covering_line(&review.history.state, &review.turn, seq, commit, form);
+                let mut forms = [Coverage::SameTree, Coverage::SameChange].into_iter();
+                if let Some(coverage) = forms.find(|form| expected(*form).as_deref() == Some(line)) {
+                    return self.standing_for(&review, coverage);
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The origin of a commit that has taken the place of those that `review` saw.
+    fn standing_for(&mut self, review: &Review, coverage: Coverage) -> Result<Option<Origin>> {
+        let Some((reviewed, judged)) = self.judged(review)? else { return Ok(None) };
+        let writers = reviewed.commits.iter().map(|commit| Ok(self.writer(*commit)?.0)).collect::<Result<Vec<_>>>()?;
+        let review = BlamedReview { coverage: judged.coverage.and(Some(coverage)), ..judged };
+        Ok(Some(Origin {
+            writer: writers.into_iter().reduce(Writer::shared_with).unwrap_or_default(),
+            review: Some(review),
+        }))
+    }
+
+    /// With every delegation that names the commit.
+    fn writer(&mut self, commit: Oid) -> Result<(Writer, Vec<Rc<History>>)> {
+        let mut histories: Vec<_> = self.records.histories(Key::Commit(commit))?.into_iter().flatten().collect();
+        histories.sort_by_key(|history| history.state.started_at);
+        let written = histories.iter().find_map(|history| {
+            Some(Writer::of(history, Some(history.state.turns.iter().find(|turn| turn.commits().contains(&commit))?)))
+        });
+        if let Some(writer) = written {
+            return Ok((writer, histories));
+        }
+        for history in self.records.histories(Key::ViolatingCommit(commit))?.into_iter().flatten() {
+            if let Some(violation) = history.state.violations.iter().find(|it| it.details.commits.contains(&commit)) {
+                let is_certain = !violation.details.inferred && violation.details.members.len() < 2;
+                let turn = history.state.turn(violation.turn.number).filter(|_| is_certain);
+                let writer = Writer { violation_id: Some(violation.details.id.clone()), ..Writer::of(&history, turn) };
+                histories.push(history);
+                return Ok((writer, histories));
+            }
+        }
+        Ok((Writer::default(), histories))
+    }
+
+    /// The commits that `review` saw, and what it is worth. None if they cannot be read.
+    fn judged(&mut self, review: &Review) -> Result<Option<(Rc<ReviewedCommits>, BlamedReview)>> {
+        let Review { history, turn, verdict, seq, .. } = review;
+        let Some(reviewed) = self.records.reviewed(review)? else { return Ok(None) };
+        let key = (history.place.clone(), *seq);
+        if !self.judged.contains_key(&key) {
+            let why = match approval::judge(&mut self.records, review, &[], &[])? {
+                approval::Judged::Counts(_) => None,
+                approval::Judged::Void(why) => Some(why),
+            };
+            let judged = BlamedReview {
+                delegation_id: history.state.id.clone(),
+                role: history.state.role_name(turn),
+                model_id: turn.model().cloned(),
+                verdict: *verdict,
+                coverage: why.is_none().then_some(Coverage::Exact),
+                why,
+            };
+            self.judged.insert(key.clone(), judged);
+        }
+        Ok(Some((reviewed, self.judged[&key].clone())))
+    }
+}

@@ -1,0 +1,138 @@
+//! This clone's settings, and what surrounds its ledger. The ledger itself is for `fsck`.
+
+use super::{Check, Topic, way_out};
+use crate::{
+    base::{DelegationId, PROGRAM, Result, Timestamp, Token, text},
+    git::Repo,
+    ledger::{self, Ledger, Place, Remote, notes::Lines},
+    policy,
+    setup::prune::{self, stray_frames},
+};
+
+pub fn checks(repo: &Repo, fix: bool) -> Vec<Check> {
+    let settings = Topic::Settings.conclude("Every delta.* setting can be read.", Ok(settings(repo)));
+    let ledger = match Ledger::open(repo) {
+        Ok(ledger) => ledger,
+        Err(unreadable) => {
+            return settings.into_iter().chain(Topic::Repository.conclude("", Err(unreadable))).collect();
+        }
+    };
+    let all = [
+        settings,
+        Topic::Notes.conclude("They agree with the ledger.", notes(ledger, fix)),
+        Topic::Frames.conclude("The ledger knows every frame.", frames(ledger)),
+        Topic::Leases.conclude("None is old or contested.", leases(ledger)),
+        Topic::Leftovers.conclude("Nothing is old enough to prune.", leftovers(ledger)),
+        Topic::Sync.conclude("No remote is chosen, so the record is local.", sync(ledger)),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+fn settings(repo: &Repo) -> Vec<Check> {
+    policy::faults(repo).map(|fault| Topic::Settings.problem(&fault.detail, way_out(&fault))).collect()
+}
+
+fn notes(ledger: Ledger<'_>, fix: bool) -> Result<Vec<Check>> {
+    let (repo, topic) = (ledger.repo, Topic::Notes);
+    // A note is written just after its event, so only under the lock is a missing one certain.
+    let lock = fix.then(|| ledger::lock(&repo)).transpose()?;
+    let ledger = Ledger::open(repo)?;
+    let is_newer = |place: &Place| ledger.events(place).is_err_and(|error| error.token == Token::UpgradeRequired);
+    let newer: Vec<DelegationId> = ledger.all()?.into_iter().filter(is_newer).map(|place| place.id).collect();
+    let ledger::notes::Comparison { missing, stray } = ledger::notes::compare(ledger, &newer)?;
+    let [lacking, strayed] = [&missing, &stray].map(|lines| text::count(lines.len(), "commit"));
+    let mut checks = Vec::new();
+    match lock {
+        _ if missing.is_empty() => {}
+        Some(lock) => {
+            repo.update_refs(
+                &lock,
+                &[Vec::from_iter(ledger::notes::update(repo, &missing, &Lines::new(), Timestamp::now())?)],
+            )?;
+            checks.push(topic.fixed(format!("Wrote the missing notes on {lacking}.")));
+        }
+        None => checks.push(
+            topic.warning(format!("The notes on {lacking} are incomplete."), format!("Run `{PROGRAM} doctor --fix`.")),
+        ),
+    }
+    checks.extend((!stray.is_empty()).then(|| {
+        topic.warning(
+            format!(
+                "The notes on {strayed} say what the ledger does not. The gates ignore that, and a reader may not."
+            ),
+            format!("`{PROGRAM} fsck` lists those lines, and `{PROGRAM} fsck --repair` takes them out."),
+        )
+    }));
+    Ok(checks)
+}
+
+fn recovery(id: &str) -> String {
+    let id = text::shell_word(id);
+    format!("{PROGRAM} recover --delegation {id} --confirm {id} --reason TEXT")
+}
+
+fn frames(ledger: Ledger<'_>) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    for site in ledger.repo.worktrees() {
+        let root = site.root()?.display().to_string();
+        for frame in stray_frames(Ledger { repo: &site, ..ledger }, usize::MAX)? {
+            checks.push(Topic::Frames.warning(
+                format!("{root} has a frame for {}, of which the ledger has no record.", frame.delegation_id),
+                format!("In that worktree, `{}` sets it aside.", recovery(&frame.delegation_id)),
+            ));
+        }
+    }
+    Ok(checks)
+}
+
+fn leases(ledger: Ledger<'_>) -> Result<Vec<Check>> {
+    let (repo, topic) = (ledger.repo, Topic::Leases);
+    // The check of the settings names an invalid one.
+    let patience = policy::turn_timeout(repo).unwrap_or(std::time::Duration::MAX);
+    let check = |place: &Place| {
+        let state = match ledger.state(place) {
+            Ok(state) => state,
+            Err(unreadable) => return Some(topic.problem(&unreadable.detail, way_out(&unreadable))),
+        };
+        let (lease, end) = (format!("Delegation {} of {}", state.id, state.story), recovery(state.id.as_ref()));
+        let is_ours = repo.clone_id().as_ref() == Some(&state.binding.clone_id);
+        let quiet = Timestamp::now().since(state.updated_at);
+        if let Some(holder) = &state.contested {
+            let next = format!("Do what `{PROGRAM} next --delegation {}` says.", state.id);
+            Some(topic.warning(format!("{lease} is blocked, since {holder} was published first."), next))
+        } else if is_ours && repo.open_worktree(&state.binding.worktree_id).is_none() {
+            Some(topic.problem(format!("{lease} holds its story, and its worktree is gone."), format!("Run `{end}`.")))
+        } else {
+            let whose = if is_ours { "this" } else { "another" };
+            let detail = format!("{lease} is open in {whose} clone, with no event for {}.", text::age(quiet));
+            (quiet >= patience).then(|| topic.warning(detail, format!("If its holder is dead, run `{end}`.")))
+        }
+    };
+    Ok(ledger.leases()?.iter().filter_map(check).collect())
+}
+
+fn leftovers(ledger: Ledger<'_>) -> Result<Vec<Check>> {
+    let count = prune::removable(ledger)?;
+    let detail = format!("Delegations that ended long ago have left {} behind.", text::count(count, "item"));
+    Ok(Vec::from_iter((count > 0).then(|| Topic::Leftovers.warning(detail, format!("`{PROGRAM} prune` lists them.")))))
+}
+
+/// It asks the remote nothing.
+fn sync(ledger: Ledger<'_>) -> Result<Vec<Check>> {
+    let (repo, topic) = (ledger.repo, Topic::Sync);
+    let Some(remote) = Remote::configured(repo)? else {
+        return Ok(Vec::from_iter(ledger.absence()?.map(|none| topic.ok(none))));
+    };
+    let (name, sync) = (&remote.name, format!("Run `{PROGRAM} sync`."));
+    Ok(vec![match repo.tip(&remote.accepted_ref())? {
+        _ if remote.is_rewound(repo)? => topic.problem(
+            format!("At the last fetch, the ledger on {name} was gone or rewound."),
+            format!("Find out why. `{PROGRAM} sync --restore` then publishes it again."),
+        ),
+        None => topic.warning(format!("This clone has exchanged no record with {name} yet."), sync),
+        accepted if accepted == ledger.tip => {
+            topic.ok(format!("Level with {name} at the last sync. It was not asked now."))
+        }
+        Some(_) => topic.warning(format!("The ledger has changed since the last sync with {name}."), sync),
+    }])
+}

@@ -1,0 +1,59 @@
+//! The sub-agents that are defined in each host. None names a model, and the brief says all the rest.
+
+use super::Host;
+use crate::{base::Role, kernel::TurnRef};
+
+const INSTRUCTIONS: &str = include_str!("../../../hooks/agent.md");
+
+#[derive(Clone, Copy, PartialEq, Debug, strum::Display, strum::EnumString, strum::VariantArray)]
+pub enum Agent {
+    #[strum(serialize = "delta-designer")]
+    Designer,
+    #[strum(serialize = "delta-builder")]
+    Builder,
+    #[strum(serialize = "delta-evaluator")]
+    Evaluator,
+    #[strum(serialize = "delta-member")]
+    Member,
+}
+
+impl Agent {
+    pub fn of(turn: TurnRef) -> Self {
+        match turn.role {
+            Role::Member => Self::Member,
+            Role::Designer => Self::Designer,
+            _ if turn.writes() => Self::Builder,
+            _ => Self::Evaluator,
+        }
+    }
+
+    pub(super) fn path(self, host: Host) -> String {
+        format!(".{host}/agents/{self}.{}", if host == Host::Codex { "toml" } else { "md" })
+    }
+
+    pub(super) fn definition(self, host: Host) -> String {
+        let job = match self {
+            Self::Designer => "Writes a design contract, and changes no code",
+            Self::Builder => "Implements or mends one piece of work",
+            Self::Evaluator => "Reviews a change, and changes no code",
+            Self::Member => "Works as a member of a crew",
+        };
+        let description = format!("{job}. Start it only with a prompt that git delta has printed.");
+        let limits = match (host, self) {
+            (Host::Codex, _) => {
+                return format!(
+                    "name = \"{self}\"\ndescription = \"{description}\"\ndeveloper_instructions = \
+                     '''\n{INSTRUCTIONS}'''\n"
+                );
+            }
+            // A reader keeps the file tools for its report, and the hook holds them to that.
+            (Host::Claude, Self::Designer | Self::Evaluator) => {
+                "tools: Read, Grep, Glob, Bash, Write, Edit, mcp__delta__brief, mcp__delta__check\n"
+            }
+            // The defaults, 30 turns and 10 minutes, would cut a role short.
+            (Host::Gemini, _) => "max_turns: 200\ntimeout_mins: 60\n",
+            _ => "",
+        };
+        format!("---\nname: {self}\ndescription: {description}\n{limits}---\n{INSTRUCTIONS}")
+    }
+}

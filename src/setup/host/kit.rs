@@ -1,0 +1,149 @@
+//! The files that set a host up, and what installing or removing each would change.
+
+use std::{fs, io, path::Path};
+
+use strum::VariantArray;
+
+use super::{Agent, Host};
+use crate::{
+    base::{Digest, Error, Result, Token},
+    input,
+    parse::{Fault, MAX_REPORT_BYTES, settings::Entries},
+};
+
+const SKILL: &str = include_str!("../../../hooks/skill.md");
+const STAMP: &str = "Written by `git delta init`, which leaves it alone once it is edited.";
+
+pub struct Piece {
+    /// Relative to the worktree's root.
+    pub path: String,
+    content: Content,
+}
+
+enum Content {
+    /// The file is ours.
+    Whole(String),
+    /// The file is the user's, and these go into it.
+    Shared(Entries),
+}
+
+pub enum Edit {
+    None,
+    Write(String),
+    Delete,
+    /// The user has edited a file of ours, so it is theirs now.
+    Keep,
+}
+
+impl Host {
+    /// The file that holds its hooks.
+    fn hooks(self) -> Piece {
+        match self {
+            Self::Claude => json(".claude/settings.json", include_str!("../../../hooks/claude/settings.json")),
+            Self::Codex => json(".codex/hooks.json", include_str!("../../../hooks/codex/hooks.json")),
+            Self::Gemini => json(".gemini/settings.json", include_str!("../../../hooks/gemini/settings.json")),
+            Self::Cursor => json(".cursor/hooks.json", include_str!("../../../hooks/cursor/hooks.json")),
+        }
+    }
+
+    pub fn kit(self) -> Vec<Piece> {
+        const SERVER: &str = include_str!("../../../hooks/mcp.json");
+        let server = match self {
+            Self::Claude => Some(json(".mcp.json", SERVER)),
+            Self::Codex => Some(Piece {
+                path: ".codex/config.toml".into(),
+                content: Content::Shared(Entries::Toml(include_str!("../../../hooks/codex/config.toml"))),
+            }),
+            Self::Gemini => None,
+            Self::Cursor => Some(json(".cursor/mcp.json", SERVER)),
+        };
+        // Claude Code alone does not look in `.agents`.
+        let folder = if self == Self::Claude { ".claude" } else { ".agents" };
+        let skill = whole(format!("{folder}/skills/delta-team/SKILL.md"), SKILL);
+        let agents = Agent::VARIANTS.iter().map(|agent| whole(agent.path(self), &agent.definition(self)));
+        [self.hooks()].into_iter().chain(server).chain([skill]).chain(agents).collect()
+    }
+
+    pub fn has_hooks_in(self, root: &Path) -> bool {
+        let Piece { path, content } = self.hooks();
+        let text = fs::read_to_string(root.join(path));
+        matches!((content, text), (Content::Shared(entries), Ok(text)) if entries.are_in(&text))
+    }
+
+    pub fn has_agents_in(self, root: &Path) -> bool {
+        root.join(Agent::Builder.path(self)).is_file()
+    }
+
+    /// Wholly or in part.
+    pub fn is_set_up_in(self, root: &Path) -> bool {
+        self.has_agents_in(root) || self.has_hooks_in(root)
+    }
+}
+
+fn json(path: &str, entries: &'static str) -> Piece {
+    Piece { path: path.into(), content: Content::Shared(Entries::Json(entries)) }
+}
+
+/// The last line's digest tells a file that an earlier release wrote from one that the user has edited.
+pub fn whole(path: String, body: &str) -> Piece {
+    let stamp = format!("{STAMP} {}", Digest::of(body).prefix(12));
+    let line = if !path.ends_with(".md") { format!("# {stamp}") } else { format!("<!-- {stamp} -->") };
+    Piece { path, content: Content::Whole(format!("{body}\n{line}\n")) }
+}
+
+fn is_unedited(text: &str) -> bool {
+    let parts = text.trim_end().rsplit_once('\n');
+    parts.is_some_and(|(body, line)| line.contains(STAMP) && line.contains(&Digest::of(body).prefix(12)))
+}
+
+impl Piece {
+    pub fn installation(&self, root: &Path) -> Result<Edit> {
+        let present = self.read(root)?;
+        Ok(match (&self.content, present) {
+            (Content::Whole(ours), None) => Edit::Write(ours.clone()),
+            (Content::Whole(ours), Some(text)) => match text.replace("\r\n", "\n") {
+                text if text == *ours => Edit::None,
+                text if is_unedited(&text) => Edit::Write(ours.clone()),
+                _ => Edit::Keep,
+            },
+            (Content::Shared(entries), text) => {
+                let text = text.unwrap_or_default();
+                let merged = entries.add_to(&text).map_err(|fault| self.unusable(fault))?;
+                if merged == text { Edit::None } else { Edit::Write(merged) }
+            }
+        })
+    }
+
+    pub fn removal(&self, root: &Path) -> Result<Edit> {
+        let Some(text) = self.read(root)? else { return Ok(Edit::None) };
+        Ok(match &self.content {
+            Content::Whole(_) if is_unedited(&text.replace("\r\n", "\n")) => Edit::Delete,
+            Content::Whole(_) => Edit::Keep,
+            Content::Shared(entries) if !entries.are_in(&text) => Edit::None,
+            Content::Shared(entries) => match entries.remove_from(&text).map_err(|fault| self.unusable(fault))? {
+                rest if rest.is_empty() => Edit::Delete,
+                rest => Edit::Write(rest),
+            },
+        })
+    }
+
+    fn read(&self, root: &Path) -> Result<Option<String>> {
+        let file = root.join(&self.path);
+        let real = file.canonicalize().unwrap_or_else(|_| input::located(&file));
+        // A cloned project must not be able to aim us at the user's own settings.
+        if !real.starts_with(root) || real.is_symlink() {
+            return Err(self.unusable(Fault::new("a symlink leads it out of the worktree, or nowhere")));
+        }
+        if real.metadata().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound) {
+            return Ok(None);
+        }
+        let text = String::from_utf8(input::read(&real, MAX_REPORT_BYTES, Token::InputUnreadable)?).ok();
+        let text = text.filter(|text| !text.contains('\0'));
+        text.map(Some).ok_or_else(|| self.unusable(Fault::new("it is not UTF-8, which is all that the host reads")))
+    }
+
+    fn unusable(&self, fault: Fault) -> Error {
+        Error::new(Token::InputUnreadable, fault.in_file(&self.path))
+            .hint("Mend that file, then repeat the command. Nothing was changed.")
+    }
+}

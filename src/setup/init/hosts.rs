@@ -1,0 +1,137 @@
+//! Adding the project's files for agent hosts and CI, and undoing that. Every edit is worked out before the first is made.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::Serialize;
+
+use super::{State, script};
+use crate::{
+    base::{IoContext, RepoPath, Result},
+    git::Repo,
+    setup::{
+        host::{
+            Host,
+            kit::{Edit, Piece},
+        },
+        presets::presets_file,
+    },
+};
+
+const STARTER_PRESETS: &str = include_str!("../../../hooks/presets.yaml");
+
+#[derive(Serialize, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct Hosts {
+    /// The project's files, all of which are meant to be committed.
+    pub files: Vec<File>,
+    /// The starter presets, where this machine had none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub presets_path: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct File {
+    pub path: String,
+    pub state: State,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    root: PathBuf,
+    edits: Vec<(String, Edit, State)>,
+    presets: Option<PathBuf>,
+    leaving: Vec<Host>,
+}
+
+/// Hosts share a skill, so a path is listed once.
+fn pieces(hosts: &[Host]) -> Vec<Piece> {
+    let mut pieces: Vec<_> = hosts.iter().flat_map(|host| host.kit()).collect();
+    pieces.sort_by(|one, other| one.path.cmp(&other.path));
+    pieces.dedup_by(|one, other| one.path == other.path);
+    pieces
+}
+
+impl Plan {
+    pub fn install(repo: &Repo, hosts: &[Host], mut others: Vec<Piece>) -> Result<Self> {
+        others.extend(pieces(hosts));
+        if others.is_empty() {
+            return Ok(Self::default());
+        }
+        let plan = Self::of(repo.root()?, others, Piece::installation, State::Installed)?;
+        Ok(Self {
+            presets: Some(presets_file()).filter(|file| !hosts.is_empty() && file.symlink_metadata().is_err()),
+            ..plan
+        })
+    }
+
+    /// With `is_all`, every host that is set up.
+    pub fn uninstall(repo: &Repo, named: &[Host], is_all: bool, others: Vec<Piece>) -> Result<Self> {
+        let Ok(root) = repo.root() else { return Ok(Self::default()) };
+        let (leaving, staying): (Vec<_>, Vec<_>) = Host::all()
+            .filter(|host| named.contains(host) || host.is_set_up_in(root))
+            .partition(|host| is_all || named.contains(host));
+        let (mut going, needed) = (pieces(&leaving), pieces(&staying));
+        let real = |piece: &Piece| root.join(&piece.path).canonicalize().ok();
+        going.retain(|piece| needed.iter().all(|other| real(other) != real(piece)));
+        going.extend(others);
+        Ok(Self { leaving, ..Self::of(root, going, Piece::removal, State::Removed)? })
+    }
+
+    fn of(root: &Path, pieces: Vec<Piece>, edit: fn(&Piece, &Path) -> Result<Edit>, done: State) -> Result<Self> {
+        let mut edits = Vec::new();
+        for piece in pieces {
+            let edit = edit(&piece, root)?;
+            let state = match edit {
+                Edit::None => State::Unchanged,
+                Edit::Keep => State::Kept,
+                Edit::Write(_) | Edit::Delete => done,
+            };
+            edits.push((piece.path, edit, state));
+        }
+        Ok(Self { root: root.into(), edits, ..Self::default() })
+    }
+
+    pub fn warnings(&self, repo: &Repo) -> Vec<String> {
+        let warning = |(path, _, state): &(String, Edit, State)| match state {
+            State::Kept => Some(format!("{path} has been edited, so it was left as it is.")),
+            State::Installed if repo.ignores(&RepoPath::new(path.as_str())).unwrap_or(false) => {
+                Some(format!("Git ignores {path}, so it needs `git add -f` to reach anybody else."))
+            }
+            _ => None,
+        };
+        self.edits.iter().filter_map(warning).collect()
+    }
+
+    pub fn carry_out(self, repo: &Repo, is_dry: bool) -> Result<Hosts> {
+        if !is_dry {
+            self.edits.iter().try_for_each(|(path, edit, _)| self.apply(path, edit))?;
+            if let Some(file) = &self.presets {
+                script::write(file, STARTER_PRESETS, script::PLAIN).cannot("write", file)?;
+            }
+            self.leaving.iter().for_each(|host| host.forget_firing(repo));
+        }
+        Ok(Hosts {
+            files: self.edits.into_iter().map(|(path, _, state)| File { path, state }).collect(),
+            presets_path: self.presets.map(|file| file.display().to_string()),
+        })
+    }
+
+    fn apply(&self, path: &str, edit: &Edit) -> Result<()> {
+        let file = self.root.join(path);
+        // A symlink stays one.
+        let real = file.canonicalize().unwrap_or(file);
+        match edit {
+            Edit::Write(text) => script::write(&real, text, script::PLAIN).cannot("write", &real),
+            Edit::Delete if real.exists() => {
+                fs::remove_file(&real).cannot("remove", &real)?;
+                let above = real.ancestors().skip(1).take_while(|folder| *folder != self.root);
+                let _emptied = above.take_while(|folder| fs::remove_dir(folder).is_ok()).count();
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Whether git's hooks reach the gates. Where it is safe, git is made to run them.
+
+use super::{Folder, Keeper, hooks_for, push_gate_fires};
+use crate::{base::Result, git::Repo, setup::PROBE};
+
+/// From best to worst.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Firing {
+    /// Git ran them, and they reached this program.
+    Proved,
+    /// The files are in order. A run would also start the user's own programs, or could not find ours.
+    Wired,
+    /// Other commands come before our lines in this hook, and could end it early.
+    Preceded(String),
+    /// Our lines are missing or outdated, and `install_hooks` writes them.
+    Missing,
+    /// They are missing, and the folder is not ours to edit.
+    Manual,
+    /// The files are in order, yet git does not get to the gate, for this reason.
+    Dead(String),
+}
+
+/// `is_on_path` says that a hook would find this program, which then ends the hook before the user's own lines.
+pub fn firing(repo: &Repo, is_on_path: bool) -> Result<Firing> {
+    let folder = Folder::of(repo, false)?;
+    let of_hook = |&(name, lines): &(&str, &str)| {
+        let script = folder.script(name);
+        let is_current = !script.install(lines, true)?;
+        Ok(match folder.keeper {
+            Keeper::Lefthook(_) if push_gate_fires(repo) => Firing::Wired,
+            Keeper::Lefthook(_) => Firing::Manual,
+            Keeper::GlobalConfig if !is_current => Firing::Manual,
+            _ if !is_current => Firing::Missing,
+            _ if !folder.path.join(name).exists() => {
+                Firing::Dead(format!("husky has not made {} here (`npx husky` does)", folder.path.display()))
+            }
+            _ if !script.is_first() => Firing::Preceded(script.path.display().to_string()),
+            _ if !is_on_path || script.path != folder.path.join(name) => Firing::Wired,
+            _ => run(repo, name),
+        })
+    };
+    hooks_for(repo).iter().try_fold(Firing::Proved, |worst, hook| of_hook(hook).map(|firing| worst.max(firing)))
+}
+
+fn run(repo: &Repo, name: &str) -> Firing {
+    let said = repo.run_hook(name, PROBE).map(|output| String::from_utf8_lossy(&output.stderr).trim().to_owned());
+    match said.unwrap_or_else(|cause| cause.to_string()) {
+        said if said.contains(PROBE) => Firing::Proved,
+        said if said.is_empty() => Firing::Dead(format!("`git hook run {name}` ended without reaching the gate")),
+        said => Firing::Dead(format!("`git hook run {name}` said: {said}")),
+    }
+}
+
+/// For a worktree whose hooks are [`Firing::Missing`].
+pub fn install_hooks(repo: &Repo) -> Result<()> {
+    let folder = Folder::of(repo, false)?;
+    hooks_for(repo).iter().try_for_each(|(name, lines)| folder.script(name).install(lines, false).map(drop))
+}

@@ -1,0 +1,60 @@
+//! Puts the man pages where `man` finds them. Git answers `git delta --help` with one.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use serde::Serialize;
+
+use crate::{
+    base::{IoContext, PROGRAM, Result, SHORT_PROGRAM},
+    view::Reply,
+};
+
+#[derive(clap::Args)]
+pub struct Request {
+    /// Write every page to ../share/man/man1 from the program's folder, where `man` looks for it
+    #[arg(long)]
+    install: bool,
+    /// Write every page to this folder
+    #[arg(long, short, value_name = "FOLDER", conflicts_with = "install")]
+    output: Option<PathBuf>,
+}
+
+pub struct Page {
+    pub name: String,
+    pub roff: String,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Manual {
+    Printed { text: String },
+    Written { output: String, pages: usize },
+}
+
+/// For each `bin` on the PATH, `man` also searches the `share/man` beside it.
+fn beside_program() -> Result<PathBuf> {
+    let program = env::current_exe().cannot("find", PROGRAM.as_ref())?;
+    Ok(program.ancestors().nth(2).unwrap_or(Path::new("/")).join("share/man/man1"))
+}
+
+/// The first page, if it lies beside the program.
+pub fn installed() -> Option<PathBuf> {
+    let folder = beside_program().ok()?;
+    ["1", "1.gz"].into_iter().map(|kind| folder.join(format!("{PROGRAM}.{kind}"))).find(|page| page.is_file())
+}
+
+pub fn run(request: &Request, pages: &[Page]) -> Result<Reply<Manual>> {
+    let Some(folder) = request.install.then(beside_program).transpose()?.or(request.output.clone()) else {
+        let text = pages.iter().find(|page| page.name == SHORT_PROGRAM).map(|page| page.roff.clone());
+        return Ok(Reply::plain(Manual::Printed { text: text.unwrap_or_default() }));
+    };
+    fs::create_dir_all(&folder).cannot("create", &folder)?;
+    for Page { name, roff } in pages {
+        let file = folder.join(format!("{name}.1"));
+        fs::write(&file, roff).cannot("write", &file)?;
+    }
+    Ok(Reply::plain(Manual::Written { output: folder.display().to_string(), pages: pages.len() }))
+}

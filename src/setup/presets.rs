@@ -1,0 +1,50 @@
+//! This machine's presets, which say what model each role should get.
+
+use std::path::PathBuf;
+
+use crate::{
+    base::{Digest, Error, Name, Result, Token, text},
+    input::{invalid, read_data},
+    parse::models::{Preset, Presets},
+};
+
+/// One preset, and the file that it is from.
+pub struct LocalPreset {
+    pub preset: Preset,
+    pub digest: Digest,
+    path: PathBuf,
+}
+
+/// Presets stay on the machine, so that no model id enters the project's files.
+pub fn presets_file() -> PathBuf {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let home = std::env::home_dir().unwrap_or_default();
+    let config =
+        variable("XDG_CONFIG_HOME").or(variable("APPDATA").filter(|_| cfg!(windows))).unwrap_or(home.join(".config"));
+    let ours = config.join("git-delta/presets.yaml");
+    let rolls = variable("ROLL_HOME").unwrap_or(home.join(".roll")).join("delta-team/presets.yaml");
+    variable("GIT_DELTA_PRESETS").unwrap_or(if !ours.exists() && rolls.exists() { rolls } else { ours })
+}
+
+impl LocalPreset {
+    pub fn load(id: &Name) -> Result<Self> {
+        let path = presets_file();
+        let (Presets { presets, .. }, bytes) = read_data(&path, Token::InvalidPreset)?;
+        let fault = match presets.iter().filter(|preset| preset.id == *id).collect::<Vec<_>>()[..] {
+            [preset] if preset.roles.is_empty() && preset.tiers.is_empty() => {
+                format!("the preset {id} has neither `roles` nor `tiers`")
+            }
+            [preset] => return Ok(Self { preset: preset.clone(), digest: Digest::of(bytes), path }),
+            [] => format!(
+                "there is no preset {id}; the file has: {}",
+                text::list(presets.iter().map(|preset| &preset.id))
+            ),
+            _ => format!("two presets have the id {id}"),
+        };
+        Err(invalid(Token::InvalidPreset, format!("{}: {fault}", path.display())))
+    }
+
+    pub fn fault(&self, what: String) -> Error {
+        invalid(Token::InvalidPreset, format!("{}: the preset {} {what}", self.path.display(), self.preset.id))
+    }
+}
