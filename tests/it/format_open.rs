@@ -150,3 +150,11 @@ fn a_collected_branch_can_still_be_merged() {
     assert_eq!(follow_to_the_end(&repo), "close");
     assert_eq!(repo.sh("git show HEAD:docs/guide.md"), "guide\nstored");
 }
+
+#[test]
+fn next_says_to_merge_a_branch_that_the_old_release_collected() {
+    let repo = left_open("crew-unmerged");
+    assert_eq!(repo.next_action(), "merge");
+    assert_eq!(follow_to_the_end(&repo), "close");
+    assert_eq!(repo.sh("git show HEAD:docs/guide.md"), "guide\nstored");
+}
