@@ -122,7 +122,7 @@ fn note_problems(comparison: &notes::Comparison) -> impl Iterator<Item = Problem
 
 /// Only adds commits, so nothing is lost.
 fn repair(repo: &Repo) -> Result<Vec<Problem>> {
-    let (lock, at) = (ledger::lock(&repo)?, Timestamp::now());
+    let (lock, at) = (ledger::lock(repo)?, Timestamp::now());
     let mut repaired = Vec::new();
     if let Err(rewound) = Ledger::open(repo)
         && rewound.token == Token::LedgerRewound

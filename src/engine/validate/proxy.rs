@@ -30,7 +30,7 @@ impl Uncommitted {
             text::one_line(&format!("{}: the {role}'s work{task}", context.state.story), 300),
             trailer(context, self.turn.id),
         );
-        let lock = ledger::lock(&repo)?;
+        let lock = ledger::lock(repo)?;
         // Where another command got there first, the judgement that follows deals with what it did.
         if context.ledger()?.state(&context.place)?.revision != context.state.revision || repo.head()? != self.seen.head
         {

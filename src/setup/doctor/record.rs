@@ -35,7 +35,7 @@ fn settings(repo: &Repo) -> Vec<Check> {
 fn notes(ledger: Ledger<'_>, fix: bool) -> Result<Vec<Check>> {
     let (repo, topic) = (ledger.repo, Topic::Notes);
     // A note is written just after its event, so only under the lock is a missing one certain.
-    let lock = fix.then(|| ledger::lock(&repo)).transpose()?;
+    let lock = fix.then(|| ledger::lock(repo)).transpose()?;
     let ledger = Ledger::open(repo)?;
     let is_newer = |place: &Place| ledger.events(place).is_err_and(|error| error.token == Token::UpgradeRequired);
     let newer: Vec<DelegationId> = ledger.all()?.into_iter().filter(is_newer).map(|place| place.id).collect();
