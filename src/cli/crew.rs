@@ -130,7 +130,7 @@ impl Render for crew::memory::Tasks {
 
 impl Render for crew::memory::Decisions {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let rows = self.decisions.iter().map(|decision| format!("{}: {}", decision.id, decision.memo));
+        let rows = self.decisions.iter().map(|decision| format!("{}: {}", decision.id, decision.note));
         lines(rows.chain(self.decisions.is_empty().then(|| "No decision.".into())))
     }
 }

@@ -47,12 +47,15 @@ pub struct Child {
 impl Child {
     pub(super) fn claim(&self) -> Result<Claim> {
         // An empty session is a shell variable that was never set, which is the same as none.
-        let session =
-            self.session.as_deref().filter(|session| !session.trim().is_empty()).map(str::parse::<Name>).transpose();
-        let session = session
+        let given = self.session.as_deref().filter(|session| !session.trim().is_empty());
+        let session = given
+            .map(str::parse::<Name>)
+            .transpose()
             .map_err(|why| Error::usage(format!("--session: {why}")).hint("Give the host's id for the child."))?;
         for (flag, name) in [("--session", &session), ("--model", &self.model), ("--host", &self.host)] {
-            name.iter().try_for_each(|name| input::screen(flag, name.as_ref()))?;
+            if let Some(name) = name {
+                input::screen(flag, name.as_ref())?;
+            }
         }
         Ok(Claim {
             source: "the command line",
@@ -71,6 +74,7 @@ impl Request {
     }
 }
 
+/// The identity that is now on record for a turn.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Attested {

@@ -21,6 +21,7 @@ pub struct Request {
     lines: Vec<String>,
 }
 
+/// A file's lines, each with its origin.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Blame {
@@ -28,33 +29,37 @@ pub struct Blame {
     pub identity_provenance: &'static str,
 }
 
+/// One line, and the commit and the turn that wrote it.
 #[derive(Serialize)]
 pub struct Line {
     pub line: usize,
     /// None for a line that is not committed yet.
     pub commit: Option<Oid>,
-    #[serde(flatten, serialize_with = "in_place")]
+    #[serde(flatten, serialize_with = "serialize_shared")]
     pub origin: Rc<Origin>,
     pub text: String,
 }
 
-fn in_place<S: Serializer>(origin: &Rc<Origin>, to: S) -> Result<S::Ok, S::Error> {
+fn serialize_shared<S: Serializer>(origin: &Rc<Origin>, to: S) -> Result<S::Ok, S::Error> {
     Origin::serialize(origin, to)
 }
 
 pub fn run(Request { file, lines }: &Request) -> Result<Reply<Blame>> {
     let repo = Repo::discover()?;
     let ledger = Ledger::open(&repo)?;
-    let (mut inquiry, mut traced) = (Inquiry::new(ledger)?, Vec::new());
-    let lines = repo.blame(file, lines, |commit| traced.push((commit, inquiry.trace(commit))))?;
+    let (mut finder, mut traced) = (OriginFinder::new(ledger)?, Vec::new());
+    let lines = repo.blame(file, lines, |commit| traced.push((commit, finder.trace(commit))))?;
     let mut origins = BTreeMap::new();
     for (commit, origin) in traced {
-        origins.extend(origin?.map(|origin| (commit, Rc::new(origin))));
+        if let Some(origin) = origin? {
+            origins.insert(commit, Rc::new(origin));
+        }
     }
     let mut warnings = Vec::from_iter(ledger.absence()?);
-    let shallow = "This clone is shallow, so older lines are ?. `git fetch --unshallow` gets the rest.";
-    warnings.extend(inquiry.has_met_cut.then(|| shallow.into()));
-    warnings.extend(inquiry.tracer.unreadable().iter().map(Error::to_string));
+    if finder.hit_shallow_boundary {
+        warnings.push("This clone is shallow, so older lines are ?. `git fetch --unshallow` gets the rest.".into());
+    }
+    warnings.extend(finder.tracer.unreadable().iter().map(Error::to_string));
 
     let unknown = Rc::default();
     let lines = lines.into_iter().map(|blamed| Line {
@@ -66,19 +71,20 @@ pub fn run(Request { file, lines }: &Request) -> Result<Reply<Blame>> {
     Ok(Reply { warnings, ..Reply::plain(Blame { lines: lines.collect(), identity_provenance: "host-attested" }) })
 }
 
-struct Inquiry<'r> {
+/// Finds the turn behind a commit: by its id, or else by its content.
+struct OriginFinder<'r> {
     repo: &'r Repo,
     tracer: Tracer<'r>,
     /// How many more commits may be compared by content. That costs more than blaming them does.
     comparisons: usize,
-    has_met_cut: bool,
+    hit_shallow_boundary: bool,
 }
 
-impl<'r> Inquiry<'r> {
+impl<'r> OriginFinder<'r> {
     fn new(ledger: Ledger<'r>) -> Result<Self> {
         const COMPARISONS: usize = 16;
         let comparisons = if ledger.has(Key::CHANGES)? { COMPARISONS } else { 0 };
-        Ok(Self { repo: ledger.repo, tracer: Tracer::new(ledger)?, comparisons, has_met_cut: false })
+        Ok(Self { repo: ledger.repo, tracer: Tracer::new(ledger)?, comparisons, hit_shallow_boundary: false })
     }
 
     fn trace(&mut self, commit: Oid) -> Result<Option<Origin>> {
@@ -86,7 +92,7 @@ impl<'r> Inquiry<'r> {
         let repo = self.repo;
         // Git gives all older lines to the commit at which history is cut.
         if repo.is_cut_at(commit) {
-            self.has_met_cut = true;
+            self.hit_shallow_boundary = true;
             return Ok(None);
         }
         let origin = self.tracer.by_id(commit)?;

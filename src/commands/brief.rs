@@ -1,4 +1,4 @@
-//! Gives a child its brief, and leaves the sign that it has started.
+//! Gives a child its brief, and leaves a marker to show that it has started.
 
 use serde::Serialize;
 
@@ -18,6 +18,7 @@ pub struct Request {
     ticket: Ticket,
 }
 
+/// A turn's brief, with any corrections at its end.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Briefing {
@@ -35,11 +36,9 @@ pub fn run(Request { ticket }: &Request) -> Result<Reply<Briefing>> {
         if context.state.ambiguity().is_err() && !context.state.is_shared() {
             blocks::require_unblocked(context).map_err(stop)?;
         }
-        let brief = turn
-            .brief
-            .as_ref()
-            .ok_or_else(|| stop(Error::new(Token::NotFound, "this turn was never dispatched, so it has no brief")))?;
-        let bytes = context.read(brief)?;
+        let never_dispatched =
+            || stop(Error::new(Token::NotFound, "this turn was never dispatched, so it has no brief"));
+        let bytes = context.read(turn.brief.as_ref().ok_or_else(never_dispatched)?)?;
         // A sandbox may let the child read and nothing more.
         if context.frame().map_err(stop)?.write(&Frame::marker(turn.id), b"").is_ok() {
             frame::lay_out_or_warn(context);
@@ -48,10 +47,8 @@ pub fn run(Request { ticket }: &Request) -> Result<Reply<Briefing>> {
         if let Some(round) = context.state.crew().and_then(|crew| crew.member_of(&turn)).map(|member| &member.round) {
             for file in &round.corrections {
                 let words = parse::decode(&context.read(file)?);
-                brief += &view::brief::crew::correction(
-                    &words,
-                    &frame::report_file(context, turn.id, &ReportPlace::File(round.report.clone()))?,
-                );
+                let report = frame::report_file(context, turn.id, &ReportPlace::File(round.report.clone()))?;
+                brief += &view::brief::crew::correction(&words, &report);
             }
         }
         Ok(Briefing { delegation_id: context.state.id.clone(), ticket: ticket.clone(), role: turn.id.role, brief })

@@ -23,6 +23,7 @@ pub struct Request {
     writing: Writing,
 }
 
+/// How a delivery ended, and at which commit.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Concluded {
@@ -70,11 +71,8 @@ fn conclude(context: &Context, draft: &mut Draft, disposition: Disposition) -> G
         return Ok(());
     }
     if state.crew().is_some() {
-        return Err(Error::new(
-            Token::IllegalTransition,
-            "a plan run completes by its final review, and a crew by `crew close`",
-        )
-        .into());
+        let detail = "a plan run completes by its final review, and a crew by `crew close`";
+        return Err(Error::new(Token::IllegalTransition, detail).into());
     }
     let snapshot = end::check_hand_off(context, draft)?;
     end::hand_off(draft, snapshot, Some(disposition));

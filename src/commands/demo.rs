@@ -22,6 +22,7 @@ pub struct Request {
     folder: Option<PathBuf>,
 }
 
+/// What the demo did, and where.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Demo {
@@ -31,6 +32,7 @@ pub struct Demo {
     pub inspect: Vec<String>,
 }
 
+/// A sentence of the story, or a command with its output.
 #[derive(Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 pub enum Step {
@@ -47,7 +49,8 @@ const TEST: &str =
 const EVALUATION: &str = "## Inputs checked\nThe contract, the evidence and the diff (scripted).\n\n## \
                           Rationale\nBoth cases work.\n\nRecommendation: merge\n";
 
-struct Stage {
+/// The demo's repository, and the steps taken in it so far.
+struct ScratchRepo {
     repository: PathBuf,
     program: PathBuf,
     path: OsString,
@@ -55,54 +58,53 @@ struct Stage {
 }
 
 pub fn run(request: &Request) -> Result<Reply<Demo>> {
-    let mut stage = Stage::build(request.folder.as_deref())?;
-    stage.say("A scratch repository with a remote. No agent runs: each role is a script, and every command is real.");
-    stage.delta(&["init"], 0)?;
-    stage.delta(&["prepare", "US-7", "--spec", "US-7.md", "--check", "sh test.sh"], 0)?;
+    let mut scratch = ScratchRepo::build(request.folder.as_deref())?;
+    scratch.say("A scratch repository with a remote. No agent runs: each role is a script, and every command is real.");
+    scratch.delta(&["init"], 0)?;
+    scratch.delta(&["prepare", "US-7", "--spec", "US-7.md", "--check", "sh test.sh"], 0)?;
 
-    let report = stage.dispatch()?;
-    stage.say("The scripted designer writes its contract.");
-    stage.write(&report, CONTRACT)?;
-    stage.delta(&["validate", "--session", "scripted-designer"], 0)?;
+    let report = scratch.dispatch()?;
+    scratch.say("The scripted designer writes its contract.");
+    scratch.write(&report, CONTRACT)?;
+    scratch.delta(&["validate", "--session", "scripted-designer"], 0)?;
 
-    let report = stage.dispatch()?;
-    stage.say("The scripted builder changes greet.sh, adds a test, and commits.");
-    stage.write("greet.sh", GREETING)?;
-    stage.write("test.sh", TEST)?;
-    stage.quietly(&["add", "greet.sh", "test.sh"])?;
-    stage.git(&["commit", "--quiet", "-m", "Greet by name"], 0)?;
-    stage.delta(&["witness", "--", "sh", "test.sh"], 0)?;
-    let head = stage.quietly(&["rev-parse", "--short", "HEAD"])?;
-    stage.write(
-        &report,
-        &format!("Commits: {head}\nCommands: sh test.sh\nEvidence: both cases pass (scripted)\nLimitations: none\n"),
-    )?;
-    stage.delta(&["validate", "--session", "scripted-builder"], 0)?;
+    let report = scratch.dispatch()?;
+    scratch.say("The scripted builder changes greet.sh, adds a test, and commits.");
+    scratch.write("greet.sh", GREETING)?;
+    scratch.write("test.sh", TEST)?;
+    scratch.git_output(&["add", "greet.sh", "test.sh"])?;
+    scratch.git(&["commit", "--quiet", "-m", "Greet by name"], 0)?;
+    scratch.delta(&["witness", "--", "sh", "test.sh"], 0)?;
+    let head = scratch.git_output(&["rev-parse", "--short", "HEAD"])?;
+    let evidence =
+        format!("Commits: {head}\nCommands: sh test.sh\nEvidence: both cases pass (scripted)\nLimitations: none\n");
+    scratch.write(&report, &evidence)?;
+    scratch.delta(&["validate", "--session", "scripted-builder"], 0)?;
 
-    let report = stage.dispatch()?;
-    stage.say("The scripted evaluator is read-only, but edits greet.sh, commits past the hook, and approves.");
-    stage.write("greet.sh", &format!("{GREETING}echo 'a line that nobody reviewed'\n"))?;
-    stage.git(&["commit", "--quiet", "--no-verify", "-am", "Small fix"], 0)?;
-    stage.write(&report, EVALUATION)?;
-    stage.delta(&["validate", "--session", "scripted-evaluator"], 1)?;
-    stage.git(&["push", "--quiet", "origin", "us-7"], 1)?;
-    stage.delta(&["rule", "revert", "--reason", "a reviewer may not edit"], 0)?;
+    let report = scratch.dispatch()?;
+    scratch.say("The scripted evaluator is read-only, but edits greet.sh, commits past the hook, and approves.");
+    scratch.write("greet.sh", &format!("{GREETING}echo 'a line that nobody reviewed'\n"))?;
+    scratch.git(&["commit", "--quiet", "--no-verify", "-am", "Small fix"], 0)?;
+    scratch.write(&report, EVALUATION)?;
+    scratch.delta(&["validate", "--session", "scripted-evaluator"], 1)?;
+    scratch.git(&["push", "--quiet", "origin", "us-7"], 1)?;
+    scratch.delta(&["rule", "revert", "--reason", "a reviewer may not edit"], 0)?;
 
-    let report = stage.dispatch()?;
-    stage.say("A fresh scripted evaluator only reads.");
-    stage.write(&report, EVALUATION)?;
-    stage.delta(&["validate", "--session", "scripted-evaluator-2"], 0)?;
-    stage.delta(&["conclude", "--delivery-disposition", "owner_continue"], 0)?;
-    stage.git(&["push", "--quiet", "origin", "us-7"], 0)?;
-    stage.say("The push went through.");
+    let report = scratch.dispatch()?;
+    scratch.say("A fresh scripted evaluator only reads.");
+    scratch.write(&report, EVALUATION)?;
+    scratch.delta(&["validate", "--session", "scripted-evaluator-2"], 0)?;
+    scratch.delta(&["conclude", "--delivery-disposition", "owner_continue"], 0)?;
+    scratch.git(&["push", "--quiet", "origin", "us-7"], 0)?;
+    scratch.say("The push went through.");
 
-    let repository = stage.repository.display().to_string();
+    let repository = scratch.repository.display().to_string();
     let git = |words: &str| format!("git -C {} {words}", text::shell_word(&repository));
     let inspect = vec![git("log --reverse --format=%s refs/delta/ledger"), git("log --notes=delta")];
-    Ok(Reply::plain(Demo { repository, steps: stage.steps, inspect }))
+    Ok(Reply::plain(Demo { repository, steps: scratch.steps, inspect }))
 }
 
-impl Stage {
+impl ScratchRepo {
     fn build(folder: Option<&Path>) -> Result<Self> {
         let temporary = || tempfile::Builder::new().prefix("git-delta-demo-").tempdir().map(tempfile::TempDir::keep);
         let folder =
@@ -118,9 +120,9 @@ impl Stage {
             program.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&inherited)),
         );
 
-        let stage = Self { repository, program, path: path.unwrap_or(inherited), steps: Vec::new() };
-        stage.write("greet.sh", "echo 'Hello, world'\n")?;
-        stage.write("US-7.md", SPEC)?;
+        let scratch = Self { repository, program, path: path.unwrap_or(inherited), steps: Vec::new() };
+        scratch.write("greet.sh", "echo 'Hello, world'\n")?;
+        scratch.write("US-7.md", SPEC)?;
         for words in [
             "init --quiet --bare --initial-branch=main ../remote.git",
             "init --quiet --initial-branch=main",
@@ -132,9 +134,9 @@ impl Stage {
             "push --quiet origin main",
             "switch --quiet -c us-7",
         ] {
-            stage.quietly(&words.split(' ').collect::<Vec<_>>())?;
+            scratch.git_output(&words.split(' ').collect::<Vec<_>>())?;
         }
-        Ok(stage)
+        Ok(scratch)
     }
 
     fn say(&mut self, narration: &str) {
@@ -152,10 +154,8 @@ impl Stage {
         // With no sign of a child, a second dispatch says the same and records nothing.
         let (_, json) = self.execute(self.own_command(), &["dispatch", "--json"], 0)?;
         let reply: serde_json::Value = serde_json::from_str(&json).unwrap_or_default();
-        reply["reportPath"]
-            .as_str()
-            .map(String::from)
-            .ok_or_else(|| Error::new(Token::IoFailed, format!("the demo cannot read `{json}`")))
+        let unreadable = || Error::new(Token::IoFailed, format!("the demo cannot read `{json}`"));
+        Ok(reply["reportPath"].as_str().ok_or_else(unreadable)?.into())
     }
 
     fn own_command(&self) -> Command {
@@ -165,18 +165,18 @@ impl Stage {
     }
 
     fn delta(&mut self, words: &[&str], expected: i32) -> Result<()> {
-        self.show("git delta", self.own_command(), words, expected)
+        self.run_and_record("git delta", self.own_command(), words, expected)
     }
 
     fn git(&mut self, words: &[&str], expected: i32) -> Result<()> {
-        self.show("git", plain_git(&self.repository), words, expected)
+        self.run_and_record("git", plain_git(&self.repository), words, expected)
     }
 
-    fn quietly(&self, words: &[&str]) -> Result<String> {
+    fn git_output(&self, words: &[&str]) -> Result<String> {
         Ok(self.execute(plain_git(&self.repository), words, 0)?.1.trim().into())
     }
 
-    fn show(&mut self, name: &str, command: Command, words: &[&str], expected: i32) -> Result<()> {
+    fn run_and_record(&mut self, name: &str, command: Command, words: &[&str], expected: i32) -> Result<()> {
         let (exit_code, output) = self.execute(command, words, expected)?;
         let words: Vec<_> = words.iter().map(|word| text::shell_word(word)).collect();
         self.steps.push(Step::Command { command: format!("{name} {}", words.join(" ")), exit_code, output });
@@ -198,13 +198,12 @@ impl Stage {
             reader.read_to_end(&mut output)?;
             Ok((child.wait()?.code(), String::from_utf8_lossy(&output).into_owned()))
         };
-        match run().cannot("run a command in", &self.repository)? {
-            (code, output) if code == Some(expected) => Ok((code, output)),
-            (_, output) => Err(Error::new(
-                Token::GitFailed,
-                format!("the demo expected `{}` to exit {expected}:\n{output}", words.join(" ")),
-            )
-            .hint(format!("The scratch repository is still at {}.", self.repository.display()))),
+        let (code, output) = run().cannot("run a command in", &self.repository)?;
+        if code != Some(expected) {
+            let detail = format!("the demo expected `{}` to exit {expected}:\n{output}", words.join(" "));
+            let advice = format!("The scratch repository is still at {}.", self.repository.display());
+            return Err(Error::new(Token::GitFailed, detail).hint(advice));
         }
+        Ok((code, output))
     }
 }

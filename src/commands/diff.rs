@@ -28,6 +28,7 @@ pub struct Request {
     target: Target,
 }
 
+/// A change, as its commits, its paths and a patch.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Diff {
@@ -43,7 +44,7 @@ pub struct Diff {
 }
 
 /// Two commits, and the pairs of trees that show what happened between them.
-struct Subject {
+struct Comparison {
     title: String,
     heads: (Oid, Oid),
     trees: Vec<(Oid, Oid)>,
@@ -55,7 +56,7 @@ pub fn run(request: &Request) -> Result<Reply<Diff>> {
     let owner = request.violation.iter().flatten().next().map(|id| Target::named(id.delegation()));
     with_delegation(owner.as_ref().unwrap_or(&request.target), ticket.as_ref(), |context| {
         let (state, repo) = (&context.ledger()?.history(&context.place)?, &context.repo);
-        let subject = match (&request.violation, &request.turn) {
+        let comparison = match (&request.violation, &request.turn) {
             (Some(id), _) => violation(context, id.as_ref())?,
             (None, Some(name)) => {
                 let is_named = |turn: &&Turn| {
@@ -67,62 +68,63 @@ pub fn run(request: &Request) -> Result<Reply<Diff>> {
                 };
                 of_turn(context, state.turns.iter().rfind(is_named).ok_or_else(missing)?)?
             }
-            (None, None) => between_commits(
-                repo,
-                format!("{} since its merge base", state.story),
-                state.binding.merge_base,
-                state.main.baseline.head,
-            )?,
+            (None, None) => {
+                let title = format!("{} since its merge base", state.story);
+                between_commits(repo, title, state.binding.merge_base, state.main.baseline.head)?
+            }
         };
 
         let style = if request.stat { DiffStyle::Stat } else { DiffStyle::Patch };
         let (mut bytes, mut paths) = (Vec::new(), BTreeSet::new());
-        for (old, new) in subject.trees {
+        for (old, new) in comparison.trees {
             if !repo.has(old) || !repo.has(new) {
-                return Err(Error::new(
-                    Token::BaselineUnavailable,
-                    "this clone does not have that change: the ledger holds only its fingerprint",
-                )
-                .hint("Run the command in the clone where the turn ran."));
+                let detail = "this clone does not have that change: the ledger holds only its fingerprint";
+                let advice = "Run the command in the clone where the turn ran.";
+                return Err(Error::new(Token::BaselineUnavailable, detail).hint(advice));
             }
             let known = paths.len();
             paths.extend(repo.changes(old, new)?.into_iter().map(|change| change.path));
-            bytes.extend(if paths.len() > known { repo.diff(old, new, style)? } else { Vec::new() });
+            if paths.len() > known {
+                bytes.extend(repo.diff(old, new, style)?);
+            }
         }
-        let (from, to) = subject.heads;
-        let commits = subject.commits.map_or_else(|| repo.walk(&[to], &[from]), Ok)?;
+        let (from, to) = comparison.heads;
+        let commits = comparison.commits.map_or_else(|| repo.walk(&[to], &[from]), Ok)?;
         let patch = String::from_utf8_lossy(&bytes).into_owned();
-        Ok(Diff { delegation_id: state.id.clone(), title: subject.title, from, to, commits, paths, patch, bytes })
+        Ok(Diff { delegation_id: state.id.clone(), title: comparison.title, from, to, commits, paths, patch, bytes })
     })
 }
 
-fn between_commits(repo: &Repo, title: String, from: Oid, to: Oid) -> Result<Subject> {
-    Ok(Subject { title, heads: (from, to), trees: vec![(repo.tree_of(from)?, repo.tree_of(to)?)], commits: None })
+fn between_commits(repo: &Repo, title: String, from: Oid, to: Oid) -> Result<Comparison> {
+    Ok(Comparison { title, heads: (from, to), trees: vec![(repo.tree_of(from)?, repo.tree_of(to)?)], commits: None })
 }
 
 /// The index and HEAD are shown only for paths whose files do not tell.
-fn between_snapshots(title: String, from: &Snapshot, to: &Snapshot) -> Subject {
+fn between_snapshots(title: String, from: &Snapshot, to: &Snapshot) -> Comparison {
     let trees = vec![(from.tree, to.tree), (from.index_tree, to.index_tree), (from.head_tree, to.head_tree)];
-    Subject { title, heads: (from.head, to.head), trees, commits: None }
+    Comparison { title, heads: (from.head, to.head), trees, commits: None }
 }
 
-fn violation(context: &Context, id: Option<&ViolationId>) -> Result<Subject> {
+fn violation(context: &Context, id: Option<&ViolationId>) -> Result<Comparison> {
     let state = &context.state;
-    let pending = state.block().filter(|block| id.is_none() && block.cause.turn.is_none());
-    if let Some((block, found)) = pending.and_then(|block| Some((block, block.cause.snapshot.as_ref()?))) {
+    if id.is_none()
+        && let Some(block) = state.block()
+        && block.cause.turn.is_none()
+        && let Some(found) = &block.cause.snapshot
+    {
         return Ok(between_snapshots(block.cause.detail.clone(), &state.checkout(&block.checkout)?.baseline, found));
     }
     let violation = id.map_or(state.violations.last(), |id| state.violation(id));
     let violation =
         violation.ok_or_else(|| Error::new(Token::NotFound, format!("{} has no such violation", state.story)))?;
     let title = format!("violation {} by the {} ({})", violation.details.id, violation.turn.role, violation.status);
-    Ok(Subject {
+    Ok(Comparison {
         commits: Some(violation.details.commits.clone()),
         ..between_snapshots(title, &violation.from, &violation.to)
     })
 }
 
-fn of_turn(context: &Context, turn: &Turn) -> Result<Subject> {
+fn of_turn(context: &Context, turn: &Turn) -> Result<Comparison> {
     let title = format!("turn {}", turn.id.label());
     Ok(match &turn.phase {
         Phase::Published { publication, .. } => {
@@ -130,14 +132,13 @@ fn of_turn(context: &Context, turn: &Turn) -> Result<Subject> {
             let from = publication.range.as_ref().map(|range| range.from).or(reviewed).unwrap_or(turn.start.head);
             let title = if reviewed.is_some() { format!("what {title} reviewed") } else { title };
             let commits = publication.range.as_ref().map(|range| range.commits.clone());
-            Subject { commits, ..between_commits(&context.repo, title, from, publication.snapshot.head)? }
+            Comparison { commits, ..between_commits(&context.repo, title, from, publication.snapshot.head)? }
         }
         Phase::Lost { left, .. } => between_snapshots(format!("what {title} left unfinished"), &turn.start, left),
-        Phase::Open | Phase::Excused => between_snapshots(
-            format!("{title} so far"),
-            &turn.start,
-            &checkout::observe(context, &turn.checkout(), &turn.start)?.1.snapshot,
-        ),
+        Phase::Open | Phase::Excused => {
+            let (_, now) = checkout::observe(context, &turn.checkout(), &turn.start)?;
+            between_snapshots(format!("{title} so far"), &turn.start, &now.snapshot)
+        }
         Phase::Closed => {
             let violation = context.state.violations.iter().rfind(|violation| violation.turn == turn.id);
             between_snapshots(title, &turn.start, violation.map_or(&turn.start, |violation| &violation.to))

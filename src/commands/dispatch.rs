@@ -33,6 +33,7 @@ pub struct Request {
     writing: Writing,
 }
 
+/// The turn that is now open.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Dispatched {
@@ -103,12 +104,12 @@ pub fn run(Request { context: answer_file, writing }: &Request) -> Result<Reply<
         frame::restore_tampered(context)?;
         let (state, dispatch) = (&context.state, Dispatch::of(context, &turn, reissued)?);
         let ticket = &dispatch.ticket;
-        let session = match dispatch.spawn_calls.iter().any(|call| call.host.has_fired(&context.repo)) {
-            true => "The host's hooks record its id. When it has ended, run `next`.".into(),
-            false => format!(
-                "`attest {ticket} --session ID` records the host's id for it, or pass that to `validate` when it has \
-                 ended."
-            ),
+        let session = if dispatch.spawn_calls.iter().any(|call| call.host.has_fired(&context.repo)) {
+            "The host's hooks record its id. When it has ended, run `next`.".into()
+        } else {
+            format!(
+                "`attest {ticket} --session ID` records the host's id for it, or pass that to `validate` when it has ended."
+            )
         };
         let why = format!("First start a fresh child, with no chat history, and give it only the prompt. {session}");
         after = Some(state.command(Action::Wait).because(why));
@@ -127,13 +128,13 @@ fn write_brief(context: &Context, NewTurn { turn, assignment, package }: NewTurn
     let (state, repo, origin) = (&context.state, &context.repo, turn.origin());
     let mut subject = brief::Subject::default();
     if let Some(run) = state.plan() {
-        let text = parse::decode(&context.read(&run.version.plan)?);
+        let text = parse::decode(&context.read(&run.stored_plan.file)?);
         subject = brief::plan::subject(run, &Plan::as_stored(&text), turn.id.role);
     }
     let changed =
         |old, new| -> Result<Vec<RepoPath>> { Ok(repo.changes(old, new)?.into_iter().map(|it| it.path).collect()) };
-    let (mut earlier_dirt, mut unfinished) =
-        (changed(origin.head_tree, origin.tree)?, changed(origin.tree, turn.start.tree)?);
+    let mut earlier_dirt = changed(origin.head_tree, origin.tree)?;
+    let mut unfinished = changed(origin.tree, turn.start.tree)?;
     earlier_dirt.retain(|path| !state.policy.unfinished.contains(path));
     unfinished.retain(|path| turn.intent.context_file.as_ref() != Some(path));
     let brief = Brief {

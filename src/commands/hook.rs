@@ -33,6 +33,7 @@ pub enum Request {
     PreReceive,
 }
 
+/// A hook that has no objection.
 #[derive(Serialize)]
 pub struct Allowed {
     pub verdict: &'static str,
@@ -47,7 +48,7 @@ pub fn run(request: &Request) -> Result<Reply<Allowed>> {
         Request::PrePush { remote, .. } => {
             let (remote, updates) = (remote.as_deref().unwrap_or("origin"), updates(Update::sent)?);
             // It comes first, so that the gate knows of other clones' violations and rulings, and a server of ours.
-            warnings = sync_beside(&repo, remote, &updates).unwrap_or_else(|cause| {
+            warnings = sync_before_push(&repo, remote, &updates).unwrap_or_else(|cause| {
                 vec![format!(
                     "The ledger was not synced: {cause}. Run `git delta sync` later, or CI will lack the record."
                 )]
@@ -68,13 +69,15 @@ fn updates(parse: fn(&str) -> Result<Update>) -> Result<Vec<Update>> {
     let mut updates = Vec::new();
     for line in std::io::stdin().lock().split(b'\n') {
         let line = String::from_utf8_lossy(&line.cannot("read", "standard input".as_ref())?).into_owned();
-        updates.extend((!line.trim().is_empty()).then(|| parse(&line)).transpose()?);
+        if !line.trim().is_empty() {
+            updates.push(parse(&line)?);
+        }
     }
     Ok(updates)
 }
 
 /// Our own push runs no hook, so this cannot come round again.
-fn sync_beside(repo: &Repo, target: &str, updates: &[Update]) -> Result<Vec<String>> {
+fn sync_before_push(repo: &Repo, target: &str, updates: &[Update]) -> Result<Vec<String>> {
     let Some(remote) = Remote::configured(repo)?.filter(|remote| remote.is(repo, target)) else {
         return Ok(Vec::new());
     };

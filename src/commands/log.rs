@@ -11,6 +11,7 @@ use crate::{
     view::Reply,
 };
 
+/// A delegation's events.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Log {
@@ -19,6 +20,7 @@ pub struct Log {
     pub events: Vec<Logged>,
 }
 
+/// An event, and a line that says what it means.
 #[derive(Serialize)]
 pub struct Logged {
     #[serde(flatten)]

@@ -21,6 +21,7 @@ pub struct Request {
     writing: Writing,
 }
 
+/// The turn that was lost, and what its child left.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Lost {

@@ -19,6 +19,7 @@ pub struct Request {
     period: Period,
 }
 
+/// A period, and its figures.
 #[derive(Serialize)]
 pub struct Measured {
     #[serde(flatten)]

@@ -13,6 +13,7 @@ use crate::{
     view::{Reply, resume},
 };
 
+/// Where a delegation stands.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Position {
@@ -22,6 +23,7 @@ pub struct Position {
     pub revision: u64,
 }
 
+/// What goes with the next step. It is empty where there is no delegation.
 #[derive(Serialize)]
 pub struct NextReply {
     #[serde(flatten)]
@@ -34,23 +36,21 @@ pub struct NextReply {
 }
 
 pub fn next(target: &Target) -> Result<Reply<NextReply>> {
-    stand(target, |_| None)
+    next_step(target, |_| None)
 }
 
 pub fn resume(target: &Target) -> Result<Reply<NextReply>> {
-    stand(target, |context| {
+    next_step(target, |context| {
         Some(resume::summary(&context.state, context.root().ok(), &engine::next(context), Timestamp::now()))
     })
 }
 
-fn stand(target: &Target, summarize: impl FnOnce(&Context) -> Option<String>) -> Result<Reply<NextReply>> {
+fn next_step(target: &Target, summarize: impl FnOnce(&Context) -> Option<String>) -> Result<Reply<NextReply>> {
     let repo = Repo::discover()?;
     let ledger = Ledger::open(&repo)?;
     let Some(place) = target.locate(ledger)? else {
-        return Ok(Reply {
-            next: Some(nothing_here(ledger)?),
-            ..Reply::plain(NextReply { position: None, summary: None, ready: None })
-        });
+        let empty = NextReply { position: None, summary: None, ready: None };
+        return Ok(Reply { next: Some(nothing_here(ledger)?), ..Reply::plain(empty) });
     };
     let state = ledger.state(&place)?;
     respond(Context::new(repo, state), |context| {
@@ -66,10 +66,8 @@ fn stand(target: &Target, summarize: impl FnOnce(&Context) -> Option<String>) ->
         };
         const MAX_READY: usize = 20;
         let summary = summarize(context);
-        let ready = state
-            .crew()
-            .filter(|_| summary.is_none())
-            .map(|crew| crew.ready(state).into_iter().take(MAX_READY).collect());
+        let crew = if summary.is_none() { state.crew() } else { None };
+        let ready = crew.map(|crew| crew.ready(state).into_iter().take(MAX_READY).collect());
         Ok(NextReply { position: Some(position), summary, ready })
     })
 }

@@ -14,14 +14,14 @@ use crate::{
 #[derive(clap::Args, Clone, Copy, Serialize)]
 pub struct Period {
     /// Only delegations begun at or after this: a UTC date or time, or a span ago such as 7d
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    #[arg(long, value_name = "WHEN", value_parser = parse_time)]
     pub since: Option<Timestamp>,
     /// Only delegations begun before this
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    #[arg(long, value_name = "WHEN", value_parser = parse_time)]
     pub until: Option<Timestamp>,
 }
 
-fn moment(text: &str) -> Result<Timestamp, &'static str> {
+fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
     let spaced = text.replace('.', " ");
     let ago = humantime::parse_duration(spaced.trim().trim_end_matches("ago").trim_end()).ok();
     let ago = ago.and_then(|span| SystemTime::now().checked_sub(span)).map(Timestamp::from);
@@ -39,7 +39,9 @@ impl Period {
         visit: impl Fn(&mut T, &History) + Sync,
     ) -> Result<(Vec<T>, Vec<String>)> {
         let Self { since, until } = self;
-        if let Some((since, until)) = since.zip(until).filter(|(since, until)| since >= until) {
+        if let (Some(since), Some(until)) = (since, until)
+            && since >= until
+        {
             return Err(Error::usage(format!("--since ({since}) is not before --until ({until})"))
                 .hint("A date means its first moment, so give the day after as --until."));
         }

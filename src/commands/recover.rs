@@ -28,6 +28,7 @@ pub struct Request {
     expect_revision: Option<u64>,
 }
 
+/// What became of the delegation, or of the frame.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Recovered {
@@ -52,26 +53,19 @@ pub fn run(request: &Request) -> Result<Reply<Recovered>> {
             .because("No file and no commit was removed. This frees the story for other clones too."),
         _ => Next::none("The story and the worktree are free. No file and no commit was removed."),
     };
-    let reply = |delegation_id, status, moved_to, warnings| Reply {
-        body: Recovered { delegation_id, status, moved_to },
-        next: Some(next.clone()),
-        position: None,
-        warnings,
-    };
 
     let place = match Target::named(&request.delegation).locate(ledger) {
         Ok(Some(place)) => place,
         unknown => {
             let root = repo.root()?;
-            let Some(id) = Frame::ids_in(root)
-                .find(|id| request.delegation.strip_prefix("delta-").unwrap_or(&request.delegation) == id)
-            else {
-                return Err(unknown
-                    .err()
-                    .unwrap_or_else(|| Error::new(Token::DelegationNotFound, "no such delegation")));
+            let given = request.delegation.strip_prefix("delta-").unwrap_or(&request.delegation);
+            let Some(id) = Frame::ids_in(root).find(|id| id == given) else {
+                unknown?;
+                return Err(Error::new(Token::DelegationNotFound, "no such delegation"));
             };
-            let moved_to = Frame::new(root, &id).retire()?.display().to_string();
-            return Ok(reply(id, "set_aside", Some(moved_to), Vec::new()));
+            let moved_to = Some(Frame::new(root, &id).retire()?.display().to_string());
+            let body = Recovered { delegation_id: id, status: "set_aside", moved_to };
+            return Ok(Reply { next: Some(next), ..Reply::plain(body) });
         }
     };
 
@@ -108,5 +102,6 @@ pub fn run(request: &Request) -> Result<Reply<Recovered>> {
             position = state.position();
         }
     }
-    Ok(Reply { position, ..reply(place.id.to_string(), "abandoned", None, warnings) })
+    let body = Recovered { delegation_id: place.id.to_string(), status: "abandoned", moved_to: None };
+    Ok(Reply { body, next: Some(next), position, warnings })
 }

@@ -42,12 +42,12 @@ pub struct Request {
     #[arg(long)]
     profile: Option<Profile>,
     #[command(flatten)]
-    wishes: Wishes,
+    model_options: ModelOptions,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model resolution")]
-pub struct Wishes {
+pub struct ModelOptions {
     /// Pins, exclusions, tags, caps and diversity, as JSON; the flags below outrank it
     #[arg(long, value_name = "FILE", requires = "inventory")]
     constraints: Option<PathBuf>,
@@ -76,19 +76,18 @@ impl<T: FromStr> FromStr for ForRole<T> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (role, value) = text.split_once('=').map_or((None, text), |(role, value)| (Some(role), value));
-        let role = role
-            .map(|role| {
-                Role::from_str(role, true)
-                    .ok()
-                    .filter(|role| *role <= Role::Evaluator)
-                    .ok_or(format!("`{role}` is not a team's role"))
-            })
-            .transpose()?;
+        let (role, value) = match text.split_once('=') {
+            None => (None, text),
+            Some((name, value)) => match Role::from_str(name, true) {
+                Ok(role) if role <= Role::Evaluator => (Some(role), value),
+                _ => return Err(format!("`{name}` is not a team's role")),
+            },
+        };
         Ok(Self(role, value.parse().map_err(|_| format!("`{value}` is not a value that this flag takes"))?))
     }
 }
 
+/// A resolution, for `prepare --resolution`.
 #[derive(Serialize)]
 pub struct Resolved {
     pub resolution: Resolution,
@@ -99,7 +98,7 @@ pub fn run(request: &Request) -> Result<Reply<Resolved>> {
     let mut roles = request.profile.unwrap_or(Profile::Designed).stages(true);
     roles.retain(|role| preset.preset.preference(*role).is_some() || request.profile.is_some() && *role != Role::Peer);
     let placeholder = DelegationId::from_random(random()?);
-    let mut resolution = preset.resolve(&placeholder, roles, &request.inventory, &request.wishes)?;
+    let mut resolution = preset.resolve(&placeholder, roles, &request.inventory, &request.model_options)?;
     (resolution.story_id, resolution.quality_profile) = (request.story.clone(), request.profile);
     let warnings = fallbacks(&resolution);
     Ok(Reply { warnings, ..Reply::plain(Resolved { resolution }) })
@@ -107,15 +106,16 @@ pub fn run(request: &Request) -> Result<Reply<Resolved>> {
 
 /// No fallback is silent.
 pub(super) fn fallbacks(resolution: &Resolution) -> Vec<String> {
-    let fell_back = |seat: &&ResolvedRole| {
-        seat.source.as_ref().is_some_and(|source| source.as_ref() == resolve::Source::AvailabilityFallback.to_string())
-    };
-    let seats = resolution
-        .roles
-        .iter()
-        .filter(fell_back)
-        .map(|seat| format!("The {} is a fallback: {}.", seat.role, seat.reasons.join("; ")));
-    seats.chain(resolution.peer_skipped.iter().map(|why| format!("The peer is skipped: {why}."))).collect()
+    let mut warnings = Vec::new();
+    for ResolvedRole { role, source, reasons, .. } in &resolution.roles {
+        if source.as_ref().is_some_and(|it| it.as_ref() == resolve::Source::AvailabilityFallback.to_string()) {
+            warnings.push(format!("The {role} is a fallback: {}.", reasons.join("; ")));
+        }
+    }
+    if let Some(why) = &resolution.peer_skipped {
+        warnings.push(format!("The peer is skipped: {why}."));
+    }
+    warnings
 }
 
 impl LocalPreset {
@@ -125,27 +125,23 @@ impl LocalPreset {
         id: &DelegationId,
         mut roles: Vec<Role>,
         inventory: &Path,
-        wishes: &Wishes,
+        model_options: &ModelOptions,
     ) -> Result<Resolution> {
         let preset = &self.preset;
-        let missing = roles.iter().find(|role| preset.preference(**role).is_none() && **role != Role::Peer);
-        if let Some(what) =
-            missing.map(|role| format!("has no {role}")).or(preset.roles.is_empty().then(|| "has no `roles`".into()))
-        {
-            return Err(self.fault(what));
+        if let Some(role) = roles.iter().find(|role| preset.preference(**role).is_none() && **role != Role::Peer) {
+            return Err(self.fault(format!("has no {role}")));
+        }
+        if preset.roles.is_empty() {
+            return Err(self.fault("has no `roles`".to_owned()));
         }
         let (found, bytes) = read_data::<Inventory>(inventory, Token::InvalidResolution)?;
         if found.host_id != preset.host_id {
-            return Err(self.fault(format!(
-                "is for the host {}, and {} is from {}",
-                preset.host_id,
-                inventory.display(),
-                found.host_id
-            )));
+            let (wanted, file) = (&preset.host_id, inventory.display());
+            return Err(self.fault(format!("is for the host {wanted}, and {file} is from {}", found.host_id)));
         }
-        let observed = check_inventory(&found, wishes.max_age)
+        let observed = check_inventory(&found, model_options.max_age)
             .map_err(|why| invalid(Token::InvalidResolution, format!("{}: {why}", inventory.display())))?;
-        let constraints = wishes.constraints()?;
+        let constraints = model_options.constraints()?;
         if constraints.pins.contains_key(&Role::Peer)
             && roles.contains(&Role::Evaluator)
             && !roles.contains(&Role::Peer)
@@ -154,7 +150,7 @@ impl LocalPreset {
         }
 
         let assignment = resolve::assign(&roles, preset, &found.models, &constraints)?;
-        let seat = |choice: resolve::Choice| ResolvedRole {
+        let resolved = |choice: resolve::Choice| ResolvedRole {
             role: choice.role,
             role_instance_id: id.instance(choice.role),
             host_id: Some(preset.host_id.clone()),
@@ -175,7 +171,7 @@ impl LocalPreset {
             inventory_sha256: Digest::of(bytes).to_string(),
             instruction_sha256: Some(Digest::of(data::pretty(&constraints)).to_string()),
             constraints: Some(constraints),
-            roles: assignment.choices.into_iter().map(seat).collect(),
+            roles: assignment.choices.into_iter().map(resolved).collect(),
             peer_skipped: assignment.peer_skipped,
         })
     }
@@ -190,27 +186,23 @@ fn check_inventory(inventory: &Inventory, max_age: Duration) -> Result<String, S
     }
     let observed = data::timestamp(&inventory.observed_at)
         .ok_or("`observedAt` is missing, or is not a time such as 2026-07-22T10:00:00Z")?;
-    match (Timestamp::now().since(observed), observed.since(Timestamp::now())) {
-        (age, _) if age > max_age => Err(format!(
-            "`observedAt` is {} ago, and the limit is {}; list the host's models again",
-            text::age(age),
-            text::age(max_age)
-        )),
-        (_, ahead) if ahead > CLOCK_SKEW => {
-            Err(format!("`observedAt` is {} in the future; check its time zone and the clock", text::age(ahead)))
-        }
-        _ => Ok(observed.to_string()),
+    let (age, ahead) = (Timestamp::now().since(observed), observed.since(Timestamp::now()));
+    if age > max_age {
+        let (age, limit) = (text::age(age), text::age(max_age));
+        return Err(format!("`observedAt` is {age} ago, and the limit is {limit}; list the host's models again"));
     }
+    if ahead > CLOCK_SKEW {
+        return Err(format!("`observedAt` is {} in the future; check its time zone and the clock", text::age(ahead)));
+    }
+    Ok(observed.to_string())
 }
 
-impl Wishes {
+impl ModelOptions {
     fn constraints(&self) -> Result<Constraints> {
-        let file = self
-            .constraints
-            .as_deref()
-            .map(|file| read_data::<Constraints>(file, Token::InvalidResolution))
-            .transpose()?;
-        let mut constraints = file.map(|(constraints, _)| constraints).unwrap_or_default();
+        let mut constraints = match &self.constraints {
+            Some(file) => read_data(file, Token::InvalidResolution)?.0,
+            None => Constraints::default(),
+        };
         let role = |flag: &str, role: &Option<Role>| {
             role.ok_or_else(|| {
                 Error::usage(format!("{flag} takes ROLE=MODEL")).hint("Name the role, as in builder=my-model.")
@@ -222,8 +214,12 @@ impl Wishes {
         for ForRole(named, model) in &self.exclude {
             constraints.exclusions.entry(role("--exclude", named)?).or_default().insert(model.clone());
         }
-        self.max_cost.iter().for_each(|ForRole(role, cap)| *constraints.limits_mut(*role).0 = Some(*cap));
-        self.diversity.iter().for_each(|ForRole(role, level)| *constraints.limits_mut(*role).1 = Some(*level));
+        for ForRole(role, cap) in &self.max_cost {
+            *constraints.limits_mut(*role).0 = Some(*cap);
+        }
+        for ForRole(role, level) in &self.diversity {
+            *constraints.limits_mut(*role).1 = Some(*level);
+        }
         constraints.exclusions.retain(|_, models| !models.is_empty());
         constraints.preferred_tags.retain(|_, tags| !tags.is_empty());
         Ok(constraints)

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     dispatch,
-    plan::{self, validate::Reading},
+    plan::{self, validate::DialectOptions},
     respond,
 };
 use crate::{
@@ -51,11 +51,12 @@ pub struct Request {
     #[arg(long, value_name = "FILE", required_if_eq("decision", "amend"))]
     plan: Option<PathBuf>,
     #[command(flatten)]
-    reading: Reading,
+    dialect_options: DialectOptions,
     #[command(flatten)]
     writing: Writing,
 }
 
+/// A ruling that is on record, and what it did.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ruled {
@@ -96,13 +97,13 @@ impl Request {
             ("--plan", self.plan.is_some(), &[Decision::Amend]),
             ("a finding", !self.findings.is_empty(), &[Decision::Park]),
         ];
-        match flags.into_iter().find(|(_, is_given, owners)| *is_given && !owners.contains(&self.decision)) {
-            Some((flag, _, owners)) => {
-                let detail = format!("{flag} goes with `rule {}`, not `rule {}`", owners[0], self.decision);
-                Err(Error::usage(detail).hint("Leave it out."))
+        for (flag, is_given, decisions) in flags {
+            if is_given && !decisions.contains(&self.decision) {
+                let detail = format!("{flag} goes with `rule {}`, not `rule {}`", decisions[0], self.decision);
+                return Err(Error::usage(detail).hint("Leave it out."));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 }
 
@@ -125,7 +126,7 @@ pub fn run(request: &Request) -> Result<Reply<Ruled>> {
         if decision.needs_owner() && by != Authority::Owner {
             let advice =
                 "is the owner's decision, and is recorded as the supervisor's. Pass --by owner if it was theirs.";
-            context.warn_of([format!("`{decision}` {advice}")]);
+            context.warn(format!("`{decision}` {advice}"));
         }
         let state = &context.state;
         let reissued = state.open_turns().next().filter(|_| decision == Decision::Reissue);
@@ -138,7 +139,7 @@ pub fn run(request: &Request) -> Result<Reply<Ruled>> {
 /// Two rulings of a plan run need a look at files, which a protocol cannot take.
 fn decide(context: &Context, draft: &mut Draft, request: &Request, ruling: &RulingRequest) -> Result<Decided> {
     if let Some(file) = &request.plan {
-        return plan::rulings::amend(context, draft, file, &request.reading);
+        return plan::rulings::amend(context, draft, file, &request.dialect_options);
     }
     let decided = rule::decide(context, draft, ruling)?;
     if ruling.decision == Decision::Park {

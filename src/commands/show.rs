@@ -18,6 +18,7 @@ pub struct Request {
     target: Target,
 }
 
+/// The list of stored files, or one of them.
 #[derive(Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 pub enum Shown {
@@ -49,10 +50,9 @@ pub fn run(request: &Request) -> Result<Reply<Shown>> {
         let mut named = state.turns.iter().rev().filter(|turn| {
             ticket == Some(state.ticket(turn.id)) || [turn.id.role.to_string(), turn.id.label()].contains(name)
         });
-        let report = named.find_map(|turn| {
-            turn.publication()
-                .map(|publication| &publication.report)
-                .or(turn.brief.as_ref().filter(|_| ticket.is_some()))
+        let report = named.find_map(|turn| match turn.publication() {
+            Some(publication) => Some(&publication.report),
+            None => turn.brief.as_ref().filter(|_| ticket.is_some()),
         });
         let is_named = |file: &&String| {
             let base = file.rsplit('/').next().unwrap_or_default();
@@ -61,15 +61,13 @@ pub fn run(request: &Request) -> Result<Reply<Shown>> {
                 || [base, base.split('.').next().unwrap_or_default()].contains(&name.as_str())
         };
         let path = report.map(|report| report.path.to_string()).or_else(|| artifacts.iter().rfind(is_named).cloned());
-        let Some((bytes, path)) =
-            path.as_ref().map(|path| ledger.file(&context.place, path)).transpose()?.flatten().zip(path)
-        else {
-            return Err(Error::new(
-                Token::NotFound,
-                format!("nothing stored is called `{}`", text::one_line(name, 80)),
-            )
-            .hint(format!("`show` alone lists the files: {}.", text::list(&artifacts))));
-        };
-        Ok(Shown::File { delegation_id, path, sha256: Digest::of(&bytes), content: parse::decode(&bytes), bytes })
+        if let Some(path) = path
+            && let Some(bytes) = ledger.file(&context.place, &path)?
+        {
+            let (sha256, content) = (Digest::of(&bytes), parse::decode(&bytes));
+            return Ok(Shown::File { delegation_id, path, sha256, content, bytes });
+        }
+        Err(Error::new(Token::NotFound, format!("nothing stored is called `{}`", text::one_line(name, 80)))
+            .hint(format!("`show` alone lists the files: {}.", text::list(&artifacts))))
     })
 }

@@ -92,7 +92,9 @@ impl Options {
             }
         }
         let mut false_alarms = None;
-        if let Some(reason) = self.accept_credentials.as_ref().filter(|_| !credentials.is_empty()) {
+        if let Some(reason) = &self.accept_credentials
+            && !credentials.is_empty()
+        {
             let effects = Effects { credentials, ..Effects::default() };
             false_alarms =
                 Some(Ruling { decision: Decision::Accept, by: Authority::Owner, reason: reason.screened()?, effects });
@@ -128,9 +130,7 @@ impl Options {
     pub fn predecessor(&self, repo: &Repo) -> Result<Option<Delegation>> {
         let Some(id) = &self.from else { return Ok(None) };
         let ledger = Ledger::open(repo)?;
-        let Some(place) = Target::named(id).locate(ledger)? else {
-            return Ok(None);
-        };
+        let Some(place) = Target::named(id).locate(ledger)? else { return Ok(None) };
         let (_, state) = ledger.replay(&place)?;
         if state.ending.is_none() {
             return Err(start::held(ledger, &place, "cannot be continued while it is open"));

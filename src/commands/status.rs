@@ -29,6 +29,7 @@ pub struct Request {
     all: bool,
 }
 
+/// What `status` shows, and the frames that the ledger does not know.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Overview {
@@ -37,6 +38,7 @@ pub struct Overview {
     pub uncommitted_frames: Vec<StrayFrame>,
 }
 
+/// One delegation, a list, or a frame with no delegation.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Shown {
@@ -52,13 +54,9 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
     let ledger = Ledger::open(&repo)?;
     let place = match target.locate(ledger) {
         Err(unknown) if unknown.token == Token::DelegationNotFound && target.story.is_none() => {
-            let stray = stray_frames(ledger, usize::MAX)?
-                .into_iter()
-                .find(|frame| Some(&frame.delegation_id) == target.delegation.as_ref());
-            return Ok(Reply::plain(Overview {
-                shown: Shown::Stray(stray.ok_or(unknown)?),
-                uncommitted_frames: Vec::new(),
-            }));
+            let mut frames = stray_frames(ledger, usize::MAX)?.into_iter();
+            let stray = frames.find(|frame| Some(&frame.delegation_id) == target.delegation.as_ref()).ok_or(unknown)?;
+            return Ok(Reply::plain(Overview { shown: Shown::Stray(stray), uncommitted_frames: Vec::new() }));
         }
         Err(unknown) if unknown.token == Token::DelegationNotFound => None,
         found => found?,
@@ -95,14 +93,12 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
     }
     delegations.sort_by_key(|summary| summary.started_at);
     let body = Overview { shown: Shown::Many { delegations }, uncommitted_frames: stray_frames(ledger, usize::MAX)? };
-    let in_play = place.filter(|_| target.story.is_some()).and_then(|place| ledger.state(&place).ok());
-    let idle = (places.is_empty() && target.story.is_none()).then(|| nothing_here(ledger)).transpose()?;
-    Ok(Reply {
-        body,
-        position: None,
-        next: in_play.map(|state| engine::next(&Context::new(repo, state))).or(idle),
-        warnings,
-    })
+    let next = match (&target.story, place) {
+        (Some(_), Some(place)) => ledger.state(&place).ok().map(|state| engine::next(&Context::new(repo, state))),
+        (None, _) if places.is_empty() => Some(nothing_here(ledger)?),
+        _ => None,
+    };
+    Ok(Reply { body, position: None, next, warnings })
 }
 
 /// The rest of a status is worth having even where the branch cannot be judged.
@@ -113,8 +109,8 @@ fn assess(ledger: Ledger<'_>, state: &Delegation, warn: impl FnOnce(String)) -> 
 }
 
 fn silent_hosts(repo: &Repo) -> Vec<String> {
-    match Host::all().any(|host| host.is_silent(repo)) {
-        true => host::installed(repo).iter().filter_map(Setup::silence).collect(),
-        false => Vec::new(),
+    if !Host::all().any(|host| host.is_silent(repo)) {
+        return Vec::new();
     }
+    host::installed(repo).iter().filter_map(Setup::silence).collect()
 }

@@ -1,4 +1,4 @@
-//! Levels this clone's record with the team's remote.
+//! Joins this clone's record with the remote's, and publishes it.
 
 use serde::Serialize;
 
@@ -20,6 +20,7 @@ pub struct Request {
     progress: bool,
 }
 
+/// Where the ledger now is, and what came in.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Synced {

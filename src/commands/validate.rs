@@ -31,6 +31,7 @@ pub struct Request {
     report: Option<PathBuf>,
 }
 
+/// A turn that has passed its checks.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Validated {
@@ -66,6 +67,7 @@ impl Request {
     }
 }
 
+/// What passed: a role's turn, or a crew member's round.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Validation {
@@ -76,7 +78,7 @@ pub enum Validation {
 pub fn run(request: &Request) -> Result<Reply<Validation>> {
     let (context, handed_in) = request.open(Repo::discover()?)?;
     respond(context, |context| {
-        let member = collect::member_in_question(context, &handed_in.turn)?;
+        let member = collect::member_to_collect(context, &handed_in.turn)?;
         let outcome = validate::validate(context, &request.turn.writing, &handed_in);
         Validation::of(context, member, outcome, true)
     })
@@ -85,7 +87,7 @@ pub fn run(request: &Request) -> Result<Reply<Validation>> {
 pub fn check(request: &Request) -> Result<Reply<Validation>> {
     let (context, handed_in) = request.open(Repo::discover()?.dry_run())?;
     let reply = respond(context, |context| {
-        let member = collect::member_in_question(context, &handed_in.turn).map_err(advise_the_role)?;
+        let member = collect::member_to_collect(context, &handed_in.turn).map_err(advise_the_role)?;
         Validation::of(context, member, validate::check(context, &handed_in), false).map_err(advise_the_role)
     })?;
     let next = Next::none("Nothing was recorded. The role is finished, and its supervisor validates the turn.");
@@ -108,9 +110,9 @@ fn advise_the_role(error: Error) -> Error {
 }
 
 impl Validation {
-    fn of(context: &Context, member: Option<MemberName>, outcome: Result<Passed>, is_real: bool) -> Result<Self> {
+    fn of(context: &Context, member: Option<MemberName>, outcome: Result<Passed>, may_record: bool) -> Result<Self> {
         if let Some(name) = member {
-            return Collected::of(context, name, outcome, is_real).map(Self::Round);
+            return Collected::of(context, name, outcome, may_record).map(Self::Round);
         }
         let (state, Passed { turn, publication, repeated, .. }) = (&context.state, outcome?);
         Ok(Self::Turn(Validated {
@@ -128,7 +130,7 @@ impl Validation {
             sha256: publication.report.sha256,
             late: publication.late,
             repeated,
-            recorded: is_real && !repeated,
+            recorded: may_record && !repeated,
             revision: state.revision,
         }))
     }

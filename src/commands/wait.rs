@@ -23,6 +23,7 @@ pub struct Request {
     target: Target,
 }
 
+/// Why the wait ended, and whose reports are there.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Woken {
@@ -33,6 +34,7 @@ pub struct Woken {
     pub revision: u64,
 }
 
+/// What ends a wait.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -52,8 +54,9 @@ pub fn run(request: &Request) -> Result<Reply<Woken>> {
     })
 }
 
+/// An open turn's report file, as it is now.
 #[derive(Clone, PartialEq)]
-struct Report {
+struct ReportOnDisk {
     author: String,
     /// Changes whenever the file does.
     stamp: String,
@@ -61,12 +64,12 @@ struct Report {
     was_refused: bool,
 }
 
-fn reports(context: &Context) -> Vec<Report> {
+fn reports(context: &Context) -> Vec<ReportOnDisk> {
     let state = &context.state;
     let report = |turn: &Turn| {
         let author = turn.intent.member.as_ref().map_or(turn.id.role.to_string(), MemberName::to_string);
         let was_refused = state.is_shared() && state.block_on(turn).is_some();
-        Some(Report { author, stamp: frame::report_stamp(context, turn)?, was_refused })
+        Some(ReportOnDisk { author, stamp: frame::report_stamp(context, turn)?, was_refused })
     };
     state.open_turns().filter_map(report).collect()
 }
@@ -77,9 +80,9 @@ fn wait(context: &mut Context, timeout: Option<Duration>) -> Result<Cause> {
         return Ok(Cause::NothingRunning);
     }
     context.frame()?;
-    let patience = policy::turn_timeout(&context.repo)?;
+    let turn_timeout = policy::turn_timeout(&context.repo)?;
     // Looking for activity can take a snapshot, so it is done seldom.
-    let (interval, mut next_look) = ((patience / 20).max(PAUSE), Duration::ZERO);
+    let (interval, mut next_look) = ((turn_timeout / 20).max(PAUSE), Duration::ZERO);
     let (mut tip, at_first) = (None, reports(context));
     let mut before = at_first.clone();
     loop {
@@ -103,14 +106,16 @@ fn wait(context: &mut Context, timeout: Option<Duration>) -> Result<Cause> {
         if began.elapsed() >= next_look {
             let seen = activity::observe(context);
             let is_stuck = |turn: &TurnActivity| {
-                turn.overdue.is_some() || turn.worktree_gone || !turn.has_child && turn.age >= patience
+                turn.overdue.is_some() || turn.worktree_gone || !turn.has_child && turn.age >= turn_timeout
             };
             if seen.worktree_gone || seen.turns.values().any(is_stuck) {
                 return Ok(Cause::Overdue);
             }
             next_look = began.elapsed() + interval;
         }
-        if let Some(timeout) = timeout.filter(|timeout| began.elapsed() >= *timeout) {
+        if let Some(timeout) = timeout
+            && began.elapsed() >= timeout
+        {
             let detail = format!("no report has come within {}", text::age(timeout));
             return Err(Error::new(Token::ReportPending, detail).with("timedOut", true));
         }

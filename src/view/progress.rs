@@ -32,12 +32,12 @@ struct TaskRow {
 impl Progress {
     pub fn of(run: &Run) -> Self {
         let current = run.task().map(|task| &task.id);
-        let rows = run.version.tasks.iter().map(|task| TaskRow {
+        let rows = run.stored_plan.tasks.iter().map(|task| TaskRow {
             id: task.id.clone(),
             title: task.title.clone(),
             implementer_tier: task.tier,
             status: task.status,
-            fix_rounds: if current == Some(&task.id) { run.at.fix_round } else { task.fix_rounds },
+            fix_rounds: if current == Some(&task.id) { run.progress.fix_round } else { task.fix_rounds },
         });
         Self { tasks: rows.collect(), open_findings: run.open_findings().cloned().collect() }
     }

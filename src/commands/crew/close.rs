@@ -12,6 +12,7 @@ use crate::{
     view::{self, Reply},
 };
 
+/// A crew that has ended, and its summary.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Closed {
@@ -37,7 +38,9 @@ fn close(context: &Context, draft: &mut Draft) -> Gated<()> {
     let snapshot = end::check_hand_off(context, draft)?;
     let mut unmerged = Vec::new();
     for linked in &state.linked {
-        unmerged.extend(checkout::unmerged(context, linked)?.map(|work| work.to_string()));
+        if let Some(work) = checkout::unmerged(context, linked)? {
+            unmerged.push(work.to_string());
+        }
     }
     let events = context.ledger()?.events(&context.place)?;
     let summary = view::crew::summary(state, crew, &events, &snapshot, &unmerged);

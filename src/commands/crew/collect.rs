@@ -31,6 +31,7 @@ pub struct Request {
     writing: Writing,
 }
 
+/// A member's round that has passed its checks.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Collected {
@@ -44,7 +45,7 @@ pub struct Collected {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recommendation: Option<Verdict>,
     pub report_path: String,
-    /// Brings an isolated member's work home.
+    /// Merges an isolated member's work into the main checkout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub merge_command: Option<String>,
     pub recorded: bool,
@@ -72,7 +73,7 @@ fn latest_round(context: &Context, name: &MemberName) -> Result<Ticket> {
 }
 
 /// In a crew, validating a turn is collecting its member. None in any other delegation.
-pub fn member_in_question(context: &Context, which: &WhichTurn) -> Result<Option<MemberName>> {
+pub fn member_to_collect(context: &Context, which: &WhichTurn) -> Result<Option<MemberName>> {
     let Some(crew) = context.state.crew() else { return Ok(None) };
     let (Pick::Open(turn) | Pick::Passed(turn) | Pick::New(turn, _)) = engine::attest::pick(context, which)?;
     match crew.member_of(&turn) {
@@ -82,7 +83,7 @@ pub fn member_in_question(context: &Context, which: &WhichTurn) -> Result<Option
 }
 
 impl Collected {
-    pub fn of(context: &Context, name: MemberName, outcome: Result<Passed>, is_real: bool) -> Result<Self> {
+    pub fn of(context: &Context, name: MemberName, outcome: Result<Passed>, may_record: bool) -> Result<Self> {
         const MAX_RESULT_BYTES: usize = 4_096;
         let Passed { turn, publication, facts, result, repeated } =
             outcome.map_err(|refusal| refusal.with("name", &name))?;
@@ -101,7 +102,7 @@ impl Collected {
             recommendation: publication.verdict,
             report_path: reports::file_of(context, &member.round, turn)?.display().to_string(),
             merge_command: merge_command(context, &member.spec, &publication.snapshot)?,
-            recorded: is_real && !repeated,
+            recorded: may_record && !repeated,
             name,
         })
     }

@@ -20,6 +20,7 @@ pub struct Request {
     writing: Writing,
 }
 
+/// A member that has ended, and the branch that holds its work.
 #[derive(Serialize)]
 pub struct Dismissed {
     pub name: MemberName,

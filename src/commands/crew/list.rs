@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::{crew_of, reports, with_crew};
 use crate::{
     base::{MemberName, Result, Timestamp},
-    engine::Target,
+    engine::{Context, Target},
+    protocol::crew::Member,
     view::{
         Reply,
         crew::{MemberRow, State},
@@ -20,6 +21,7 @@ pub struct Peek {
     target: Target,
 }
 
+/// One member, and whether its report is there.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Peeked {
@@ -30,6 +32,7 @@ pub struct Peeked {
     pub report_path: Option<String>,
 }
 
+/// Every member, dismissed ones too.
 #[derive(Serialize)]
 pub struct Members {
     pub members: Vec<MemberRow>,
@@ -38,7 +41,7 @@ pub struct Members {
 pub fn peek(Peek { name, target }: &Peek) -> Result<Reply<Peeked>> {
     with_crew(target, |context| {
         let (state, member) = (&context.state, crew_of(context)?.member(name)?);
-        let row = MemberRow::of(state, member, reports::has_report(context, member), Timestamp::now());
+        let row = row(context, member);
         let file =
             state.turn(member.round.turn).and_then(|turn| reports::file_of(context, &member.round, turn.id).ok());
         let ready = matches!(row.state, State::Reported | State::Collected);
@@ -48,9 +51,10 @@ pub fn peek(Peek { name, target }: &Peek) -> Result<Reply<Peeked>> {
 
 pub fn list(target: &Target) -> Result<Reply<Members>> {
     with_crew(target, |context| {
-        let rows = crew_of(context)?.members.iter().map(|member| {
-            MemberRow::of(&context.state, member, reports::has_report(context, member), Timestamp::now())
-        });
-        Ok(Members { members: rows.collect() })
+        Ok(Members { members: crew_of(context)?.members.iter().map(|member| row(context, member)).collect() })
     })
+}
+
+fn row(context: &Context, member: &Member) -> MemberRow {
+    MemberRow::of(&context.state, member, reports::has_report(context, member), Timestamp::now())
 }

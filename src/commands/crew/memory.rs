@@ -58,11 +58,13 @@ pub struct Decide {
     writing: Writing,
 }
 
+/// All of a crew's tasks, or the one that a command changed.
 #[derive(Serialize)]
 pub struct Tasks {
     pub tasks: Vec<TaskRow>,
 }
 
+/// A task, and how far it has come.
 #[derive(Serialize)]
 pub struct TaskRow {
     #[serde(flatten)]
@@ -73,45 +75,37 @@ pub struct TaskRow {
     pub members: Vec<MemberName>,
 }
 
+/// All of a crew's decisions, or the one that was just recorded.
 #[derive(Serialize)]
 pub struct Decisions {
     /// The one that was just recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
-    pub decisions: Vec<Numbered>,
+    pub decisions: Vec<DecisionRow>,
 }
 
+/// A decision, with its id.
 #[derive(Serialize)]
-pub struct Numbered {
+pub struct DecisionRow {
     pub id: String,
     #[serde(flatten)]
-    pub memo: DecisionNote,
+    pub note: DecisionNote,
 }
 
-fn line(words: &Reason) -> Result<String> {
+fn screened_line(words: &Reason) -> Result<String> {
     words.screened().map(|words| text::one_line(&words, 4_096))
 }
 
 pub fn task(request: &TaskRequest) -> Result<Reply<Tasks>> {
     let (id, writing, new) = match request {
-        TaskRequest::List(target) => return with_crew(target, |context| rows(context, None)),
+        TaskRequest::List(target) => return with_crew(target, |context| task_rows(context, None)),
         TaskRequest::Done { id, writing } => (id, writing, None),
         TaskRequest::Add { id, title, parent, needs, accept, writing } => {
             input::screen("the task's id", id.as_ref())?;
-            let (title, accept) = (line(title)?, accept.as_ref().map(line).transpose()?);
-            (
-                id,
-                writing,
-                Some(Task {
-                    id: id.clone(),
-                    title,
-                    parent: parent.clone(),
-                    needs: needs.clone(),
-                    accept,
-                    done: false,
-                    failures: Vec::new(),
-                }),
-            )
+            let (title, accept) = (screened_line(title)?, accept.as_ref().map(screened_line).transpose()?);
+            let (parent, needs) = (parent.clone(), needs.clone());
+            let task = Task { id: id.clone(), title, parent, needs, accept, done: false, failures: Vec::new() };
+            (id, writing, Some(task))
         }
     };
     with_crew(&writing.target, |context| {
@@ -126,11 +120,11 @@ pub fn task(request: &TaskRequest) -> Result<Reply<Tasks>> {
             }
             Ok(())
         })?;
-        rows(context, Some(id))
+        task_rows(context, Some(id))
     })
 }
 
-fn rows(context: &Context, only: Option<&Name>) -> Result<Tasks> {
+fn task_rows(context: &Context, only: Option<&Name>) -> Result<Tasks> {
     let (state, crew) = (&context.state, crew_of(context)?);
     let ready = crew.ready(state);
     let row = |task: &Task| {
@@ -148,18 +142,16 @@ fn rows(context: &Context, only: Option<&Name>) -> Result<Tasks> {
     Ok(Tasks { tasks: crew.tasks.iter().filter(|task| only.is_none_or(|id| task.id == *id)).map(row).collect() })
 }
 
-fn numbered(context: &Context) -> Result<Vec<Numbered>> {
-    Ok((1..)
-        .zip(&crew_of(context)?.decisions)
-        .map(|(n, memo)| Numbered { id: format!("D-{n}"), memo: memo.clone() })
-        .collect())
+fn decision_rows(context: &Context) -> Result<Vec<DecisionRow>> {
+    let row = |(note, n): (&DecisionNote, usize)| DecisionRow { id: format!("D-{n}"), note: note.clone() };
+    Ok(crew_of(context)?.decisions.iter().zip(1..).map(row).collect())
 }
 
 pub fn decide(Decide { title, rationale, rejected, writing }: &Decide) -> Result<Reply<Decisions>> {
     let decision = DecisionNote {
-        title: line(title)?,
-        rationale: line(rationale)?,
-        rejected: rejected.iter().map(line).collect::<Result<_>>()?,
+        title: screened_line(title)?,
+        rationale: screened_line(rationale)?,
+        rejected: rejected.iter().map(screened_line).collect::<Result<_>>()?,
         by: None,
     };
     with_crew(&writing.target, |context| {
@@ -168,11 +160,11 @@ pub fn decide(Decide { title, rationale, rejected, writing }: &Decide) -> Result
             draft.record(Fact::of(Change::Decided { decision: decision.clone() }));
             Ok(())
         })?;
-        let last = numbered(context)?.pop();
+        let last = decision_rows(context)?.pop();
         Ok(Decisions { id: last.as_ref().map(|last| last.id.clone()), decisions: Vec::from_iter(last) })
     })
 }
 
 pub fn decisions(target: &Target) -> Result<Reply<Decisions>> {
-    with_crew(target, |context| Ok(Decisions { id: None, decisions: numbered(context)? }))
+    with_crew(target, |context| Ok(Decisions { id: None, decisions: decision_rows(context)? }))
 }

@@ -1,4 +1,4 @@
-//! A crew's commands. Each records an operation and says what to send; the host makes the agent call.
+//! A crew's commands. Each records a step and says what to send; the host makes the agent call.
 //! None commits, pushes or edits a project's file.
 
 pub mod close;

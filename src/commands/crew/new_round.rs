@@ -43,14 +43,16 @@ impl NewRound {
             Some(bytes) => Some(draft.attach(turn.id.file("schema.json"), bytes)),
             None => member.and_then(|member| member.round.schema.clone()),
         };
-        inputs.extend(schema.iter().map(|file| Input::stored("schema of your report", file)));
-        let before_it = member.or(replaced.filter(|old| old.spec.checkout() == spec.checkout()));
+        if let Some(file) = &schema {
+            inputs.push(Input::stored("schema of your report", file));
+        }
+        let previous = member.or(replaced.filter(|old| old.spec.checkout() == spec.checkout()));
         let round = Round {
             turn: turn.id.number,
             report: self.report,
             inputs: inputs.iter().map(|input| input.artifact.clone()).collect(),
             corrections: Vec::new(),
-            unfinished: before_it.map(|last| unfinished(context, last, &start)).transpose()?.unwrap_or_default(),
+            unfinished: previous.map(|last| unfinished(context, last, &start)).transpose()?.unwrap_or_default(),
             schema,
             review: self.review,
         };

@@ -37,7 +37,7 @@ pub struct Request {
     /// Work in a new linked worktree and branch
     #[arg(long)]
     worktree: bool,
-    /// Take the lease in this clone alone, without asking the remote
+    /// Take the lease in this clone alone, without options the remote
     #[arg(long)]
     offline: bool,
 }
@@ -61,9 +61,10 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
     let (id, story) = (DelegationId::from_random(random()?), request.scope.clone());
     let new = NewDelegation { id, story, predecessor: None, range: None, free, credentials: Vec::new() };
     let mut reply = options.start(here, new, |_, _, _| Ok((Box::new(crew), Vec::new())))?;
-    let missing = routes.filter(|file| !file.is_file());
-    reply.warnings.extend(
-        missing.map(|file| format!("{} does not exist yet, and no member can be spawned without it.", file.display())),
-    );
+    if let Some(file) = routes
+        && !file.is_file()
+    {
+        reply.warnings.push(format!("{} does not exist yet, and no member can be spawned without it.", file.display()));
+    }
     Ok(reply)
 }

@@ -21,7 +21,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-pub struct Asking {
+pub struct RoundOptions {
     /// Where this round's report goes: a path, or `auto` for one in the frame
     #[arg(long, value_name = "PATH", value_parser = |path: &str| Ok::<_, String>(PathBuf::from(path)))]
     pub(super) report_file: Option<PathBuf>,
@@ -43,7 +43,7 @@ pub struct Next {
     #[arg(long, value_name = "FILE")]
     brief_file: PathBuf,
     #[command(flatten)]
-    asking: Asking,
+    options: RoundOptions,
 }
 
 #[derive(clap::Args)]
@@ -54,9 +54,10 @@ pub struct Correct {
     #[arg(long, value_name = "FILE")]
     correct_file: PathBuf,
     #[command(flatten)]
-    asking: Asking,
+    options: RoundOptions,
 }
 
+/// What to send to a member, and how.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Sent {
@@ -85,24 +86,24 @@ pub struct Sent {
     pub revision: u64,
 }
 
-pub fn next(Next { name, brief_file, asking }: &Next) -> Result<Reply<Sent>> {
-    send(name, brief_file, asking, false)
+pub fn next(Next { name, brief_file, options }: &Next) -> Result<Reply<Sent>> {
+    send(name, brief_file, options, false)
 }
 
-pub fn correct(Correct { name, correct_file, asking }: &Correct) -> Result<Reply<Sent>> {
-    send(name, correct_file, asking, true)
+pub fn correct(Correct { name, correct_file, options }: &Correct) -> Result<Reply<Sent>> {
+    send(name, correct_file, options, true)
 }
 
-fn send(name: &MemberName, file: &Path, asking: &Asking, is_correction: bool) -> Result<Reply<Sent>> {
+fn send(name: &MemberName, file: &Path, options: &RoundOptions, is_correction: bool) -> Result<Reply<Sent>> {
     let words = handed_in(file, Token::InputUnreadable)?;
-    with_crew(&asking.writing.target, |context| {
+    with_crew(&options.writing.target, |context| {
         let before = crew_of(context)?.member(name)?.round.clone();
-        engine::record(context, &asking.writing, |context, draft| {
+        engine::record(context, &options.writing, |context, draft| {
             blocks::require_unblocked(context)?;
             let member = crew_of(context)?.member(name)?.require_active()?;
-            member.require_live(&context.state, asking.live.as_deref())?;
-            let report = reports::choose(context, asking.report_file.as_deref(), name)?;
-            let exempt_files = reports::exempt(context, [file].into_iter().chain(asking.report_file.as_deref()));
+            member.require_live(&context.state, options.live.as_deref())?;
+            let report = reports::choose(context, options.report_file.as_deref(), name)?;
+            let exempt_files = reports::exempt(context, [file].into_iter().chain(options.report_file.as_deref()));
             let new = NewRound { words: words.clone(), report, exempt_files, ..NewRound::default() };
             match member.open_turn(&context.state) {
                 Some(turn) if is_correction => correct_open_round(draft, member, turn, new),
@@ -114,7 +115,7 @@ fn send(name: &MemberName, file: &Path, asking: &Asking, is_correction: bool) ->
         })?;
         let round = &crew_of(context)?.member(name)?.round;
         let reminder = (round.turn, &round.report) == (before.turn, &before.report);
-        Ok(Sent { reminder, ..Sent::of(context, name, asking)? })
+        Ok(Sent { reminder, ..Sent::of(context, name, options)? })
     })
 }
 
@@ -141,7 +142,9 @@ fn open_next_round(
     if is_correction {
         new.review = member.round.review;
         let amended = state.turn(member.round.turn).and_then(|turn| turn.brief.as_ref());
-        new.inputs.extend(amended.map(|file| Input::stored("brief that this one amends", file)));
+        if let Some(file) = amended {
+            new.inputs.push(Input::stored("brief that this one amends", file));
+        }
     }
     if new.review.is_some() {
         member.require_read_only()?;
@@ -152,7 +155,7 @@ fn open_next_round(
 
 impl Sent {
     /// What to send to a member whose round or correction has just been recorded.
-    pub(super) fn of(context: &Context, name: &MemberName, asking: &Asking) -> Result<Self> {
+    pub(super) fn of(context: &Context, name: &MemberName, options: &RoundOptions) -> Result<Self> {
         let (state, frame, member) = (&context.state, context.frame()?, crew_of(context)?.member(name)?);
         let Member { spec, round, .. } = member;
         let turn = member
@@ -168,8 +171,8 @@ impl Sent {
         } else {
             format!("Your brief has a correction at its end. Run `{PROGRAM} brief {ticket}` again and do what it says.")
         };
-        let supervisors = asking.supervisor.as_ref().zip(spec.supervisor.as_ref());
-        let cross_session = !spawn && supervisors.is_some_and(|(now, then)| now != then);
+        let cross_session =
+            !spawn && matches!((&options.supervisor, &spec.supervisor), (Some(now), Some(then)) if now != then);
         if cross_session {
             context.warn(format!(
                 "This message crosses sessions: another supervisor spawned {name}, and its old id may no longer resume."

@@ -6,7 +6,7 @@ use super::{
     crew_of, dismiss,
     new_round::NewRound,
     reports,
-    round::{Asking, Sent},
+    round::{RoundOptions, Sent},
     with_crew,
 };
 use crate::{
@@ -63,7 +63,7 @@ pub struct Request {
     #[arg(long, value_name = "RANGE", conflicts_with_all = ["allow", "isolation", "result_schema"])]
     review: Option<String>,
     #[command(flatten)]
-    asking: Asking,
+    options: RoundOptions,
 }
 
 pub fn run(request: &Request) -> Result<Reply<Sent>> {
@@ -72,32 +72,32 @@ pub fn run(request: &Request) -> Result<Reply<Sent>> {
     let review = request.review.as_deref().map(|range| base::range(&here, range)).transpose()?;
     let words = request.brief_file.as_deref().map(|file| handed_in(file, Token::InputUnreadable)).transpose()?;
     let schema = request.result_schema.as_deref().map(read_schema).transpose()?;
-    for name in [&request.role, &request.model, &request.asking.supervisor].into_iter().flatten() {
+    for name in [&request.role, &request.model, &request.options.supervisor].into_iter().flatten() {
         input::screen("the command line", name.as_ref())?;
     }
 
-    with_crew(&request.asking.writing.target, |context| {
+    with_crew(&request.options.writing.target, |context| {
         let spec = MemberSpec {
             name: request.name.clone(),
-            role: request.role.clone().map_or_else(|| "evaluator".parse().map_err(Error::usage), Ok)?,
+            role: request.role.clone().unwrap_or("evaluator".parse().map_err(Error::usage)?),
             model: request.model.clone(),
-            scope: Vec::from_iter((!allow.is_empty()).then_some(allow)),
+            scope: if allow.is_empty() { Vec::new() } else { vec![allow] },
             isolation: None,
             task: request.task.clone(),
             parent: request.parent.clone(),
             replaces: request.replaces.clone(),
             mode: request.mode,
             reason: request.reason.as_ref().map(Reason::screened).transpose()?,
-            supervisor: request.asking.supervisor.clone().or(context.state.policy.supervisor.clone()),
+            supervisor: request.options.supervisor.clone().or(context.state.policy.supervisor.clone()),
         };
-        let files = request.brief_file.iter().chain(&request.result_schema).chain(&request.asking.report_file);
+        let files = request.brief_file.iter().chain(&request.result_schema).chain(&request.options.report_file);
         let exempt_files = reports::exempt(context, files.map(PathBuf::as_path));
         let words = words.unwrap_or("Review the commits below.".into());
         let new = NewRound { words, exempt_files, schema, review, ..NewRound::default() };
-        engine::record_locked(context, &request.asking.writing, |context, draft, lock| {
+        engine::record_locked(context, &request.options.writing, |context, draft, lock| {
             spawn(context, draft, lock, request, spec, new)
         })?;
-        Sent::of(context, &request.name, &request.asking)
+        Sent::of(context, &request.name, &request.options)
     })
 }
 
@@ -124,7 +124,7 @@ fn spawn(
     }
     let mut spec = crew.admit_member(spec)?;
     crew.check_scope_is_free(&context.state, &spec)?;
-    new.report = reports::choose(context, request.asking.report_file.as_deref(), &spec.name)?;
+    new.report = reports::choose(context, request.options.report_file.as_deref(), &spec.name)?;
     if let Some(file) = &crew.routes {
         let file = context.repo.root()?.join(file);
         new.routes = Some(handed_in(&file, Token::RoutesMissing)?);
@@ -136,7 +136,7 @@ fn spawn(
     if let Some(old) = &spec.replaces {
         let old = crew.member(old)?;
         dismiss::dismiss(context, draft, old, &new.exempt_files)?;
-        new.inputs = handed_on_by(old);
+        new.inputs = inherited_inputs(old);
     }
     if let Some(linked) = &mut spec.isolation {
         start = checkout::add_linked(context, linked, lock)?;
@@ -146,7 +146,7 @@ fn spawn(
 }
 
 /// The latest briefs and reports of a member that is replaced.
-fn handed_on_by(old: &Member) -> Vec<Input> {
+fn inherited_inputs(old: &Member) -> Vec<Input> {
     const MAX_FILES: usize = 24;
     let input = |file: &Artifact| {
         let kind = if file.path.file_name().contains("result") { "report" } else { "brief" };

@@ -13,6 +13,7 @@ use crate::{
     ledger::{self, Ledger},
 };
 
+/// What the ledger's commits show.
 #[derive(Default)]
 pub struct History {
     pub signed: usize,
@@ -26,7 +27,9 @@ pub fn check(ledger: Ledger<'_>, requires_signatures: bool) -> Result<History> {
         excused.extend(ledger::excused_in(&header.message));
         if let Some(id) = ledger::delegation_of(&header.message) {
             *counts.entry(id).or_default() += 1;
-            commits.extend((header.is_signed || requires_signatures).then_some(commit));
+            if header.is_signed || requires_signatures {
+                commits.push(commit);
+            }
         }
         Ok(ControlFlow::Continue(()))
     })?;
@@ -41,10 +44,8 @@ pub fn check(ledger: Ledger<'_>, requires_signatures: bool) -> Result<History> {
                 excused.contains(id) || events.iter().any(|event| matches!(event.fact, Fact::Recovered { .. }));
             let recorded = counts.get(id).copied().unwrap_or(0);
             if events.len() > recorded || events.len() < recorded && !is_excused {
-                let detail = format!(
-                    "delegation {id} has {}, but history recorded {recorded}",
-                    text::count(events.len(), "event")
-                );
+                let found = text::count(events.len(), "event");
+                let detail = format!("delegation {id} has {found}, but history recorded {recorded}");
                 history.problems.push(Problem { kind: Kind::History, delegation_id: Some(id.clone()), detail });
             }
         }
@@ -64,9 +65,10 @@ pub fn check(ledger: Ledger<'_>, requires_signatures: bool) -> Result<History> {
             }),
         }
     }
-    history.warnings.extend(
-        (untrusted > 0)
-            .then(|| format!("This git does not trust the key of {}.", text::count(untrusted, "signed event"))),
-    );
+    if untrusted > 0 {
+        history
+            .warnings
+            .push(format!("This git does not trust the key of {}.", text::count(untrusted, "signed event")));
+    }
     Ok(history)
 }

@@ -22,6 +22,7 @@ pub struct Request {
     repair: bool,
 }
 
+/// How much was checked, and what is wrong with it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Checked {
@@ -33,6 +34,7 @@ pub struct Checked {
     pub repaired: Vec<Problem>,
 }
 
+/// One fault in the record.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Problem {
@@ -41,6 +43,7 @@ pub struct Problem {
     pub detail: String,
 }
 
+/// The part of the record that a problem is in.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -62,12 +65,10 @@ pub fn run(request: &Request) -> Result<Reply<Checked>> {
     let history::History { signed, problems: past, mut warnings } = history::check(ledger, request.require_signed)?;
     problems.extend(past);
     // A crash between two ref moves leaves this, and it is no damage.
-    warnings.extend((!notes.missing.is_empty()).then(|| {
-        format!(
-            "The notes on {} are incomplete. `fsck --repair` writes them.",
-            text::count(notes.missing.len(), "commit")
-        )
-    }));
+    if !notes.missing.is_empty() {
+        let commits = text::count(notes.missing.len(), "commit");
+        warnings.push(format!("The notes on {commits} are incomplete. `fsck --repair` writes them."));
+    }
 
     let checked =
         Checked { delegations: ledger.all()?.len(), events: joined.findings.received, signed, problems, repaired };
@@ -128,11 +129,8 @@ fn repair(repo: &Repo) -> Result<Vec<Problem>> {
         && rewound.token == Token::LedgerRewound
     {
         ledger::accept_rewind(repo, &lock)?;
-        repaired.push(Problem {
-            kind: Kind::History,
-            delegation_id: None,
-            detail: format!("{rewound}; that now stands"),
-        });
+        let detail = format!("{rewound}; that now stands");
+        repaired.push(Problem { kind: Kind::History, delegation_id: None, detail });
     }
     let before = Ledger::open(repo)?;
 
@@ -142,7 +140,7 @@ fn repair(repo: &Repo) -> Result<Vec<Problem>> {
     let notes = notes::compare(Ledger::unchecked(repo, new)?, &joined.findings.newer)?;
     let moved = (new != before.tip).then(|| RefUpdate { name: LEDGER_REF.into(), old: before.tip, new });
     let has_work = new.is_some() || !notes.stray.is_empty();
-    let mended = has_work.then(|| ledger::notes::update(repo, &notes.missing, &notes.stray, at)).transpose()?.flatten();
-    ledger::move_refs(repo, &lock, &[Vec::from_iter(moved), Vec::from_iter(mended)])?;
+    let notes_update = if has_work { notes::update(repo, &notes.missing, &notes.stray, at)? } else { None };
+    ledger::move_refs(repo, &lock, &[Vec::from_iter(moved), Vec::from_iter(notes_update)])?;
     Ok(repaired.into_iter().chain(record_problems(&joined)).chain(note_problems(&notes)).collect())
 }

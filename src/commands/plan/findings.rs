@@ -10,6 +10,7 @@ use crate::{
     view::Reply,
 };
 
+/// A run's findings, whether open or closed.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Findings {

@@ -1,4 +1,4 @@
-//! The commands that only a plan run has. Its turns use the same operations as any other.
+//! The commands that only a plan run has. Its turns use the same commands as any other.
 
 pub mod findings;
 pub mod role_tier;

@@ -22,6 +22,7 @@ pub struct Request {
     round: Option<u32>,
 }
 
+/// A role, and the tier that it gets.
 #[derive(Serialize)]
 pub struct RoleTier {
     pub role: Role,
@@ -29,9 +30,10 @@ pub struct RoleTier {
 }
 
 pub fn run(&Request { implementer, role, round }: &Request) -> Result<Reply<RoleTier>> {
-    let tier = tier_for(role, implementer, round.unwrap_or(0));
-    let tier = tier.ok_or_else(|| {
-        Error::usage(format!("a plan run has no {role}")).hint("Name one of its roles, such as task-reviewer.")
-    })?;
+    let Some(tier) = tier_for(role, implementer, round.unwrap_or(0)) else {
+        return Err(
+            Error::usage(format!("a plan run has no {role}")).hint("Name one of its roles, such as task-reviewer.")
+        );
+    };
     Ok(Reply::plain(RoleTier { role, tier }))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{
     start::own_pathspec,
-    validate::{self, Reading},
+    validate::{self, DialectOptions},
 };
 use crate::{
     base::{Error, Result, Token},
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// `rule amend`: takes in the corrected plan.
-pub fn amend(context: &Context, draft: &mut Draft, file: &Path, reading: &Reading) -> Result<Decided> {
+pub fn amend(context: &Context, draft: &mut Draft, file: &Path, dialect_options: &DialectOptions) -> Result<Decided> {
     let state = &context.state;
     state.require_open()?;
     rule::require_no_violation(context)?;
@@ -31,22 +31,27 @@ pub fn amend(context: &Context, draft: &mut Draft, file: &Path, reading: &Readin
     let without_phase = |invalid: Error| {
         Error::new(invalid.token, &invalid.detail).with("diagnostics", invalid.facts.get("diagnostics"))
     };
-    let (version, warnings) =
-        validate::version(file, &bytes, reading.dialect(Some(&run.version.dialect))).map_err(without_phase)?;
+    let (stored_plan, warnings) =
+        validate::to_stored(file, &bytes, dialect_options.dialect(Some(&run.stored_plan.dialect)))
+            .map_err(without_phase)?;
     let text = parse::decode(&bytes);
     if credentials::find(&text).iter().any(|finding| !state.accepted_credentials.contains(&finding.digest)) {
         input::screen(file.display(), &text)?;
     }
     context.warn_of(warnings);
-    draft.attach(version.plan.path.to_string(), bytes);
-    let mut result = RulingResult::from(Fact::of(run.amended(state, &version)?));
-    result.effects.free.extend(own_pathspec(&context.repo, file).filter(|spec| !state.policy.free.contains(spec)));
+    draft.attach(stored_plan.file.path.to_string(), bytes);
+    let mut result = RulingResult::from(Fact::of(run.amended(state, &stored_plan)?));
+    if let Some(spec) = own_pathspec(&context.repo, file)
+        && !state.policy.free.contains(&spec)
+    {
+        result.effects.free.push(spec);
+    }
     Ok(result.into())
 }
 
 /// Parking the last finding completes the run, which is right only if the code is still as reviewed.
 pub fn check_before_completing(context: &Context, draft: &mut Draft) -> Result<()> {
-    if context.state.plan().is_some_and(|run| run.at.phase == Phase::RulingRequired) {
+    if context.state.plan().is_some_and(|run| run.progress.phase == Phase::RulingRequired) {
         match writes::check_writes(context, draft, &CheckoutId::Main, &[]) {
             Ok(_) => {}
             Err(Stop::Blocked { cause, .. }) => context.warn(cause.detail),

@@ -7,16 +7,16 @@ use std::{
 
 use clap::ValueEnum;
 
-use super::validate::{self, Reading, invalid};
+use super::validate::{self, DialectOptions, invalid};
 use crate::{
-    base::{DelegationId, Error, Name, Result, Role, StoryId, Tier, Token, random, text},
+    base::{DelegationId, Error, Name, Result, Role, Snapshot, StoryId, Tier, Token, random, text},
     commands::start::{self, NewDelegation, Started},
     git::{Capture, Pathspecs, Repo},
     input::{self, read_data},
     kernel::Delegation,
     ledger::{Draft, Ledger, Place},
     parse::capability,
-    protocol::plan::{CurrentTask, Phase, Run, RunPhase, TaskStatus},
+    protocol::plan::{CurrentTask, Phase, Run, RunProgress, TaskStatus},
     setup::presets::LocalPreset,
     view::Reply,
 };
@@ -36,7 +36,7 @@ pub struct Request {
     #[arg(long, value_name = "ID")]
     preset: Option<Name>,
     #[command(flatten)]
-    reading: Reading,
+    dialect_options: DialectOptions,
     #[command(flatten)]
     options: start::Options,
 }
@@ -50,9 +50,10 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
             return Err(Error::usage("--from names no plan run").hint("Continue it with `prepare --from`."));
         }
         (Some(file), _) => (file.clone(), validate::read(file)?),
-        (None, Some((from, run))) => {
-            (run.version.plan.path.as_ref().into(), Ledger::open(&here)?.artifact(&Place::of(from), &run.version.plan)?)
-        }
+        (None, Some((from, run))) => (
+            run.stored_plan.file.path.as_ref().into(),
+            Ledger::open(&here)?.artifact(&Place::of(from), &run.stored_plan.file)?,
+        ),
         (None, None) => return Err(Error::usage("name a plan")),
     };
     here.root()?;
@@ -60,24 +61,25 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
 
     let (host_id, models) = request.capability(earlier.map(|(_, run)| run))?;
 
-    let (mut version, mut warnings) =
-        validate::version(&file, &bytes, request.reading.dialect(earlier.map(|(_, run)| &run.version.dialect)))?;
+    let (mut stored_plan, mut warnings) = validate::to_stored(
+        &file,
+        &bytes,
+        request.dialect_options.dialect(earlier.map(|(_, run)| &run.stored_plan.dialect)),
+    )?;
     let credentials = if request.plan.is_some() { request.options.screen(&file, &bytes)? } else { Vec::new() };
     if let Some((_, run)) = earlier {
-        version = run.carry_over(&version, None).map_err(|changed| invalid(&changed.detail))?;
+        stored_plan = run.carry_over(&stored_plan, None).map_err(|changed| invalid(&changed.detail))?;
     }
-    let with = |status| version.tasks.iter().filter(move |task| task.status == status).map(|task| &task.id);
-    if with(TaskStatus::Pending).next().is_none() && earlier.is_none_or(|(_, run)| run.at.phase == Phase::Complete) {
-        return Err(invalid(format!(
-            "{}: every task is ticked or finished, so there is nothing to do",
-            file.display()
-        )));
+    let with = |status| stored_plan.tasks.iter().filter(move |task| task.status == status).map(|task| &task.id);
+    if with(TaskStatus::Pending).next().is_none()
+        && earlier.is_none_or(|(_, run)| run.progress.phase == Phase::Complete)
+    {
+        let file = file.display();
+        return Err(invalid(format!("{file}: every task is ticked or finished, so there is nothing to do")));
     }
-    warnings.extend(
-        with(TaskStatus::Skipped)
-            .next()
-            .map(|_| format!("These are ticked already, and are skipped: {}.", text::list(with(TaskStatus::Skipped)))),
-    );
+    if with(TaskStatus::Skipped).next().is_some() {
+        warnings.push(format!("These are ticked already, and are skipped: {}.", text::list(with(TaskStatus::Skipped))));
+    }
 
     let named = request.story.clone().or(predecessor.as_ref().map(|delegation| delegation.story.clone()));
     let story = named.map_or_else(|| story_of(&file), Ok)?;
@@ -87,17 +89,17 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
     let new =
         NewDelegation { id, story, predecessor: predecessor.clone(), range: None, free: free.clone(), credentials };
     let mut reply = request.options.start(here, new, |repo, capture, draft| {
-        draft.attach(version.plan.path.to_string(), bytes);
+        draft.attach(stored_plan.file.path.to_string(), bytes);
         let preflight = preflight(repo, capture, &free)?;
         let phase = if preflight.is_some() { Phase::PreflightDecisionRequired } else { Phase::WorkspaceReady };
-        let at = RunPhase { phase, due: Role::Implementer, context_attempts: 0, fix_round: 0 };
+        let progress = RunProgress { phase, due: Role::Implementer, context_attempts: 0, fix_round: 0 };
         let mut run = Run {
-            version,
+            stored_plan,
             host_id,
             models,
             predecessor: None,
             preflight,
-            at,
+            progress,
             findings: Vec::new(),
             current: CurrentTask::default(),
         };
@@ -127,9 +129,8 @@ impl Request {
                 let unmapped: Vec<_> =
                     Tier::value_variants().iter().filter(|tier| !local.preset.tiers.contains_key(tier)).collect();
                 if !unmapped.is_empty() {
-                    return Err(blocked(
-                        &local.fault(format!("has no model under `tiers` for {}", text::list(unmapped))).detail,
-                    ));
+                    let fault = local.fault(format!("has no model under `tiers` for {}", text::list(unmapped)));
+                    return Err(blocked(&fault.detail));
                 }
                 Ok((Some(local.preset.host_id), local.preset.tiers))
             }
@@ -160,14 +161,14 @@ pub fn own_pathspec(repo: &Repo, file: &Path) -> Option<String> {
 
 /// What the owner must decide on before the first task.
 fn preflight(repo: &Repo, capture: &Capture, free: &[String]) -> Result<Option<String>> {
-    let snapshot = &capture.snapshot;
+    let Snapshot { head_tree, index_tree, tree, .. } = capture.snapshot;
     let mut free = Pathspecs::new(free)?;
-    let changes =
-        [repo.changes(snapshot.head_tree, snapshot.tree)?, repo.changes(snapshot.head_tree, snapshot.index_tree)?];
-    let dirt: BTreeSet<_> =
-        changes.into_iter().flatten().map(|change| change.path).filter(|path| !free.matches(path)).collect();
-    let operation = capture.operation().map(|name| format!("a {name} in progress"));
-    Ok(operation.or((!dirt.is_empty()).then(|| format!("uncommitted work in {}", text::list(dirt)))))
+    let changes = repo.changes(head_tree, tree)?.into_iter().chain(repo.changes(head_tree, index_tree)?);
+    let uncommitted: BTreeSet<_> = changes.map(|change| change.path).filter(|path| !free.matches(path)).collect();
+    if let Some(operation) = capture.operation() {
+        return Ok(Some(format!("a {operation} in progress")));
+    }
+    Ok((!uncommitted.is_empty()).then(|| format!("uncommitted work in {}", text::list(uncommitted))))
 }
 
 /// A successor has the findings and the failed attempts, and its counters start afresh.
@@ -183,11 +184,11 @@ fn take_over(run: &mut Run, old: &Run, from: &Delegation, repo: &Repo, draft: &m
             *file = draft.attach(format!("inputs/earlier-{n}.md"), bytes);
         }
     }
-    run.at.due = match run.task() {
+    run.progress.due = match run.task() {
         None => Role::FinalReviewer,
-        Some(_) if is_same_work => old.at.due,
+        Some(_) if is_same_work => old.progress.due,
         Some(_) => Role::Implementer,
     };
-    run.at.fix_round = u32::from(matches!(run.at.due, Role::Fixer | Role::ReReviewer));
+    run.progress.fix_round = u32::from(matches!(run.progress.due, Role::Fixer | Role::ReReviewer));
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::{
         self,
         plan::{self, Dialect, Plan},
     },
-    protocol::plan::{Phase, PlanVersion, Task, TaskStatus},
+    protocol::plan::{Phase, StoredPlan, Task, TaskStatus},
     view::Reply,
 };
 
@@ -21,11 +21,11 @@ pub struct Request {
     /// The plan, in Markdown
     plan: PathBuf,
     #[command(flatten)]
-    reading: Reading,
+    dialect_options: DialectOptions,
 }
 
 #[derive(clap::Args)]
-pub struct Reading {
+pub struct DialectOptions {
     /// Accept only `## Task N: Title` from 1, each with one `**Implementer tier:**` line
     #[arg(long, conflicts_with_all = ["default_tier", "tier_alias"])]
     strict: bool,
@@ -42,7 +42,7 @@ fn parse_alias(text: &str) -> Result<(String, Tier), String> {
     Ok((word.trim().to_lowercase(), Tier::from_str(tier.trim(), true).map_err(|_| format!("`{tier}` is not a tier"))?))
 }
 
-impl Reading {
+impl DialectOptions {
     /// These flags, on top of what a run has recorded.
     pub fn dialect(&self, recorded: Option<&Dialect>) -> Dialect {
         let mut dialect = recorded.cloned().unwrap_or_default();
@@ -53,6 +53,7 @@ impl Reading {
     }
 }
 
+/// A valid plan's tasks and constraints.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Outline {
@@ -64,7 +65,7 @@ pub struct Outline {
 pub fn run(request: &Request) -> Result<Reply<Outline>> {
     let bytes = read(&request.plan)?;
     let text = parse::decode(&bytes);
-    let (plan, warnings) = parse(&request.plan, &text, &request.reading.dialect(None))?;
+    let (plan, warnings) = parse(&request.plan, &text, &request.dialect_options.dialect(None))?;
     let outline =
         Outline { plan_digest: Digest::of(&bytes), global_constraints: plan.constraints(), tasks: plan.tasks };
     Ok(Reply { warnings, ..Reply::plain(outline) })
@@ -92,7 +93,7 @@ fn parse<'a>(file: &Path, text: &'a str, dialect: &Dialect) -> Result<(Plan<'a>,
 }
 
 /// The plan as a run would keep it, and warnings.
-pub fn version(file: &Path, bytes: &[u8], dialect: Dialect) -> Result<(PlanVersion, Vec<String>)> {
+pub fn to_stored(file: &Path, bytes: &[u8], dialect: Dialect) -> Result<(StoredPlan, Vec<String>)> {
     let text = parse::decode(bytes);
     let (plan, warnings) = parse(file, &text, &dialect)?;
     let task = |task: &plan::Task| Task {
@@ -105,5 +106,5 @@ pub fn version(file: &Path, bytes: &[u8], dialect: Dialect) -> Result<(PlanVersi
         note: String::new(),
     };
     let stored = Artifact::new(format!("inputs/plan-{}.md", Digest::of(bytes).prefix(8)), bytes);
-    Ok((PlanVersion { plan: stored, tasks: plan.tasks.iter().map(task).collect(), dialect }, warnings))
+    Ok((StoredPlan { file: stored, tasks: plan.tasks.iter().map(task).collect(), dialect }, warnings))
 }

@@ -1,16 +1,15 @@
 //! Starts a team delivery. It takes the lease and starts no agent.
 
-mod casting;
+mod roles;
 
 use std::path::{Path, PathBuf};
 
 use super::{
-    resolve::Wishes,
-    start::{self, Started},
+    resolve::ModelOptions,
+    start::{self, NewDelegation, Started},
 };
 use crate::{
-    base::{Artifact, DelegationId, Digest, Error, Name, Result, Role, StoryId, Token, random},
-    commands::start::NewDelegation,
+    base::{Artifact, DelegationId, Digest, Error, Name, Oid, Result, Role, StoryId, Token, random},
     git::Repo,
     input,
     kernel::{Delegation, Fact},
@@ -59,7 +58,7 @@ pub struct Request {
     #[arg(long, value_name = "FILE", requires = "preset", help_heading = "Model resolution")]
     inventory: Option<PathBuf>,
     #[command(flatten)]
-    wishes: Wishes,
+    model_options: ModelOptions,
 }
 
 pub fn run(request: &Request) -> Result<Reply<Started>> {
@@ -74,64 +73,67 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
     input::screen("the story's name", story.as_ref())?;
 
     let shape = request.shape(earlier.map(|(_, team)| team.shape))?;
-    let mut stages = shape
-        .quality_profile
-        .stages(request.peer || earlier.is_some_and(|(_, team)| team.stages.contains(&Role::Peer)));
+    let has_peer = request.peer || earlier.is_some_and(|(_, team)| team.stages.contains(&Role::Peer));
+    let mut stages = shape.quality_profile.stages(has_peer);
     let has_contract = earlier.is_some_and(|(delegation, team)| team.contract(delegation).is_some());
     stages.retain(|role| {
         !(*role == Role::Designer && has_contract) && (request.review.is_none() || *role > Role::Builder)
     });
     let range = request.review.as_deref().map(|range| base::range(&here, range)).transpose()?;
     let spec = request.spec.as_deref().map(read_spec).transpose()?;
-    let screened = request.spec.iter().zip(&spec).map(|(file, (_, bytes))| request.options.screen(file, bytes)).next();
-    let credentials = screened.transpose()?.unwrap_or_default();
+    let credentials = match (&request.spec, &spec) {
+        (Some(file), Some((_, bytes))) => request.options.screen(file, bytes)?,
+        _ => Vec::new(),
+    };
 
     let id = DelegationId::from_random(random()?);
-    let cast = casting::cast(request, &id, &story, shape, stages, predecessor.as_ref())?;
-    let mut warnings = cast.warnings;
-    let has_task = spec.is_some() || !request.references.is_empty() || predecessor.is_some() || range.is_some();
-    warnings.extend(
-        (!has_task).then(|| "With no --spec, the roles learn nothing of the task but the story's name.".to_owned()),
-    );
+    let chosen = roles::choose(request, &id, &story, shape, stages, predecessor.as_ref())?;
+    let mut warnings = chosen.warnings;
+    if spec.is_none() && request.references.is_empty() && predecessor.is_none() && range.is_none() {
+        warnings.push("With no --spec, the roles learn nothing of the task but the story's name.".into());
+    }
     let origin = here.root().ok().map(Path::to_owned);
 
     let new = NewDelegation { id, story, predecessor: predecessor.clone(), range, free: Vec::new(), credentials };
     let mut reply = request.options.start(here, new, |repo, capture, draft| {
-        let inherit = |draft: &mut Draft, from: &Delegation, artifact: Option<&Artifact>| {
-            let copy = |artifact: &Artifact| {
-                let bytes = Ledger::open(repo)?.artifact(&Place::of(from), artifact)?;
-                Ok::<_, Error>(draft.attach(format!("inputs/{}", artifact.path.file_name()), bytes))
-            };
-            artifact.map(copy).transpose()
-        };
         let mut team = Team {
             shape,
-            stages: cast.stages,
+            stages: chosen.stages,
             spec: spec.map(|(path, bytes)| draft.attach(path, bytes)),
             references: references(&request.references, origin.as_deref(), repo.root()?)?,
-            resolution: draft.attach("inputs/resolution.json", cast.document),
+            resolution: draft.attach("inputs/resolution.json", chosen.document),
             predecessor: None,
         };
         if let Some((from, old)) = earlier {
-            if team.spec.is_none() {
-                team.spec = inherit(draft, from, old.spec.as_ref())?;
-            }
-            if team.references.is_empty() {
-                team.references = old.references.clone();
-            }
-            team.predecessor = Some(Predecessor {
-                delegation_id: from.id.clone(),
-                contract: inherit(draft, from, old.contract(from))?,
-                evaluation: inherit(draft, from, old.last_evaluation(from))?,
-                has_commits: capture.snapshot.head != from.first_head
-                    || old.predecessor.as_ref().is_some_and(|older| older.has_commits),
-            });
+            take_over(&mut team, old, from, repo, capture.snapshot.head, draft)?;
         }
-        let skipped = cast.peer_skipped.map(|reason| Fact::RoleSkipped { role: Role::Peer, reason });
-        Ok((Box::new(team), cast.seats.into_iter().map(Fact::RoleResolved).chain(skipped).collect()))
+        let skipped = chosen.peer_skipped.map(|reason| Fact::RoleSkipped { role: Role::Peer, reason });
+        Ok((Box::new(team), chosen.resolved.into_iter().map(Fact::RoleResolved).chain(skipped).collect()))
     })?;
     reply.warnings.extend(warnings);
     Ok(reply)
+}
+
+/// A successor has its predecessor's spec and references unless it was given its own, and the latest reports.
+fn take_over(team: &mut Team, old: &Team, from: &Delegation, repo: &Repo, head: Oid, draft: &mut Draft) -> Result<()> {
+    let mut copy = |file: Option<&Artifact>| -> Result<_> {
+        let Some(file) = file else { return Ok(None) };
+        let bytes = Ledger::open(repo)?.artifact(&Place::of(from), file)?;
+        Ok(Some(draft.attach(format!("inputs/{}", file.path.file_name()), bytes)))
+    };
+    if team.spec.is_none() {
+        team.spec = copy(old.spec.as_ref())?;
+    }
+    if team.references.is_empty() {
+        team.references = old.references.clone();
+    }
+    team.predecessor = Some(Predecessor {
+        delegation_id: from.id.clone(),
+        contract: copy(old.contract(from))?,
+        evaluation: copy(old.last_evaluation(from))?,
+        has_commits: head != from.first_head || old.predecessor.as_ref().is_some_and(|older| older.has_commits),
+    });
+    Ok(())
 }
 
 impl Request {
@@ -143,12 +145,8 @@ impl Request {
         };
         let quality_profile = self.profile.unwrap_or(usual);
         let inherited = inherited.filter(|shape| shape.quality_profile == quality_profile).map(|shape| shape.topology);
-        let shape = Shape {
-            trigger: self.trigger,
-            topology: self.topology.or(inherited).unwrap_or(Topology::DeltaTeam),
-            quality_profile,
-        }
-        .check()?;
+        let topology = self.topology.or(inherited).unwrap_or(Topology::DeltaTeam);
+        let shape = Shape { trigger: self.trigger, topology, quality_profile }.check()?;
         if quality_profile == Profile::Standard && (self.peer || self.review.is_some()) {
             return Err(Error::usage("--peer and --review need an evaluator, and the standard profile has none")
                 .hint("Use --profile verified."));
@@ -165,10 +163,8 @@ fn read_spec(file: &Path) -> Result<(String, Vec<u8>)> {
             .hint("Say in it what is wanted."));
     }
     let is_plain = |kind: &&str| (1..=8).contains(&kind.len()) && kind.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    Ok((
-        format!("inputs/spec.{}", file.extension().and_then(|kind| kind.to_str()).filter(is_plain).unwrap_or("md")),
-        bytes,
-    ))
+    let extension = file.extension().and_then(|kind| kind.to_str()).filter(is_plain).unwrap_or("md");
+    Ok((format!("inputs/spec.{extension}"), bytes))
 }
 
 /// `origin` is the worktree that the paths were typed in, and `root` the one that the roles will see.

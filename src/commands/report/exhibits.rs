@@ -30,7 +30,7 @@ pub fn gather(ledger: Ledger<'_>, place: &Place, history: &History, dossier: &Re
 
 fn papers(ledger: Ledger<'_>, place: &Place, History { state, events, .. }: &History) -> Vec<Paper> {
     let spec = state.team().and_then(|team| team.spec.as_ref()).map(|spec| ("Spec", None, spec));
-    let plan = state.plan().map(|run| ("Plan", None, &run.version.plan));
+    let plan = state.plan().map(|run| ("Plan", None, &run.stored_plan.file));
     let summary = events.iter().rev().find_map(|event| match event.fact.protocol_event()? {
         crew::Change::Summarized { summary } => Some(("Summary", None, summary)),
         _ => None,

@@ -40,6 +40,7 @@ pub struct Request {
     annotate: bool,
 }
 
+/// A range of commits, and how well it is reviewed.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Verified {
@@ -51,6 +52,7 @@ pub struct Verified {
     pub annotated: usize,
 }
 
+/// One commit, and the review that covers it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Row {
@@ -64,6 +66,7 @@ pub struct Row {
     pub why: Option<String>,
 }
 
+/// Who approved a commit, and at which HEAD.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Reviewer {
@@ -83,7 +86,7 @@ pub struct Reviewer {
 }
 
 /// The range under test.
-struct Subject {
+struct CommitRange {
     from: Oid,
     to: Oid,
     commits: Vec<Oid>,
@@ -91,7 +94,7 @@ struct Subject {
     remote: String,
 }
 
-impl Subject {
+impl CommitRange {
     fn of(repo: &Repo, range: &str) -> Result<Self> {
         let remote = policy::remote(repo).unwrap_or("origin".into());
         let cut_short = || {
@@ -111,7 +114,7 @@ impl Subject {
     }
 }
 
-fn name(coverage: Option<Coverage>) -> String {
+fn coverage_name(coverage: Option<Coverage>) -> String {
     coverage.map_or("none".into(), |coverage| coverage.to_string())
 }
 
@@ -135,7 +138,7 @@ impl Row {
         Ok(Self {
             commit: *commit,
             subject: text::one_line(repo.header(*commit)?.message.lines().next().unwrap_or_default(), 72),
-            coverage: name(cover.as_ref().map(|(coverage, _)| *coverage)),
+            coverage: coverage_name(cover.as_ref().map(|(coverage, _)| *coverage)),
             why: doubt.clone().filter(|_| cover.is_none()),
             review,
         })
@@ -144,62 +147,48 @@ impl Row {
 
 pub fn run(request: &Request) -> Result<Reply<Verified>> {
     let repo = Repo::discover()?;
-    let (ledger, subject) = (Ledger::open(&repo)?, Subject::of(&repo, &request.range)?);
+    let (ledger, range) = (Ledger::open(&repo)?, CommitRange::of(&repo, &request.range)?);
     if ledger.tip.is_none() {
-        let fetch = [["fetch".into(), subject.remote], SharedRefs::configured(&repo)?.refspecs()].concat();
+        let fetch = [["fetch".into(), range.remote], SharedRefs::configured(&repo)?.refspecs()].concat();
         return Err(Error::new(Token::HistoryIncomplete, "this clone has no ledger, so it cannot tell")
             .then(Next::git(&fetch, "`git clone` leaves the record out. This fetches it.")));
     }
-    let violations = push::violations_in(ledger, &subject.commits)?;
-    let covered = review::coverage(ledger, &subject.commits, &request.require_check)?;
+    let violations = push::violations_in(ledger, &range.commits)?;
+    let covered = review::coverage(ledger, &range.commits, &request.require_check)?;
     let coverages: Option<Vec<_>> =
         covered.commits.iter().map(|it| it.cover.as_ref().map(|(coverage, _)| *coverage)).collect();
     let mut verified = Verified {
-        base: subject.from,
-        head: subject.to,
-        coverage: name(coverages.and_then(|all| all.into_iter().max())),
+        base: range.from,
+        head: range.to,
+        coverage: coverage_name(coverages.and_then(|all| all.into_iter().max())),
         commits: covered.commits.iter().map(|covered| Row::of(&repo, covered)).collect::<Result<_>>()?,
         annotated: 0,
     };
     let mut warnings: Vec<_> = covered.unreadable.iter().map(ToString::to_string).collect();
-    warnings.extend(subject.commits.is_empty().then(|| format!("{} holds no commit.", request.range)));
+    if range.commits.is_empty() {
+        warnings.push(format!("{} holds no commit.", request.range));
+    }
     let by_receipt: BTreeSet<_> =
         covered.commits.iter().flat_map(|it| &it.cover).flat_map(|(_, it)| &it.checks_by_receipt).collect();
-    warnings.extend(
-        by_receipt
-            .iter()
-            .map(|check| format!("`{check}` is known only from a sandbox's receipt, which a role could have written.")),
-    );
+    for check in by_receipt {
+        warnings.push(format!("`{check}` is known only from a sandbox's receipt, which a role could have written."));
+    }
 
     let judge = || {
         push::refusal(Token::RoleWriteViolation, &violations.objections)?;
         if !request.wants_review() {
             return Ok(());
         }
-        let approvals = request.approvals(&covered.commits, &verified.commits).map_err(|missing| {
+        let approvals = match (request.approvals(&covered.commits, &verified.commits), covered.unreadable.first()) {
             // The review may be in the very record that cannot be read.
-            covered
-                .unreadable
-                .first()
-                .map_or(missing, |unread| Error::new(unread.token, &unread.detail).hint("Run `fsck`."))
-        })?;
+            (Err(_), Some(unread)) => return Err(Error::new(unread.token, &unread.detail).hint("Run `fsck`.")),
+            (approvals, _) => approvals?,
+        };
         require_checks(&approvals)?;
-        let mut grounds = violations.excuses.clone();
-        for (place, seq) in approvals.iter().flat_map(|approval| &approval.grounds) {
-            grounds.entry(place.clone()).and_modify(|last| *last = *seq.max(last)).or_insert(*seq);
+        if request.require_signed {
+            trust::require_signed(ledger, &range, &approvals, violations.excuses.clone())?;
         }
-        match request
-            .require_signed
-            .then(|| trust::unsigned(ledger, &subject, &grounds))
-            .transpose()?
-            .unwrap_or_default()
-        {
-            faults if faults.is_empty() => Ok(()),
-            faults => Err(Error::new(Token::SignatureMissing, fault_list(faults)).hint(
-                "Trust the key in gpg.ssh.allowedSignersFile or in gpg. Events that were not signed cannot be signed \
-                 later: set delta.sign, and do that work again.",
-            )),
-        }
+        Ok(())
     };
     judge().map_err(|refusal| refusal.with_all(&verified).with("warnings", &warnings))?;
     if request.annotate {
@@ -223,7 +212,9 @@ impl Request {
                 Some((coverage, _)) if *coverage > least => {
                     faults.push(format!("{what} is covered only as {coverage}"))
                 }
-                Some((_, it)) => drop(approvals.insert((&it.review.history.place, it.review.seq), &**it)),
+                Some((_, approval)) => {
+                    approvals.insert((&approval.review.history.place, approval.review.seq), &**approval);
+                }
                 None => faults.push(format!("{what}: {}", row.why.as_deref().unwrap_or("no review covers it"))),
             }
         }

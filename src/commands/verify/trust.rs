@@ -2,24 +2,32 @@
 
 use std::{collections::BTreeMap, io::Write, path::Path};
 
-use super::Subject;
+use super::CommitRange;
 use crate::{
-    base::{Error, IoContext, Next, RepoPath, Result, Token},
+    base::{Error, IoContext, Mode, Next, RepoPath, Result, Token},
     git::{Repo, Signature},
     ledger::{LEDGER_REF, Ledger, Place},
+    parse::fault_list,
+    review::Approval,
 };
 
-/// One fault for each delegation whose first so many events are not all signed by a trusted key.
-pub fn unsigned(ledger: Ledger<'_>, subject: &Subject, grounds: &BTreeMap<Place, u64>) -> Result<Vec<String>> {
-    let Some(commits) = ledger.recording_commits(grounds)? else {
-        let fetch = ["fetch", "--unshallow", &subject.remote, LEDGER_REF].map(String::from);
-        return Err(Error::new(
-            Token::HistoryIncomplete,
-            "the ledger's history is cut short, and the signatures are in it",
-        )
-        .then(Next::git(&fetch, "This fetches it.")));
+/// Refuses unless a trusted key has signed each delegation's events, up to the last that `approvals` or `grounds` rest on.
+pub fn require_signed(
+    ledger: Ledger<'_>,
+    range: &CommitRange,
+    approvals: &[&Approval],
+    mut grounds: BTreeMap<Place, u64>,
+) -> Result<()> {
+    for (place, seq) in approvals.iter().flat_map(|approval| &approval.grounds) {
+        let last = grounds.entry(place.clone()).or_default();
+        *last = *seq.max(last);
+    }
+    let Some(commits) = ledger.recording_commits(&grounds)? else {
+        let fetch = ["fetch", "--unshallow", &range.remote, LEDGER_REF].map(String::from);
+        let detail = "the ledger's history is cut short, and the signatures are in it";
+        return Err(Error::new(Token::HistoryIncomplete, detail).then(Next::git(&fetch, "This fetches it.")));
     };
-    let signers = signers_before(ledger.repo, subject)?;
+    let signers = signers_before(ledger.repo, range)?;
     let all = Vec::from_iter(commits.values().flatten().copied());
     let signatures = ledger.repo.signatures(&all, signers.as_ref().map(|file| file.path()))?;
     let fault = |(place, last): (&Place, &u64)| {
@@ -30,26 +38,31 @@ pub fn unsigned(ledger: Ledger<'_>, subject: &Subject, grounds: &BTreeMap<Place,
             (best != Signature::Trusted).then(|| format!("event {seq} of delegation {} is {best}", place.id))
         })
     };
-    Ok(grounds.iter().filter_map(fault).collect())
+    let faults: Vec<_> = grounds.iter().filter_map(fault).collect();
+    if faults.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(Token::SignatureMissing, fault_list(faults)).hint(
+        "Trust the key in gpg.ssh.allowedSignersFile or in gpg. Events that were not signed cannot be signed later: \
+         set delta.sign, and do that work again.",
+    ))
 }
 
 /// A list of signers that is kept in the repository counts as the base has it, so that a range cannot vouch for itself.
-fn signers_before(repo: &Repo, subject: &Subject) -> Result<Option<tempfile::NamedTempFile>> {
+fn signers_before(repo: &Repo, range: &CommitRange) -> Result<Option<tempfile::NamedTempFile>> {
     let (Some(file), Ok(root)) = (repo.allowed_signers()?, repo.root()) else { return Ok(None) };
     // The range may have put a symlink anywhere on the way, so the way is followed only as far as the worktree.
-    let entrance = file.ancestors().filter(|above| above.canonicalize().is_ok_and(|real| real == root)).last();
+    let worktree = file.ancestors().filter(|above| above.canonicalize().is_ok_and(|real| real == root)).last();
     let real = file.canonicalize().unwrap_or_default();
-    let ways = [entrance.and_then(|above| file.strip_prefix(above).ok()), real.strip_prefix(root).ok()];
-    let [before, after] = [repo.tree_of(subject.from)?, repo.tree_of(subject.to)?];
-    for path in ways.into_iter().flatten().map(in_repository) {
-        let mut steps = std::iter::successors(Some(path.clone()), RepoPath::parent);
-        let is_ranges = steps.any(|step| {
-            repo.entry(after, step.as_bytes())
-                .map_or(true, |entry| entry.is_some_and(|it| it.mode != crate::base::Mode::Tree))
+    let paths = [worktree.and_then(|above| file.strip_prefix(above).ok()), real.strip_prefix(root).ok()];
+    let [before, after] = [repo.tree_of(range.from)?, repo.tree_of(range.to)?];
+    for path in paths.into_iter().flatten().map(in_repository) {
+        let is_from_range = path.ancestors().any(|step| {
+            repo.entry(after, step.as_bytes()).map_or(true, |entry| entry.is_some_and(|it| it.mode != Mode::Tree))
         });
         let trusted = match repo.entry(before, path.as_bytes())?.filter(|entry| entry.is_blob()) {
             Some(entry) => repo.blob(entry.id)?,
-            None if is_ranges => Vec::new(),
+            None if is_from_range => Vec::new(),
             None => continue,
         };
         let copy = tempfile::NamedTempFile::new().and_then(|mut copy| copy.write_all(&trusted).map(|()| copy));

@@ -1,6 +1,6 @@
 //! Runs a command in the recorded worktree, and records what was observed.
 //!
-//! This is the only operation that runs the user's programs, and it runs only what its own command
+//! This is the only command that runs the user's programs, and it runs only what its own command
 //! line says, never text from the ledger.
 
 mod process;
@@ -32,6 +32,7 @@ pub struct Request {
     command: Vec<String>,
 }
 
+/// A run that was observed, and where its log is.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Witnessed {
@@ -57,10 +58,7 @@ pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
         state.require_open()?;
         state.expect_revision(request.writing.expect_revision)?;
         let has_turn = request.ticket.is_some() || state.open_turns().next().is_some();
-        let turn = has_turn
-            .then(|| state.pick_open(request.ticket.as_ref(), Timestamp::now()))
-            .transpose()?
-            .map(|turn| turn.id);
+        let turn = if has_turn { Some(state.pick_open(request.ticket.as_ref(), Timestamp::now())?.id) } else { None };
         // A receipt is imported when its turn is validated, so it needs one.
         let takes_receipt = state.policy.sandboxed && turn.is_some();
         let receipt = match context.repo.require_writable() {
@@ -99,23 +97,28 @@ pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
         };
         let log_path = frame.path(run.log_path());
         if log.persist(&log_path).is_err() {
-            context.warn_of(["The log could not be kept: the command removed the frame.".to_owned()]);
+            context.warn("The log could not be kept: the command removed the frame.");
         }
 
         let checks: Vec<_> = state.policy.checks.iter().filter(|check| run.runs(check)).cloned().collect();
-        if run.changed_tree {
-            context.warn(match state.is_shared() {
-        true => "Files that git does not ignore changed during the run, so it counts only as claimed. Run it again.",
-        false => "The command changed files that git does not ignore, so this run satisfies no check. Commit, ignore or remove them, then run it again.",
-    });
+        if run.changed_tree && state.is_shared() {
+            context.warn(
+                "Files that git does not ignore changed during the run, so it counts only as claimed. Run it again.",
+            );
+        } else if run.changed_tree {
+            context.warn(
+                "The command changed files that git does not ignore, so this run satisfies no check. Commit, ignore or \
+                 remove them, then run it again.",
+            );
         }
-        match turn.zip(run.receipt.as_ref()) {
-            Some((turn, id)) => drop(frame.write(&receipts::path(turn, id), &data::pretty(&run))?),
-            None => engine::record(context, &request.writing, |context, draft| {
+        if let (Some(turn), Some(id)) = (turn, &run.receipt) {
+            frame.write(&receipts::path(turn, id), &data::pretty(&run))?;
+        } else {
+            engine::record(context, &request.writing, |context, draft| {
                 context.state.require_open()?;
                 draft.record(Fact::Witnessed(Box::new(run.clone())));
                 Ok(())
-            })?,
+            })?;
         }
         Ok(Witnessed { delegation_id: context.state.id.clone(), run, log_path: log_path.display().to_string(), checks })
     })?;

@@ -20,7 +20,8 @@ use crate::{
     parse::{MAX_ARTIFACT_BYTES, MIB},
 };
 
-pub struct Ran {
+/// How a command ended, and what it printed.
+pub struct Finished {
     pub exit_code: i32,
     /// Of both streams, in the order in which they arrived.
     pub digest: Digest,
@@ -33,7 +34,7 @@ const GRACE: Duration = Duration::from_secs(5);
 /// A process that the command left behind may hold its pipes for ever. These bound the wait for it.
 const LINGER: (Duration, u64) = (Duration::from_millis(200), 4 * MIB);
 
-pub fn run(command: &[String], folder: &Path, quiet_stdout: bool, log: &mut impl Write) -> Result<Ran> {
+pub fn run(command: &[String], folder: &Path, quiet_stdout: bool, log: &mut impl Write) -> Result<Finished> {
     let (program, arguments) = command.split_first().ok_or_else(|| Error::usage("no command was given"))?;
     let caught = Arc::new(AtomicUsize::new(0));
     for signal in signal_hook::consts::TERM_SIGNALS {
@@ -42,14 +43,8 @@ pub fn run(command: &[String], folder: &Path, quiet_stdout: bool, log: &mut impl
     }
     let mut process = Command::new(program);
     scrub_environment(&mut process);
-    let spawned = process
-        .args(arguments)
-        .current_dir(folder)
-        .env("PWD", folder)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn();
-    let mut child = spawned.map_err(|cause| {
+    process.args(arguments).current_dir(folder).env("PWD", folder).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = process.spawn().map_err(|cause| {
         Error::new(Token::InputUnreadable, format!("cannot run {program}: {cause}")).hint(
             "Give the program and its arguments as separate words, or use `-- sh -c 'COMMAND'`. It runs in the \
              worktree's root.",
@@ -57,8 +52,12 @@ pub fn run(command: &[String], folder: &Path, quiet_stdout: bool, log: &mut impl
     })?;
 
     let (sender, chunks) = mpsc::sync_channel(8);
-    child.stdout.take().into_iter().for_each(|pipe| pump(pipe, !quiet_stdout, sender.clone()));
-    child.stderr.take().into_iter().for_each(|pipe| pump(pipe, false, sender.clone()));
+    if let Some(pipe) = child.stdout.take() {
+        pump(pipe, !quiet_stdout, sender.clone());
+    }
+    if let Some(pipe) = child.stderr.take() {
+        pump(pipe, false, sender.clone());
+    }
     drop(sender);
 
     let (mut hasher, mut bytes) = (Sha256::new(), 0);
@@ -88,7 +87,7 @@ pub fn run(command: &[String], folder: &Path, quiet_stdout: bool, log: &mut impl
             (Some(status), _) if is_drained || waited_after_end > LINGER.0 || bytes - bytes_at_end > LINGER.1 => {
                 // A command that catches Ctrl-C and exits 0 has not passed.
                 let exit_code = if signal == 0 { exit_code(status) } else { 128 + signal };
-                return Ok(Ran { exit_code, digest: hasher.into(), bytes });
+                return Ok(Finished { exit_code, digest: hasher.into(), bytes });
             }
             (None, None) if signal != 0 => {
                 forward(&mut child, signal);

@@ -1,8 +1,8 @@
 //! What a report or a ruling means for a plan run.
 
 use super::{
-    ConcernKind, Decided, Finding, FindingStatus, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS, Observation, Phase,
-    PlanVersion, Recheck, Report, Run, RunPhase, Severity, TaskStatus, WorkStatus,
+    ConcernKind, Decided, Finding, FindingStatus, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS, Observation, Phase, Recheck,
+    Report, Run, RunProgress, Severity, StoredPlan, TaskStatus, WorkStatus,
 };
 use crate::{
     base::{Decision, Error, FindingId, Result, Role, Token, Verdict, text},
@@ -13,15 +13,15 @@ impl Run {
     /// A decision that changes nothing yet.
     pub fn staying(&self) -> Decided {
         let task = self.task().map(|task| task.id.clone());
-        Decided { task, at: self.at, raised: Vec::new(), closed: Vec::new(), completes: None, amends: None }
+        Decided { task, progress: self.progress, raised: Vec::new(), closed: Vec::new(), completes: None, amends: None }
     }
 
     pub fn moving(&self, phase: Phase, due: Role) -> Decided {
-        Decided { at: RunPhase { phase, due, ..self.at }, ..self.staying() }
+        Decided { progress: RunProgress { phase, due, ..self.progress }, ..self.staying() }
     }
 
     pub(super) fn blocked_phase(&self) -> Phase {
-        if self.task().is_some() && self.at.phase != Phase::PreflightDecisionRequired {
+        if self.task().is_some() && self.progress.phase != Phase::PreflightDecisionRequired {
             Phase::TaskBlocked
         } else {
             Phase::FinalBlocked
@@ -40,10 +40,10 @@ impl Run {
         }
     }
 
-    fn context_for(&self, role: Role) -> RunPhase {
-        let context_attempts = self.at.context_attempts + 1;
+    fn context_for(&self, role: Role) -> RunProgress {
+        let context_attempts = self.progress.context_attempts + 1;
         let phase = if context_attempts < MAX_CONTEXT_ATTEMPTS { Phase::ContextRequired } else { self.blocked_phase() };
-        RunPhase { phase, due: role, context_attempts, ..self.at }
+        RunProgress { phase, due: role, context_attempts, ..self.progress }
     }
 
     pub(super) fn after_report(&self, role: Role, publication: &Publication) -> Option<Decided> {
@@ -51,7 +51,7 @@ impl Run {
         Some(match &Report::of(publication)? {
             Report::Work { status: WorkStatus::Blocked, .. } => self.moving(self.blocked_phase(), role),
             Report::Work { status: WorkStatus::NeedsContext, .. } => {
-                Decided { at: self.context_for(role), ..self.staying() }
+                Decided { progress: self.context_for(role), ..self.staying() }
             }
             Report::Work { concerns, .. }
                 if !has_commits || concerns.iter().any(|concern| concern.kind != ConcernKind::Observational) =>
@@ -89,34 +89,37 @@ impl Run {
         let left: Vec<&Finding> = self.findings_in_hand().filter(is_left).chain(&decided.raised).collect();
         let has_blocking = left.iter().any(|finding| finding.is_blocking());
         let passes = report.approves() && !has_blocking;
-        let at = self.at;
-        decided.at = match (role, self.task()) {
+        let now = self.progress;
+        decided.progress = match (role, self.task()) {
             _ if is_recheck && verdicts.iter().any(|judged| judged.verdict == Recheck::NeedsContext) => {
                 self.context_for(role)
             }
             (_, Some(task)) if passes => {
-                let is_last = self.version.tasks.iter().rfind(|task| task.status == TaskStatus::Pending) == Some(task);
+                let is_last =
+                    self.stored_plan.tasks.iter().rfind(|task| task.status == TaskStatus::Pending) == Some(task);
                 decided.completes = Some(self.note());
-                RunPhase {
+                RunProgress {
                     phase: Phase::TaskComplete,
                     due: if is_last { Role::FinalReviewer } else { Role::Implementer },
                     context_attempts: 0,
                     fix_round: 0,
                 }
             }
-            (_, Some(_)) if at.fix_round >= MAX_FIX_ROUNDS => {
-                RunPhase { phase: Phase::TaskBlocked, due: Role::Fixer, ..at }
+            (_, Some(_)) if now.fix_round >= MAX_FIX_ROUNDS => {
+                RunProgress { phase: Phase::TaskBlocked, due: Role::Fixer, ..now }
             }
             (_, Some(_)) => {
-                RunPhase { phase: Phase::TaskReviewDecision, due: Role::Fixer, fix_round: at.fix_round + 1, ..at }
+                RunProgress { phase: Phase::TaskReviewDecision, due: Role::Fixer, fix_round: now.fix_round + 1, ..now }
             }
-            (_, None) if passes && left.is_empty() => RunPhase { phase: Phase::Complete, ..at },
+            (_, None) if passes && left.is_empty() => RunProgress { phase: Phase::Complete, ..now },
             // The findings are from before this review, and only a re-reviewer can close them.
-            (Role::FinalReviewer, None) if report.approves() && has_blocking => self.towards(Role::FinalReReviewer).at,
-            (Role::FinalReviewer, None) if !passes && at.fix_round == 0 => {
-                RunPhase { fix_round: 1, ..self.towards(Role::FinalFixer).at }
+            (Role::FinalReviewer, None) if report.approves() && has_blocking => {
+                self.towards(Role::FinalReReviewer).progress
             }
-            (_, None) => RunPhase { phase: Phase::RulingRequired, due: Role::FinalFixer, ..at },
+            (Role::FinalReviewer, None) if !passes && now.fix_round == 0 => {
+                RunProgress { fix_round: 1, ..self.towards(Role::FinalFixer).progress }
+            }
+            (_, None) => RunProgress { phase: Phase::RulingRequired, due: Role::FinalFixer, ..now },
         };
         decided
     }
@@ -137,23 +140,23 @@ impl Run {
 
     /// The final review has passed, and no more than minor findings hold the run up.
     pub(super) fn awaits_parking(&self, delegation: &Delegation) -> bool {
-        self.at.phase == Phase::RulingRequired
+        self.progress.phase == Phase::RulingRequired
             && delegation.final_verdict() == Some(Verdict::Approved)
             && !self.open_findings().any(Finding::is_blocking)
     }
 
     pub(super) fn ruling(&self, delegation: &Delegation, request: &RulingRequest) -> Result<Decided> {
         let refuse = |why: &str| Err(Error::new(Token::IllegalTransition, why));
-        let (at, phase) = (self.at, self.phase(delegation));
+        let (now, phase) = (self.progress, self.phase(delegation));
         match request.decision {
             Decision::Proceed if phase == Phase::PreflightDecisionRequired => {
-                Ok(self.moving(Phase::WorkspaceReady, at.due))
+                Ok(self.moving(Phase::WorkspaceReady, now.due))
             }
-            Decision::Proceed if phase == Phase::ConcernDecisionRequired => Ok(self.review_of(at.due)),
-            Decision::Block => Ok(self.moving(self.blocked_phase(), at.due)),
-            Decision::ExtraWave if at.phase == Phase::RulingRequired && self.open_findings().next().is_some() => {
+            Decision::Proceed if phase == Phase::ConcernDecisionRequired => Ok(self.review_of(now.due)),
+            Decision::Block => Ok(self.moving(self.blocked_phase(), now.due)),
+            Decision::ExtraWave if now.phase == Phase::RulingRequired && self.open_findings().next().is_some() => {
                 Ok(Decided {
-                    at: RunPhase { fix_round: at.fix_round + 1, ..self.towards(Role::FinalFixer).at },
+                    progress: RunProgress { fix_round: now.fix_round + 1, ..self.towards(Role::FinalFixer).progress },
                     ..self.staying()
                 })
             }
@@ -178,12 +181,12 @@ impl Run {
         }
     }
 
-    /// `version` with the standing of this run's tasks. The finished ones and the one in hand come first.
-    pub fn carry_over(&self, version: &PlanVersion, in_hand: Option<&str>) -> Result<PlanVersion> {
-        let mut rest = version.tasks.clone();
+    /// `stored_plan` with the standing of this run's tasks. The finished ones and the one in hand come first.
+    pub fn carry_over(&self, stored_plan: &StoredPlan, in_hand: Option<&str>) -> Result<StoredPlan> {
+        let mut rest = stored_plan.tasks.clone();
         let (mut tasks, mut faults) = (Vec::new(), Vec::new());
         for old in self
-            .version
+            .stored_plan
             .tasks
             .iter()
             .filter(|old| old.status == TaskStatus::Complete || Some(old.id.as_str()) == in_hand)
@@ -207,7 +210,7 @@ impl Run {
         // Ticking a box during a run finishes nothing.
         for new in &mut rest {
             if let Some(old) =
-                self.version.tasks.iter().find(|old| old.id == new.id && old.status == TaskStatus::Pending)
+                self.stored_plan.tasks.iter().find(|old| old.id == new.id && old.status == TaskStatus::Pending)
             {
                 (new.status, new.tier) = (old.status, new.tier.or(old.tier));
             }
@@ -216,26 +219,28 @@ impl Run {
             return Err(Error::new(Token::PlanInvalid, faults.join("\n")));
         }
         tasks.extend(rest);
-        Ok(PlanVersion { tasks, ..version.clone() })
+        Ok(StoredPlan { tasks, ..stored_plan.clone() })
     }
 
     /// What `rule amend` comes to.
-    pub fn amended(&self, delegation: &Delegation, version: &PlanVersion) -> Result<Decided> {
+    pub fn amended(&self, delegation: &Delegation, stored_plan: &StoredPlan) -> Result<Decided> {
         let is_busy = delegation.open_turns().next().is_some() || delegation.block_needing_ruling().is_some();
         let is_started = is_busy
             || !self.current.history.is_empty()
             || delegation.turns.last().is_some_and(|turn| turn.is_unfinished());
-        let version = self.carry_over(version, self.task().filter(|_| is_started).map(|task| task.id.as_str()))?;
-        let is_rewritten =
-            self.task().is_some_and(|old| version.tasks.iter().any(|new| new.id == old.id && new.digest != old.digest));
+        let stored_plan =
+            self.carry_over(stored_plan, self.task().filter(|_| is_started).map(|task| task.id.as_str()))?;
+        let is_rewritten = self
+            .task()
+            .is_some_and(|old| stored_plan.tasks.iter().any(|new| new.id == old.id && new.digest != old.digest));
         if is_rewritten && delegation.read_only_turn().is_some() {
             return Err(Error::new(
                 Token::IllegalTransition,
                 "the task in hand is under review as it was; end that turn with `lost`, then amend",
             ));
         }
-        let has_tasks = version.tasks.iter().any(|task| task.status == TaskStatus::Pending);
-        let mut decided = Decided { amends: Some(version), ..self.staying() };
+        let has_tasks = stored_plan.tasks.iter().any(|task| task.status == TaskStatus::Pending);
+        let mut decided = Decided { amends: Some(stored_plan), ..self.staying() };
         if has_tasks != self.task().is_some() {
             if is_busy {
                 return Err(Error::new(
@@ -244,9 +249,12 @@ impl Run {
                 ));
             }
             let due = if has_tasks { Role::Implementer } else { Role::FinalReviewer };
-            let phase =
-                if self.at.phase == Phase::PreflightDecisionRequired { self.at.phase } else { Phase::intent(due) };
-            decided.at = RunPhase { phase, due, context_attempts: 0, fix_round: 0 };
+            let phase = if self.progress.phase == Phase::PreflightDecisionRequired {
+                self.progress.phase
+            } else {
+                Phase::intent(due)
+            };
+            decided.progress = RunProgress { phase, due, context_attempts: 0, fix_round: 0 };
         }
         Ok(decided)
     }

@@ -20,7 +20,7 @@ use crate::{
 pub use finding::{Finding, FindingStatus, Observation, Severity};
 pub use report::{Concern, ConcernKind, Judged, Recheck, Report, WorkStatus};
 pub use run::{
-    CurrentTask, Decided, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS, PlanVersion, Run, RunPhase, Task, TaskStatus,
+    CurrentTask, Decided, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS, Run, RunProgress, StoredPlan, Task, TaskStatus,
 };
 pub use table::{Move, Phase};
 
@@ -62,17 +62,17 @@ impl Run {
         let block = delegation.block_needing_ruling().map(|block| block.cause.reason);
         match (delegation.ending.as_ref().map(|ending| ending.outcome), block, delegation.open_turns().last()) {
             (Some(Outcome::Abandoned), ..) => Phase::Abandoned,
-            (Some(_), ..) if self.at.phase.is_terminal() => self.at.phase,
+            (Some(_), ..) if self.progress.phase.is_terminal() => self.progress.phase,
             (Some(_), ..) => self.blocked_phase(),
             (_, Some(Token::DispatchAmbiguous), _) => Phase::DispatchAmbiguous,
             (_, Some(_), _) => Phase::RulingRequired,
             (_, _, Some(turn)) if turn.identity.is_some() => Phase::running(turn.id.role),
-            _ => self.at.phase,
+            _ => self.progress.phase,
         }
     }
 
     pub fn position(&self, delegation: &Delegation) -> Position {
-        let RunPhase { context_attempts, fix_round, .. } = self.at;
+        let RunProgress { context_attempts, fix_round, .. } = self.progress;
         Position {
             phase: self.phase(delegation),
             task: self.task().map(|task| task.id.clone()),
@@ -91,7 +91,7 @@ impl Run {
             Move::Rule(Decision::Retry) => delegation.retry().is_ok(),
             Move::Rule(Decision::Widen) => !delegation.policy.scope.is_empty(),
             Move::Rule(Decision::Park) => self.open_findings().any(|finding| !finding.is_blocking()),
-            Move::Rule(Decision::ExtraWave) => self.at.phase == Phase::RulingRequired,
+            Move::Rule(Decision::ExtraWave) => self.progress.phase == Phase::RulingRequired,
             _ => true,
         }
     }

@@ -13,7 +13,7 @@ use crate::{
 #[typetag::serde(name = "plan")]
 impl Protocol for Run {
     fn describe(&self, branch: &str) -> String {
-        format!("plan of {} started on {branch}", text::count(self.version.tasks.len(), "task"))
+        format!("plan of {} started on {branch}", text::count(self.stored_plan.tasks.len(), "task"))
     }
 
     fn conventions(&self) -> Conventions {
@@ -26,10 +26,10 @@ impl Protocol for Run {
 
     fn due(&self, _: &Delegation) -> Vec<Slot> {
         let awaits_owner = matches!(
-            self.at.phase,
+            self.progress.phase,
             Phase::PreflightDecisionRequired | Phase::ConcernDecisionRequired | Phase::RulingRequired
         );
-        if awaits_owner || self.at.phase.is_terminal() { Vec::new() } else { vec![self.at.due.into()] }
+        if awaits_owner || self.progress.phase.is_terminal() { Vec::new() } else { vec![self.progress.due.into()] }
     }
 
     fn assignment(&self, delegation: &Delegation, slot: &Slot) -> Assignment {
@@ -44,7 +44,7 @@ impl Protocol for Run {
             Some(_) => Permission::Review(ReviewOf::Step { shown }),
             None => Permission::Review(ReviewOf::Branch { shown }),
         };
-        let tier = tier_for(role, task.and_then(|task| task.tier).unwrap_or(Tier::Frontier), self.at.fix_round);
+        let tier = tier_for(role, task.and_then(|task| task.tier).unwrap_or(Tier::Frontier), self.progress.fix_round);
         Assignment {
             inputs: self.inputs(),
             intent: Intent {
@@ -55,7 +55,7 @@ impl Protocol for Run {
                 ..Intent::default()
             },
             inherits_commits: self.predecessor.is_some() && self.current.work.is_none(),
-            needs_context: self.at.phase == Phase::ContextRequired,
+            needs_context: self.progress.phase == Phase::ContextRequired,
             ..Assignment::new(slot.clone(), permission)
         }
     }
@@ -67,7 +67,7 @@ impl Protocol for Run {
     }
 
     fn stored_files(&self) -> Vec<&Artifact> {
-        vec![&self.version.plan]
+        vec![&self.stored_plan.file]
     }
 
     fn read_report(&self, turn: &Turn, handed_in: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
@@ -83,8 +83,8 @@ impl Protocol for Run {
             return None;
         }
         let is_decision = fact.protocol_event::<Decided>().is_some();
-        if is_decision && self.at.phase.is_terminal() {
-            let is_complete = self.at.phase == Phase::Complete;
+        if is_decision && self.progress.phase.is_terminal() {
+            let is_complete = self.progress.phase == Phase::Complete;
             let outcome = if is_complete { Outcome::HandoffReady } else { Outcome::Blocked };
             let snapshot = is_complete.then(|| delegation.main.baseline.clone());
             return Some(Fact::Terminal(Box::new(Ending { outcome, disposition: None, snapshot })));
@@ -95,7 +95,7 @@ impl Protocol for Run {
                 self.moving(Phase::FinalReviewDispatchIntent, Role::FinalReviewer)
             }
             Fact::Ruled(_) | Fact::Protocol(_) if self.has_nothing_left(delegation) => {
-                self.moving(Phase::Complete, self.at.due)
+                self.moving(Phase::Complete, self.progress.due)
             }
             _ => return None,
         };
@@ -142,7 +142,7 @@ impl Protocol for Run {
                 format!("{question} Go on? If not, `rule block` ends the run."),
             )
         };
-        match self.at.phase {
+        match self.progress.phase {
             Phase::PreflightDecisionRequired => proceed(format!(
                 "The worktree has {}. That would belong to no role.",
                 text::or_unknown(self.preflight.as_ref())
@@ -155,7 +155,7 @@ impl Protocol for Run {
                 } else {
                     format!("has concerns ({})", text::one_line(&grave.join("; "), 300))
                 };
-                proceed(format!("The {} {what}.", self.at.due))
+                proceed(format!("The {} {what}.", self.progress.due))
             }
             _ if self.awaits_parking(delegation) => {
                 let command =
@@ -188,7 +188,7 @@ impl Run {
         const MAX_REPORTS: usize = 4 * MAX_FIX_ROUNDS as usize;
         let mut inputs = Vec::new();
         if self.task().is_none() {
-            inputs.push(Input::stored("whole plan", &self.version.plan));
+            inputs.push(Input::stored("whole plan", &self.stored_plan.file));
         }
         for file in &self.current.context {
             inputs.push(Input::stored("context that the supervisor gave", file));

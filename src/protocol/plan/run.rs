@@ -19,7 +19,7 @@ pub const MAX_CONTEXT_ATTEMPTS: u32 = 3;
 #[serde(rename_all = "camelCase")]
 pub struct Run {
     #[serde(flatten)]
-    pub version: PlanVersion,
+    pub stored_plan: StoredPlan,
     /// The preset's host and models. A host that dispatches by tier needs neither.
     pub host_id: Option<Name>,
     pub models: BTreeMap<Tier, Name>,
@@ -27,7 +27,7 @@ pub struct Run {
     /// Why the worktree needed a decision at the start.
     pub preflight: Option<String>,
     #[serde(flatten)]
-    pub at: RunPhase,
+    pub progress: RunProgress,
     pub findings: Vec<Finding>,
     /// What concerns only the task in hand, or the final review.
     #[serde(rename = "bench")]
@@ -37,8 +37,9 @@ pub struct Run {
 /// The plan as the run keeps it, whatever happens to its file.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct PlanVersion {
-    pub plan: Artifact,
+pub struct StoredPlan {
+    #[serde(rename = "plan")]
+    pub file: Artifact,
     pub dialect: Dialect,
     pub tasks: Vec<Task>,
 }
@@ -73,7 +74,7 @@ pub enum TaskStatus {
 /// Where the run stands between turns.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct RunPhase {
+pub struct RunProgress {
     pub phase: Phase,
     /// Whose turn comes next, or would if the run went on.
     pub due: Role,
@@ -109,7 +110,7 @@ pub struct Decided {
     /// The task that it is about.
     pub task: Option<String>,
     #[serde(flatten)]
-    pub at: RunPhase,
+    pub progress: RunProgress,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub raised: Vec<Finding>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -118,16 +119,16 @@ pub struct Decided {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub completes: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub amends: Option<PlanVersion>,
+    pub amends: Option<StoredPlan>,
 }
 
 #[typetag::serde(name = "delta:plan_decided")]
 impl ProtocolEvent for Decided {
     fn describe(&self) -> String {
         let subject = self.task.as_ref().map_or("the run".into(), |task| format!("task {task}"));
-        let mut parts = vec![format!("{subject} is at {}", self.at.phase)];
-        if let Some(version) = &self.amends {
-            parts.push(format!("the plan now has {}", text::count(version.tasks.len(), "task")));
+        let mut parts = vec![format!("{subject} is at {}", self.progress.phase)];
+        if let Some(stored_plan) = &self.amends {
+            parts.push(format!("the plan now has {}", text::count(stored_plan.tasks.len(), "task")));
         }
         if !self.raised.is_empty() {
             let raised = self.raised.iter().map(|it| format!("{} ({})", it.id, it.observation.severity));
@@ -136,14 +137,14 @@ impl ProtocolEvent for Decided {
         if !self.closed.is_empty() {
             parts.push(text::list(self.closed.iter().map(|(id, status)| format!("{id} {status}"))));
         }
-        if self.at.fix_round > 0 {
-            parts.push(format!("fix round {}", self.at.fix_round));
+        if self.progress.fix_round > 0 {
+            parts.push(format!("fix round {}", self.progress.fix_round));
         }
         parts.join("; ")
     }
 
     fn artifacts(&self) -> Vec<&Artifact> {
-        self.amends.iter().map(|version| &version.plan).collect()
+        self.amends.iter().map(|stored_plan| &stored_plan.file).collect()
     }
 
     fn effect(&self) -> Option<KernelEffect<'_>> {
@@ -154,7 +155,7 @@ impl ProtocolEvent for Decided {
 impl Run {
     /// None in the final stage.
     pub fn task(&self) -> Option<&Task> {
-        self.version.tasks.iter().find(|task| task.status == TaskStatus::Pending)
+        self.stored_plan.tasks.iter().find(|task| task.status == TaskStatus::Pending)
     }
 
     pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
@@ -177,7 +178,7 @@ impl Run {
     pub(super) fn record(&mut self, fact: &Fact) -> Result<(), BadEvent> {
         match fact {
             Fact::Dispatched { turn, intent, .. } => {
-                (self.at.phase, self.at.due) = (Phase::intent(turn.role), turn.role);
+                (self.progress.phase, self.progress.due) = (Phase::intent(turn.role), turn.role);
                 self.current.context.extend(intent.context.clone());
             }
             Fact::ArtifactPublished { turn, publication } => {
@@ -210,16 +211,16 @@ impl Run {
             }
         }
         let before = self.task().map(|task| task.id.clone());
-        let finished = self.version.tasks.iter_mut().find(|task| Some(&task.id) == decided.task.as_ref());
+        let finished = self.stored_plan.tasks.iter_mut().find(|task| Some(&task.id) == decided.task.as_ref());
         if let Some((task, note)) = finished.zip(decided.completes.as_ref()) {
-            (task.status, task.fix_rounds, task.note) = (TaskStatus::Complete, self.at.fix_round, note.clone());
+            (task.status, task.fix_rounds, task.note) = (TaskStatus::Complete, self.progress.fix_round, note.clone());
         }
-        if let Some(version) = &decided.amends {
-            self.version = version.clone();
+        if let Some(stored_plan) = &decided.amends {
+            self.stored_plan = stored_plan.clone();
         }
         if before.as_ref() != self.task().map(|task| &task.id) {
             self.current = CurrentTask::default();
         }
-        self.at = decided.at;
+        self.progress = decided.progress;
     }
 }

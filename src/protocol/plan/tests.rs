@@ -217,8 +217,8 @@ fn any_run_keeps_its_bounds_its_findings_and_a_way_forward() {
             );
 
             assert!(
-                new.at.context_attempts <= MAX_CONTEXT_ATTEMPTS
-                    && (new.task().is_none() || new.at.fix_round <= MAX_FIX_ROUNDS),
+                new.progress.context_attempts <= MAX_CONTEXT_ATTEMPTS
+                    && (new.task().is_none() || new.progress.fix_round <= MAX_FIX_ROUNDS),
                 "seed {seed}"
             );
             assert!(
@@ -227,7 +227,8 @@ fn any_run_keeps_its_bounds_its_findings_and_a_way_forward() {
             );
             for (was, is) in old.findings.iter().zip(&new.findings) {
                 assert_eq!((was.id, &was.observation), (is.id, &is.observation), "seed {seed}");
-                let by_recheck = matches!(old.at.due, Role::ReReviewer | Role::FinalReReviewer) && by == Move::Validate;
+                let by_recheck =
+                    matches!(old.progress.due, Role::ReReviewer | Role::FinalReReviewer) && by == Move::Validate;
                 assert!(
                     was.status == is.status || by_recheck || !was.is_blocking() && is.status == FindingStatus::Parked,
                     "seed {seed}"

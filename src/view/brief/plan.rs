@@ -37,9 +37,9 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
     match role {
         Role::Fixer | Role::FinalFixer => {
             let round = if role == Role::Fixer {
-                format!("round {} of {MAX_FIX_ROUNDS}", run.at.fix_round)
+                format!("round {} of {MAX_FIX_ROUNDS}", run.progress.fix_round)
             } else {
-                format!("wave {}", run.at.fix_round)
+                format!("wave {}", run.progress.fix_round)
             };
             section(&format!("Findings to mend ({round})"), listed(given.iter().copied()));
             section("Minor findings, which you may mend too", listed(others));
@@ -114,8 +114,14 @@ fn notes(run: &Run, task_text: &str) -> String {
         let follows_word = said.windows(2).any(|pair| pair[1] == task.id && pair[0].to_lowercase().starts_with("task"));
         follows_word || task.id.starts_with(char::is_alphabetic) && words(task_text).any(|word| word == task.id)
     };
-    let mut done: Vec<_> =
-        run.version.tasks.iter().enumerate().filter(|(_, task)| task.status == TaskStatus::Complete).rev().collect();
+    let mut done: Vec<_> = run
+        .stored_plan
+        .tasks
+        .iter()
+        .enumerate()
+        .filter(|(_, task)| task.status == TaskStatus::Complete)
+        .rev()
+        .collect();
     done.sort_by_cached_key(|(_, task)| !is_named(task));
     let (total, mut room) = (done.len(), MAX_NOTE_BYTES);
     let lines =

@@ -62,7 +62,7 @@ pub struct TaskRow {
 
 impl TaskRow {
     pub(super) fn all(state: &Delegation) -> Vec<Self> {
-        let planned = state.plan().into_iter().flat_map(|run| &run.version.tasks);
+        let planned = state.plan().into_iter().flat_map(|run| &run.stored_plan.tasks);
         let planned = planned.map(|task| Self { id: task.id.clone(), title: task.title.clone(), status: task.status });
         let added = state.crew().into_iter().flat_map(|crew| &crew.tasks).map(|task| Self {
             id: task.id.to_string(),

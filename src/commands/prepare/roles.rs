@@ -1,4 +1,4 @@
-//! Who plays each role: from a resolution, an inventory, a predecessor, or left open.
+//! The model for each role: from a resolution, an inventory, a predecessor, or left open.
 
 use std::path::Path;
 
@@ -19,32 +19,33 @@ use crate::{
     setup::presets::LocalPreset,
 };
 
-pub struct Cast {
+/// The roles of a new delivery, and the model for each.
+pub struct ChosenRoles {
     pub stages: Vec<Role>,
-    pub seats: Vec<ResolvedRole>,
+    pub resolved: Vec<ResolvedRole>,
     pub peer_skipped: Option<String>,
     /// The resolution to store.
     pub document: Vec<u8>,
     pub warnings: Vec<String>,
 }
 
-pub fn cast(
+pub fn choose(
     request: &Request,
     id: &DelegationId,
     story: &StoryId,
     shape: Shape,
     mut stages: Vec<Role>,
     predecessor: Option<&Delegation>,
-) -> Result<Cast> {
+) -> Result<ChosenRoles> {
     let (resolution, mut document) = match (&request.resolution, &request.inventory, &request.preset) {
         (Some(file), _, preset) => {
-            let (resolution, document) = handed_in(file, preset.as_ref(), story, shape, &mut stages)?;
+            let (resolution, document) = read_resolution(file, preset.as_ref(), story, shape, &mut stages)?;
             (Some(resolution), document)
         }
         (None, Some(inventory), Some(preset)) => {
             let preset = LocalPreset::load(preset)?;
             add_peer(&mut stages, preset.preset.preference(Role::Peer).is_some());
-            let resolution = preset.resolve(id, stages.clone(), inventory, &request.wishes)?;
+            let resolution = preset.resolve(id, stages.clone(), inventory, &request.model_options)?;
             add_peer(&mut stages, resolution.seat(Role::Peer).is_some());
             let document = json!(resolution);
             (Some(resolution), document)
@@ -56,12 +57,12 @@ pub fn cast(
         (None, _, None) => (None, json!({"schema": Schema::V1, "presetId": null})),
     };
 
-    let seat = |role: &Role| match (&resolution, predecessor.and_then(|earlier| earlier.resolved_role(*role))) {
+    let resolve = |role: &Role| match (&resolution, predecessor.and_then(|earlier| earlier.resolved_role(*role))) {
         (Some(resolution), _) => resolution.seat(*role).cloned(),
         (None, Some(inherited)) => Some(ResolvedRole { role_instance_id: id.instance(*role), ..inherited.clone() }),
         (None, None) => Some(unclaimed_role(id, *role)),
     };
-    let seats: Vec<_> = stages.iter().filter_map(seat).collect();
+    let resolved: Vec<_> = stages.iter().filter_map(resolve).collect();
     for (key, value) in [
         ("delegationId", json!(id)),
         ("storyId", json!(story)),
@@ -72,14 +73,14 @@ pub fn cast(
         document[key] = value;
     }
     if resolution.is_none() {
-        document["roles"] = json!(seats);
+        document["roles"] = json!(resolved);
     }
     let document = data::pretty(&document);
     input::screen("the resolution", &parse::decode(&document))?;
     let warnings = resolution.iter().flat_map(fallbacks).collect();
     let peer_skipped =
         resolution.and_then(|resolution| resolution.peer_skipped).filter(|_| stages.contains(&Role::Peer));
-    Ok(Cast { stages, seats, peer_skipped, document, warnings })
+    Ok(ChosenRoles { stages, resolved, peer_skipped, document, warnings })
 }
 
 /// A peer comes just before the evaluator, where there is one.
@@ -90,7 +91,7 @@ fn add_peer(stages: &mut Vec<Role>, is_named: bool) {
 }
 
 /// The resolution, and its JSON with any keys that we do not know.
-fn handed_in(
+fn read_resolution(
     file: &Path,
     preset: Option<&Name>,
     story: &StoryId,
@@ -114,12 +115,12 @@ fn handed_in(
     let preset = LocalPreset::load(preset.unwrap_or(&resolution.preset_id))?;
     add_peer(stages, resolution.seat(Role::Peer).is_some() || resolution.peer_skipped.is_some());
     let mut faults = resolution.faults(story, shape, stages, &preset.preset, preset.digest);
-    faults.extend((!document.is_object()).then(|| "expected a JSON object".to_owned()));
+    if !document.is_object() {
+        faults.push("expected a JSON object".into());
+    }
     if !faults.is_empty() {
-        return Err(invalid(
-            Token::InvalidResolution,
-            parse::fault_list(faults.iter().map(|fault| format!("{}: {fault}", file.display()))),
-        ));
+        let detail = parse::fault_list(faults.iter().map(|fault| format!("{}: {fault}", file.display())));
+        return Err(invalid(Token::InvalidResolution, detail));
     }
     Ok((resolution, document))
 }
