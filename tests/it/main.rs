@@ -16,6 +16,7 @@ mod crew_memory;
 mod delivery;
 mod faults;
 mod format;
+mod format_2;
 mod format_open;
 mod guarantees;
 mod hooks;
