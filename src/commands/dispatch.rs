@@ -133,9 +133,9 @@ fn write_brief(context: &Context, NewTurn { turn, assignment, package }: NewTurn
     }
     let changed =
         |old, new| -> Result<Vec<RepoPath>> { Ok(repo.changes(old, new)?.into_iter().map(|it| it.path).collect()) };
-    let mut earlier_dirt = changed(origin.head_tree, origin.tree)?;
+    let mut uncommitted = changed(origin.head_tree, origin.tree)?;
     let mut unfinished = changed(origin.tree, turn.start.tree)?;
-    earlier_dirt.retain(|path| !state.policy.unfinished.contains(path));
+    uncommitted.retain(|path| !state.policy.unfinished.contains(path));
     unfinished.retain(|path| turn.intent.context_file.as_ref() != Some(path));
     let brief = Brief {
         delegation: state,
@@ -146,7 +146,7 @@ fn write_brief(context: &Context, NewTurn { turn, assignment, package }: NewTurn
         inputs: &assignment.inputs,
         package,
         subject,
-        earlier_dirt,
+        uncommitted,
         unfinished,
     };
     Ok(brief.to_string())

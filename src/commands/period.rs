@@ -8,7 +8,7 @@ use crate::{
     base::{Error, Result, Timestamp},
     ledger::Ledger,
     parse::data,
-    view::history::History,
+    view::timeline::Timeline,
 };
 
 #[derive(clap::Args, Clone, Copy, Serialize)]
@@ -36,7 +36,7 @@ impl Period {
     pub(super) fn scan<T: Default + Send>(
         self,
         ledger: Ledger<'_>,
-        visit: impl Fn(&mut T, &History) + Sync,
+        visit: impl Fn(&mut T, &Timeline) + Sync,
     ) -> Result<(Vec<T>, Vec<String>)> {
         let Self { since, until } = self;
         if let (Some(since), Some(until)) = (since, until)
@@ -48,7 +48,7 @@ impl Period {
         let holds = |at| since.is_none_or(|since| since <= at) && until.is_none_or(|until| at < until);
         ledger.scan_all(|gathered, events| {
             if events.first().is_none_or(|first| holds(first.at)) {
-                visit(gathered, &History::replay(events)?);
+                visit(gathered, &Timeline::replay(events)?);
             }
             Ok(())
         })

@@ -10,6 +10,7 @@ use crate::{
     kernel::{Activity, Delegation, Outcome, ViolationStatus},
 };
 
+/// Something that the owner should decide or look at.
 #[derive(Clone, Serialize)]
 pub struct Need {
     pub what: String,
@@ -21,11 +22,11 @@ pub struct Need {
 #[derive(Clone, Copy)]
 pub struct Watch {
     pub now: Timestamp,
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 /// Most urgent first. A worktree is not asked, so every clone gets the same answer.
-pub fn needs(state: &Delegation, Watch { now, patience }: Watch) -> Vec<Need> {
+pub fn needs(state: &Delegation, Watch { now, timeout }: Watch) -> Vec<Need> {
     let mut needs = Vec::new();
     let mut need = |what: String, command: Option<String>| needs.push(Need { what, command });
     for violation in state.violations.iter().filter(|violation| violation.status == ViolationStatus::Open) {
@@ -49,7 +50,7 @@ pub fn needs(state: &Delegation, Watch { now, patience }: Watch) -> Vec<Need> {
         (None, Some(block)) => {
             need(format!("Blocked ({}): {}", block.cause.reason, text::one_line(&block.cause.detail, 300)), status);
         }
-        (None, None) if quiet >= patience => {
+        (None, None) if quiet >= timeout => {
             need(format!("It is open, and this ledger has had no event of it for {}.", span(quiet)), status);
         }
         (None, None) => {}

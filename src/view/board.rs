@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::{
     attention::{Need, Watch, needs},
-    history::History,
     metrics::Metrics,
     progress::Progress,
+    timeline::Timeline,
 };
 use crate::{
     base::{DelegationId, StoryId, Timestamp, Verdict, text::count},
@@ -16,6 +16,7 @@ use crate::{
     review::LatestVerdict,
 };
 
+/// What `report --all` shows.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Board {
@@ -27,6 +28,7 @@ pub struct Board {
     pub unreadable: Vec<String>,
 }
 
+/// One delegation on the board.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Card {
@@ -45,6 +47,7 @@ pub struct Card {
     has_open_violation: bool,
 }
 
+/// A group of cards, in the order in which the board shows them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Lane {
@@ -59,7 +62,7 @@ pub enum Lane {
 }
 
 impl Card {
-    pub fn of(History { state, stints, .. }: &History, watch: Watch) -> Self {
+    pub fn of(Timeline { state, turns, .. }: &Timeline, watch: Watch) -> Self {
         let attention = needs(state, watch);
         let lane = match state.status() {
             _ if !attention.is_empty() => Lane::NeedsOwner,
@@ -67,7 +70,7 @@ impl Card {
             Status::HandoffReady => Lane::HandoffReady,
             _ => Lane::Stopped,
         };
-        let turns = count(stints.len(), "turn");
+        let turns = count(turns.len(), "turn");
         let progress = match (state.plan(), state.crew()) {
             (Some(run), _) => Progress::of(run).headline().trim_end_matches('.').into(),
             (_, Some(crew)) => format!("{}, {turns}", count(crew.members.len(), "member")),
@@ -96,7 +99,8 @@ impl Board {
         // Whoever started the story again has seen to the run that stopped.
         let mut latest = BTreeMap::new();
         for at in 0..cards.len() {
-            let Some(earlier) = latest.insert(cards[at].story_id.key(), at).map(|at| &mut cards[at]) else { continue };
+            let Some(earlier) = latest.insert(cards[at].story_id.key(), at) else { continue };
+            let earlier = &mut cards[earlier];
             if earlier.status == Status::Blocked && !earlier.has_open_violation {
                 (earlier.lane, earlier.attention) = (Lane::Stopped, Vec::new());
             }

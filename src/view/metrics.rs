@@ -8,7 +8,7 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    history::{End, History, TurnSummary},
+    timeline::{End, Timeline, TurnSummary},
     words::millis,
 };
 use crate::{
@@ -16,6 +16,7 @@ use crate::{
     kernel::Status,
 };
 
+/// The figures in all, by role and by model.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Metrics {
@@ -27,6 +28,7 @@ pub struct Metrics {
     pub identity_provenance: &'static str,
 }
 
+/// One role's figures.
 #[derive(Serialize)]
 pub struct ByRole {
     pub role: String,
@@ -34,6 +36,7 @@ pub struct ByRole {
     pub figures: Figures,
 }
 
+/// One model's figures.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ByModel {
@@ -42,19 +45,21 @@ pub struct ByModel {
     pub figures: Figures,
 }
 
+/// What is measured of a set of turns.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Figures {
     pub turns: usize,
-    /// Of the pieces of work that it wrote first and that were judged, those that the first verdict approved.
+    /// Of the changes that it wrote first and that were judged, those that the first verdict approved.
     pub first_pass_approval: Share,
-    /// The writers' turns that those pieces needed after their first verdict.
+    /// The writers' turns that those changes needed after their first verdict.
     pub fix_rounds: usize,
     pub violations: usize,
     pub lost: usize,
     pub turn_time: Times,
 }
 
+/// How many were approved, of how many.
 #[derive(Serialize)]
 pub struct Share {
     pub approved: usize,
@@ -79,6 +84,7 @@ pub struct Tally {
     cells: BTreeMap<(String, String), Cell>,
 }
 
+/// The counts of one role with one model.
 #[derive(Default)]
 struct Cell {
     turns: usize,
@@ -92,46 +98,46 @@ struct Cell {
 
 /// A team's delivery, or one task of a plan.
 #[derive(Default)]
-struct Piece<'a> {
+struct Change<'a> {
     writer: Option<&'a TurnSummary>,
     first_verdict: Option<Verdict>,
     fix_rounds: usize,
 }
 
 impl Tally {
-    pub fn count(&mut self, history: &History) {
+    pub fn count(&mut self, timeline: &Timeline) {
         self.delegations += 1;
-        self.handoff_ready += usize::from(history.state.status() == Status::HandoffReady);
-        let mut pieces = BTreeMap::<_, Piece<'_>>::new();
-        for stint in &history.stints {
-            let cell = self.cell(Some(stint));
+        self.handoff_ready += usize::from(timeline.state.status() == Status::HandoffReady);
+        let mut changes = BTreeMap::<_, Change<'_>>::new();
+        for turn in &timeline.turns {
+            let cell = self.cell(Some(turn));
             cell.turns += 1;
-            match stint.end {
+            match turn.end {
                 End::Lost { .. } => cell.lost += 1,
-                End::Passed | End::Judged { .. } | End::Stopped { .. } => cell.times.extend(stint.duration_ms),
+                End::Passed | End::Judged { .. } | End::Stopped { .. } => cell.times.extend(turn.duration_ms),
                 End::Open | End::Closed => {}
             }
             // Nothing ties a crew's review to one member's work.
-            if stint.member.is_none() {
-                pieces.entry(&stint.task).or_default().add(stint);
+            if turn.member.is_none() {
+                changes.entry(&turn.task).or_default().add(turn);
             }
         }
-        for piece in pieces.into_values() {
-            let (Some(writer), Some(verdict)) = (piece.writer, piece.first_verdict) else { continue };
+        for change in changes.into_values() {
+            let (Some(writer), Some(verdict)) = (change.writer, change.first_verdict) else { continue };
             let cell = self.cell(Some(writer));
             cell.judged += 1;
             cell.approved += usize::from(verdict.approves());
-            cell.fix_rounds += piece.fix_rounds;
+            cell.fix_rounds += change.fix_rounds;
         }
-        for violation in &history.state.violations {
+        for violation in &timeline.state.violations {
             // Git cannot tell which of several members made a change.
-            let culprit = history.stint(violation.turn.number).filter(|_| violation.details.members.len() < 2);
-            self.cell(culprit).violations += 1;
+            let turn = timeline.turn(violation.turn.number).filter(|_| violation.details.members.len() < 2);
+            self.cell(turn).violations += 1;
         }
     }
 
-    fn cell(&mut self, stint: Option<&TurnSummary>) -> &mut Cell {
-        let (role, model) = (stint.map(|stint| &stint.role), stint.and_then(|stint| stint.model_id.as_ref()));
+    fn cell(&mut self, turn: Option<&TurnSummary>) -> &mut Cell {
+        let (role, model) = (turn.map(|turn| &turn.role), turn.and_then(|turn| turn.model_id.as_ref()));
         self.cells.entry((or_unknown(role), or_unknown(model))).or_default()
     }
 
@@ -140,39 +146,39 @@ impl Tally {
         for tally in tallies {
             sum.delegations += tally.delegations;
             sum.handoff_ready += tally.handoff_ready;
-            tally.cells.into_iter().for_each(|(key, cell)| sum.cells.entry(key).or_default().add(&cell));
+            for (key, cell) in tally.cells {
+                sum.cells.entry(key).or_default().add(&cell);
+            }
         }
         sum
     }
 
     pub fn metrics(&self) -> Metrics {
-        let (mut total, mut roles, mut models) =
-            (Cell::default(), BTreeMap::<_, Cell>::new(), BTreeMap::<_, Cell>::new());
+        let mut total = Cell::default();
+        let (mut roles, mut models) = (BTreeMap::<_, Cell>::new(), BTreeMap::<_, Cell>::new());
         for ((role, model), cell) in &self.cells {
             total.add(cell);
             roles.entry(role.clone()).or_default().add(cell);
             models.entry(model.clone()).or_default().add(cell);
         }
+        let by_model = models.into_iter().map(|(model_id, cell)| ByModel { model_id, figures: cell.figures() });
         Metrics {
             delegations: self.delegations,
             handoff_ready: self.handoff_ready,
             total: total.figures(),
             by_role: roles.into_iter().map(|(role, cell)| ByRole { role, figures: cell.figures() }).collect(),
-            by_model: models
-                .into_iter()
-                .map(|(model_id, cell)| ByModel { model_id, figures: cell.figures() })
-                .collect(),
+            by_model: by_model.collect(),
             identity_provenance: "host-attested",
         }
     }
 }
 
-impl<'a> Piece<'a> {
-    fn add(&mut self, stint: &'a TurnSummary) {
-        match (stint.end, self.first_verdict) {
+impl<'a> Change<'a> {
+    fn add(&mut self, turn: &'a TurnSummary) {
+        match (turn.end, self.first_verdict) {
             (End::Judged { verdict }, None) => self.first_verdict = Some(verdict),
-            (End::Passed, None) if stint.writes() => self.writer = Some(stint),
-            (End::Passed, Some(_)) if stint.writes() => self.fix_rounds += 1,
+            (End::Passed, None) if turn.writes() => self.writer = Some(turn),
+            (End::Passed, Some(_)) if turn.writes() => self.fix_rounds += 1,
             _ => {}
         }
     }

@@ -4,7 +4,6 @@ pub mod attention;
 pub mod board;
 pub mod brief;
 pub mod crew;
-pub mod history;
 pub mod html;
 pub mod markdown;
 pub mod metrics;
@@ -13,6 +12,8 @@ mod reply;
 pub mod report;
 pub mod resume;
 pub mod status;
+pub mod timeline;
+mod tone;
 pub mod words;
 
 pub use reply::{Envelope, Reply};

@@ -12,6 +12,7 @@ use crate::{
     protocol::plan::{Finding, Run, TaskStatus},
 };
 
+/// A plan run's tasks and open findings.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Progress {
@@ -19,6 +20,7 @@ pub struct Progress {
     open_findings: Vec<Finding>,
 }
 
+/// A task, and how many fix rounds it has taken.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct TaskRow {
@@ -61,15 +63,17 @@ impl Display for Progress {
         let current = self.tasks.iter().position(|task| task.status == TaskStatus::Pending).unwrap_or(self.tasks.len());
         let first = current.saturating_sub(SHOWN / 2).min(self.tasks.len().saturating_sub(SHOWN));
         for (at, task) in self.tasks.iter().enumerate().skip(first).take(SHOWN) {
-            let rounds = if task.fix_rounds > 0 {
-                format!(" ({})", count(task.fix_rounds as usize, "fix round"))
-            } else {
-                String::new()
+            let rounds = match task.fix_rounds {
+                0 => String::new(),
+                rounds => format!(" ({})", count(rounds as usize, "fix round")),
             };
-            let (mark, status, tier) =
-                (if at == current { '>' } else { ' ' }, task.status.to_string(), or_unknown(task.implementer_tier));
+            let mark = if at == current { '>' } else { ' ' };
+            let (status, tier) = (task.status.to_string(), or_unknown(task.implementer_tier));
             writeln!(f, "{mark} {:<6} {status:<9} {tier:<9} {}{rounds}", task.id, task.title)?;
         }
-        self.open_findings.iter().try_for_each(|finding| writeln!(f, "  {}", text::one_line(&finding.to_string(), 160)))
+        for finding in &self.open_findings {
+            writeln!(f, "  {}", text::one_line(&finding.to_string(), 160))?;
+        }
+        Ok(())
     }
 }

@@ -1,12 +1,8 @@
-//! Times, shares and tones, worded alike in every report.
+//! Times and sizes, worded alike in every report.
 
 use std::time::Duration;
 
-use crate::{
-    base::{Timestamp, Verdict, text::or_unknown},
-    kernel::{Status, ViolationStatus},
-    protocol::plan::FindingStatus,
-};
+use crate::base::{Timestamp, text::or_unknown};
 
 /// To two units at most: `42s`, `3m 05s`, `1h 12m`.
 pub fn span(duration: Duration) -> String {
@@ -50,50 +46,11 @@ pub fn capitalised(words: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-/// How a reader should take something. The words beside it always say the same, so colour is never the only sign.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
-#[strum(serialize_all = "snake_case")]
-pub enum Tone {
-    Quiet,
-    Good,
-    Live,
-    Wary,
-    Bad,
-}
-
-impl From<Status> for Tone {
-    fn from(status: Status) -> Self {
-        match status {
-            Status::HandoffReady => Self::Good,
-            Status::Prepared | Status::InProgress => Self::Live,
-            Status::Blocked => Self::Bad,
-            Status::Abandoned => Self::Quiet,
-        }
+/// Takes `bytes` from `room`, if they fit.
+pub fn take_room(room: &mut usize, bytes: usize) -> bool {
+    let fits = bytes <= *room;
+    if fits {
+        *room -= bytes;
     }
-}
-
-impl From<Verdict> for Tone {
-    fn from(verdict: Verdict) -> Self {
-        if verdict.approves() { Self::Good } else { Self::Wary }
-    }
-}
-
-impl From<ViolationStatus> for Tone {
-    fn from(standing: ViolationStatus) -> Self {
-        match standing {
-            ViolationStatus::Open => Self::Bad,
-            ViolationStatus::Accepted => Self::Wary,
-            ViolationStatus::Reverted => Self::Quiet,
-        }
-    }
-}
-
-impl From<FindingStatus> for Tone {
-    fn from(status: FindingStatus) -> Self {
-        match status {
-            FindingStatus::Open => Self::Bad,
-            FindingStatus::Parked => Self::Wary,
-            FindingStatus::Resolved => Self::Good,
-        }
-    }
+    fits
 }

@@ -1,6 +1,6 @@
 //! A report on one delegation, or a board of all. It needs only the code and the two published refs.
 
-mod exhibits;
+mod attachments;
 
 use std::{
     fs,
@@ -21,10 +21,10 @@ use crate::{
         Reply,
         attention::Watch,
         board::{Board, Card},
-        history::History,
         html, markdown,
         metrics::Tally,
         report::{Commits, ReportData},
+        timeline::Timeline,
     },
 };
 
@@ -49,6 +49,7 @@ pub struct Request {
     period: Period,
 }
 
+/// What a report is written in.
 #[derive(Clone, Copy, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 enum Format {
@@ -59,6 +60,7 @@ enum Format {
     Html,
 }
 
+/// The facts of a report, and its text or its file.
 #[derive(Serialize)]
 pub struct Report {
     #[serde(flatten)]
@@ -68,6 +70,7 @@ pub struct Report {
     pub delivery: Delivery,
 }
 
+/// Of one delegation, or of all.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Facts {
@@ -75,6 +78,7 @@ enum Facts {
     All(Box<Board>),
 }
 
+/// Where the text of a report went.
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Delivery {
@@ -87,7 +91,7 @@ pub fn run(request: &Request) -> Result<Reply<Report>> {
     let is_page = |file: &Path| file.extension().is_some_and(|kind| kind == "html" || kind == "htm");
     let implied = if request.output.as_deref().is_some_and(is_page) { Format::Html } else { Format::Markdown };
     let (repo, format) = (Repo::discover()?, request.format.unwrap_or(implied));
-    let watch = Watch { now: Timestamp::now(), patience: policy::turn_timeout(&repo)? };
+    let watch = Watch { now: Timestamp::now(), timeout: policy::turn_timeout(&repo)? };
     if request.all { of_all(&repo, request, format, watch) } else { of_one(repo, request, format, watch) }
 }
 
@@ -95,11 +99,18 @@ pub fn run(request: &Request) -> Result<Reply<Report>> {
 fn choose(ledger: Ledger<'_>, Request { target, range, .. }: &Request) -> Result<(Place, Option<CommitRange>)> {
     let range = range.as_deref().map(|range| CommitRange::given(ledger.repo, range)).transpose()?;
     let is_named = target.delegation.is_some() || target.story.is_some();
-    let by_commits = range.filter(|_| !is_named).map(|range| range.delegation(ledger)).transpose()?.flatten();
-    if let Some(place) = by_commits.map_or_else(|| target.locate(ledger), |place| Ok(Some(place)))? {
+    if let Some(given) = range
+        && !is_named
+        && let Some(place) = given.delegation(ledger)?
+    {
         return Ok((place, range));
     }
-    if let Some((place, range)) = range.map_or_else(|| CommitRange::at_head(ledger), |_| Ok(None))? {
+    if let Some(place) = target.locate(ledger)? {
+        return Ok((place, range));
+    }
+    if range.is_none()
+        && let Some((place, range)) = CommitRange::at_head(ledger)?
+    {
         return Ok((place, Some(range)));
     }
     let unknown = Error::new(Token::DelegationNotFound, "no delegation is this worktree's, or made these commits");
@@ -114,28 +125,28 @@ fn choose(ledger: Ledger<'_>, Request { target, range, .. }: &Request) -> Result
 fn of_one(repo: Repo, request: &Request, format: Format, watch: Watch) -> Result<Reply<Report>> {
     let ledger = Ledger::open(&repo)?;
     let (place, range) = choose(ledger, request)?;
-    let history = History::replay(ledger.checked_history(&place)?.0).map_err(|why| place.unreadable(why))?;
-    let range = range.map_or_else(|| CommitRange::of_branch(ledger, &history.state), Ok)?;
-    let assessment = Assessment::of(ledger, &history.state, range)?;
+    let timeline = Timeline::replay(ledger.checked_history(&place)?.0).map_err(|why| place.unreadable(why))?;
+    let range = range.map_or_else(|| CommitRange::of_branch(ledger, &timeline.state), Ok)?;
+    let assessment = Assessment::of(ledger, &timeline.state, range)?;
     let subject = |id| Some(text::one_line(repo.header(id).ok()?.message.lines().next().unwrap_or_default(), 200));
-    let commits = Commits::of(&history.state, &assessment, subject);
-    let dossier = ReportData::of(&history, &assessment, commits, &SharedRefs::configured(&repo)?, watch);
+    let commits = Commits::of(&timeline.state, &assessment, subject);
+    let report = ReportData::of(&timeline, &assessment, commits, &SharedRefs::configured(&repo)?, watch);
     let content = match format {
-        Format::Markdown => markdown::dossier(&dossier),
-        Format::Html => html::dossier(&dossier, &exhibits::gather(ledger, &place, &history, &dossier)),
+        Format::Markdown => markdown::report(&report),
+        Format::Html => html::report(&report, &attachments::gather(ledger, &place, &timeline, &report)),
     };
     let (delivery, warning) = deliver(ledger, request, content)?;
-    respond(Context::new(repo, history.state), |context| {
+    respond(Context::new(repo, timeline.state), |context| {
         context.warn_of(assessment.coverage.unreadable.iter().map(Error::to_string).chain(warning));
-        Ok(Report { facts: Facts::One(Box::new(dossier)), format, delivery })
+        Ok(Report { facts: Facts::One(Box::new(report)), format, delivery })
     })
 }
 
 fn of_all(repo: &Repo, request: &Request, format: Format, watch: Watch) -> Result<Reply<Report>> {
     let ledger = Ledger::open(repo)?;
-    let (gathered, unreadable) = request.period.scan(ledger, |(cards, tally): &mut (Vec<_>, Tally), history| {
-        cards.push(Card::of(history, watch));
-        tally.count(history);
+    let (gathered, unreadable) = request.period.scan(ledger, |(cards, tally): &mut (Vec<_>, Tally), timeline| {
+        cards.push(Card::of(timeline, watch));
+        tally.count(timeline);
     })?;
     let (cards, tallies): (Vec<_>, Vec<_>) = gathered.into_iter().unzip();
     let board = Board::new(cards.into_iter().flatten().collect(), Tally::sum(tallies).metrics(), unreadable, watch.now);

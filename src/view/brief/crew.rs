@@ -21,9 +21,10 @@ remaining: [<what is left, and why>]
 </RESULT>
 ";
 
-/// A note of failures must not become the old context by another road.
+/// Keeps the note of failures from filling a fresh child's context with the old one's.
 const MAX_NOTE_CHARACTERS: usize = 900;
 
+/// All that goes into the brief of one member's round.
 pub struct MemberBrief<'a> {
     pub delegation: &'a Delegation,
     pub spec: &'a MemberSpec,
@@ -49,14 +50,16 @@ pub fn correction(words: &str, report: &Path) -> String {
 
 impl Display for MemberBrief<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self { delegation, spec, round, ticket, .. } = self;
+        let Self { delegation, spec, .. } = self;
         writeln!(f, "# You are {}, the {} of the crew {}\n", spec.name, code(&spec.role), code(&delegation.story))?;
         if let Some(crew) = delegation.crew().filter(|crew| self.is_first && !crew.goal.is_empty()) {
             writeln!(f, "The crew's goal: {}\n", text::one_line(&crew.goal, 1_000))?;
         }
         if let Some(task) = self.task.filter(|_| self.is_first) {
             writeln!(f, "Your task is {}: {}", code(&task.id), task.title)?;
-            task.accept.iter().try_for_each(|accept| writeln!(f, "It is done when: {accept}"))?;
+            if let Some(accept) = &task.accept {
+                writeln!(f, "It is done when: {accept}")?;
+            }
             let tried: Vec<_> = task.failures.iter().rev().map(String::as_str).collect();
             if !tried.is_empty() {
                 writeln!(
@@ -68,9 +71,19 @@ impl Display for MemberBrief<'_> {
             writeln!(f)?;
         }
         writeln!(f, "## Your brief\n\n{}\n", text::printable(self.words.trim()))?;
-        let (review, evaluation) = instructions(Role::Evaluator);
-        round.review.iter().try_for_each(|_| writeln!(f, "{review}"))?;
 
+        if self.round.review.is_some() {
+            writeln!(f, "{}", instructions(Role::Evaluator).0)?;
+        }
+
+        self.write_rules(f)?;
+        self.write_report(f)
+    }
+}
+
+impl MemberBrief<'_> {
+    fn write_rules(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { spec, round, .. } = self;
         writeln!(
             f,
             "## Where you work\n\nThe worktree is {}. Your shell may start elsewhere, so `cd` there in each command.",
@@ -102,13 +115,20 @@ impl Display for MemberBrief<'_> {
                 code_list(&round.unfinished)
             )?;
         }
-        self.left_behind.iter().try_for_each(|work| writeln!(f, "- You may draw on {work}."))?;
+        if let Some(work) = &self.left_behind {
+            writeln!(f, "- You may draw on {work}.")?;
+        }
         let files = self.inputs.iter().map(|input| (input.label.as_str(), &input.frame_path));
         for (label, file) in
             files.chain(self.package.iter().map(|package| ("commits and diff to review", &package.path)))
         {
             writeln!(f, "- Read the {label}: {}", code(self.frame.join(file).display()))?;
         }
+        Ok(())
+    }
+
+    fn write_report(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { round, ticket, .. } = self;
         writeln!(
             f,
             "\n## Your report\n\nWrite it to {}. It is stored and may be published, so put no secret in it.",
@@ -117,6 +137,7 @@ impl Display for MemberBrief<'_> {
         match (&round.schema, round.review) {
             (Some(_), _) => writeln!(f, "It must be one JSON value that satisfies the schema, and nothing else.\n")?,
             (None, Some(_)) => {
+                let (_, evaluation) = instructions(Role::Evaluator);
                 writeln!(f, "Keep these headings, and replace each <placeholder>.\n\n```markdown\n{evaluation}```\n")?
             }
             (None, None) => {

@@ -49,6 +49,7 @@ pub struct Subject {
     report_tail: String,
 }
 
+/// All that goes into the brief of a turn in a team or a plan run.
 pub struct Brief<'a> {
     pub delegation: &'a Delegation,
     pub turn: &'a Turn,
@@ -59,7 +60,7 @@ pub struct Brief<'a> {
     pub package: Option<ReviewPackage>,
     pub subject: Subject,
     /// Uncommitted before the role's first attempt.
-    pub earlier_dirt: Vec<RepoPath>,
+    pub uncommitted: Vec<RepoPath>,
     /// Changed by its earlier attempts.
     pub unfinished: Vec<RepoPath>,
 }
@@ -85,8 +86,11 @@ impl Display for Brief<'_> {
         f.write_str(sections)?;
         self.write_rules(f)?;
         self.write_inputs(f)?;
-        self.write_history(f)?;
+        self.write_earlier_attempts(f)?;
         self.write_checks(f)?;
+        if self.package.is_some() {
+            self.write_witnessed_runs(f)?;
+        }
         writeln!(
             f,
             "## Your report\n\nWrite it to {}. Keep these labels, and replace each <placeholder>.",
@@ -135,26 +139,7 @@ impl Brief<'_> {
         )?;
         writeln!(f, "What you change is read from git afterwards, not from your report.\n")?;
         if self.turn.id.writes() {
-            match &policy.scope[..] {
-                [] => writeln!(f, "- You may change any file in the worktree.")?,
-                scope => {
-                    let specs: Vec<_> = scope.iter().flatten().map(code).collect();
-                    writeln!(
-                        f,
-                        "- You may change only paths that match {}. If the story needs another, say so in your report \
-                         and leave it.",
-                        specs.join(", ")
-                    )?;
-                }
-            }
-            f.write_str(if policy.sandboxed {
-                "- You cannot commit here, whatever else is said. Leave your work in the worktree, with no stray \
-                 file, and it is committed for you. Where your report asks for commits, say \"none\".\n"
-            } else {
-                "- Commit all your work on this branch, and leave no stray file. Your report is ignored by git; do not \
-                 commit it.\n"
-            })?;
-            writeln!(f, "- Do not switch branch, push, or amend or rebase commits that were there before you.")?;
+            self.write_writer_rules(f)?;
         } else {
             writeln!(f, "- You are read-only. The one file that you may write is your report.")?;
             writeln!(
@@ -178,11 +163,11 @@ impl Brief<'_> {
                 code_list(&policy.unfinished)
             )?;
         }
-        if !self.earlier_dirt.is_empty() {
+        if !self.uncommitted.is_empty() {
             writeln!(
                 f,
                 "- These were uncommitted before you, and are not part of the change: {}.",
-                code_list(&self.earlier_dirt)
+                code_list(&self.uncommitted)
             )?;
             if self.turn.id.writes() && policy.sandboxed {
                 writeln!(f, "  Leave them as they are.")?;
@@ -195,6 +180,30 @@ impl Brief<'_> {
             }
         }
         writeln!(f)
+    }
+
+    fn write_writer_rules(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let policy = &self.delegation.policy;
+        match &policy.scope[..] {
+            [] => writeln!(f, "- You may change any file in the worktree.")?,
+            scope => {
+                let specs: Vec<_> = scope.iter().flatten().map(code).collect();
+                writeln!(
+                    f,
+                    "- You may change only paths that match {}. If the story needs another, say so in your report \
+                         and leave it.",
+                    specs.join(", ")
+                )?;
+            }
+        }
+        f.write_str(if policy.sandboxed {
+            "- You cannot commit here, whatever else is said. Leave your work in the worktree, with no stray \
+                 file, and it is committed for you. Where your report asks for commits, say \"none\".\n"
+        } else {
+            "- Commit all your work on this branch, and leave no stray file. Your report is ignored by git; do not \
+                 commit it.\n"
+        })?;
+        writeln!(f, "- Do not switch branch, push, or amend or rebase commits that were there before you.")
     }
 
     fn write_inputs(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -228,19 +237,13 @@ impl Brief<'_> {
         writeln!(f)
     }
 
-    fn write_history(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    fn write_earlier_attempts(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (delegation, turn) = (self.delegation, self.turn);
         // In a plan run, a role's finished turn was other work, not an attempt at this.
         let is_attempt =
             |last: &&Turn| delegation.team().is_some() || last.publication().is_none() || last.is_unfinished();
-        let Some(last) = delegation
-            .turns
-            .iter()
-            .rfind(|other| other.id.role == turn.id.role && other.id != turn.id)
-            .filter(is_attempt)
-        else {
-            return Ok(());
-        };
+        let last = delegation.turns.iter().rfind(|other| other.id.role == turn.id.role && other.id != turn.id);
+        let Some(last) = last.filter(is_attempt) else { return Ok(()) };
         writeln!(f, "## Earlier attempts\n\nYou are not the first {} on this.", turn.id.role)?;
         if let Some(violation) = delegation.violations.iter().rfind(|violation| violation.turn == last.id) {
             writeln!(
@@ -268,23 +271,21 @@ impl Brief<'_> {
         } else if last.publication().is_some() {
             writeln!(f, "The code has changed since the last one, so judge it afresh.")?;
         }
-        if let Some(carry) = turn
-            .earlier_work
-            .as_ref()
-            .filter(|carry| !self.unfinished.is_empty() || carry.origin.head != turn.start.head)
+        if let Some(earlier) = &turn.earlier_work
+            && (!self.unfinished.is_empty() || earlier.origin.head != turn.start.head)
         {
             writeln!(
                 f,
                 "Its unfinished work is still in the worktree, and is now yours to check, finish and commit: {}.",
                 code_list(&self.unfinished)
             )?;
-            writeln!(f, "The commits after {} count as yours.", carry.origin.head.short())?;
+            writeln!(f, "The commits after {} count as yours.", earlier.origin.head.short())?;
         }
         writeln!(f)
     }
 
     fn write_checks(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (delegation, tree) = (self.delegation, self.turn.start.tree);
+        let delegation = self.delegation;
         if self.turn.id.writes() && !delegation.policy.checks.is_empty() {
             writeln!(
                 f,
@@ -300,29 +301,31 @@ impl Brief<'_> {
             }
             writeln!(f)?;
         }
-        if self.package.is_some() {
-            const SHOWN: usize = 20;
-            writeln!(
-                f,
-                "## Witnessed runs\n\nThe tool itself observed these, except that one by receipt is known only from a \
-                 file that the role could write. Any other claim that a test passed is only a claim.\n"
-            )?;
-            for run in &delegation.witnesses[delegation.witnesses.len().saturating_sub(SHOWN)..] {
-                let on = if run.tree == tree && !run.changed_tree {
-                    "on exactly these files"
-                } else {
-                    "on other files, so it is stale"
-                };
-                let command = code(text::one_line(&text::shell_words(&run.command), 200));
-                let (how, log) = (run.provenance(), self.in_frame(&run.log_path()));
-                writeln!(f, "- {command} exited {} {on}{how}. Output: {log}", run.exit_code)?;
-            }
-            for check in review::unmet_checks(delegation, tree) {
-                writeln!(f, "- The required check {} has not passed on these files.", code(check))?;
-            }
-            writeln!(f, "{}", if delegation.witnesses.is_empty() { "- Nothing was witnessed.\n" } else { "" })?;
-        }
         Ok(())
+    }
+
+    fn write_witnessed_runs(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 20;
+        let (delegation, tree) = (self.delegation, self.turn.start.tree);
+        writeln!(
+            f,
+            "## Witnessed runs\n\nThe tool itself observed these, except that one by receipt is known only from a \
+                 file that the role could write. Any other claim that a test passed is only a claim.\n"
+        )?;
+        for run in &delegation.witnesses[delegation.witnesses.len().saturating_sub(SHOWN)..] {
+            let on = if run.tree == tree && !run.changed_tree {
+                "on exactly these files"
+            } else {
+                "on other files, so it is stale"
+            };
+            let command = code(text::one_line(&text::shell_words(&run.command), 200));
+            let (how, log) = (run.provenance(), self.in_frame(&run.log_path()));
+            writeln!(f, "- {command} exited {} {on}{how}. Output: {log}", run.exit_code)?;
+        }
+        for check in review::unmet_checks(delegation, tree) {
+            writeln!(f, "- The required check {} has not passed on these files.", code(check))?;
+        }
+        writeln!(f, "{}", if delegation.witnesses.is_empty() { "- Nothing was witnessed.\n" } else { "" })
     }
 }
 

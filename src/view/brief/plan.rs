@@ -5,6 +5,7 @@ use crate::{
     base::{Role, text},
     parse::{plan::Plan, words},
     protocol::plan::{Finding, MAX_FIX_ROUNDS, Observation, Run, Task, TaskStatus},
+    view::words::take_room,
 };
 
 /// Keeps the brief of a long run's last task as short as its first's.
@@ -52,8 +53,10 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
                 format!("{how} One that is not resolved needs no new finding.\n\n{}", listed(given.iter().copied())),
             );
             section("Minor findings, which you may judge too", listed(others));
-            let lines = given.iter().map(|finding| format!("- {}: <your verdict>. <evidence>\n", finding.id));
-            report_tail = ["\nVERDICTS:\n".into()].into_iter().chain(lines).collect();
+            report_tail += "\nVERDICTS:\n";
+            for finding in &given {
+                report_tail += &format!("- {}: <your verdict>. <evidence>\n", finding.id);
+            }
         }
         Role::FinalReviewer if !run.findings.is_empty() => {
             let how = "Do not report these again. If a resolved one is still there, end your report with `VERDICTS:` \
@@ -73,7 +76,11 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
         run.current.history.iter().map(|attempt| format!("- {}: {}\n", attempt.role, attempt.summary)).collect(),
     );
 
-    let focus = match role {
+    Subject { focus: focus(role), sections, report_tail }
+}
+
+fn focus(role: Role) -> &'static str {
+    match role {
         Role::TaskReviewer => "Review one task's commits against that task.\n",
         Role::ReReviewer | Role::FinalReReviewer => {
             "Judge the findings listed below, and the diff of their fix. Do not review the rest again.\n"
@@ -83,8 +90,7 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
              tasks meet.\n"
         }
         _ => "",
-    };
-    Subject { focus, sections, report_tail }
+    }
 }
 
 /// The plan's own words, in a fence that none of them can close.
@@ -96,14 +102,17 @@ fn quoted(words: &str) -> String {
 }
 
 fn listed<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
-    let item = |finding: &Finding| {
+    let mut list = String::new();
+    for finding in findings {
+        list += &format!("- {finding}\n");
         let Observation { impact, correction, .. } = &finding.observation;
-        let more = [("Impact", impact), ("Correction", correction)]
-            .into_iter()
-            .filter_map(|(name, words)| Some(format!("  {name}: {}\n", words.as_ref()?)));
-        [format!("- {finding}\n")].into_iter().chain(more).collect::<String>()
-    };
-    findings.into_iter().map(item).collect()
+        for (name, words) in [("Impact", impact), ("Correction", correction)] {
+            if let Some(words) = words {
+                list += &format!("  {name}: {words}\n");
+            }
+        }
+    }
+    list
 }
 
 /// The tasks that `task_text` names come first, then the latest, as far as there is room.
@@ -126,10 +135,12 @@ fn notes(run: &Run, task_text: &str) -> String {
     let (total, mut room) = (done.len(), MAX_NOTE_BYTES);
     let lines =
         done.into_iter().map(|(place, task)| (place, format!("- Task {} ({}): {}\n", task.id, task.title, task.note)));
-    let mut lines: Vec<_> =
-        lines.take_while(|(_, line)| room.checked_sub(line.len()).map(|left| room = left).is_some()).collect();
+    let mut lines: Vec<_> = lines.take_while(|(_, line)| take_room(&mut room, line.len())).collect();
     lines.sort();
-    let more = (total > lines.len())
-        .then(|| format!("- `git log` has the other {}.\n", text::count(total - lines.len(), "task")));
-    lines.into_iter().map(|(_, line)| line).chain(more).collect()
+    let left_out = total - lines.len();
+    let mut notes: String = lines.into_iter().map(|(_, line)| line).collect();
+    if left_out > 0 {
+        notes += &format!("- `git log` has the other {}.\n", text::count(left_out, "task"));
+    }
+    notes
 }

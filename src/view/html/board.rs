@@ -8,7 +8,8 @@ use crate::{
     view::{
         board::{Board, Card, Lane},
         metrics::{Figures, Metrics},
-        words::{Tone, millis, minute},
+        tone::Tone,
+        words::{millis, minute},
     },
 };
 
@@ -58,11 +59,11 @@ fn lane(lane: Lane, cards: &[Card]) -> Markup {
     let (shown, folded) = kept.split_at(if lane > Lane::AtWork { kept.len().min(AT_A_GLANCE) } else { kept.len() });
     html! {
         .stack {
-            ul.card.items.needs[lane == Lane::NeedsOwner] { @for one in shown { (card(one)) } }
+            ul.card.items.needs[lane == Lane::NeedsOwner] { @for item in shown { (card(item)) } }
             @if !folded.is_empty() {
                 details.fold {
                     summary { b { "Earlier" } span.count { (folded.len()) } }
-                    ul.items { @for one in folded { (card(one)) } }
+                    ul.items { @for item in folded { (card(item)) } }
                 }
             }
             @if cards.len() > kept.len() {
@@ -84,7 +85,7 @@ fn card(card: &Card) -> Markup {
                 }
             }
             (pill(card.status, card.status))
-            @for one in &card.attention { .ask { (need(one)) } }
+            @for item in &card.attention { .ask { (need(item)) } }
         }
     }
 }

@@ -2,29 +2,27 @@
 
 mod board;
 mod charts;
-mod dossier;
 mod patch;
 mod prose;
+mod report;
 mod sections;
 mod timeline;
 
 use std::fmt::Display;
 
-pub use board::board;
-pub use dossier::dossier;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{
-    attention::Need,
-    report::LIMITS,
-    words::{Tone, minute},
-};
+use super::{attention::Need, report::LIMITS, tone::Tone, words::minute};
 use crate::base::{Timestamp, text};
+
+pub use board::board;
+pub use report::report;
 
 /// All text is escaped. If some ever slipped through, the browser would still run and fetch nothing.
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
 
+/// A part of a page, with its link in the navigation bar.
 struct Section {
     id: &'static str,
     title: String,

@@ -1,11 +1,12 @@
 //! Diffs.
 
 use maud::{Markup, html};
+use similar::ChangeTag;
 
 use super::prose::with_code;
 use crate::{
     base::text::count,
-    view::report::{Body, FilePatch, Patch, Sign},
+    view::report::{Body, FilePatch, Patch},
 };
 
 /// `3 files +20 −4`
@@ -51,10 +52,10 @@ fn body(body: &Body) -> Markup {
                 @for hunk in hunks {
                     .hunk {
                         @for line in hunk {
-                            @match line.sign {
-                                Sign::Kept => span data-n=(line.number) { " " (line.text) },
-                                Sign::Added => ins data-n=(line.number) { "+" (line.text) },
-                                Sign::Removed => del data-n=(line.number) { "-" (line.text) },
+                            @match line.tag {
+                                ChangeTag::Equal => span data-n=(line.number) { " " (line.text) },
+                                ChangeTag::Insert => ins data-n=(line.number) { "+" (line.text) },
+                                ChangeTag::Delete => del data-n=(line.number) { "-" (line.text) },
                             }
                         }
                     }

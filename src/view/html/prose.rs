@@ -3,14 +3,14 @@
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use crate::view::report::Paper;
+use crate::view::report::Document;
 
-pub fn paper(paper: &Paper, is_open: bool) -> Markup {
+pub fn document(document: &Document, is_open: bool) -> Markup {
     html! {
         details.fold open[is_open] {
-            summary { b { (paper.title) } code.muted { (paper.path) } }
-            .prose { (markdown(&paper.text)) }
-            @if let Some(remark) = &paper.remark { p.remark { (with_code(remark)) } }
+            summary { b { (document.title) } code.muted { (document.path) } }
+            .prose { (markdown(&document.text)) }
+            @if let Some(remark) = &document.remark { p.remark { (with_code(remark)) } }
         }
     }
 }

@@ -8,8 +8,12 @@ use super::{patch, pill, prose::with_code, table, unknown_or_code};
 use crate::{
     protocol::plan::FindingStatus,
     view::{
-        report::{Casting, CommitRow, Exhibits, Incident, Recipe, ReportData, Ruled, Subject, TaskRow, Trail},
-        words::{Tone, millis, minute},
+        report::{
+            Attachments, CommitRow, FindingRow, ReportData, RoleRow, RulingRow, Subject, SuggestedCommand, TaskRow,
+            ViolationRow,
+        },
+        tone::Tone,
+        words::{millis, minute},
     },
 };
 
@@ -17,10 +21,10 @@ fn turn_link(number: u32, words: impl Display) -> Markup {
     html! { a href={ "#turn-" (number) } { (words) } }
 }
 
-pub fn proof(dossier: &ReportData) -> Markup {
+pub fn proof(report: &ReportData) -> Markup {
     /// More commits than this are folded, unless they need a look.
     const AT_A_GLANCE: usize = 8;
-    let ReportData { checks, commits, .. } = dossier;
+    let ReportData { checks, commits, .. } = report;
     let (shown, folded): (Vec<_>, Vec<_>) =
         commits.list.iter().partition(|commit| commits.list.len() <= AT_A_GLANCE || commit.coverage.is_none());
     let (shown, overflow) = shown.split_at(shown.len().min(AT_A_GLANCE));
@@ -42,12 +46,12 @@ pub fn proof(dossier: &ReportData) -> Markup {
         .stack {
             @if let Some(gap) = &commits.gap { p.note.wary { (with_code(gap)) } }
             @else if commits.list.is_empty() { p.card.remark { "There is none." } }
-            @if !shown.is_empty() { ul.card.items { @for row in shown { (commit(row, dossier)) } } }
+            @if !shown.is_empty() { ul.card.items { @for row in shown { (commit(row, report)) } } }
             @for (title, rows) in [("More that no review covers", overflow), ("Covered by a review", &folded[..])] {
                 @if !rows.is_empty() {
                     details.fold {
                         summary { b { (title) } span.count { (rows.len()) } }
-                        ul.items { @for row in rows { (commit(row, dossier)) } }
+                        ul.items { @for row in rows { (commit(row, report)) } }
                     }
                 }
             }
@@ -55,17 +59,17 @@ pub fn proof(dossier: &ReportData) -> Markup {
     }
 }
 
-fn commit(commit: &CommitRow, dossier: &ReportData) -> Markup {
-    let (standing, tone) = dossier.commits.standing(commit);
-    let writer = dossier.turns.iter().find(|stint| Some(stint.number) == commit.turn);
+fn commit(commit: &CommitRow, report: &ReportData) -> Markup {
+    let (standing, tone) = report.commits.standing(commit);
+    let writer = report.turns.iter().find(|turn| Some(turn.number) == commit.turn);
     html! {
         li {
             div {
                 (commit.subject.as_deref().unwrap_or("Missing from this clone"))
                 small {
                     code { (commit.id.short()) }
-                    @if let Some(stint) = writer { " by the " (turn_link(stint.number, &stint.role)) }
-                    @if let Some(id) = commit.reviewed_in.as_ref().filter(|id| **id != dossier.delegation_id) {
+                    @if let Some(turn) = writer { " by the " (turn_link(turn.number, &turn.role)) }
+                    @if let Some(id) = commit.reviewed_in.as_ref().filter(|id| **id != report.delegation_id) {
                         ", reviewed in " code { (id) }
                     }
                     @if let Some(why) = &commit.why { "; " (why) }
@@ -84,10 +88,10 @@ pub fn tasks(tasks: &[&TaskRow]) -> Markup {
     }
 }
 
-pub fn findings(trails: &[Trail]) -> Markup {
+pub fn findings(findings: &[FindingRow]) -> Markup {
     html! {
         .stack {
-            @for Trail { finding, steps } in trails {
+            @for FindingRow { finding, steps } in findings {
                 @let seen = &finding.observation;
                 details.fold open[finding.status != FindingStatus::Resolved] {
                     summary {
@@ -97,7 +101,7 @@ pub fn findings(trails: &[Trail]) -> Markup {
                     .inside {
                         p { (with_code(&seen.evidence)) }
                         @if let Some(impact) = &seen.impact { p { span.muted { "Impact: " } (with_code(impact)) } }
-                        @if let Some(mend) = &seen.correction { p { span.muted { "Correction: " } (with_code(mend)) } }
+                        @if let Some(correction) = &seen.correction { p { span.muted { "Correction: " } (with_code(correction)) } }
                         ol.steps {
                             @for step in steps {
                                 li class=(step.tone) {
@@ -114,18 +118,18 @@ pub fn findings(trails: &[Trail]) -> Markup {
     }
 }
 
-pub fn violations(incidents: &[Incident], exhibits: &Exhibits) -> Markup {
+pub fn violations(violations: &[ViolationRow], attachments: &Attachments) -> Markup {
     html! {
         .stack {
-            @for incident in incidents {
+            @for violation in violations {
                 details.fold open {
                     summary {
-                        b { (incident.by) } code.muted { (incident.violation_id) }
-                        (pill(incident.status, incident.status))
+                        b { (violation.by) } code.muted { (violation.violation_id) }
+                        (pill(violation.status, violation.status))
                     }
                     .inside {
-                        p { (turn_link(incident.turn, format_args!("Turn {}", incident.turn))) ": " (with_code(&incident.detail)) }
-                        @if let Some(diff) = exhibits.patches.get(&Subject::Violation(incident.violation_id.clone())) {
+                        p { (turn_link(violation.turn, format_args!("Turn {}", violation.turn))) ": " (with_code(&violation.detail)) }
+                        @if let Some(diff) = attachments.patches.get(&Subject::Violation(violation.violation_id.clone())) {
                             (patch::files(diff))
                         }
                     }
@@ -135,13 +139,13 @@ pub fn violations(incidents: &[Incident], exhibits: &Exhibits) -> Markup {
     }
 }
 
-pub fn rulings(rulings: &[Ruled]) -> Markup {
+pub fn rulings(rulings: &[RulingRow]) -> Markup {
     html! {
         ul.card.items {
-            @for ruled in rulings {
+            @for ruling in rulings {
                 li {
-                    div { b { (ruled.decision) } ": " (with_code(&ruled.reason)) small { (minute(ruled.at)) } }
-                    (pill(if ruled.lacks_owner { Tone::Wary } else { Tone::Quiet }, ruled.who()))
+                    div { b { (ruling.decision) } ": " (with_code(&ruling.reason)) small { (minute(ruling.at)) } }
+                    (pill(if ruling.lacks_owner { Tone::Wary } else { Tone::Quiet }, ruling.who()))
                 }
             }
         }
@@ -152,25 +156,25 @@ pub fn lines(lines: &[impl Display]) -> Markup {
     html! { ul.card.items { @for line in lines { li { div { (with_code(&line.to_string())) } } } } }
 }
 
-pub fn roles(cast: &[Casting]) -> Markup {
+pub fn roles(roles: &[RoleRow]) -> Markup {
     let rows = html! {
-        @for casting in cast {
+        @for row in roles {
             tr {
-                th scope="row" { (casting.role) " " span.tag { @if casting.writes { "writes" } @else { "read-only" } } }
-                td { (unknown_or_code(casting.model_id.as_ref())) }
-                td { @if let Some(only) = casting.only_session() { code { (only) } } @else { (casting.session_count()) } }
-                td { (casting.turns) }
-                td { (millis(casting.duration_ms)) }
+                th scope="row" { (row.role) " " span.tag { @if row.writes { "writes" } @else { "read-only" } } }
+                td { (unknown_or_code(row.model_id.as_ref())) }
+                td { @if let Some(only) = row.only_session() { code { (only) } } @else { (row.session_count()) } }
+                td { (row.turns) }
+                td { (millis(row.duration_ms)) }
             }
         }
     };
     table("cast", &["Role", "Model (host-attested)", "Session", "Turns", "Time"], rows)
 }
 
-pub fn recipes(recipes: &[Recipe]) -> Markup {
+pub fn suggestions(suggestions: &[SuggestedCommand]) -> Markup {
     html! {
         ul.card.items {
-            @for recipe in recipes { li { div { small { (recipe.purpose) } code.command { (recipe.command) } } } }
+            @for suggested in suggestions { li { div { small { (suggested.purpose) } code.command { (suggested.command) } } } }
         }
     }
 }

@@ -6,9 +6,10 @@ use super::{patch, pill, prose, unknown_or_code};
 use crate::{
     base::{Timestamp, text},
     view::{
-        history::{End, TurnSummary},
-        report::{Exhibits, ReportData, Subject},
-        words::{Tone, as_millis, millis, minute, span},
+        report::{Attachments, ReportData, Subject},
+        timeline::{End, TurnSummary},
+        tone::Tone,
+        words::{as_millis, millis, minute, span},
     },
 };
 
@@ -20,23 +21,23 @@ struct Scale {
 }
 
 impl Scale {
-    fn of(stints: &[TurnSummary], dossier: &ReportData) -> Self {
-        let from = stints.iter().map(|stint| stint.began_at).min().unwrap_or(dossier.started_at);
-        Self { from, to: stints.iter().map(|stint| end(stint, dossier)).max().unwrap_or(from) }
+    fn of(turns: &[TurnSummary], report: &ReportData) -> Self {
+        let from = turns.iter().map(|turn| turn.began_at).min().unwrap_or(report.started_at);
+        Self { from, to: turns.iter().map(|turn| end(turn, report)).max().unwrap_or(from) }
     }
 
     fn percent(self, at: Timestamp) -> f64 {
         (at.since(self.from).as_secs_f64() / self.to.since(self.from).as_secs_f64().max(0.001)).min(1.) * 100.
     }
 
-    fn track(self, stints: &[TurnSummary], dossier: &ReportData) -> Markup {
+    fn track(self, turns: &[TurnSummary], report: &ReportData) -> Markup {
         html! {
             span.track aria-hidden="true" {
-                @for stint in stints {
-                    @let (left, right) = (self.percent(stint.began_at), self.percent(end(stint, dossier)));
-                    i class={ (colour(stint)) @if stint.end == End::Open { " running" } }
+                @for turn in turns {
+                    @let (left, right) = (self.percent(turn.began_at), self.percent(end(turn, report)));
+                    i class={ (colour(turn)) @if turn.end == End::Open { " running" } }
                         style=(format!("left:{left:.2}%;width:{:.2}%", (right - left).max(0.))) {}
-                    @for stop in &stint.blocks { i.stop style=(format!("left:{:.2}%", self.percent(stop.at))) {} }
+                    @for block in &turn.blocks { i.stop style=(format!("left:{:.2}%", self.percent(block.at))) {} }
                 }
             }
         }
@@ -44,20 +45,20 @@ impl Scale {
 }
 
 /// An open turn reaches as far as the record does.
-fn end(stint: &TurnSummary, dossier: &ReportData) -> Timestamp {
-    stint.ended_at.unwrap_or(dossier.updated_at)
+fn end(turn: &TurnSummary, report: &ReportData) -> Timestamp {
+    turn.ended_at.unwrap_or(report.updated_at)
 }
 
-fn colour(stint: &TurnSummary) -> &'static str {
-    match stint.tone() {
+fn colour(turn: &TurnSummary) -> &'static str {
+    match turn.tone() {
         Tone::Bad => "bad",
-        _ if stint.writes() => "writer",
+        _ if turn.writes() => "writer",
         _ => "reader",
     }
 }
 
-pub fn timeline(dossier: &ReportData, exhibits: &Exhibits) -> Markup {
-    let whole = Scale::of(&dossier.turns, dossier);
+pub fn timeline(report: &ReportData, attachments: &Attachments) -> Markup {
+    let whole = Scale::of(&report.turns, report);
     html! {
         .card.timeline {
             .legend {
@@ -65,73 +66,73 @@ pub fn timeline(dossier: &ReportData, exhibits: &Exhibits) -> Markup {
                 span { i.bad {} "lost or refused" } span { i.stop {} "block" }
                 span.range { (minute(whole.from)) " + " (span(whole.to.since(whole.from))) }
             }
-            @if dossier.kind == "plan" {
-                @for stints in dossier.turns.chunk_by(|one, next| one.task == next.task) {
-                    (task(stints, whole, dossier, exhibits))
+            @if report.kind == "plan" {
+                @for turns in report.turns.chunk_by(|one, next| one.task == next.task) {
+                    (task_row(turns, whole, report, attachments))
                 }
             } @else {
-                @for stint in &dossier.turns { (turn(stint, whole, dossier, exhibits)) }
+                @for turn in &report.turns { (turn_row(turn, whole, report, attachments)) }
             }
         }
     }
 }
 
-/// `stints` are some turns of one task, or of the final stage.
-fn task(stints: &[TurnSummary], whole: Scale, dossier: &ReportData, exhibits: &Exhibits) -> Markup {
-    let task = dossier.tasks.iter().find(|task| Some(&task.id) == stints[0].task.as_ref());
-    let own = Scale::of(stints, dossier);
-    let fixes = stints.iter().filter(|stint| stint.role.ends_with("fixer") && stint.end == End::Passed).count();
-    let blocks = stints.iter().map(|stint| stint.blocks.len()).sum();
-    let counted = [(stints.len(), "turn"), (fixes, "fix round"), (blocks, "block")];
+/// `turns` are some turns of one task, or of the final stage.
+fn task_row(turns: &[TurnSummary], whole: Scale, report: &ReportData, attachments: &Attachments) -> Markup {
+    let task = report.tasks.iter().find(|task| Some(&task.id) == turns[0].task.as_ref());
+    let own = Scale::of(turns, report);
+    let fixes = turns.iter().filter(|turn| turn.role.ends_with("fixer") && turn.end == End::Passed).count();
+    let blocks = turns.iter().map(|turn| turn.blocks.len()).sum();
+    let counted = [(turns.len(), "turn"), (fixes, "fix round"), (blocks, "block")];
     let counted = counted.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| text::count(n, noun));
-    let last = &stints[stints.len() - 1];
+    let last = &turns[turns.len() - 1];
     html! {
-        details.row.task open[last.number as usize == dossier.turns.len()] {
+        details.row.task open[last.number as usize == report.turns.len()] {
             summary {
                 span.number { (task.map_or("★", |task| &task.id)) }
                 span.who { b { (task.map_or("Final review", |task| &task.title)) } small { (text::list(counted)) } }
-                (whole.track(stints, dossier))
+                (whole.track(turns, report))
                 span.time { (span(own.to.since(own.from))) }
                 (pill(last.tone(), last.end))
             }
-            .turns { @for stint in stints { (turn(stint, own, dossier, exhibits)) } }
+            .turns { @for turn in turns { (turn_row(turn, own, report, attachments)) } }
         }
     }
 }
 
-fn turn(stint: &TurnSummary, scale: Scale, dossier: &ReportData, exhibits: &Exhibits) -> Markup {
-    let so_far = (stint.end == End::Open).then(|| as_millis(dossier.generated_at.since(stint.began_at)));
-    let runs = dossier.runs.iter().filter(|run| run.turn.is_some_and(|turn| turn.number == stint.number));
-    let mut papers = exhibits.papers_of(Some(stint.number)).peekable();
-    let report = papers.next_if(|paper| paper.title == "Report");
+fn turn_row(turn: &TurnSummary, scale: Scale, report: &ReportData, attachments: &Attachments) -> Markup {
+    let so_far = (turn.end == End::Open).then(|| as_millis(report.generated_at.since(turn.began_at)));
+    let runs = report.runs.iter().filter(|run| run.turn.is_some_and(|id| id.number == turn.number));
+    let mut documents = attachments.documents_of(Some(turn.number)).peekable();
+    let own_report = documents.next_if(|document| document.title == "Report");
     html! {
         details.row {
             summary {
-                span.number { (stint.number) }
+                span.number { (turn.number) }
                 span.who {
-                    b { (stint.who()) }
+                    b { (turn.who()) }
                     small {
-                        "model " (text::or_unknown(stint.model_id.as_ref()))
-                        @if !stint.blocks.is_empty() { span.bad { " · " (text::count(stint.blocks.len(), "block")) } }
+                        "model " (text::or_unknown(turn.model_id.as_ref()))
+                        @if !turn.blocks.is_empty() { span.bad { " · " (text::count(turn.blocks.len(), "block")) } }
                     }
                 }
-                (scale.track(std::slice::from_ref(stint), dossier))
-                span.time { (millis(stint.duration_ms.or(so_far))) }
-                (pill(stint.tone(), stint.end))
+                (scale.track(std::slice::from_ref(turn), report))
+                span.time { (millis(turn.duration_ms.or(so_far))) }
+                (pill(turn.tone(), turn.end))
             }
             // A link to something inside a closed `details` opens it.
-            .inside id={ "turn-" (stint.number) } {
+            .inside id={ "turn-" (turn.number) } {
                 dl.facts {
-                    div { dt { "Began" } dd { (minute(stint.began_at)) } }
-                    div { dt { "Session" } dd { (unknown_or_code(stint.session_id.as_ref())) } }
-                    @if let Some(tier) = stint.tier { div { dt { "Tier" } dd { (tier) } } }
-                    @if let Some(task) = &stint.task { div { dt { "Task" } dd { (task) } } }
-                    @if let End::Lost { cause } = stint.end { div { dt { "Lost" } dd { (cause) } } }
+                    div { dt { "Began" } dd { (minute(turn.began_at)) } }
+                    div { dt { "Session" } dd { (unknown_or_code(turn.session_id.as_ref())) } }
+                    @if let Some(tier) = turn.tier { div { dt { "Tier" } dd { (tier) } } }
+                    @if let Some(task) = &turn.task { div { dt { "Task" } dd { (task) } } }
+                    @if let End::Lost { cause } = turn.end { div { dt { "Lost" } dd { (cause) } } }
                 }
-                @for stop in &stint.blocks {
+                @for block in &turn.blocks {
                     p.note.bad {
-                        code { (stop.reason) } " after " (span(stop.at.since(stint.began_at))) ": "
-                        (prose::with_code(&stop.detail))
+                        code { (block.reason) } " after " (span(block.at.since(turn.began_at))) ": "
+                        (prose::with_code(&block.detail))
                     }
                 }
                 @for run in runs {
@@ -140,11 +141,11 @@ fn turn(stint: &TurnSummary, scale: Scale, dossier: &ReportData, exhibits: &Exhi
                         " in " (millis(Some(run.duration_ms))) (run.provenance())
                     }
                 }
-                @if let Some(report) = report { (prose::paper(report, true)) }
-                @if let Some(diff) = exhibits.patches.get(&Subject::Turn(stint.number)) {
+                @if let Some(document) = own_report { (prose::document(document, true)) }
+                @if let Some(diff) = attachments.patches.get(&Subject::Turn(turn.number)) {
                     (patch::folded("Diff", diff, true))
                 }
-                @for paper in papers { (prose::paper(paper, false)) }
+                @for document in documents { (prose::document(document, false)) }
             }
         }
     }

@@ -1,8 +1,6 @@
 //! Reports as a pull request's body or a CI summary.
 
-mod inert;
-
-use inert::{Sheet, code, plain, sentence};
+mod escape;
 
 use super::{
     attention::Need,
@@ -17,67 +15,68 @@ use crate::{
     protocol::plan::{FindingStatus, TaskStatus},
 };
 
+use escape::{Page, code, plain, sentence};
+
 fn need(Need { what, command }: &Need) -> String {
     sentence(what) + &command.as_deref().map(|command| format!(" {}", code(command))).unwrap_or_default()
 }
 
-pub fn dossier(dossier: &ReportData) -> String {
-    let ReportData { story_id, kind, status, verdict, delegation_id, .. } = dossier;
-    let mut sheet = Sheet::default();
-    sheet.paragraph(format!("## {}: `{status}`", plain(story_id)));
-    sheet.paragraph(format!("**{}.** {}", plain(&verdict.headline), plain(&verdict.detail)));
-    dossier.goal.iter().for_each(|goal| sheet.paragraph(format!("Goal: {}", plain(goal))));
-    let complete = dossier.tasks.iter().filter(|task| task.status == TaskStatus::Complete).count();
-    let facts = [
-        Some(format!("{kind} delegation `{delegation_id}`")),
-        Some(format!("{} at `{}`, base {}", code(&dossier.branch), dossier.head.short(), code(&dossier.base))),
-        (!dossier.tasks.is_empty()).then(|| format!("{complete} of {} complete", count(dossier.tasks.len(), "task"))),
-        Some(format!(
-            "{} in {}",
-            count(dossier.turns.len(), "turn"),
-            span(dossier.updated_at.since(dossier.started_at))
-        )),
-    ];
-    sheet.paragraph(format!("A {}.", facts.into_iter().flatten().collect::<Vec<_>>().join("; ")));
-    sheet.list("Needs the owner", dossier.attention.iter().map(need));
-    proof(&mut sheet, dossier);
-    trouble(&mut sheet, dossier);
+pub fn report(report: &ReportData) -> String {
+    let ReportData { story_id, kind, status, verdict, delegation_id, .. } = report;
+    let mut page = Page::default();
+    page.paragraph(format!("## {}: `{status}`", plain(story_id)));
+    page.paragraph(format!("**{}.** {}", plain(&verdict.headline), plain(&verdict.detail)));
+    if let Some(goal) = &report.goal {
+        page.paragraph(format!("Goal: {}", plain(goal)));
+    }
+    let mut facts = format!("A {kind} delegation `{delegation_id}`; ");
+    facts += &format!("{} at `{}`, base {}; ", code(&report.branch), report.head.short(), code(&report.base));
+    if !report.tasks.is_empty() {
+        let complete = report.tasks.iter().filter(|task| task.status == TaskStatus::Complete).count();
+        facts += &format!("{complete} of {} complete; ", count(report.tasks.len(), "task"));
+    }
+    let time = span(report.updated_at.since(report.started_at));
+    page.paragraph(format!("{facts}{} in {time}.", count(report.turns.len(), "turn")));
+    page.list("Needs the owner", report.attention.iter().map(need));
+    proof(&mut page, report);
+    record(&mut page, report);
 
-    let recipes = dossier.check_it.iter().map(|recipe| format!("# {}\n{}\n", recipe.purpose, recipe.command));
-    sheet.paragraph("<details><summary>Check it with plain git</summary>".into());
-    sheet.paragraph(format!("```sh\n{}```", String::from_iter(recipes)));
-    sheet.paragraph("</details>".into());
-    sheet.paragraph(format!("<sub>{}</sub>", plain(LIMITS)));
-    sheet.finish()
+    let suggestions =
+        report.check_it.iter().map(|suggested| format!("# {}\n{}\n", suggested.purpose, suggested.command));
+    page.paragraph("<details><summary>Check it with plain git</summary>".into());
+    page.paragraph(format!("```sh\n{}```", String::from_iter(suggestions)));
+    page.paragraph("</details>".into());
+    page.paragraph(format!("<sub>{}</sub>", plain(LIMITS)));
+    page.finish()
 }
 
-fn proof(sheet: &mut Sheet, ReportData { roles, checks, commits, .. }: &ReportData) {
-    let roles = roles.iter().map(|casting| {
+fn proof(page: &mut Page, ReportData { roles, checks, commits, .. }: &ReportData) {
+    let roles = roles.iter().map(|row| {
         [
-            plain(&casting.role),
-            or_unknown(casting.model_id.as_ref().map(code)),
-            casting.only_session().map_or_else(|| casting.session_count(), code),
-            casting.turns.to_string(),
-            millis(casting.duration_ms),
+            plain(&row.role),
+            or_unknown(row.model_id.as_ref().map(code)),
+            row.only_session().map_or_else(|| row.session_count(), code),
+            row.turns.to_string(),
+            millis(row.duration_ms),
         ]
     });
-    sheet.table("Roles (host-attested)", ["Role", "Model", "Session", "Turns", "Time"], roles);
+    page.table("Roles (host-attested)", ["Role", "Model", "Session", "Turns", "Time"], roles);
 
     let rows = checks.iter().map(|check| {
         let required = if check.required { "yes" } else { "no" };
         [code(&check.command), required.into(), format!("**{}**: {}", check.status, plain(check.remark()))]
     });
-    sheet.table("Witnessed checks", ["Command", "Required", "Result"], rows);
+    page.table("Witnessed checks", ["Command", "Required", "Result"], rows);
     if checks.is_empty() {
-        sheet.heading("Witnessed checks");
-        sheet.paragraph("None. Any test that a report mentions is only claimed.".into());
+        page.heading("Witnessed checks");
+        page.paragraph("None. Any test that a report mentions is only claimed.".into());
     }
 
-    sheet.heading("Commits");
+    page.heading("Commits");
     let range = format!("`{}..{}`", commits.from.short(), commits.to.short());
     let weaker = commits.list.iter().filter(|commit| commit.coverage == Some(Coverage::SameChange)).count();
     let weaker = if weaker > 0 { format!(" ({weaker} only as `same-change`)") } else { String::new() };
-    sheet.paragraph(match (&commits.gap, commits.list.len()) {
+    page.paragraph(match (&commits.gap, commits.list.len()) {
         (Some(gap), _) => sentence(gap),
         (None, 0) => format!("There is none in {range}."),
         (None, all) => {
@@ -88,37 +87,37 @@ fn proof(sheet: &mut Sheet, ReportData { roles, checks, commits, .. }: &ReportDa
         let standing = commit.why.as_ref().map_or_else(|| commits.standing(commit).0, plain);
         [format!("`{}`", commit.id.short()), standing, or_unknown(commit.subject.as_ref().map(plain))]
     });
-    sheet.rows(["Commit", "Status", "Subject"], rest);
+    page.rows(["Commit", "Status", "Subject"], rest);
 }
 
-fn trouble(sheet: &mut Sheet, dossier: &ReportData) {
-    let unresolved = dossier.findings.iter().map(|trail| &trail.finding);
+fn record(page: &mut Page, report: &ReportData) {
+    let unresolved = report.findings.iter().map(|row| &row.finding);
     let unresolved = unresolved.filter(|finding| finding.status != FindingStatus::Resolved).map(|finding| {
         let seen = &finding.observation;
         let what = format!("{}: {}", code(&seen.location), sentence(&seen.evidence));
         [finding.id.to_string(), seen.severity.to_string(), finding.status.to_string(), what]
     });
-    if !dossier.findings.is_empty() {
+    if !report.findings.is_empty() {
         let counts = [FindingStatus::Open, FindingStatus::Parked, FindingStatus::Resolved]
-            .map(|status| format!("{} {status}", dossier.findings_that_are(status)));
-        sheet.heading("Findings");
-        sheet.paragraph(counts.join(", ") + ".");
-        sheet.rows(["Finding", "Severity", "Status", "Where and what"], unresolved);
+            .map(|status| format!("{} {status}", report.findings_that_are(status)));
+        page.heading("Findings");
+        page.paragraph(counts.join(", ") + ".");
+        page.rows(["Finding", "Severity", "Status", "Where and what"], unresolved);
     }
-    let violations = dossier.violations.iter().map(|incident| {
-        [code(&incident.violation_id), plain(&incident.by), incident.status.to_string(), plain(&incident.detail)]
+    let violations = report.violations.iter().map(|violation| {
+        [code(&violation.violation_id), plain(&violation.by), violation.status.to_string(), plain(&violation.detail)]
     });
-    sheet.table("Violations", ["Violation", "By", "Status", "What"], violations);
-    let rulings = dossier.rulings.iter().map(|ruled| [code(&ruled.decision), ruled.who(), plain(&ruled.reason)]);
-    sheet.table("Rulings", ["Decision", "By", "Reason"], rulings);
-    let decisions = dossier.decisions.iter().zip(1..).map(|(memo, n)| format!("D-{n}: {}", plain(memo)));
-    sheet.list("Decisions", decisions);
-    sheet.list("Said to remain", dossier.remaining.iter().map(|what| format!("From {}", plain(what))));
+    page.table("Violations", ["Violation", "By", "Status", "What"], violations);
+    let rulings = report.rulings.iter().map(|ruling| [code(&ruling.decision), ruling.who(), plain(&ruling.reason)]);
+    page.table("Rulings", ["Decision", "By", "Reason"], rulings);
+    let decisions = report.decisions.iter().zip(1..).map(|(note, n)| format!("D-{n}: {}", plain(note)));
+    page.list("Decisions", decisions);
+    page.list("Said to remain", report.remaining.iter().map(|what| format!("From {}", plain(what))));
 }
 
 pub fn board(board: &Board) -> String {
-    let mut sheet = Sheet::default();
-    sheet.paragraph(format!("## {}", board.headline()));
+    let mut page = Page::default();
+    page.paragraph(format!("## {}", board.headline()));
     for (lane, cards) in board.lanes() {
         let is_urgent = lane == Lane::NeedsOwner;
         let row = |card: &Card| {
@@ -127,16 +126,16 @@ pub fn board(board: &Board) -> String {
             [plain(&card.story_id), code(&card.delegation_id), code(card.status), minute(card.updated_at), last]
         };
         let headings = ["Story", "Delegation", "Status", "Last event", if is_urgent { "Why" } else { "Progress" }];
-        sheet.table(&format!("{lane} ({})", cards.len()), headings, cards.iter().map(row));
+        page.table(&format!("{lane} ({})", cards.len()), headings, cards.iter().map(row));
     }
-    sheet.list("Could not be read", board.unreadable.iter().map(|why| format!("Left out: {}", plain(why))));
+    page.list("Could not be read", board.unreadable.iter().map(|why| format!("Left out: {}", plain(why))));
     if board.metrics.total.turns > 0 {
-        sheet.heading("Metrics");
+        page.heading("Metrics");
         for (heading, rows) in board.metrics.tables() {
             let rows = rows.iter().map(|(name, figures)| [plain(name)].into_iter().chain(figures.cells()));
-            sheet.rows([heading].into_iter().chain(Figures::HEADINGS), rows);
+            page.rows([heading].into_iter().chain(Figures::HEADINGS), rows);
         }
     }
-    sheet.paragraph(format!("<sub>{}</sub>", plain(LIMITS)));
-    sheet.finish()
+    page.paragraph(format!("<sub>{}</sub>", plain(LIMITS)));
+    page.finish()
 }

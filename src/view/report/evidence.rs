@@ -10,15 +10,17 @@ use crate::{
     ledger::{LEDGER_REF, Place, SharedRefs},
     review::{self, Assessment, CheckResult, CheckStatus, CommitRange, Covered, LatestVerdict},
     view::{
-        history::History,
         status::{Evaluation, caveats},
-        words::{Tone, capitalised},
+        timeline::Timeline,
+        tone::Tone,
+        words::capitalised,
     },
 };
 
+/// The latest verdict on the whole change, in words.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Judgement {
+pub struct VerdictSummary {
     pub headline: String,
     pub detail: String,
     pub recommendation: Option<Verdict>,
@@ -30,9 +32,8 @@ pub struct Judgement {
     pub tone: Tone,
 }
 
-impl Judgement {
-    pub(super) fn of(history: &History, assessment: &Assessment) -> Self {
-        let state = &history.state;
+impl VerdictSummary {
+    pub(super) fn of(state: &Delegation, assessment: &Assessment) -> Self {
         let Some(latest) = LatestVerdict::of(state) else {
             return Self {
                 headline: "Not evaluated".into(),
@@ -49,9 +50,10 @@ impl Judgement {
             Some(name) => format!("{name} ({})", state.role_name(turn)),
             None => format!("The {}", turn.id.role.to_string().replace('-', " ")),
         };
-        let subject = match latest.is_on_branch {
-            true => capitalised(&format!("{}.", Evaluation::of(state))),
-            false => format!("The verdict is on the commits that it was given, up to {}.", commit.short()),
+        let subject = if latest.is_on_branch {
+            capitalised(&format!("{}.", Evaluation::of(state)))
+        } else {
+            format!("The verdict is on the commits that it was given, up to {}.", commit.short())
         };
         let caveats = caveats(verdict, assessment);
         Self {
@@ -84,8 +86,8 @@ pub struct Check {
 }
 
 impl Check {
-    pub(super) fn all(history: &History, tree: Oid) -> Vec<Self> {
-        let state = &history.state;
+    pub(super) fn all(timeline: &Timeline, tree: Oid) -> Vec<Self> {
+        let state = &timeline.state;
         let required = &state.policy.checks;
         let mut commands = required.clone();
         for run in &state.witnesses {
@@ -96,7 +98,7 @@ impl Check {
         let check = |command: String| {
             let CheckResult { status, run } = review::check_status(&command, tree, &state.witnesses);
             let runs = state.witnesses.iter().filter(|run| run.runs(&command)).count();
-            let role = run.and_then(|run| history.stint(run.turn?.number)).map(|stint| stint.who());
+            let role = run.and_then(|run| timeline.turn(run.turn?.number)).map(|turn| turn.who());
             Self { required: required.contains(&command), command, status, runs, run: run.cloned(), role }
         };
         commands.into_iter().map(check).collect()
@@ -135,6 +137,7 @@ pub struct Commits {
     pub gap: Option<String>,
 }
 
+/// A commit, who made it, and the review that covers it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CommitRow {
@@ -198,21 +201,21 @@ impl Commits {
 
 /// A command that checks part of a report. No role has a say in it, so it is safe to paste.
 #[derive(Serialize)]
-pub struct Recipe {
+pub struct SuggestedCommand {
     pub purpose: &'static str,
     pub command: String,
 }
 
-impl Recipe {
+impl SuggestedCommand {
     pub(super) fn all(
         state: &Delegation,
-        verdict: &Judgement,
+        verdict: &VerdictSummary,
         Commits { from, to, .. }: &Commits,
         refs: &SharedRefs,
     ) -> Vec<Self> {
         let (place, range) = (Place::of(state), format!("{}..{}", from.short(), to.short()));
         let stored = |name: &str| format!("git show {LEDGER_REF}:{}", place.file(name));
-        let recipes = [
+        let suggestions = [
             ("Get the record, in a clone that has none", Some(refs.fetch_line())),
             ("What happened", Some(stored("progress.md"))),
             ("The verdict in full", verdict.report.as_ref().map(|report| stored(report.path.as_ref()))),
@@ -223,6 +226,6 @@ impl Recipe {
             ),
             ("Or have the tool check it", Some(format!("{PROGRAM} verify {range} --require-review"))),
         ];
-        recipes.into_iter().filter_map(|(purpose, command)| Some(Self { purpose, command: command? })).collect()
+        suggestions.into_iter().filter_map(|(purpose, command)| Some(Self { purpose, command: command? })).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! All that a reviewer should know of one delegation. Markdown, HTML and JSON render it.
 
+mod attachments;
 mod evidence;
-mod exhibits;
 mod patch;
 mod record;
 
@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::{
     attention::{Need, Watch, needs},
-    history::{History, TurnSummary},
+    crew::said_to_remain,
+    timeline::{Timeline, TurnSummary},
 };
 use crate::{
     base::{DelegationId, Oid, StoryId, Timestamp, text::count},
@@ -19,16 +20,17 @@ use crate::{
     review::Assessment,
 };
 
-pub use evidence::{Check, CommitRow, Commits, Judgement, Recipe};
-pub use exhibits::{Exhibits, Paper, Subject};
-pub use patch::{Body, FilePatch, Patch, Sign};
-pub use record::{Casting, Incident, Ruled, TaskRow, Trail};
+pub use attachments::{Attachments, Document, Subject};
+pub use evidence::{Check, CommitRow, Commits, SuggestedCommand, VerdictSummary};
+pub use patch::{Body, FilePatch, Patch};
+pub use record::{FindingRow, RoleRow, RulingRow, TaskRow, ViolationRow};
 
 /// What no report may leave unsaid.
 pub const LIMITS: &str = "Sessions and models are host-attested: checked for presence, uniqueness and agreement, never \
                           proved. A ruling names who is said to have decided. handoff_ready does not mean merged. \
                           Anything unknown, such as the cost, is ?.";
 
+/// What `report` knows of one delegation, and its JSON.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ReportData {
@@ -44,39 +46,36 @@ pub struct ReportData {
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
     pub generated_at: Timestamp,
-    pub verdict: Judgement,
+    pub verdict: VerdictSummary,
     /// An approval that counts covers each commit.
     pub reviewed: bool,
     /// Each required check has passed on the final tree.
     pub checks_passed: bool,
     pub attention: Vec<Need>,
     pub identity_provenance: &'static str,
-    pub roles: Vec<Casting>,
+    pub roles: Vec<RoleRow>,
     pub checks: Vec<Check>,
     pub commits: Commits,
     pub tasks: Vec<TaskRow>,
     pub turns: Vec<TurnSummary>,
-    pub findings: Vec<Trail>,
-    pub violations: Vec<Incident>,
-    pub rulings: Vec<Ruled>,
+    pub findings: Vec<FindingRow>,
+    pub violations: Vec<ViolationRow>,
+    pub rulings: Vec<RulingRow>,
     /// A crew's.
     pub decisions: Vec<DecisionNote>,
     /// What a crew's members said was left to do.
     pub remaining: Vec<String>,
-    pub check_it: Vec<Recipe>,
+    pub check_it: Vec<SuggestedCommand>,
     #[serde(skip)]
     pub runs: Vec<Witness>,
 }
 
 impl ReportData {
-    pub fn of(history: &History, assessment: &Assessment, commits: Commits, refs: &SharedRefs, watch: Watch) -> Self {
-        let state = &history.state;
-        let members = state.crew().into_iter().flat_map(|crew| &crew.members);
-        let remaining = members.flat_map(|member| {
-            member.last.iter().flat_map(|last| &last.remaining).map(|what| format!("{}: {what}", member.spec.name))
-        });
-        let verdict = Judgement::of(history, assessment);
-        let mut dossier = Self {
+    pub fn of(timeline: &Timeline, assessment: &Assessment, commits: Commits, refs: &SharedRefs, watch: Watch) -> Self {
+        let state = &timeline.state;
+
+        let verdict = VerdictSummary::of(state, assessment);
+        let mut report = Self {
             delegation_id: state.id.clone(),
             story_id: state.story.clone(),
             kind: state.kind(),
@@ -91,31 +90,31 @@ impl ReportData {
             generated_at: watch.now,
             attention: needs(state, watch),
             identity_provenance: "host-attested",
-            roles: Casting::all(history),
+            roles: RoleRow::all(timeline),
             reviewed: assessment.is_reviewed(),
             checks_passed: assessment.checks_passed,
-            checks: Check::all(history, assessment.final_tree),
+            checks: Check::all(timeline, assessment.final_tree),
             tasks: TaskRow::all(state),
-            turns: history.stints.clone(),
-            findings: Trail::all(history),
-            violations: Incident::all(history),
-            rulings: Ruled::all(history),
+            turns: timeline.turns.clone(),
+            findings: FindingRow::all(timeline),
+            violations: ViolationRow::all(timeline),
+            rulings: RulingRow::all(timeline),
             decisions: state.crew().map(|crew| crew.decisions.clone()).unwrap_or_default(),
-            remaining: remaining.collect(),
-            check_it: Recipe::all(state, &verdict, &commits, refs),
+            remaining: state.crew().into_iter().flat_map(said_to_remain).collect(),
+            check_it: SuggestedCommand::all(state, &verdict, &commits, refs),
             runs: state.witnesses.clone(),
             verdict,
             commits,
         };
         // Until the end, the supervisor and the next review still see to these.
-        if state.ending.is_some() || dossier.verdict.recommendation.is_some() {
-            dossier.attention.extend(dossier.loose_ends().into_iter().map(|what| Need { what, command: None }));
+        if state.ending.is_some() || report.verdict.recommendation.is_some() {
+            report.attention.extend(report.loose_ends().into_iter().map(|what| Need { what, command: None }));
         }
-        dossier
+        report
     }
 
     pub fn findings_that_are(&self, status: FindingStatus) -> usize {
-        self.findings.iter().filter(|trail| trail.finding.status == status).count()
+        self.findings.iter().filter(|row| row.finding.status == status).count()
     }
 
     fn loose_ends(&self) -> Vec<String> {

@@ -10,12 +10,14 @@ use crate::{
     view::words,
 };
 
+/// A diff, file by file.
 pub struct Patch {
     pub files: Vec<FilePatch>,
     /// What is not shown, and why.
     pub remark: Option<String>,
 }
 
+/// One file's part of a diff.
 pub struct FilePatch {
     pub path: RepoPath,
     /// `new`, `deleted`, or a change of mode.
@@ -25,23 +27,18 @@ pub struct FilePatch {
     pub body: Body,
 }
 
+/// A file's changed lines, or a sentence in their place.
 pub enum Body {
     Hunks(Vec<Vec<Line>>),
     Summary(String),
 }
 
+/// A line of a hunk.
 pub struct Line {
-    pub sign: Sign,
+    pub tag: ChangeTag,
     /// In the old file for a removed line, else in the new.
     pub number: usize,
     pub text: String,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Sign {
-    Kept,
-    Added,
-    Removed,
 }
 
 impl Patch {
@@ -68,40 +65,28 @@ impl FilePatch {
     /// A side that does not exist is empty.
     pub fn between(change: &Change, old: &[u8], new: &[u8]) -> Self {
         const MAX_LINES: usize = 600;
-        const MAX_COLUMNS: usize = 400;
         const CONTEXT: usize = 3;
         /// After this the diff is still right, only coarser.
-        const PATIENCE: Duration = Duration::from_millis(100);
+        const TIMEOUT: Duration = Duration::from_millis(100);
 
         if old.contains(&0) || new.contains(&0) {
             let [old, new] = [old, new].map(|side| words::bytes(side.len() as u64));
             return Self::summary(change, format!("A binary file: {old} before, {new} after."));
         }
         let (old, new) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new));
-        let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&*old, &*new);
+        let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(&*old, &*new);
         let groups = diff.grouped_ops(CONTEXT);
         let hunks = groups.iter().map(|group| group.iter().flat_map(|op| diff.iter_changes(op)));
         let with = |tag| hunks.clone().flatten().filter(|line| line.tag() == tag).count();
         let (added, removed) = (with(ChangeTag::Insert), with(ChangeTag::Delete));
         let has_credential =
             || !credentials::find(&hunks.clone().flatten().map(|line| line.value()).collect::<String>()).is_empty();
-        let line = |line: similar::Change<&str>| {
-            let text = line.value().trim_end_matches(['\r', '\n']);
-            Line {
-                sign: match line.tag() {
-                    ChangeTag::Equal => Sign::Kept,
-                    ChangeTag::Insert => Sign::Added,
-                    ChangeTag::Delete => Sign::Removed,
-                },
-                number: line.new_index().or(line.old_index()).unwrap_or_default() + 1,
-                text: text.chars().take(MAX_COLUMNS).chain(text.chars().nth(MAX_COLUMNS).map(|_| '…')).collect(),
-            }
-        };
+
         let body = match added + removed {
             0 => Body::Summary("No line differs.".into()),
             many @ MAX_LINES.. => Body::Summary(format!("Too long to show: {many} lines differ.")),
             _ if has_credential() => Body::Summary("Withheld: it holds what looks like a credential.".into()),
-            _ => Body::Hunks(hunks.map(|hunk| hunk.map(line).collect()).collect()),
+            _ => Body::Hunks(hunks.map(|hunk| hunk.map(Line::of).collect()).collect()),
         };
         Self { counts: Some((added, removed)), body, ..Self::summary(change, String::new()) }
     }
@@ -113,5 +98,16 @@ impl FilePatch {
             Body::Hunks(hunks) => hunks.iter().flatten().map(|line| line.text.len() + MARKUP).sum(),
             Body::Summary(_) => 0,
         }
+    }
+}
+
+impl Line {
+    fn of(line: similar::Change<&str>) -> Self {
+        const MAX_COLUMNS: usize = 400;
+        let mut text = line.value().trim_end_matches(['\r', '\n']).to_owned();
+        if let Some((cut, _)) = text.char_indices().nth(MAX_COLUMNS) {
+            text.replace_range(cut.., "…");
+        }
+        Self { tag: line.tag(), number: line.new_index().or(line.old_index()).unwrap_or_default() + 1, text }
     }
 }

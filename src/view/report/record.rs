@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::{
-    base::{Decision, Name, Oid, RepoPath, Timestamp, ViolationId, text},
+    base::{Name, Oid, RepoPath, Timestamp, ViolationId, text},
     kernel::{Authority, Delegation, Fact, ViolationStatus},
     protocol::plan::{Decided, Finding, FindingStatus, Recheck, Report, TaskStatus},
-    view::{history::History, words::Tone},
+    view::{timeline::Timeline, tone::Tone},
 };
 
 /// The turns that one model played in one role.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Casting {
+pub struct RoleRow {
     pub role: String,
     pub writes: bool,
     pub model_id: Option<Name>,
@@ -24,22 +24,22 @@ pub struct Casting {
     pub duration_ms: Option<u64>,
 }
 
-impl Casting {
-    pub(super) fn all(history: &History) -> Vec<Self> {
-        let mut cast = Vec::<Self>::new();
-        for stint in &history.stints {
-            let (role, model_id, writes) = (stint.who(), stint.model_id.clone(), stint.writes());
-            let at = cast.iter().position(|known| known.role == role && known.model_id == model_id);
+impl RoleRow {
+    pub(super) fn all(timeline: &Timeline) -> Vec<Self> {
+        let mut rows = Vec::<Self>::new();
+        for turn in &timeline.turns {
+            let (role, model_id, writes) = (turn.who(), turn.model_id.clone(), turn.writes());
+            let at = rows.iter().position(|known| known.role == role && known.model_id == model_id);
             let at = at.unwrap_or_else(|| {
-                cast.push(Self { role, writes, model_id, sessions: BTreeSet::new(), turns: 0, duration_ms: Some(0) });
-                cast.len() - 1
+                rows.push(Self { role, writes, model_id, sessions: BTreeSet::new(), turns: 0, duration_ms: Some(0) });
+                rows.len() - 1
             });
-            let casting = &mut cast[at];
-            casting.sessions.extend(stint.session_id.clone());
-            casting.turns += 1;
-            casting.duration_ms = casting.duration_ms.zip(stint.duration_ms).map(|(sum, one)| sum.saturating_add(one));
+            let row = &mut rows[at];
+            row.sessions.extend(turn.session_id.clone());
+            row.turns += 1;
+            row.duration_ms = row.duration_ms.zip(turn.duration_ms).map(|(sum, one)| sum.saturating_add(one));
         }
-        cast
+        rows
     }
 
     pub fn only_session(&self) -> Option<&Name> {
@@ -47,7 +47,10 @@ impl Casting {
     }
 
     pub fn session_count(&self) -> String {
-        text::or_unknown(Some(self.sessions.len()).filter(|n| *n > 0).map(|n| text::count(n, "session")))
+        match self.sessions.len() {
+            0 => "?".into(),
+            count => text::count(count, "session"),
+        }
     }
 }
 
@@ -79,12 +82,13 @@ impl TaskRow {
 
 /// A finding, and what each later round made of it.
 #[derive(Serialize)]
-pub struct Trail {
+pub struct FindingRow {
     #[serde(flatten)]
     pub finding: Finding,
     pub steps: Vec<Step>,
 }
 
+/// What one review or ruling did to a finding.
 #[derive(Serialize)]
 pub struct Step {
     pub what: String,
@@ -96,13 +100,13 @@ pub struct Step {
     pub tone: Tone,
 }
 
-impl Trail {
+impl FindingRow {
     /// Open ones first, then parked, then resolved.
-    pub(super) fn all(history: &History) -> Vec<Self> {
+    pub(super) fn all(timeline: &Timeline) -> Vec<Self> {
         let mut steps = BTreeMap::<_, Vec<_>>::new();
         // A decision follows at once on the report or the ruling that it comes from.
         let (mut turn, mut by, mut reason) = (None, String::new(), String::new());
-        for event in &history.events {
+        for event in &timeline.events {
             match &event.fact {
                 Fact::ArtifactPublished { turn: id, .. } => {
                     (turn, by, reason) = (Some(id.number), id.role.to_string(), String::new());
@@ -124,7 +128,9 @@ impl Trail {
                     }
                 }
                 fact if let Some(decided) = fact.protocol_event::<Decided>() => {
-                    decided.raised.iter().for_each(|finding| note(finding.id, "raised".into(), &reason, Tone::Quiet));
+                    for finding in &decided.raised {
+                        note(finding.id, "raised".into(), &reason, Tone::Quiet);
+                    }
                     for (id, parked) in decided.closed.iter().filter(|(_, status)| *status == FindingStatus::Parked) {
                         note(*id, parked.to_string(), &reason, Tone::Wary);
                     }
@@ -132,18 +138,18 @@ impl Trail {
                 _ => {}
             }
         }
-        let findings = history.state.plan().into_iter().flat_map(|run| run.findings.iter().cloned());
-        let mut trails: Vec<_> =
+        let findings = timeline.state.plan().into_iter().flat_map(|run| run.findings.iter().cloned());
+        let mut rows: Vec<_> =
             findings.map(|finding| Self { steps: steps.remove(&finding.id).unwrap_or_default(), finding }).collect();
-        trails.sort_by_key(|trail| std::cmp::Reverse(Tone::from(trail.finding.status)));
-        trails
+        rows.sort_by_key(|row| std::cmp::Reverse(Tone::from(row.finding.status)));
+        rows
     }
 }
 
-/// A violation.
+/// A violation, and who made it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Incident {
+pub struct ViolationRow {
     pub violation_id: ViolationId,
     pub turn: u32,
     pub by: String,
@@ -153,14 +159,14 @@ pub struct Incident {
     pub commits: Vec<Oid>,
 }
 
-impl Incident {
-    pub(super) fn all(history: &History) -> Vec<Self> {
-        let incident = |fact: &Fact| {
+impl ViolationRow {
+    pub(super) fn all(timeline: &Timeline) -> Vec<Self> {
+        let row = |fact: &Fact| {
             let (details, detail) = fact.violation()?;
-            let violation = history.state.violation(&details.id)?;
+            let violation = timeline.state.violation(&details.id)?;
             // A violation that outlived a sync is of a turn that this record does not have.
             let (who, paths) = match fact {
-                Fact::Blocked(blocked) => (history.stint(violation.turn.number)?.who(), blocked.paths.clone()),
+                Fact::Blocked(blocked) => (timeline.turn(violation.turn.number)?.who(), blocked.paths.clone()),
                 _ => (violation.turn.role.to_string(), Vec::new()),
             };
             Some(Self {
@@ -177,14 +183,14 @@ impl Incident {
                 commits: details.commits.clone(),
             })
         };
-        history.events.iter().filter_map(|event| incident(&event.fact)).collect()
+        timeline.events.iter().filter_map(|event| row(&event.fact)).collect()
     }
 }
 
 /// A ruling, or the owner's word at the end.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Ruled {
+pub struct RulingRow {
     pub at: Timestamp,
     pub decision: String,
     /// Unknown for `recover`.
@@ -194,27 +200,21 @@ pub struct Ruled {
     pub lacks_owner: bool,
 }
 
-impl Ruled {
-    pub(super) fn all(history: &History) -> Vec<Self> {
-        let lacks_owner = |decision: Decision, by| decision.needs_owner() && by != Authority::Owner;
-        let ruled = history.events.iter().filter_map(|event| match &event.fact {
-            Fact::Ruled(ruling) => Some(Self {
-                at: event.at,
-                decision: ruling.decision.to_string(),
-                by: Some(ruling.by),
-                reason: ruling.reason.clone(),
-                lacks_owner: lacks_owner(ruling.decision, ruling.by),
-            }),
-            Fact::Recovered { reason } => Some(Self {
-                at: event.at,
-                decision: "recover".into(),
-                by: None,
-                reason: reason.clone(),
-                lacks_owner: false,
-            }),
-            _ => None,
-        });
-        ruled.collect()
+impl RulingRow {
+    pub(super) fn all(timeline: &Timeline) -> Vec<Self> {
+        let mut rows = Vec::new();
+        for event in &timeline.events {
+            let (decision, by, reason, lacks_owner) = match &event.fact {
+                Fact::Ruled(ruling) => {
+                    let lacks_owner = ruling.decision.needs_owner() && ruling.by != Authority::Owner;
+                    (ruling.decision.to_string(), Some(ruling.by), &ruling.reason, lacks_owner)
+                }
+                Fact::Recovered { reason } => ("recover".into(), None, reason, false),
+                _ => continue,
+            };
+            rows.push(Self { at: event.at, decision, by, reason: reason.clone(), lacks_owner });
+        }
+        rows
     }
 
     pub fn who(&self) -> String {

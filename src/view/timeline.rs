@@ -2,19 +2,20 @@
 
 use serde::Serialize;
 
-use super::words::{Tone, as_millis};
+use super::{tone::Tone, words::as_millis};
 use crate::{
-    base::{Access, MemberName, Name, Result, Tier, Timestamp, Token, Verdict},
+    base::{Access, MemberName, Name, Tier, Timestamp, Token, Verdict},
     kernel::{BadEvent, Delegation, Event, Fact, LostCause, Phase, Turn},
     protocol::plan::{Report, WorkStatus},
 };
 
-pub struct History {
+/// A delegation replayed from its events.
+pub struct Timeline {
     /// With every turn in it.
     pub state: Delegation,
     pub events: Vec<Event>,
     /// One for each of `state.turns`.
-    pub stints: Vec<TurnSummary>,
+    pub turns: Vec<TurnSummary>,
 }
 
 /// One turn, as a reviewer sees it.
@@ -36,9 +37,10 @@ pub struct TurnSummary {
     pub duration_ms: Option<u64>,
     #[serde(flatten)]
     pub end: End,
-    pub blocks: Vec<Stop>,
+    pub blocks: Vec<BlockRow>,
 }
 
+/// How a turn has ended, if it has.
 #[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(tag = "outcome", rename_all = "snake_case")]
 pub enum End {
@@ -59,58 +61,55 @@ pub enum End {
 
 /// A refusal that was recorded.
 #[derive(Clone, Serialize)]
-pub struct Stop {
+pub struct BlockRow {
     pub event: u64,
     pub at: Timestamp,
     pub reason: Token,
     pub detail: String,
 }
 
-struct Clock {
+/// What only the events say of a turn.
+struct Timing {
     task: Option<String>,
     ended_at: Option<Timestamp>,
-    blocks: Vec<Stop>,
+    blocks: Vec<BlockRow>,
 }
 
-impl History {
+impl Timeline {
     pub fn replay(events: Vec<Event>) -> Result<Self, BadEvent> {
         let (first, rest) = events.split_at(events.len().min(1));
         let mut state = Delegation::replay_keeping_every_turn(first)?;
-        let (mut clocks, mut open) = (Vec::<Clock>::new(), Vec::new());
+        let (mut timings, mut open) = (Vec::<Timing>::new(), Vec::new());
         for event in rest {
             state.apply(event)?;
-            if state.turns.len() > clocks.len() {
-                open.push(clocks.len());
+            if state.turns.len() > timings.len() {
+                open.push(timings.len());
                 let task = state.plan().and_then(|run| run.task()).map(|task| task.id.clone());
-                clocks.push(Clock { task, ended_at: None, blocks: Vec::new() });
+                timings.push(Timing { task, ended_at: None, blocks: Vec::new() });
             }
             for ended in open.extract_if(.., |at| !state.turns[*at].is_open()) {
-                clocks[ended].ended_at = Some(event.at);
+                timings[ended].ended_at = Some(event.at);
             }
             if let Fact::Blocked(blocked) = &event.fact
-                && let Some(clock) =
-                    blocked.turn.and_then(|turn| clocks.get_mut((turn.number as usize).checked_sub(1)?))
+                && let Some(timing) =
+                    blocked.turn.and_then(|turn| timings.get_mut((turn.number as usize).checked_sub(1)?))
             {
                 let (reason, detail) = (blocked.reason, blocked.detail.clone());
-                clock.blocks.push(Stop { event: event.seq, at: event.at, reason, detail });
+                timing.blocks.push(BlockRow { event: event.seq, at: event.at, reason, detail });
             }
         }
-        let stints = state.turns.iter().zip(clocks).map(|(turn, clock)| TurnSummary::of(&state, turn, clock)).collect();
-        Ok(Self { state, events, stints })
+        let turns =
+            state.turns.iter().zip(timings).map(|(turn, timing)| TurnSummary::of(&state, turn, timing)).collect();
+        Ok(Self { state, events, turns })
     }
 
-    pub fn turns(&self) -> impl DoubleEndedIterator<Item = (&Turn, &TurnSummary)> + Clone {
-        self.state.turns.iter().zip(&self.stints)
-    }
-
-    pub fn stint(&self, number: u32) -> Option<&TurnSummary> {
-        self.stints.get((number as usize).checked_sub(1)?)
+    pub fn turn(&self, number: u32) -> Option<&TurnSummary> {
+        self.turns.get((number as usize).checked_sub(1)?)
     }
 }
 
 impl TurnSummary {
-    fn of(state: &Delegation, turn: &Turn, Clock { task, ended_at, blocks }: Clock) -> Self {
-        let identity = turn.identity.as_ref();
+    fn of(state: &Delegation, turn: &Turn, Timing { task, ended_at, blocks }: Timing) -> Self {
         let end = match &turn.phase {
             Phase::Open | Phase::Excused => End::Open,
             Phase::Published { publication, .. } => match (publication.verdict, &Report::of(publication)) {
@@ -129,8 +128,8 @@ impl TurnSummary {
             access: turn.id.access,
             member: turn.intent.member.clone(),
             task: task.or_else(|| turn.intent.task.clone()),
-            model_id: identity.and_then(|identity| identity.model_id.clone()),
-            session_id: identity.map(|identity| identity.session_id.clone()),
+            model_id: turn.model().cloned(),
+            session_id: turn.session().cloned(),
             tier: turn.intent.tier,
             began_at: turn.opened_at,
             duration_ms: ended_at.filter(|_| turn.brief.is_some()).map(|end| as_millis(end.since(turn.opened_at))),

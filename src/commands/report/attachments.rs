@@ -10,25 +10,28 @@ use crate::{
     parse::{self, MAX_ARTIFACT_BYTES, MIB},
     protocol::crew,
     view::{
-        history::History,
-        report::{Exhibits, FilePatch, Paper, Patch, ReportData, Subject},
+        report::{Attachments, Document, FilePatch, Patch, ReportData, Subject},
+        timeline::Timeline,
         words,
     },
 };
 
 /// For the stored files together, and again for the diffs.
 const ROOM_BYTES: usize = 4 << 20;
-const PAPER_BYTES: usize = 96 << 10;
+const DOCUMENT_BYTES: usize = 96 << 10;
 const FILE_BYTES: u64 = MIB;
 const FILES_IN_A_PATCH: usize = 200;
 /// Comparing costs time even where only the counts are shown.
 const COMPARED_BYTES: u64 = 32 * MIB;
 
-pub fn gather(ledger: Ledger<'_>, place: &Place, history: &History, dossier: &ReportData) -> Exhibits {
-    Exhibits { papers: papers(ledger, place, history), patches: patches(ledger.repo, history, dossier).collect() }
+pub fn gather(ledger: Ledger<'_>, place: &Place, timeline: &Timeline, report: &ReportData) -> Attachments {
+    Attachments {
+        documents: documents(ledger, place, timeline),
+        patches: patches(ledger.repo, timeline, report).into_iter().collect(),
+    }
 }
 
-fn papers(ledger: Ledger<'_>, place: &Place, History { state, events, .. }: &History) -> Vec<Paper> {
+fn documents(ledger: Ledger<'_>, place: &Place, Timeline { state, events, .. }: &Timeline) -> Vec<Document> {
     let spec = state.team().and_then(|team| team.spec.as_ref()).map(|spec| ("Spec", None, spec));
     let plan = state.plan().map(|run| ("Plan", None, &run.stored_plan.file));
     let summary = events.iter().rev().find_map(|event| match event.fact.protocol_event()? {
@@ -41,53 +44,56 @@ fn papers(ledger: Ledger<'_>, place: &Place, History { state, events, .. }: &His
 
     let mut room = ROOM_BYTES;
     let load = |(title, turn, artifact): (_, _, &Artifact)| {
-        let path = artifact.path.to_string();
-        let show = format!("`git delta show --delegation {} {path}` prints it.", place.id);
-        let size = ledger.size(place, artifact);
-        let (text, remark) = match (room > 0 && size <= MAX_ARTIFACT_BYTES).then(|| ledger.artifact(place, artifact)) {
-            None => (String::new(), Some(format!("There is no room for it here. {show}"))),
-            Some(Err(cause)) => (String::new(), Some(words::capitalised(&cause.detail))),
-            Some(Ok(bytes)) => {
-                let mut text = parse::decode(&bytes);
-                let remark =
-                    (text.len() > PAPER_BYTES).then(|| format!("Cut short, of {}. {show}", words::bytes(size)));
-                text.truncate(text.floor_char_boundary(PAPER_BYTES));
-                (text, remark)
-            }
-        };
+        let (text, remark) = read(ledger, place, artifact, room);
         room = room.saturating_sub(text.len());
-        Paper { title, turn, path, text, remark }
+        Document { title, turn, path: artifact.path.to_string(), text, remark }
     };
     [spec, plan, summary].into_iter().flatten().chain(reports).chain(briefs).map(load).collect()
 }
 
-fn patches(repo: &Repo, history: &History, dossier: &ReportData) -> impl Iterator<Item = (Subject, Patch)> {
-    let mut differ = Differ { repo, room: ROOM_BYTES, allowance: COMPARED_BYTES };
-    let mut patches = vec![(Subject::Whole, differ.of_commits(dossier.commits.from, dossier.commits.to))];
-    for incident in &dossier.violations {
-        let Some(violation) = history.state.violation(&incident.violation_id) else { continue };
-        let patch = differ.of_snapshots(&violation.from, &violation.to, Some(&incident.paths));
-        patches.push((Subject::Violation(incident.violation_id.clone()), patch));
+/// The start of a stored file, and why that is not all of it.
+fn read(ledger: Ledger<'_>, place: &Place, artifact: &Artifact, room: usize) -> (String, Option<String>) {
+    let show = format!("`git delta show --delegation {} {}` prints it.", place.id, artifact.path);
+    let size = ledger.size(place, artifact);
+    if room == 0 || size > MAX_ARTIFACT_BYTES {
+        return (String::new(), Some(format!("There is no room for it here. {show}")));
     }
-    for (turn, stint) in history.turns().rev().filter(|(_, stint)| stint.writes()) {
+    let mut text = match ledger.artifact(place, artifact) {
+        Ok(bytes) => parse::decode(&bytes),
+        Err(cause) => return (String::new(), Some(words::capitalised(&cause.detail))),
+    };
+    let remark = (text.len() > DOCUMENT_BYTES).then(|| format!("Cut short, of {}. {show}", words::bytes(size)));
+    text.truncate(text.floor_char_boundary(DOCUMENT_BYTES));
+    (text, remark)
+}
+
+fn patches(repo: &Repo, timeline: &Timeline, report: &ReportData) -> Vec<(Subject, Patch)> {
+    let mut differ = Differ { repo, room: ROOM_BYTES, allowance: COMPARED_BYTES };
+    let mut patches = vec![(Subject::Whole, differ.of_commits(report.commits.from, report.commits.to))];
+    for row in &report.violations {
+        let Some(violation) = timeline.state.violation(&row.violation_id) else { continue };
+        let patch = differ.of_snapshots(&violation.from, &violation.to, Some(&row.paths));
+        patches.push((Subject::Violation(row.violation_id.clone()), patch));
+    }
+    for turn in timeline.state.turns.iter().rev().filter(|turn| turn.id.writes()) {
         let patch = match &turn.phase {
             Phase::Published { publication, .. } => match &publication.range {
                 Some(range) => differ.of_commits(range.from, publication.snapshot.head),
-                None => differ.of_snapshots(&turn.start, &publication.snapshot, own_paths(history, stint.number)),
+                None => differ.of_snapshots(&turn.start, &publication.snapshot, own_paths(timeline, turn.id.number)),
             },
-            Phase::Lost { left, .. } if stint.member.is_none() || turn.intent.isolated => {
+            Phase::Lost { left, .. } if turn.intent.member.is_none() || turn.intent.isolated => {
                 differ.of_snapshots(&turn.start, left, None)
             }
             _ => continue,
         };
-        patches.push((Subject::Turn(stint.number), patch));
+        patches.push((Subject::Turn(turn.id.number), patch));
     }
-    patches.into_iter()
+    patches
 }
 
 /// What git showed as a member's own, in a worktree that others changed too.
-fn own_paths(history: &History, number: u32) -> Option<&[RepoPath]> {
-    let mut facts = history.events.iter().map(|event| &event.fact);
+fn own_paths(timeline: &Timeline, number: u32) -> Option<&[RepoPath]> {
+    let mut facts = timeline.events.iter().map(|event| &event.fact);
     facts.find(|fact| matches!(fact, Fact::ArtifactPublished { turn, .. } if turn.number == number))?;
     match facts.next()?.protocol_event()? {
         crew::Change::Collected { outcome, .. } => Some(&outcome.changed),
@@ -95,6 +101,7 @@ fn own_paths(history: &History, number: u32) -> Option<&[RepoPath]> {
     }
 }
 
+/// Makes diffs until the page is full, or enough has been compared.
 struct Differ<'r> {
     repo: &'r Repo,
     room: usize,
@@ -131,16 +138,13 @@ impl Differ<'_> {
             Ok(changes) => changes,
             Err(cause) => return Patch::unavailable(words::capitalised(&cause.detail)),
         };
-        let file = |change| {
-            self.of_file(change).unwrap_or_else(|cause| {
-                let is_missing = cause.token == Token::HistoryIncomplete;
-                FilePatch::summary(
-                    change,
-                    if is_missing { "Missing from this clone.".into() } else { cause.to_string() },
-                )
-            })
-        };
-        let files: Vec<_> = changes.iter().take(FILES_IN_A_PATCH).map(file).collect();
+        let mut files = Vec::new();
+        for change in changes.iter().take(FILES_IN_A_PATCH) {
+            files.push(self.of_file(change).unwrap_or_else(|cause| match cause.token {
+                Token::HistoryIncomplete => FilePatch::summary(change, "Missing from this clone.".into()),
+                _ => FilePatch::summary(change, cause.to_string()),
+            }));
+        }
         let more = changes.len() - files.len();
         Patch {
             files,
@@ -165,8 +169,8 @@ impl Differ<'_> {
         }
         let [old, new] = sides.map(|side| side.map_or(Ok(Vec::new()), |side| repo.blob(side.id)));
         let patch = FilePatch::between(change, &old?, &new?);
-        (self.room, self.allowance) =
-            (self.room.saturating_sub(patch.weight()), self.allowance.saturating_sub(largest));
+        self.room = self.room.saturating_sub(patch.weight());
+        self.allowance = self.allowance.saturating_sub(largest);
         Ok(patch)
     }
 }

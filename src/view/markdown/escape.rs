@@ -7,10 +7,10 @@ use crate::base::text::one_line;
 const MAX_CHARS: usize = 400;
 
 /// Forges notify, link or close an issue on these, even behind a backslash. In code they do not.
-fn is_live(word: &str) -> bool {
+fn is_reference_or_link(word: &str) -> bool {
     let word = word.to_lowercase();
     let is_reference = word.as_bytes().windows(2).any(|pair| b"#!".contains(&pair[0]) && pair[1].is_ascii_digit());
-    is_reference || ["@", "://", "www.", "gh-"].iter().any(|sign| word.contains(sign))
+    is_reference || ["@", "://", "www.", "gh-"].iter().any(|mark| word.contains(mark))
 }
 
 fn escaped(text: &str) -> String {
@@ -32,7 +32,10 @@ pub fn plain(text: impl Display) -> String {
 }
 
 fn words(line: &str) -> String {
-    line.split(' ').map(|word| if is_live(word) { code(word) } else { escaped(word) }).collect::<Vec<_>>().join(" ")
+    line.split(' ')
+        .map(|word| if is_reference_or_link(word) { code(word) } else { escaped(word) })
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Like `plain`, but backticks mark code.
@@ -56,10 +59,11 @@ pub fn code(text: impl Display) -> String {
     }
 }
 
+/// A Markdown text that is being written, with each table and list cut to size.
 #[derive(Default)]
-pub struct Sheet(String);
+pub struct Page(String);
 
-impl Sheet {
+impl Page {
     /// A pull request's body may have 65,536 characters, and a report has at most nine tables and lists.
     const TABLE_BYTES: usize = 6_500;
 
@@ -137,13 +141,13 @@ mod tests {
 
     #[test]
     fn any_text_is_one_cell_that_reads_the_same() {
-        let pieces = [
+        let fragments = [
             "|", "\\", "`", "*", "_", "[", "](", ")", "!", "<b>", "&amp;", "@", "#1", "http://", "www.", "~~", "$",
             " ", "a", "\n", "<!--", ":", ".",
         ];
         let mut random = fastrand::Rng::with_seed(8);
         for round in 0..6_000 {
-            let text: String = (0..random.usize(1..8)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let text: String = (0..random.usize(1..8)).map(|_| fragments[random.usize(..fragments.len())]).collect();
             let cell = [plain(&text), code(&text), sentence(&text)][round % 3].clone();
             let table = format!("| {cell} | |\n|---|---|\n");
             let (mut read, mut cells) = (String::new(), 0);

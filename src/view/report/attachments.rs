@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::Patch;
 use crate::base::ViolationId;
 
+/// The stored files and the diffs of one delegation.
 #[derive(Default)]
-pub struct Exhibits {
-    pub papers: Vec<Paper>,
+pub struct Attachments {
+    pub documents: Vec<Document>,
     pub patches: BTreeMap<Subject, Patch>,
 }
 
@@ -20,7 +21,7 @@ pub enum Subject {
 }
 
 /// A file from the ledger.
-pub struct Paper {
+pub struct Document {
     pub title: &'static str,
     /// None for one that belongs to the whole delegation.
     pub turn: Option<u32>,
@@ -31,8 +32,8 @@ pub struct Paper {
     pub remark: Option<String>,
 }
 
-impl Exhibits {
-    pub fn papers_of(&self, turn: Option<u32>) -> impl Iterator<Item = &Paper> {
-        self.papers.iter().filter(move |paper| paper.turn == turn)
+impl Attachments {
+    pub fn documents_of(&self, turn: Option<u32>) -> impl Iterator<Item = &Document> {
+        self.documents.iter().filter(move |document| document.turn == turn)
     }
 }

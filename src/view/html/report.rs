@@ -8,51 +8,58 @@ use crate::{
     kernel::ViolationStatus,
     protocol::plan::{FindingStatus, TaskStatus},
     view::{
-        report::{Exhibits, ReportData, Subject},
-        words::{Tone, minute, span},
+        report::{Attachments, ReportData, Subject},
+        tone::Tone,
+        words::{minute, span},
     },
 };
 
-pub fn dossier(dossier: &ReportData, exhibits: &Exhibits) -> String {
-    let ReportData { attention, turns, findings, violations, rulings, decisions, remaining, .. } = dossier;
+pub fn report(report: &ReportData, attachments: &Attachments) -> String {
+    let ReportData { attention, turns, findings, violations, rulings, decisions, remaining, .. } = report;
     let needs = html! { ul.card.needs { @for one in attention { li { (need(one)) } } } };
-    let whole = exhibits.patches.get(&Subject::Whole).filter(|whole| !whole.files.is_empty() || whole.remark.is_some());
-    let papers: Vec<_> = exhibits.papers_of(None).map(|paper| prose::paper(paper, false)).collect();
+    let whole =
+        attachments.patches.get(&Subject::Whole).filter(|whole| !whole.files.is_empty() || whole.remark.is_some());
+    let documents: Vec<_> = attachments.documents_of(None).map(|document| prose::document(document, false)).collect();
     // A plan's tasks are the rows of its timeline, once they have begun.
-    let is_listed = |id: &String| dossier.kind != "plan" || turns.iter().all(|stint| stint.task.as_ref() != Some(id));
-    let tasks: Vec<_> = dossier.tasks.iter().filter(|task| is_listed(&task.id)).collect();
-    let tasks_title = if dossier.kind == "plan" { "Tasks not begun" } else { "Tasks" };
+    let is_listed = |id: &String| report.kind != "plan" || turns.iter().all(|turn| turn.task.as_ref() != Some(id));
+    let tasks: Vec<_> = report.tasks.iter().filter(|task| is_listed(&task.id)).collect();
+    let tasks_title = if report.kind == "plan" { "Tasks not begun" } else { "Tasks" };
     let sections = [
         Section::listing("needs", "Needs the owner", attention.len(), needs),
-        Section::new("proof", "What was proved", sections::proof(dossier)),
-        Section::listing("timeline", "Timeline", turns.len(), timeline(dossier, exhibits)),
+        Section::new("proof", "What was proved", sections::proof(report)),
+        Section::listing("timeline", "Timeline", turns.len(), timeline(report, attachments)),
         Section::listing("tasks", tasks_title, tasks.len(), sections::tasks(&tasks)),
         Section::listing("findings", "Findings", findings.len(), sections::findings(findings)),
-        Section::listing("violations", "Violations", violations.len(), sections::violations(violations, exhibits)),
+        Section::listing("violations", "Violations", violations.len(), sections::violations(violations, attachments)),
         Section::listing("rulings", "Rulings", rulings.len(), sections::rulings(rulings)),
         Section::listing("decisions", "Decisions", decisions.len(), sections::lines(decisions)),
         Section::listing("remaining", "Said to remain", remaining.len(), sections::lines(remaining)),
-        Section::listing("roles", "Roles", dossier.roles.len(), sections::roles(&dossier.roles)),
+        Section::listing("roles", "Roles", report.roles.len(), sections::roles(&report.roles)),
         whole.and_then(|whole| {
             Section::new("change", "The change", html! { p.lead { (patch::size(whole)) } (patch::files(whole)) })
         }),
-        Section::listing("papers", "Documents", papers.len(), html! { .stack { @for paper in &papers { (paper) } } }),
-        Section::new("check", "Check it yourself", sections::recipes(&dossier.check_it)),
+        Section::listing(
+            "papers",
+            "Documents",
+            documents.len(),
+            html! { .stack { @for document in &documents { (document) } } },
+        ),
+        Section::new("check", "Check it yourself", sections::suggestions(&report.check_it)),
     ];
-    page(&format!("{}: {}", dossier.story_id, dossier.status), header(dossier), sections, dossier.generated_at)
+    page(&format!("{}: {}", report.story_id, report.status), header(report), sections, report.generated_at)
 }
 
-fn header(dossier: &ReportData) -> Markup {
-    let verdict = &dossier.verdict;
+fn header(report: &ReportData) -> Markup {
+    let verdict = &report.verdict;
     html! {
-        (brand(format_args!("{} delegation", dossier.kind)))
-        .title { h1 { (dossier.story_id) } (pill(dossier.status, dossier.status)) }
-        @if let Some(goal) = &dossier.goal { p.goal { (goal) } }
+        (brand(format_args!("{} delegation", report.kind)))
+        .title { h1 { (report.story_id) } (pill(report.status, report.status)) }
+        @if let Some(goal) = &report.goal { p.goal { (goal) } }
         dl.facts {
-            div { dt { "Branch" } dd { code { (dossier.branch) } " at " code { (dossier.head.short()) } } }
-            div { dt { "Base" } dd { code { (dossier.base) } } }
-            div { dt { "Began" } dd { (minute(dossier.started_at)) } }
-            div { dt { "Delegation" } dd { code { (dossier.delegation_id) } } }
+            div { dt { "Branch" } dd { code { (report.branch) } " at " code { (report.head.short()) } } }
+            div { dt { "Base" } dd { code { (report.base) } } }
+            div { dt { "Began" } dd { (minute(report.started_at)) } }
+            div { dt { "Delegation" } dd { code { (report.delegation_id) } } }
         }
         div class={ "verdict " (verdict.tone) } {
             span.seal aria-hidden="true" {
@@ -65,32 +72,32 @@ fn header(dossier: &ReportData) -> Markup {
                     @if let Some(turn) = verdict.turn { " " a href={ "#turn-" (turn) } { "Read the review" } }
                 }
             }
-            @if !dossier.attention.is_empty() {
-                a.pill.wary href="#needs" { (count(dossier.attention.len(), "point")) " for the owner" }
+            @if !report.attention.is_empty() {
+                a.pill.wary href="#needs" { (count(report.attention.len(), "point")) " for the owner" }
             }
         }
-        (tiles(dossier))
+        (tiles(report))
     }
 }
 
-fn tiles(dossier: &ReportData) -> Markup {
-    let ReportData { commits, checks, tasks, findings, violations, .. } = dossier;
+fn tiles(report: &ReportData) -> Markup {
+    let ReportData { commits, checks, tasks, findings, violations, .. } = report;
     let share = |label, part: usize, all: usize, note: &str, none: &str| match all {
         0 => tile(label, "none", none, None),
         _ => tile(label, format!("{part} / {all}"), note, Some(if part == all { Tone::Good } else { Tone::Wary })),
     };
-    let unruled = violations.iter().filter(|incident| incident.status == ViolationStatus::Open).count();
-    let [open, parked] = [FindingStatus::Open, FindingStatus::Parked].map(|status| dossier.findings_that_are(status));
+    let unruled = violations.iter().filter(|violation| violation.status == ViolationStatus::Open).count();
+    let [open, parked] = [FindingStatus::Open, FindingStatus::Parked].map(|status| report.findings_that_are(status));
     let complete = tasks.iter().filter(|task| task.status != TaskStatus::Pending).count();
     let passed = checks.iter().filter(|check| check.passed()).count();
     html! {
         dl.tiles {
-            (tile("Time", span(dossier.updated_at.since(dossier.started_at)), count(dossier.turns.len(), "turn"), None))
+            (tile("Time", span(report.updated_at.since(report.started_at)), count(report.turns.len(), "turn"), None))
             @if !tasks.is_empty() { (share("Tasks", complete, tasks.len(), "complete", "")) }
             @if commits.gap.is_some() { (tile("Commits", "?", "some are missing here", None)) }
             @else { (share("Commits", commits.covered(), commits.list.len(), "covered by a review", "in the range")) }
             (share("Checks", passed, checks.len(), "pass on final tree", "witnessed"))
-            @if dossier.kind == "plan" {
+            @if report.kind == "plan" {
                 (tile("Findings", findings.len(), format!("{open} open, {parked} parked"), (open > 0).then_some(Tone::Bad)))
             }
             (tile("Violations", violations.len(), format!("{unruled} without a ruling"), (unruled > 0).then_some(Tone::Bad)))
