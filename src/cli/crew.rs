@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::{
     output::Output,
-    text::{Render, Text, line, lines},
+    text::{Render, Text, line, lines_or, titled},
 };
 use crate::{
     base::{Next, text},
@@ -61,15 +61,12 @@ pub fn run(command: &Command, out: &Output) -> ExitCode {
 impl Render for crew::round::Sent {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let model = self.model_id.as_ref().map(|model| format!(" on the model {model}")).unwrap_or_default();
-        let what = match self.spawn {
-            true => format!("Start a child named {}{model} with this prompt", self.agent_name),
-            false => format!("Send this to {}; start no new child", self.address),
+        let what = if self.spawn {
+            format!("Start a child named {}{model} with this prompt", self.agent_name)
+        } else {
+            format!("Send this to {}; start no new child", self.address)
         };
-        lines(
-            [format!("{what}:\n\n{}\n", self.message)]
-                .into_iter()
-                .chain(self.spawn_calls.iter().map(ToString::to_string)),
-        )
+        titled(format!("{what}:\n\n{}\n", self.message), self.spawn_calls.iter().map(ToString::to_string))
     }
 }
 
@@ -81,7 +78,7 @@ impl Render for crew::list::Peeked {
 
 impl Render for crew::list::Members {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        lines(self.members.iter().map(ToString::to_string).chain(self.members.is_empty().then(|| "No member.".into())))
+        lines_or("No member.", self.members.iter().map(ToString::to_string))
     }
 }
 
@@ -101,7 +98,7 @@ impl Render for crew::collect::Collected {
         ];
         let fields =
             fields.into_iter().filter(|(_, words)| !words.is_empty()).map(|(name, words)| format!("  {name}: {words}"));
-        lines([format!("{}: {}", self.name, self.status)].into_iter().chain(fields))
+        titled(format!("{}: {}", self.name, self.status), fields)
     }
 }
 
@@ -124,14 +121,14 @@ impl Render for crew::memory::Tasks {
             let remarks: String = remarks.into_iter().flatten().map(|remark| format!("; {remark}")).collect();
             format!("{:<16} {:<8} {}{remarks}", row.task.id, row.status, row.task.title)
         });
-        lines(rows.chain(self.tasks.is_empty().then(|| "No task.".into())))
+        lines_or("No task.", rows)
     }
 }
 
 impl Render for crew::memory::Decisions {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let rows = self.decisions.iter().map(|decision| format!("{}: {}", decision.id, decision.note));
-        lines(rows.chain(self.decisions.is_empty().then(|| "No decision.".into())))
+        lines_or("No decision.", rows)
     }
 }
 

@@ -36,11 +36,12 @@ impl Render for Verified {
             "No recorded violation. A review covers {covered} of {}.",
             count(self.commits.len(), "commit")
         ));
-        let is_weak = self.commits.iter().any(|row| row.coverage == "same-change");
-        all.extend(is_weak.then(|| "same-change is weaker: the reviewer saw these edits on another base.".into()));
-        all.extend(
-            (self.annotated > 0).then(|| format!("Wrote the review's note on {}.", count(self.annotated, "commit"))),
-        );
+        if self.commits.iter().any(|row| row.coverage == "same-change") {
+            all.push("same-change is weaker: the reviewer saw these edits on another base.".into());
+        }
+        if self.annotated > 0 {
+            all.push(format!("Wrote the review's note on {}.", count(self.annotated, "commit")));
+        }
         lines(all)
     }
 }

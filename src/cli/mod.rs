@@ -1,4 +1,4 @@
-//! The command line: parse a request, call one operation, render its outcome.
+//! The command line: parse a request, call one command, render its outcome.
 
 mod crew;
 mod guard;
@@ -13,9 +13,10 @@ use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 use clap::{Parser, error::ErrorKind};
 
 use crate::{
-    base::{Error, PROGRAM},
+    base::{Error, PROGRAM, text::one_line},
     commands,
     engine::Target,
+    view::Reply,
 };
 
 use output::Output;
@@ -155,13 +156,16 @@ pub fn main() -> ExitCode {
     if let Some(folder) = &cli.start_in
         && let Err(cause) = std::env::set_current_dir(folder)
     {
-        return out.failure(
-            &Error::usage(format!("cannot enter {}: {cause}", folder.display())).hint("Check the path given to -C."),
-        );
+        let error = Error::usage(format!("cannot enter {}: {cause}", folder.display()));
+        return out.failure(&error.hint("Check the path given to -C."));
     }
-    match &cli.command {
+    run(&cli.command, &out)
+}
+
+fn run(command: &Command, out: &Output) -> ExitCode {
+    match command {
         Command::Prepare(request) => out.finish(commands::prepare::run(request)),
-        Command::Crew(command) => crew::run(command, &out),
+        Command::Crew(command) => crew::run(command, out),
         Command::Next(target) => out.finish(commands::next::next(target)),
         Command::Plan(Plan::Start(request)) => out.finish(commands::plan::start::run(request)),
         Command::Plan(Plan::Validate(request)) | Command::ValidatePlan(request) => {
@@ -179,7 +183,7 @@ pub fn main() -> ExitCode {
         Command::Recover(request) => out.finish(commands::recover::run(request)),
         Command::Brief(request) => out.finish(commands::brief::run(request)),
         Command::Check(request) => out.finish(commands::validate::check(request)),
-        Command::Witness(request) => out.finish(commands::witness::run(request, cli.json)),
+        Command::Witness(request) => out.finish(commands::witness::run(request, out.json)),
         Command::Status(request) => out.finish(commands::status::run(request)),
         Command::Resume(target) => out.finish(commands::next::resume(target)),
         Command::Log(target) => out.finish(commands::log::run(target)),
@@ -196,7 +200,7 @@ pub fn main() -> ExitCode {
         Command::Sync(request) => out.finish(commands::sync::run(request)),
         Command::Init(request) => out.finish(commands::init::init(request)),
         Command::Uninstall(request) => out.finish(commands::init::uninstall(request)),
-        Command::Doctor(request) => upkeep::doctor(request, &out),
+        Command::Doctor(request) => upkeep::doctor(request, out),
         Command::Prune(request) => out.finish(commands::prune::run(request)),
         Command::Completions(request) => out.finish(manual::completions::run(request)),
         Command::Man(request) => out.finish(commands::man::run(request, &manual::pages::all())),
@@ -210,11 +214,11 @@ fn unparsed(error: &clap::Error, json: bool) -> ExitCode {
     let (out, mut words) = (Output { json }, error.render().to_string());
     // The cause follows the value, and would be cut off with a long one.
     if let Some(value) = error.get(clap::error::ContextKind::InvalidValue).map(ToString::to_string) {
-        words = words.replacen(&value, &crate::base::text::one_line(&value, 80), 1);
+        words = words.replacen(&value, &one_line(&value, 80), 1);
     }
     match error.kind() {
         ErrorKind::DisplayHelp | ErrorKind::DisplayVersion if json => {
-            out.finish(Ok(crate::view::Reply::plain(text::Help { text: words })))
+            out.finish(Ok(Reply::plain(text::Help { text: words })))
         }
         ErrorKind::DisplayHelp | ErrorKind::DisplayVersion | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
             if !json =>
@@ -224,17 +228,11 @@ fn unparsed(error: &clap::Error, json: bool) -> ExitCode {
             ExitCode::from(u8::try_from(error.exit_code()).unwrap_or(2))
         }
         _ => {
-            let detail = words
-                .strip_prefix("error: ")
-                .unwrap_or(&words)
-                .split("\n\nFor more information")
-                .next()
-                .unwrap_or_default();
-            let detail: String =
-                detail.trim_end().lines().map(|line| crate::base::text::one_line(line, 400) + "\n").collect();
-            out.failure(
-                &Error::usage(detail.trim_end()).hint(format!("`{PROGRAM} help COMMAND` lists a command's flags.")),
-            )
+            let words = words.strip_prefix("error: ").unwrap_or(&words);
+            let detail = words.split("\n\nFor more information").next().unwrap_or_default();
+            let detail: String = detail.trim_end().lines().map(|line| one_line(line, 400) + "\n").collect();
+            let hint = format!("`{PROGRAM} help COMMAND` lists a command's flags.");
+            out.failure(&Error::usage(detail.trim_end()).hint(hint))
         }
     }
 }

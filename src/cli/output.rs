@@ -14,6 +14,7 @@ use crate::{
     view::{Envelope, Reply},
 };
 
+/// Prints a reply or an error, and gives the exit code.
 pub struct Output {
     pub json: bool,
 }
@@ -24,29 +25,15 @@ impl Output {
             Ok(reply) => reply,
             Err(error) => return self.failure(&error),
         };
-        let Reply { body, next, position, warnings } = &reply;
-        let written = if self.json {
-            print_json(&Envelope::success(&reply))
-        } else {
-            let written = print_text(body.render(next.as_ref()));
-            warnings.iter().for_each(|warning| advise(AnsiColor::Yellow, "warning", warning));
-            position
-                .iter()
-                .filter(|_| T::ADVISES)
-                .for_each(|position| advise(AnsiColor::Cyan, "phase", &position.to_string()));
-            next.iter().filter(|_| T::ADVISES).for_each(advise_next);
-            written
-        };
+
+        let written = if self.json { print_json(&Envelope::success(&reply)) } else { print_reply(&reply) };
         match written {
             Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-                advise(
-                    AnsiColor::Red,
-                    "error",
-                    &format!("the command ran, but its output could not be written: {cause}"),
-                );
+                let words = format!("the command ran, but its output could not be written: {cause}");
+                advise(AnsiColor::Red, "error", &words);
                 ExitCode::from(3)
             }
-            _ => ExitCode::from(body.exit_code()),
+            _ => ExitCode::from(reply.body.exit_code()),
         }
     }
 
@@ -57,13 +44,31 @@ impl Output {
         } else {
             advise(AnsiColor::Red, &format!("error[{}]", error.token), &error.detail);
             let warnings = error.facts.get("warnings").and_then(|warnings| warnings.as_array()).into_iter().flatten();
-            warnings
-                .filter_map(|warning| warning.as_str())
-                .for_each(|warning| advise(AnsiColor::Yellow, "warning", warning));
-            error.next.iter().for_each(advise_next);
+            for warning in warnings.filter_map(|warning| warning.as_str()) {
+                advise(AnsiColor::Yellow, "warning", warning);
+            }
+            if let Some(next) = &error.next {
+                advise_next(next);
+            }
         }
         ExitCode::from(error.token.exit_code())
     }
+}
+
+fn print_reply<T: Render>(Reply { body, next, position, warnings }: &Reply<T>) -> io::Result<()> {
+    let written = print_text(body.render(next.as_ref()));
+    for warning in warnings {
+        advise(AnsiColor::Yellow, "warning", warning);
+    }
+    if T::ADVISES {
+        if let Some(position) = position {
+            advise(AnsiColor::Cyan, "phase", &position.to_string());
+        }
+        if let Some(next) = next {
+            advise_next(next);
+        }
+    }
+    written
 }
 
 fn print_json(value: &impl Serialize) -> io::Result<()> {
@@ -94,12 +99,7 @@ fn advise(colour: AnsiColor, label: &str, words: &str) {
 }
 
 fn advise_next(next: &Next) {
-    match &next.command {
-        Some(command) => advise(
-            AnsiColor::Cyan,
-            if next.needs_owner { "next, if the owner agrees" } else { "next" },
-            &format!("{command}\n{}", next.why),
-        ),
-        None => advise(AnsiColor::Cyan, "hint", &next.why),
-    }
+    let Some(command) = &next.command else { return advise(AnsiColor::Cyan, "hint", &next.why) };
+    let label = if next.needs_owner { "next, if the owner agrees" } else { "next" };
+    advise(AnsiColor::Cyan, label, &format!("{command}\n{}", next.why));
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::text::{Render, Text, lines};
+use super::text::{Render, Text, lines, titled};
 use crate::{
     base::{
-        Next, Oid,
+        Next,
         text::{count, one_line, or_unknown},
     },
     commands::{
@@ -54,7 +54,7 @@ impl Render for Measured {
             rows.extend([Vec::new(), [heading].into_iter().chain(Figures::HEADINGS).map(String::from).collect()]);
             rows.extend(figures.into_iter().map(|(name, row)| [name.into()].into_iter().chain(row.cells()).collect()));
         }
-        lines([title].into_iter().chain(columns(&rows, 1, "  ")))
+        titled(title, columns(&rows, 1, "  "))
     }
 }
 
@@ -62,11 +62,11 @@ impl Render for Blame {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let origins = BTreeMap::from_iter(self.lines.iter().map(|line| (line.commit, &line.origin)));
         let cells: Vec<_> = origins.values().map(|origin| cells(origin)).collect();
-        let label = |(commit, cells): (&Option<_>, String)| match commit {
-            Some(id) => (*commit, format!("{} ({cells}", Oid::short(id))),
-            None => (*commit, format!("{:<10} ({cells}", "?")),
-        };
-        let labels = BTreeMap::from_iter(origins.keys().zip(columns(&cells, usize::MAX, " ")).map(label));
+        let mut labels = BTreeMap::new();
+        for (commit, cells) in origins.keys().zip(columns(&cells, usize::MAX, " ")) {
+            let id = commit.map_or(format!("{:<10}", "?"), |id| id.short());
+            labels.insert(commit, format!("{id} ({cells}"));
+        }
         let width = self.lines.last().map_or(0, |last| last.line.to_string().len());
         lines(self.lines.iter().map(|it| format!("{} {:>width$}) {}", labels[&it.commit], it.line, it.text)))
     }

@@ -1,4 +1,4 @@
-//! Each operation's outcome as text.
+//! Each command's outcome as text.
 
 use serde::Serialize;
 
@@ -12,6 +12,7 @@ use crate::{
     parse::data,
 };
 
+/// What a command prints, and where.
 pub enum Text<'a> {
     Words(String),
     /// For standard error, where standard output belongs to another program.
@@ -20,6 +21,7 @@ pub enum Text<'a> {
     Bytes(&'a [u8]),
 }
 
+/// How a command's reply reads without `--json`.
 pub trait Render {
     /// Whether the next step follows on standard error.
     const ADVISES: bool = true;
@@ -39,6 +41,17 @@ pub fn lines(lines: impl IntoIterator<Item = String>) -> Text<'static> {
     Text::Words(lines.into_iter().map(|line| line + "\n").collect())
 }
 
+/// The rows, or `none` if there are none.
+pub fn lines_or(none: &str, rows: impl Iterator<Item = String>) -> Text<'static> {
+    let mut rows = rows.peekable();
+    if rows.peek().is_some() { lines(rows) } else { line(none.into()) }
+}
+
+pub fn titled(title: String, rows: impl IntoIterator<Item = String>) -> Text<'static> {
+    lines([title].into_iter().chain(rows))
+}
+
+/// The help, the version or a completion script.
 #[derive(Serialize)]
 pub struct Help {
     pub text: String,
@@ -64,13 +77,19 @@ impl Render for commands::next::NextReply {
 
     /// The command stands alone on its line, and the rest is a shell comment.
     fn render(&self, next: Option<&Next>) -> Text<'_> {
-        let step = next.into_iter().flat_map(|next| {
+        let mut all = Vec::new();
+        if let Some(summary) = &self.summary {
+            all.push(format!("{summary}Next:"));
+        }
+        if let Some(next) = next {
             let ask = if next.needs_owner { "Ask the owner first: " } else { "" };
-            next.command.clone().into_iter().chain([format!("# {ask}{}", next.why.replace('\n', " "))])
-        });
-        let ready =
-            self.ready.iter().flatten().map(|task| format!("# ready: {} ({}) {}", task.id, task.mode, task.title));
-        lines(self.summary.iter().map(|summary| format!("{summary}Next:")).chain(step).chain(ready))
+            all.extend(next.command.clone());
+            all.push(format!("# {ask}{}", next.why.replace('\n', " ")));
+        }
+        for task in self.ready.iter().flatten() {
+            all.push(format!("# ready: {} ({}) {}", task.id, task.mode, task.title));
+        }
+        lines(all)
     }
 }
 
@@ -80,17 +99,8 @@ impl Render for commands::dispatch::Dispatched {
         let verb = if *reissued { "Reissued" } else { "Dispatched" };
         let model = model_id.as_ref().map(|model| format!(" on the model {model}"));
         let how = model.or(tier.map(|tier| format!(" at the tier {tier}"))).unwrap_or_default();
-        lines(
-            [
-                format!(
-                    "{verb} the {role} of {}, ticket {ticket}. Start a fresh child{how} with this prompt:",
-                    self.story_id
-                ),
-                format!("\n{prompt}\n"),
-            ]
-            .into_iter()
-            .chain(spawn_calls.iter().map(ToString::to_string)),
-        )
+        let what = format!("{verb} the {role} of {}, ticket {ticket}. Start a fresh child{how}", self.story_id);
+        titled(format!("{what} with this prompt:\n\n{prompt}\n"), spawn_calls.iter().map(ToString::to_string))
     }
 }
 
@@ -104,12 +114,8 @@ impl Render for commands::brief::Briefing {
 
 impl Render for commands::attest::Attested {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        line(format!(
-            "The {} is session {}, model {} (host-attested).",
-            self.role,
-            self.identity.session_id,
-            or_unknown(self.identity.model_id.as_ref())
-        ))
+        let (session, model) = (&self.identity.session_id, or_unknown(self.identity.model_id.as_ref()));
+        line(format!("The {} is session {session}, model {model} (host-attested).", self.role))
     }
 }
 
@@ -145,11 +151,7 @@ impl Render for commands::validate::Validated {
 impl Render for commands::lost::Lost {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let kept = self.kept_ref.iter().map(|name| format!("What it left is in the worktree, and kept as {name}."));
-        lines(
-            [format!("The {} with ticket {} is recorded as lost ({}).", self.role, self.ticket, self.cause)]
-                .into_iter()
-                .chain(kept),
-        )
+        titled(format!("The {} with ticket {} is recorded as lost ({}).", self.role, self.ticket, self.cause), kept)
     }
 }
 
@@ -191,17 +193,12 @@ impl Render for commands::wait::Woken {
 
 impl Render for commands::conclude::Concluded {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let Self { story_id, head, evaluation, delivery_disposition, .. } = self;
         line(match self.outcome {
-            Outcome::HandoffReady => format!(
-                "{} is handoff_ready at {}: {}. Nothing was merged.",
-                self.story_id,
-                self.head.short(),
-                self.evaluation
-            ),
-            outcome => format!(
-                "{} has ended as {outcome} ({}). Its work is where it was.",
-                self.story_id, self.delivery_disposition
-            ),
+            Outcome::HandoffReady => {
+                format!("{story_id} is handoff_ready at {}: {evaluation}. Nothing was merged.", head.short())
+            }
+            outcome => format!("{story_id} has ended as {outcome} ({delivery_disposition}). Its work is where it was."),
         })
     }
 }
@@ -235,7 +232,7 @@ impl Render for commands::witness::Witnessed {
 
 impl Render for commands::status::Overview {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let shown = match &self.shown {
+        let mut shown = match &self.shown {
             Shown::One(summary) => summary.to_string(),
             Shown::Stray(frame) => frame.to_string(),
             Shown::Many { delegations } => match &delegations[..] {
@@ -247,7 +244,8 @@ impl Render for commands::status::Overview {
                     .collect(),
             },
         };
-        Text::Words(self.uncommitted_frames.iter().fold(shown, |shown, frame| format!("{shown}{frame}")))
+        shown.extend(self.uncommitted_frames.iter().map(ToString::to_string));
+        Text::Words(shown)
     }
 }
 
@@ -256,7 +254,7 @@ impl Render for commands::log::Log {
 
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let events = self.events.iter().map(|it| format!("{:>3}  {}  {}", it.event.seq, it.event.at, it.summary));
-        lines([format!("{}, delegation {}", self.story_id, self.delegation_id)].into_iter().chain(events))
+        titled(format!("{}, delegation {}", self.story_id, self.delegation_id), events)
     }
 }
 
@@ -283,12 +281,8 @@ impl Render for commands::diff::Diff {
         } else {
             format!(", with the commits {}", text::list(self.commits.iter().map(|id| id.short())))
         };
-        Text::Aside(format!(
-            "No file differs in {}. HEAD went from {} to {}{commits}.\n",
-            self.title,
-            self.from.short(),
-            self.to.short()
-        ))
+        let (from, to) = (self.from.short(), self.to.short());
+        Text::Aside(format!("No file differs in {}. HEAD went from {from} to {to}{commits}.\n", self.title))
     }
 }
 
@@ -301,14 +295,19 @@ impl Render for commands::hook::Allowed {
 impl Render for commands::init::Hooks {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let row = |state: commands::init::State, path: &str| format!("{:<10} {path}", state.to_string());
-        let mut all = Vec::from_iter(self.dry_run.then(|| "A dry run: nothing was changed.".to_owned()));
+        let mut all = Vec::new();
+        if self.dry_run {
+            all.push("A dry run: nothing was changed.".to_owned());
+        }
         match &self.manual {
             Some(manual) => all.push(manual.trim_end().into()),
             None => all.extend(self.hooks.iter().map(|hook| row(hook.state, &hook.path))),
         }
         all.extend(self.settings.iter().map(|it| row(it.state, &format!("{} = {}", it.key, it.value))));
         all.extend(self.hosts.presets_path.iter().map(|path| row(commands::init::State::Installed, path)));
-        all.extend((!self.hosts.files.is_empty()).then(|| "\nThe project's files, to commit:".to_owned()));
+        if !self.hosts.files.is_empty() {
+            all.push("\nThe project's files, to commit:".into());
+        }
         all.extend(self.hosts.files.iter().map(|file| row(file.state, &file.path)));
         all.extend(self.first_prompt.iter().map(|prompt| format!("\nThen tell your agent:\n\n    {prompt}\n")));
         lines(all)
@@ -327,7 +326,7 @@ impl Render for commands::plan::validate::Outline {
             let (place, tier) = (format!("{}-{}", task.start_line, task.end_line), or_unknown(task.implementer_tier));
             format!("{:<6} {:<9} {place:<10} {}", task.id, if task.ticked { "ticked" } else { &tier }, task.title)
         });
-        lines([format!("{}, sha256 {}", count(self.tasks.len(), "task"), self.plan_digest)].into_iter().chain(tasks))
+        titled(format!("{}, sha256 {}", count(self.tasks.len(), "task"), self.plan_digest), tasks)
     }
 }
 
@@ -344,7 +343,7 @@ impl Render for commands::plan::findings::Findings {
         let findings = self.findings.iter().map(|it| {
             format!("{it} [{}]", it.task.as_ref().map_or("final review".into(), |task| format!("task {task}")))
         });
-        lines(findings.chain(self.findings.is_empty().then(|| "No finding.".into())))
+        lines_or("No finding.", findings)
     }
 }
 
@@ -354,10 +353,7 @@ impl Render for commands::demo::Demo {
             Step::Narration { narration } => format!("\n# {narration}"),
             Step::Command { command, output, .. } => format!("\n$ {command}\n{output}").trim_end().into(),
         });
-        lines(
-            steps
-                .chain(["\n# The record is plain git. Anyone can read it without this tool:\n".into()])
-                .chain(self.inspect.clone()),
-        )
+        let closing = "\n# The record is plain git. Anyone can read it without this tool:\n";
+        lines(steps.chain([closing.into()]).chain(self.inspect.clone()))
     }
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::{
     output::Output,
-    text::{Render, Text, line, lines},
+    text::{Render, Text, line, lines, lines_or},
 };
 use crate::{
     base::{Next, text::count},
@@ -52,11 +52,7 @@ impl Render for Pruned {
                 Fate::Kept { why } => format!("Kept {what}: {why}"),
             }
         };
-        if self.leftovers.is_empty() {
-            line("Nothing is old enough to prune.".into())
-        } else {
-            lines(self.leftovers.iter().map(row))
-        }
+        lines_or("Nothing is old enough to prune.", self.leftovers.iter().map(row))
     }
 }
 

@@ -7,10 +7,12 @@ use crate::{
     base::{PROGRAM, Result, Ticket, Timestamp, text},
     engine::{self, Context, Target},
     git::Repo,
+    kernel::Turn,
     setup::host::{Agent, Host},
     view::{brief, resume},
 };
 
+/// Something that a host is about to do, or has done.
 #[derive(Debug)]
 pub enum Event {
     /// A session has begun, or its context was compacted. With no child it is the main one.
@@ -32,6 +34,7 @@ pub enum Event {
     },
 }
 
+/// What the hook tells the host.
 pub enum Answer {
     Silence,
     Context(String),
@@ -45,19 +48,15 @@ pub fn answer(host: Host, event: &Event) -> Result<Answer> {
     host.note_firing(&here);
     match event {
         Event::Start(None) => remind_supervisor(here),
-        Event::Start(Some(child)) => Ok(child.engagement(here)?.map_or(Answer::Silence, |(context, turn)| {
-            let worktree = context.repo.root().map(|root| root.display().to_string()).unwrap_or_default();
-            match turn.is_open() {
-                true => Answer::Context(brief::prompt(&context.state.ticket(turn.id), turn.id.role, &worktree)),
-                false => Answer::Silence,
+        Event::Start(Some(child)) => remind_child(here, child),
+        Event::Fork(agent) => {
+            if *agent == Agent::Member || open_delegations(here)?.is_empty() {
+                return Ok(Answer::Silence);
             }
-        })),
-        Event::Fork(Agent::Member) => Ok(Answer::Silence),
-        Event::Fork(agent) => Ok(open_delegations(here)?.first().map_or(Answer::Silence, |_| {
-            Answer::Deny(format!(
-                "A {agent} must not inherit this chat. Spawn it with the arguments that `dispatch` printed."
-            ))
-        })),
+            let why =
+                format!("A {agent} must not inherit this chat. Spawn it with the arguments that `dispatch` printed.");
+            Ok(Answer::Deny(why))
+        }
         Event::Brief(child, ticket) => {
             // `brief` itself refuses a ticket that is unknown or spent, and says why.
             let Ok(mut context) = Context::open(here, &Target::default(), Some(ticket)) else {
@@ -67,24 +66,34 @@ pub fn answer(host: Host, event: &Event) -> Result<Answer> {
             Ok(child.attest(host, &mut context, &turn)?.map_or(Answer::Silence, Answer::Deny))
         }
         Event::Write(child, files) => guard::answer(host, here, child, files),
-        Event::Supervise(child) => Ok(child.engagement(here)?.map_or(Answer::Silence, |(_, turn)| {
+        Event::Supervise(child) => Ok(child.find_turn(here)?.map_or(Answer::Silence, |(_, turn)| {
             Answer::Deny(format!("That tool is your supervisor's. As the {}, use `brief` and `check`.", turn.id.role))
         })),
         Event::Stop { child, ticket, message, may_go_on } => {
-            let engagement = match ticket {
-                None => child.engagement(here)?,
-                Some(ticket) => Context::open(here, &Target::default(), Some(ticket)).ok().and_then(|context| {
-                    let turn = context.state.turn_with(ticket)?.clone();
-                    Some((context, turn))
-                }),
+            let found = match ticket {
+                None => child.find_turn(here)?,
+                Some(ticket) => turn_with(here, ticket),
             };
-            let Some((mut context, turn)) = engagement.filter(|(_, turn)| turn.is_open()) else {
+            let Some((mut context, turn)) = found.filter(|(_, turn)| turn.is_open()) else {
                 return Ok(Answer::Silence);
             };
             child.attest(host, &mut context, &turn)?;
             stop::answer(&context, &turn, child, message, *may_go_on)
         }
     }
+}
+
+fn turn_with(here: Repo, ticket: &Ticket) -> Option<(Context, Turn)> {
+    let context = Context::open(here, &Target::default(), Some(ticket)).ok()?;
+    let turn = context.state.turn_with(ticket)?.clone();
+    Some((context, turn))
+}
+
+fn remind_child(here: Repo, child: &Child) -> Result<Answer> {
+    let found = child.find_turn(here)?;
+    let Some((context, turn)) = found.filter(|(_, turn)| turn.is_open()) else { return Ok(Answer::Silence) };
+    let worktree = context.repo.root().map(|root| root.display().to_string()).unwrap_or_default();
+    Ok(Answer::Context(brief::prompt(&context.state.ticket(turn.id), turn.id.role, &worktree)))
 }
 
 fn remind_supervisor(here: Repo) -> Result<Answer> {

@@ -40,13 +40,14 @@ pub(super) fn open_delegations(here: Repo) -> Result<Vec<Context>> {
 
 impl Child {
     /// The turn that its id is attested for, open or not. Failing that, the only open turn that its agent could play.
-    pub(super) fn engagement(&self, here: Repo) -> Result<Option<(Context, Turn)>> {
+    pub(super) fn find_turn(&self, here: Repo) -> Result<Option<(Context, Turn)>> {
         let mut open = open_delegations(here)?;
         let turns = |find: fn(&Self, &Delegation) -> Option<Turn>| -> Vec<_> {
             open.iter().enumerate().filter_map(|(at, context)| Some((at, find(self, &context.state)?))).collect()
         };
         let attested = turns(Self::attested_turn).into_iter().max_by_key(|(_, turn)| turn.is_open());
-        let found = attested.or_else(|| <[_; 1]>::try_from(turns(Self::fitting_turn)).ok().map(|[only]| only));
+        let mut fitting = turns(Self::fitting_turn);
+        let found = if attested.is_none() && fitting.len() == 1 { fitting.pop() } else { attested };
         Ok(found.map(|(at, turn)| (open.swap_remove(at), turn)))
     }
 
@@ -76,7 +77,9 @@ impl Child {
         if turn.identity.is_some() || asks_model && self.model.is_none() {
             return Ok(None);
         }
-        [&self.id].into_iter().chain(&self.model).try_for_each(|name| input::screen("the event", name.as_ref()))?;
+        for name in [&self.id].into_iter().chain(&self.model) {
+            input::screen("the event", name.as_ref())?;
+        }
         let claim = Claim {
             source: "the host's own event",
             session: Some(self.id.clone()),
@@ -86,9 +89,10 @@ impl Child {
             ..Claim::default()
         };
         let which = context.state.ticket(turn.id).into();
-        match engine::record(context, &Writing::default(), |context, draft| {
+        let recorded = engine::record(context, &Writing::default(), |context, draft| {
             engine::attest::attest(context, draft, &which, &claim)
-        }) {
+        });
+        match recorded {
             Err(refusal) if refusal.token.exit_code() == 1 => {
                 Ok(Some(format!("git delta: {refusal}. Stop, change nothing, and tell your supervisor this message.")))
             }

@@ -98,7 +98,7 @@ fn parsed<T: FromStr>(value: &Value) -> Option<T> {
 fn ticket_in(text: &str) -> Option<Ticket> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
     let words: Vec<_> = words.filter(|word| !word.is_empty() && *word != "--json").collect();
-    words.windows(2).find_map(|pair| (pair[0] == "brief").then(|| pair[1].parse().ok())?)
+    words.windows(2).filter(|pair| pair[0] == "brief").find_map(|pair| pair[1].parse().ok())
 }
 
 fn patched_files(patch: &str) -> Vec<PathBuf> {

@@ -15,7 +15,7 @@ use crate::{
 
 pub fn answer(host: Host, here: Repo, child: &Child, files: &[PathBuf]) -> Result<Answer> {
     let home = here.root()?.to_owned();
-    let Some((mut context, turn)) = child.engagement(here)? else { return Ok(Answer::Silence) };
+    let Some((mut context, turn)) = child.find_turn(here)? else { return Ok(Answer::Silence) };
     if turn.is_open()
         && let Some(refusal) = child.attest(host, &mut context, &turn)?
     {
@@ -25,7 +25,7 @@ pub fn answer(host: Host, here: Repo, child: &Child, files: &[PathBuf]) -> Resul
     let _ = std::fs::remove_file(context.frame()?.path(Stops::of(turn.id).ended()));
     for file in files {
         let file = resolved(file);
-        if let Some(why) = objection(&context, &turn, &home, &file)? {
+        if let Some(why) = why_refused(&context, &turn, &home, &file)? {
             return Ok(Answer::Deny(text::printable(&format!(
                 "git delta: {} may not be written. {why}",
                 file.display()
@@ -50,7 +50,7 @@ fn resolved(file: &Path) -> PathBuf {
 }
 
 /// `home` is the worktree that the host runs in.
-fn objection(context: &Context, turn: &Turn, home: &Path, file: &Path) -> Result<Option<String>> {
+fn why_refused(context: &Context, turn: &Turn, home: &Path, file: &Path) -> Result<Option<String>> {
     let (state, frame, role) = (&context.state, context.frame()?, turn.id.role);
     let (assignment, repo) = (state.assignment(turn), checkout::open(context, &turn.checkout())?);
     let (root, report) = (repo.root()?, frame::report_file(context, turn.id, &assignment.report)?);
@@ -70,12 +70,12 @@ fn objection(context: &Context, turn: &Turn, home: &Path, file: &Path) -> Result
         return Ok(Some(format!("You work in {}, and your report goes to {}.", root.display(), report.display())));
     };
 
-    let is_anybodys = Pathspecs::new(&write::snapshot_options(&state.policy).scratch)?.matches(&path)
+    let is_exempt = Pathspecs::new(&write::snapshot_options(&state.policy).scratch)?.matches(&path)
         || turn.is_waived(&path)
         || state.protocol.exempt_files().contains(&path)
         || repo.entry(turn.start.index_tree, path.as_bytes())?.is_none() && repo.ignores(&path)?;
     Ok(match &assignment.permission {
-        _ if is_anybodys => None,
+        _ if is_exempt => None,
         Permission::Write(scope) if ScopeMatcher::new(scope)?.allows(&path) => None,
         Permission::Write(scope) => Some(format!(
             "The {role} may change only {}. Leave it, and say in your report that the work needs it.",

@@ -18,7 +18,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    base::{PROGRAM, Result, text},
+    base::{PROGRAM, text},
     setup::host::Host,
 };
 
@@ -30,7 +30,8 @@ pub use spawn::{Spawn, SpawnCall};
 pub fn hook() -> ExitCode {
     // A host that has closed a pipe wants no answer.
     let _ = match respond() {
-        Ok(output) => output.map_or(Ok(()), |output| writeln!(io::stdout(), "{output}")),
+        Ok(None) => Ok(()),
+        Ok(Some(output)) => writeln!(io::stdout(), "{output}"),
         Err(cause) => writeln!(io::stderr(), "{PROGRAM} hook host did nothing: {}", text::printable(&cause)),
     };
     ExitCode::SUCCESS

@@ -12,7 +12,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use crate::{base::Result, setup::host::Host};
+use crate::setup::host::Host;
 
 /// Each field is any JSON, so that a host that changes the type of one does not void the others.
 #[derive(Deserialize, Default)]
@@ -51,6 +51,7 @@ pub struct Payload {
     pub loop_count: Value,
 }
 
+/// The arguments of the tool call that the event is about.
 #[derive(Deserialize, Default)]
 #[serde(default)]
 pub struct ToolInput {

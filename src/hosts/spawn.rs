@@ -16,6 +16,7 @@ use crate::{
     setup::host::{Agent, Host},
 };
 
+/// One host's tool, and the arguments to call it with.
 #[derive(Serialize)]
 pub struct SpawnCall {
     pub host: Host,
@@ -29,6 +30,7 @@ impl Display for SpawnCall {
     }
 }
 
+/// A turn whose child is to be started.
 pub struct Spawn<'a> {
     pub context: &'a Context,
     pub turn: &'a Turn,
@@ -58,7 +60,9 @@ impl Spawn<'_> {
                 let mut call = json!({
                     "description": title, "subagent_type": kind, "prompt": prompt, "run_in_background": spec.is_some(),
                 });
-                spec.into_iter().for_each(|spec| call["name"] = spec.agent_name(state).into());
+                if let Some(spec) = spec {
+                    call["name"] = spec.agent_name(state).into();
+                }
                 // Its spawn tool takes a family, and no full id.
                 ("Agent", call, wanted.and_then(Name::family))
             }

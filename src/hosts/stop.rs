@@ -28,13 +28,14 @@ pub fn answer(context: &Context, turn: &Turn, child: &Child, message: &str, may_
         _ => return Ok(Answer::Silence),
     };
 
+    let stops = Stops::of(turn.id);
     // The host hands on only the very last message, so this one would be lost by asking.
     if !message.trim().is_empty() {
-        let folder = Stops::of(turn.id).messages();
+        let folder = stops.messages();
         let number = frame.files_in(&folder, MAX_ARTIFACTS).len() + 1;
         frame.write(&format!("{folder}/{number}.md"), message.as_bytes())?;
     }
-    let stops = Stops::of(turn.id);
+
     if !may_go_on || frame.modified(&stops.asked()).is_some() {
         return frame.write(&stops.ended(), b"").map(|_| Answer::Silence);
     }

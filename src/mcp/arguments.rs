@@ -29,12 +29,12 @@ fn is_list(arg: &Arg) -> bool {
 }
 
 /// Where a tool's command has a subcommand, it has only one, and that has the arguments.
-fn verb(command: &Command) -> Option<&Command> {
+fn subcommand(command: &Command) -> Option<&Command> {
     command.get_subcommands().next()
 }
 
 pub fn schema(command: &Command) -> JsonObject {
-    let shown = || verb(command).unwrap_or(command).get_arguments().filter(|arg| !arg.is_hide_set());
+    let shown = || subcommand(command).unwrap_or(command).get_arguments().filter(|arg| !arg.is_hide_set());
     let properties: JsonObject = shown().map(|arg| (name(arg).into(), property(arg))).collect();
     let required: Vec<_> = shown().filter(|arg| arg.is_required_set()).map(name).collect();
     rmcp::model::object(
@@ -45,34 +45,38 @@ pub fn schema(command: &Command) -> JsonObject {
 fn property(arg: &Arg) -> Value {
     let choices = arg.get_possible_values();
     let choices: Vec<_> = choices.iter().filter(|it| !it.is_hide_set()).map(|it| it.get_name()).collect();
-    let one = match () {
-        () if is_switch(arg) => json!({"type": "boolean"}),
-        () if holds::<u64>(arg) || holds::<u32>(arg) => json!({"type": "integer", "minimum": 0}),
-        () if choices.is_empty() => json!({"type": "string"}),
-        () => json!({"type": "string", "enum": choices}),
+    let one = if is_switch(arg) {
+        json!({"type": "boolean"})
+    } else if holds::<u64>(arg) || holds::<u32>(arg) {
+        json!({"type": "integer", "minimum": 0})
+    } else if choices.is_empty() {
+        json!({"type": "string"})
+    } else {
+        json!({"type": "string", "enum": choices})
     };
     let mut property = if is_list(arg) { json!({"type": "array", "items": one}) } else { one };
-    let help = arg.get_help().map(ToString::to_string);
-    let description = match (holds::<PathBuf>(arg), help) {
-        (true, help) => Some(format!("A path. {}", help.unwrap_or_default())),
-        (false, help) => help,
-    };
-    description.into_iter().for_each(|words| property["description"] = words.trim_end().into());
+    let mut help = arg.get_help().map(ToString::to_string);
+    if holds::<PathBuf>(arg) {
+        help = Some(format!("A path. {}", help.unwrap_or_default()));
+    }
+    if let Some(help) = help {
+        property["description"] = help.trim_end().into();
+    }
     property
 }
 
 pub fn parse(whole: &Command, given: &JsonObject) -> Result<ArgMatches> {
-    let command = verb(whole).unwrap_or(whole);
+    let command = subcommand(whole).unwrap_or(whole);
     let usage = |detail: String| Error::usage(detail).hint("The tool's schema lists its arguments.");
     if let Some(unknown) = given.keys().find(|key| command.get_arguments().all(|arg| name(arg) != *key)) {
         let known = command.get_arguments().map(name).collect::<Vec<_>>().join(", ");
         return Err(usage(format!("there is no argument `{}`; this tool takes: {known}", text::one_line(unknown, 80))));
     }
     // `--flag=value` and `--` keep any value from being read as a flag.
-    let mut flags = Vec::from_iter(verb(whole).map(|verb| verb.get_name().to_owned()));
+    let mut flags = Vec::from_iter(subcommand(whole).map(|subcommand| subcommand.get_name().to_owned()));
     let (mut positionals, mut skipped) = (vec!["--".to_owned()], None);
     for arg in command.get_arguments() {
-        let values = given.get(name(arg)).map_or(Ok(Vec::new()), |value| words(arg, value));
+        let values = words(arg, given.get(name(arg)).unwrap_or(&Value::Null));
         let values = values.map_err(|expected| usage(format!("`{}` must be {expected}", name(arg))))?;
         match (arg.get_long(), skipped) {
             (Some(long), _) if is_switch(arg) => flags.extend(values.iter().map(|_| format!("--{long}"))),

@@ -14,7 +14,7 @@ use rmcp::{
     service::{RequestContext, ServerInitializeError},
 };
 
-use crate::base::{PROGRAM, Result, text};
+use crate::base::{PROGRAM, text};
 
 use tools::Tool;
 
@@ -22,26 +22,22 @@ const INSTRUCTIONS: &str = "These tools are the commands of git-delta-team, and 
                             names a command, call the tool of that name, with each flag as an argument. A supervisor \
                             loops on `next`. A role calls only `brief` and `check`.";
 
+/// Lists the tools, and runs each call on a thread of its own.
 struct Server(Vec<Arc<Tool>>);
 
 pub fn serve() -> ExitCode {
-    let served = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into);
-    let served = served.and_then(|runtime| {
-        let served = runtime.block_on(session());
-        // A `wait` must not outlive its client. A write that is cut off leaves all of its events or none.
-        runtime.shutdown_background();
-        served
-    });
-    served.map_or_else(
-        |cause| {
-            eprintln!(
-                "error: {}\nhint: An agent host starts this server; `{PROGRAM} init --host HOST` sets that up.",
-                text::one_line(&cause.to_string(), 400)
-            );
-            ExitCode::from(2)
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let Err(cause) = run() else { return ExitCode::SUCCESS };
+    eprintln!("error: {}", text::one_line(&cause.to_string(), 400));
+    eprintln!("hint: An agent host starts this server; `{PROGRAM} init --host HOST` sets that up.");
+    ExitCode::from(2)
+}
+
+fn run() -> Result<(), Box<dyn std::error::Error>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let served = runtime.block_on(session());
+    // A `wait` must not outlive its client. A write that is cut off leaves all of its events or none.
+    runtime.shutdown_background();
+    served
 }
 
 async fn session() -> Result<(), Box<dyn std::error::Error>> {

@@ -1,4 +1,4 @@
-//! Which operations are tools. `witness` is none: the server runs outside any sandbox, so it must never
+//! Which commands are tools. `witness` is none: the server runs outside any sandbox, so it must never
 //! run a caller's program.
 
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
@@ -16,6 +16,7 @@ use crate::{
 /// The same JSON as the command prints, on success and on failure.
 type Answer = Result<Value, Value>;
 
+/// A command, as an MCP client sees and calls it.
 pub struct Tool {
     pub name: &'static str,
     about: &'static str,
@@ -24,6 +25,7 @@ pub struct Tool {
     run: Box<dyn Fn(&ArgMatches) -> Answer + Send + Sync>,
 }
 
+/// What a call does to the record, which the client is told as hints.
 #[derive(Clone, Copy, PartialEq)]
 enum Effect {
     /// Records nothing.
@@ -86,23 +88,23 @@ fn tool<R: Args + 'static, T: Serialize + 'static>(
     name: &'static str,
     effect: Effect,
     about: &'static str,
-    operation: fn(&R) -> Result<Reply<T>>,
+    handler: fn(&R) -> Result<Reply<T>>,
 ) -> Tool {
-    let run = Box::new(move |matches: &ArgMatches| run(matches, operation));
+    let run = Box::new(move |matches: &ArgMatches| run(matches, handler));
     Tool { name, about, effect, command: R::augment_args(Command::new(name)), run }
 }
 
-/// The three share one operation, whose request is a subcommand.
+/// The three share one command, whose request is a subcommand.
 fn task(name: &'static str, effect: Effect, about: &'static str) -> Tool {
-    let verbs = crew::memory::TaskRequest::augment_subcommands(Command::new("task"));
-    let verb = verbs.get_subcommands().filter(|verb| name.ends_with(verb.get_name())).cloned();
-    let command = Command::new(name).subcommands(verb);
+    let subcommands = crew::memory::TaskRequest::augment_subcommands(Command::new("task"));
+    let subcommand = subcommands.get_subcommands().filter(|subcommand| name.ends_with(subcommand.get_name())).cloned();
+    let command = Command::new(name).subcommands(subcommand);
     Tool { name, about, effect, command, run: Box::new(|matches| run(matches, crew::memory::task)) }
 }
 
-fn run<R: FromArgMatches, T: Serialize>(matches: &ArgMatches, operation: fn(&R) -> Result<Reply<T>>) -> Answer {
+fn run<R: FromArgMatches, T: Serialize>(matches: &ArgMatches, handler: fn(&R) -> Result<Reply<T>>) -> Answer {
     let request = R::from_arg_matches(matches).map_err(|error| Error::usage(error.to_string()));
-    let reply = request.and_then(|request| operation(&request));
+    let reply = request.and_then(|request| handler(&request));
     reply.map(|reply| json!(Envelope::success(&reply))).map_err(|error| json!(Envelope::failure(&error)))
 }
 

@@ -16,6 +16,7 @@ pub struct Request {
     shell: Shell,
 }
 
+/// A shell that has a completion script.
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Shell {
     Bash,

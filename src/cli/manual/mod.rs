@@ -25,6 +25,7 @@ const GROUPS: [(&str, &str); 6] = [
     ("Set up", "init"),
 ];
 
+/// A command line from `examples.sh`, with its comment.
 #[derive(Clone, Copy)]
 struct Example {
     comment: &'static str,
@@ -97,15 +98,19 @@ fn visible(command: &Command) -> impl Iterator<Item = &Command> {
 fn groups(root: &Command) -> Vec<(&'static str, Vec<&Command>)> {
     let mut groups = Vec::<(_, Vec<_>)>::new();
     for command in visible(root) {
-        groups.extend(GROUPS.iter().filter(|(_, first)| *first == command.get_name()).map(|it| (it.0, Vec::new())));
-        groups.last_mut().into_iter().for_each(|(_, members)| members.push(command));
+        if let Some((title, _)) = GROUPS.iter().find(|(_, first)| *first == command.get_name()) {
+            groups.push((*title, Vec::new()));
+        }
+        if let Some((_, members)) = groups.last_mut() {
+            members.push(command);
+        }
     }
     groups
 }
 
 /// `command`, which is at `path`, and every command under it.
-fn family<'a>(command: &'a Command, path: &str) -> Vec<(String, &'a Command)> {
-    let inner = visible(command).flat_map(|inner| family(inner, &joined(path, inner)));
+fn with_subcommands<'a>(command: &'a Command, path: &str) -> Vec<(String, &'a Command)> {
+    let inner = visible(command).flat_map(|inner| with_subcommands(inner, &joined(path, inner)));
     [(path.to_owned(), command)].into_iter().chain(inner).collect()
 }
 
@@ -129,8 +134,10 @@ mod tests {
         let root = documented();
         assert_eq!(groups(&root).iter().map(|(_, members)| members.len()).sum::<usize>(), visible(&root).count());
         let mut lacking = Vec::new();
-        for (path, command) in family(&root, "") {
-            lacking.extend(Example::of(&path).next().is_none().then(|| format!("{path}: an example")));
+        for (path, command) in with_subcommands(&root, "") {
+            if Example::of(&path).next().is_none() {
+                lacking.push(format!("{path}: an example"));
+            }
             let bare =
                 command.get_arguments().filter(|argument| argument.get_help().is_none() && !argument.is_hide_set());
             lacking.extend(bare.map(|argument| format!("{path}: help for {}", argument.get_id())));

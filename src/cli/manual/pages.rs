@@ -8,7 +8,7 @@ use clap_mangen::{
     roff::{Roff, bold, roman},
 };
 
-use super::{Cli, EXIT_CODES, Example, family};
+use super::{Cli, EXIT_CODES, Example, with_subcommands};
 use crate::{
     base::{PROGRAM, SHORT_PROGRAM},
     commands::man::Page,
@@ -22,7 +22,7 @@ pub fn all() -> Vec<Page> {
         Page { name: name.into(), roff: String::from_utf8_lossy(&roff).into_owned() }
     };
     let name = |path: &str| format!("{SHORT_PROGRAM} {path}").trim_end().replace(' ', "-");
-    let pages = family(&root, "").into_iter().map(|(path, command)| page(&name(&path), &path, command));
+    let pages = with_subcommands(&root, "").into_iter().map(|(path, command)| page(&name(&path), &path, command));
     pages.chain([page(PROGRAM, "", &root)]).collect()
 }
 

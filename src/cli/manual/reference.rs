@@ -4,7 +4,7 @@ use std::fs;
 
 use clap::{Arg, Command, CommandFactory};
 
-use super::{Cli, EXIT_CODES, Example, family, groups, visible};
+use super::{Cli, EXIT_CODES, Example, groups, visible, with_subcommands};
 
 /// They mean the same wherever they appear, so they are explained once.
 const COMMON: [&str; 3] = ["delegation", "story", "expect_revision"];
@@ -14,7 +14,9 @@ fn row(argument: &Arg) -> String {
     if argument.get_action().takes_values() {
         let values = argument.get_possible_values().into_iter().filter(|value| !value.is_hide_set());
         let values = Vec::from_iter(values.map(|value| format!("`{}`", value.get_name()))).join(", ");
-        help.extend((!values.is_empty()).then(|| format!(": {values}")));
+        if !values.is_empty() {
+            help += &format!(": {values}");
+        }
         help.extend(argument.get_default_values().iter().map(|value| format!(" [default: {}]", value.display())));
     }
     let short = argument.get_short().filter(|_| argument.get_long().is_some()).map(|short| format!("`-{short}`, "));
@@ -54,7 +56,7 @@ fn reference() -> String {
     );
     for (title, members) in groups(&root) {
         page += &format!("## {title}\n\n");
-        let all = members.into_iter().flat_map(|member| family(member, member.get_name()));
+        let all = members.into_iter().flat_map(|member| with_subcommands(member, member.get_name()));
         page.extend(all.filter(|(_, it)| visible(it).next().is_none()).map(|(path, it)| section(&path, it, &common)));
     }
     page.trim_end().to_owned() + "\n"
