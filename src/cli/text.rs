@@ -10,6 +10,7 @@ use crate::{
     commands::{self, demo::Step, dispatch::Dispatch, status::Shown, wait::Cause},
     kernel::Outcome,
     parse::data,
+    view::status::Summary,
 };
 
 /// What a command prints, and where.
@@ -232,16 +233,14 @@ impl Render for commands::witness::Witnessed {
 
 impl Render for commands::status::Overview {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let row = |it: &Summary| format!("{}  {}  {}  {}\n", it.delegation_id, it.updated_at, it.kind, it.headline());
         let mut shown = match &self.shown {
             Shown::One(summary) => summary.to_string(),
             Shown::Stray(frame) => frame.to_string(),
             Shown::Many { delegations } => match &delegations[..] {
                 [] => "No delegation.\n".into(),
                 [only] => only.to_string(),
-                all => all
-                    .iter()
-                    .map(|it| format!("{}  {}  {}  {}\n", it.delegation_id, it.updated_at, it.kind, it.headline()))
-                    .collect(),
+                all => all.iter().map(row).collect(),
             },
         };
         shown.extend(self.uncommitted_frames.iter().map(ToString::to_string));

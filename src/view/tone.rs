@@ -7,9 +7,10 @@ use crate::{
 };
 
 /// How a reader should take something. The words beside it always say the same, so colour is never the only sign.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Tone {
+    #[default]
     Quiet,
     Good,
     Live,

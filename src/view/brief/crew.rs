@@ -62,11 +62,8 @@ impl Display for MemberBrief<'_> {
             }
             let tried: Vec<_> = task.failures.iter().rev().map(String::as_str).collect();
             if !tried.is_empty() {
-                writeln!(
-                    f,
-                    "Tried and rejected, latest first: {}",
-                    text::one_line(&tried.join(" | "), MAX_NOTE_CHARACTERS)
-                )?;
+                let tried = text::one_line(&tried.join(" | "), MAX_NOTE_CHARACTERS);
+                writeln!(f, "Tried and rejected, latest first: {tried}")?;
             }
             writeln!(f)?;
         }
@@ -109,19 +106,14 @@ impl MemberBrief<'_> {
         writeln!(f, "What you change is read from git afterwards, and your report is held against it.\n")?;
 
         if !round.unfinished.is_empty() {
-            writeln!(
-                f,
-                "- A round that was lost left unfinished work in {}. It is yours to check.",
-                code_list(&round.unfinished)
-            )?;
+            let paths = code_list(&round.unfinished);
+            writeln!(f, "- A round that was lost left unfinished work in {paths}. It is yours to check.")?;
         }
         if let Some(work) = &self.left_behind {
             writeln!(f, "- You may draw on {work}.")?;
         }
-        let files = self.inputs.iter().map(|input| (input.label.as_str(), &input.frame_path));
-        for (label, file) in
-            files.chain(self.package.iter().map(|package| ("commits and diff to review", &package.path)))
-        {
+        let package = self.package.iter().map(|package| ("commits and diff to review", &package.path));
+        for (label, file) in self.inputs.iter().map(|input| (input.label.as_str(), &input.frame_path)).chain(package) {
             writeln!(f, "- Read the {label}: {}", code(self.frame.join(file).display()))?;
         }
         Ok(())

@@ -15,6 +15,13 @@ use crate::{
     review,
 };
 
+const READER_RULES: &str = "\
+- You are read-only. The one file that you may write is your report.
+- Do not edit, add, delete, format or stage any other file. Do not commit, stash, reset or switch branch.
+- You may run builds and tests that write only ignored files. Put experiments in a temporary folder outside the \
+worktree.
+";
+
 /// Supervisors mistype what they must copy, so the ticket is all that the child depends on.
 pub fn prompt(ticket: &Ticket, role: impl Display, worktree: &str) -> String {
     const MAX_BYTES: usize = 300;
@@ -91,11 +98,8 @@ impl Display for Brief<'_> {
         if self.package.is_some() {
             self.write_witnessed_runs(f)?;
         }
-        writeln!(
-            f,
-            "## Your report\n\nWrite it to {}. Keep these labels, and replace each <placeholder>.",
-            self.in_frame(self.report)
-        )?;
+        let report = self.in_frame(self.report);
+        writeln!(f, "## Your report\n\nWrite it to {report}. Keep these labels, and replace each <placeholder>.")?;
         writeln!(
             f,
             "The report is stored and may be published, so put no secret in \
@@ -126,13 +130,8 @@ impl Brief<'_> {
 
     fn write_rules(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (start, policy) = (&self.turn.start, &self.delegation.policy);
-        writeln!(
-            f,
-            "## Where you work\n\nThe worktree is {}, on {} at {}.",
-            code(self.worktree.display()),
-            code(start.branch_name()),
-            start.head.short()
-        )?;
+        let (worktree, branch, head) = (code(self.worktree.display()), code(start.branch_name()), start.head.short());
+        writeln!(f, "## Where you work\n\nThe worktree is {worktree}, on {branch} at {head}.")?;
         writeln!(
             f,
             "Your shell may start elsewhere or forget a `cd`, so `cd` there in each command, and use absolute paths."
@@ -141,34 +140,18 @@ impl Brief<'_> {
         if self.turn.id.writes() {
             self.write_writer_rules(f)?;
         } else {
-            writeln!(f, "- You are read-only. The one file that you may write is your report.")?;
-            writeln!(
-                f,
-                "- Do not edit, add, delete, format or stage any other file. Do not commit, stash, reset or switch \
-                 branch."
-            )?;
-            writeln!(
-                f,
-                "- You may run builds and tests that write only ignored files. Put experiments in a temporary folder \
-                 outside the worktree."
-            )?;
+            f.write_str(READER_RULES)?;
         }
         if !policy.scratch.is_empty() {
             writeln!(f, "- Anyone may leave uncommitted output in {}.", code_list(&policy.scratch))?;
         }
         if self.turn.id.writes() && self.turn.id.number == 1 && !policy.unfinished.is_empty() {
-            writeln!(
-                f,
-                "- An earlier writer left these unfinished. They are yours to check and commit: {}.",
-                code_list(&policy.unfinished)
-            )?;
+            let paths = code_list(&policy.unfinished);
+            writeln!(f, "- An earlier writer left these unfinished. They are yours to check and commit: {paths}.")?;
         }
         if !self.uncommitted.is_empty() {
-            writeln!(
-                f,
-                "- These were uncommitted before you, and are not part of the change: {}.",
-                code_list(&self.uncommitted)
-            )?;
+            let paths = code_list(&self.uncommitted);
+            writeln!(f, "- These were uncommitted before you, and are not part of the change: {paths}.")?;
             if self.turn.id.writes() && policy.sandboxed {
                 writeln!(f, "  Leave them as they are.")?;
             } else if self.turn.id.writes() {
@@ -191,17 +174,17 @@ impl Brief<'_> {
                 writeln!(
                     f,
                     "- You may change only paths that match {}. If the story needs another, say so in your report \
-                         and leave it.",
+                     and leave it.",
                     specs.join(", ")
                 )?;
             }
         }
         f.write_str(if policy.sandboxed {
             "- You cannot commit here, whatever else is said. Leave your work in the worktree, with no stray \
-                 file, and it is committed for you. Where your report asks for commits, say \"none\".\n"
+             file, and it is committed for you. Where your report asks for commits, say \"none\".\n"
         } else {
             "- Commit all your work on this branch, and leave no stray file. Your report is ignored by git; do not \
-                 commit it.\n"
+             commit it.\n"
         })?;
         writeln!(f, "- Do not switch branch, push, or amend or rebase commits that were there before you.")
     }
@@ -209,25 +192,18 @@ impl Brief<'_> {
     fn write_inputs(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let references = self.delegation.team().map_or(&[][..], |team| &team.references);
         if self.inputs.is_empty() && references.is_empty() && self.package.is_none() {
-            let is_bare = self.subject.sections.is_empty();
-            return f.write_str(if is_bare {
-                "## Inputs\n\nThere is no spec. Work from the story's name and the code.\n\n"
-            } else {
-                ""
-            });
+            if self.subject.sections.is_empty() {
+                writeln!(f, "## Inputs\n\nThere is no spec. Work from the story's name and the code.\n")?;
+            }
+            return Ok(());
         }
         writeln!(f, "## Inputs\n\nRead each of these. Do not change those under `.delta/`.\n")?;
         for Input { label, artifact, frame_path } in self.inputs {
             writeln!(f, "- The {label}: {} (sha256 {})", self.in_frame(frame_path), artifact.sha256)?;
         }
         if let Some(ReviewPackage { path, base, head, sha256 }) = &self.package {
-            writeln!(
-                f,
-                "- The commits and the diff of {}..{}: {} (sha256 {sha256})",
-                base.short(),
-                head.short(),
-                self.in_frame(path)
-            )?;
+            let (base, head, file) = (base.short(), head.short(), self.in_frame(path));
+            writeln!(f, "- The commits and the diff of {base}..{head}: {file} (sha256 {sha256})")?;
         }
         for reference in references {
             let digest =
@@ -246,19 +222,16 @@ impl Brief<'_> {
         let Some(last) = last.filter(is_attempt) else { return Ok(()) };
         writeln!(f, "## Earlier attempts\n\nYou are not the first {} on this.", turn.id.role)?;
         if let Some(violation) = delegation.violations.iter().rfind(|violation| violation.turn == last.id) {
+            let ruling = violation.status;
             writeln!(
                 f,
-                "The last one changed what it may not, and that change was {}. Keep to the rules above.",
-                violation.status
+                "The last one changed what it may not, and that change was {ruling}. Keep to the rules above."
             )?;
         } else if let Phase::Lost { cause, left, .. } = &last.phase {
             writeln!(f, "The last one was lost ({cause}).")?;
             if left.tree != last.start.tree {
-                writeln!(
-                    f,
-                    "A snapshot of what it left is kept as {}.",
-                    code(Pins::quarantine_ref(&delegation.id, left))
-                )?;
+                let kept = code(Pins::quarantine_ref(&delegation.id, left));
+                writeln!(f, "A snapshot of what it left is kept as {kept}.")?;
             }
         } else if last.is_unfinished() && last.publication().is_some() {
             writeln!(f, "The last one had to stop, and its report says why.")?;
@@ -293,11 +266,8 @@ impl Brief<'_> {
                  any later edit voids it.\n"
             )?;
             for check in &delegation.policy.checks {
-                writeln!(
-                    f,
-                    "- {}",
-                    self.command("witness", &format!(" -- {}", text::shell_words(&Witness::command_for(check))))
-                )?;
+                let command = text::shell_words(&Witness::command_for(check));
+                writeln!(f, "- {}", self.command("witness", &format!(" -- {command}")))?;
             }
             writeln!(f)?;
         }
@@ -310,14 +280,11 @@ impl Brief<'_> {
         writeln!(
             f,
             "## Witnessed runs\n\nThe tool itself observed these, except that one by receipt is known only from a \
-                 file that the role could write. Any other claim that a test passed is only a claim.\n"
+             file that the role could write. Any other claim that a test passed is only a claim.\n"
         )?;
         for run in &delegation.witnesses[delegation.witnesses.len().saturating_sub(SHOWN)..] {
-            let on = if run.tree == tree && !run.changed_tree {
-                "on exactly these files"
-            } else {
-                "on other files, so it is stale"
-            };
+            let is_current = run.tree == tree && !run.changed_tree;
+            let on = if is_current { "on exactly these files" } else { "on other files, so it is stale" };
             let command = code(text::one_line(&text::shell_words(&run.command), 200));
             let (how, log) = (run.provenance(), self.in_frame(&run.log_path()));
             writeln!(f, "- {command} exited {} {on}{how}. Output: {log}", run.exit_code)?;

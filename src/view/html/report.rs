@@ -38,12 +38,7 @@ pub fn report(report: &ReportData, attachments: &Attachments) -> String {
         whole.and_then(|whole| {
             Section::new("change", "The change", html! { p.lead { (patch::size(whole)) } (patch::files(whole)) })
         }),
-        Section::listing(
-            "papers",
-            "Documents",
-            documents.len(),
-            html! { .stack { @for document in &documents { (document) } } },
-        ),
+        Section::listing("papers", "Documents", documents.len(), html! { .stack { @for it in &documents { (it) } } }),
         Section::new("check", "Check it yourself", sections::suggestions(&report.check_it)),
     ];
     page(&format!("{}: {}", report.story_id, report.status), header(report), sections, report.generated_at)

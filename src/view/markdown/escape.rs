@@ -86,12 +86,7 @@ impl Page {
     }
 
     /// Nothing, if there is no row.
-    pub fn table<'a>(
-        &mut self,
-        title: &str,
-        headings: impl IntoIterator<Item = &'a str>,
-        rows: impl Iterator<Item = impl IntoIterator<Item = String>>,
-    ) {
+    pub fn table(&mut self, title: &str, headings: &[&str], rows: impl Iterator<Item: AsRef<[String]>>) {
         let mut rows = rows.peekable();
         if rows.peek().is_some() {
             self.heading(title);
@@ -99,14 +94,9 @@ impl Page {
         }
     }
 
-    pub fn rows<'a>(
-        &mut self,
-        headings: impl IntoIterator<Item = &'a str>,
-        rows: impl Iterator<Item = impl IntoIterator<Item = String>>,
-    ) {
-        let mut lines = rows.map(|cells| format!("| {} |\n", Vec::from_iter(cells).join(" | "))).peekable();
+    pub fn rows(&mut self, headings: &[&str], rows: impl Iterator<Item: AsRef<[String]>>) {
+        let mut lines = rows.map(|cells| format!("| {} |\n", cells.as_ref().join(" | "))).peekable();
         if lines.peek().is_some() {
-            let headings = Vec::from_iter(headings);
             self.0 += &format!("| {} |\n|{}\n", headings.join(" | "), "---|".repeat(headings.len()));
             self.fit(lines);
         }

@@ -60,13 +60,13 @@ fn proof(page: &mut Page, ReportData { roles, checks, commits, .. }: &ReportData
             millis(row.duration_ms),
         ]
     });
-    page.table("Roles (host-attested)", ["Role", "Model", "Session", "Turns", "Time"], roles);
+    page.table("Roles (host-attested)", &["Role", "Model", "Session", "Turns", "Time"], roles);
 
     let rows = checks.iter().map(|check| {
         let required = if check.required { "yes" } else { "no" };
         [code(&check.command), required.into(), format!("**{}**: {}", check.status, plain(check.remark()))]
     });
-    page.table("Witnessed checks", ["Command", "Required", "Result"], rows);
+    page.table("Witnessed checks", &["Command", "Required", "Result"], rows);
     if checks.is_empty() {
         page.heading("Witnessed checks");
         page.paragraph("None. Any test that a report mentions is only claimed.".into());
@@ -87,7 +87,7 @@ fn proof(page: &mut Page, ReportData { roles, checks, commits, .. }: &ReportData
         let standing = commit.why.as_ref().map_or_else(|| commits.standing(commit).0, plain);
         [format!("`{}`", commit.id.short()), standing, or_unknown(commit.subject.as_ref().map(plain))]
     });
-    page.rows(["Commit", "Status", "Subject"], rest);
+    page.rows(&["Commit", "Status", "Subject"], rest);
 }
 
 fn record(page: &mut Page, report: &ReportData) {
@@ -102,14 +102,14 @@ fn record(page: &mut Page, report: &ReportData) {
             .map(|status| format!("{} {status}", report.findings_that_are(status)));
         page.heading("Findings");
         page.paragraph(counts.join(", ") + ".");
-        page.rows(["Finding", "Severity", "Status", "Where and what"], unresolved);
+        page.rows(&["Finding", "Severity", "Status", "Where and what"], unresolved);
     }
     let violations = report.violations.iter().map(|violation| {
         [code(&violation.violation_id), plain(&violation.by), violation.status.to_string(), plain(&violation.detail)]
     });
-    page.table("Violations", ["Violation", "By", "Status", "What"], violations);
+    page.table("Violations", &["Violation", "By", "Status", "What"], violations);
     let rulings = report.rulings.iter().map(|ruling| [code(&ruling.decision), ruling.who(), plain(&ruling.reason)]);
-    page.table("Rulings", ["Decision", "By", "Reason"], rulings);
+    page.table("Rulings", &["Decision", "By", "Reason"], rulings);
     let decisions = report.decisions.iter().zip(1..).map(|(note, n)| format!("D-{n}: {}", plain(note)));
     page.list("Decisions", decisions);
     page.list("Said to remain", report.remaining.iter().map(|what| format!("From {}", plain(what))));
@@ -126,14 +126,14 @@ pub fn board(board: &Board) -> String {
             [plain(&card.story_id), code(&card.delegation_id), code(card.status), minute(card.updated_at), last]
         };
         let headings = ["Story", "Delegation", "Status", "Last event", if is_urgent { "Why" } else { "Progress" }];
-        page.table(&format!("{lane} ({})", cards.len()), headings, cards.iter().map(row));
+        page.table(&format!("{lane} ({})", cards.len()), &headings, cards.iter().map(row));
     }
     page.list("Could not be read", board.unreadable.iter().map(|why| format!("Left out: {}", plain(why))));
     if board.metrics.total.turns > 0 {
         page.heading("Metrics");
         for (heading, rows) in board.metrics.tables() {
-            let rows = rows.iter().map(|(name, figures)| [plain(name)].into_iter().chain(figures.cells()));
-            page.rows([heading].into_iter().chain(Figures::HEADINGS), rows);
+            let rows = rows.iter().map(|(name, figures)| [&[plain(name)][..], &figures.cells()].concat());
+            page.rows(&[&[heading][..], &Figures::HEADINGS].concat(), rows);
         }
     }
     page.paragraph(format!("<sub>{}</sub>", plain(LIMITS)));

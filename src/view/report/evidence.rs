@@ -18,8 +18,7 @@ use crate::{
 };
 
 /// The latest verdict on the whole change, in words.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Serialize)]
 pub struct VerdictSummary {
     pub headline: String,
     pub detail: String,
@@ -35,15 +34,8 @@ pub struct VerdictSummary {
 impl VerdictSummary {
     pub(super) fn of(state: &Delegation, assessment: &Assessment) -> Self {
         let Some(latest) = LatestVerdict::of(state) else {
-            return Self {
-                headline: "Not evaluated".into(),
-                detail: "No verdict on the whole change counts now.".into(),
-                recommendation: None,
-                commit: None,
-                turn: None,
-                report: None,
-                tone: Tone::Quiet,
-            };
+            let detail = "No verdict on the whole change counts now.".into();
+            return Self { headline: "Not evaluated".into(), detail, ..Self::default() };
         };
         let LatestVerdict { turn, verdict, commit, .. } = latest;
         let who = match &turn.intent.member {
@@ -74,7 +66,6 @@ impl VerdictSummary {
 
 /// A command that was required or witnessed, and the run of it that says most about the final tree.
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Check {
     pub command: String,
     pub required: bool,
@@ -128,7 +119,6 @@ impl Check {
 
 /// The commits of `from..to`, oldest first.
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Commits {
     pub from: Oid,
     pub to: Oid,

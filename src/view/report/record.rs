@@ -56,7 +56,6 @@ impl RoleRow {
 
 /// Of a plan or of a crew.
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct TaskRow {
     pub id: String,
     pub title: String,

@@ -13,7 +13,6 @@ use crate::{
 
 /// The latest verdict, and the commit that it is on.
 #[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Evaluation {
     label: String,
     pub(super) recommendation: Option<Verdict>,
