@@ -9,9 +9,9 @@ use super::{
 use crate::{
     base::{Next, text::count},
     commands::{
-        doctor::{self, Check, Checkup},
+        doctor::{self, Check, Diagnosis},
         man::Manual,
-        prune::{Fate, Leftover, Pruned, Thing},
+        prune::{Item, Leftover, Pruned, Removal},
     },
 };
 
@@ -27,29 +27,29 @@ pub fn doctor(request: &doctor::Request, out: &Output) -> ExitCode {
     out.failure(&refusal)
 }
 
-impl Render for Checkup {
+impl Render for Diagnosis {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let row =
             |label: &str, topic: &str, words: &str| format!("{label:<8} {topic:<10} {}", words.replace('\n', " "));
-        lines(self.checks.iter().flat_map(|Check { topic, status, detail, mend }| {
-            let mend = mend.as_deref().map(|mend| row("", "", &format!("mend: {mend}")));
-            [row(&status.to_string(), &topic.to_string(), detail)].into_iter().chain(mend)
+        lines(self.checks.iter().flat_map(|Check { topic, status, detail, advice }| {
+            let advice = advice.as_deref().map(|advice| row("", "", &format!("mend: {advice}")));
+            [row(&status.to_string(), &topic.to_string(), detail)].into_iter().chain(advice)
         }))
     }
 }
 
 impl Render for Pruned {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let row = |Leftover { thing, delegation_id, fate }: &Leftover| {
-            let what = match thing {
-                Thing::Frame { path } => format!("the frame {}", path.display()),
-                Thing::Worktree { path } => format!("the worktree {}", path.display()),
-                Thing::Refs { refs } => format!("{} of {delegation_id}", count(refs.len(), "local ref")),
+        let row = |Leftover { item, delegation_id, removal }: &Leftover| {
+            let what = match item {
+                Item::Frame { path } => format!("the frame {}", path.display()),
+                Item::Worktree { path } => format!("the worktree {}", path.display()),
+                Item::Refs { refs } => format!("{} of {delegation_id}", count(refs.len(), "local ref")),
             };
-            match fate {
-                Fate::Removable => format!("Would remove {what}"),
-                Fate::Removed => format!("Removed {what}"),
-                Fate::Kept { why } => format!("Kept {what}: {why}"),
+            match removal {
+                Removal::Removable => format!("Would remove {what}"),
+                Removal::Removed => format!("Removed {what}"),
+                Removal::Kept { why } => format!("Kept {what}: {why}"),
             }
         };
         lines_or("Nothing is old enough to prune.", self.leftovers.iter().map(row))

@@ -39,9 +39,8 @@ pub fn run(&Request { restore, progress }: &Request) -> Result<Reply<Synced>> {
     })?;
     let usual = sync::usual_options(&repo, &remote)?;
     // A first fetch may take any time, and nothing else waits for this command.
-    let patience = usual.patience.filter(|_| matches!(repo.tip(&remote.accepted_ref()), Ok(Some(_))));
-    let options =
-        SyncOptions { restores: restore, shows_progress: progress || usual.shows_progress, patience, ..usual };
+    let timeout = usual.timeout.filter(|_| matches!(repo.tip(&remote.accepted_ref()), Ok(Some(_))));
+    let options = SyncOptions { restores: restore, shows_progress: progress || usual.shows_progress, timeout, ..usual };
     let retry = |error: Error| error.hint("Nothing is lost, and work can go on here. Repeat the command later.");
     let mut exchange = Exchange::begin(&repo, remote, options).map_err(retry)?;
     let published = exchange.publish(&repo);

@@ -13,7 +13,7 @@ pub fn usual_options(repo: &Repo, remote: &Remote) -> Result<SyncOptions> {
     Ok(SyncOptions {
         restores: false,
         shows_progress: std::io::stderr().is_terminal() && repo.tip(&remote.accepted_ref())?.is_none(),
-        patience: Some(policy::sync_timeout(repo)?),
+        timeout: Some(policy::sync_timeout(repo)?),
         lock_timeout: policy::lock_timeout(repo)?,
     })
 }
@@ -32,36 +32,43 @@ pub fn settle(repo: &Repo, Exchange { remote, findings, contested, .. }: &Exchan
         let whose = if refusal.local { "this clone" } else { &remote.name };
         warnings.push(format!("Refused from {whose}, and left in the ledger's history: {}.", refusal.detail));
     }
-    warnings.extend(
-        (findings.refused.len() > SHOWN).then(|| format!("{} more were refused.", findings.refused.len() - SHOWN)),
-    );
-    for it in &findings.superseded {
-        let (events, id) = (text::list(it.events.iter().map(|event| format!("\"{event}\""))), &it.delegation_id);
+    if findings.refused.len() > SHOWN {
+        warnings.push(format!("{} more were refused.", findings.refused.len() - SHOWN));
+    }
+    for lost in &findings.superseded {
+        let (events, id) = (text::list(lost.events.iter().map(|event| format!("\"{event}\""))), &lost.delegation_id);
         warnings.push(format!(
             "Two clones went on with {} (delegation {id}). Superseded, and left in history: {events}.",
-            it.story_id
+            lost.story_id
         ));
-        let moved = it.local.then(|| retire_frame(repo, id).ok().flatten()).flatten();
-        warnings.extend(moved.map(|to| format!("Its roles' files are now in {}.", to.display())));
+        if lost.local
+            && let Ok(Some(to)) = retire_frame(repo, id)
+        {
+            warnings.push(format!("Its roles' files are now in {}.", to.display()));
+        }
     }
-    warnings.extend(contested.iter().map(|(loser, holder)| {
-        format!(
+    for (loser, holder) in contested {
+        warnings.push(format!(
             "lease_contested: delegation {holder} was published first, so {loser} is blocked, with its work intact."
-        )
-    }));
-    warnings.extend((!findings.newer.is_empty()).then(|| {
-        format!(
-            "Upgrade git-delta-team to read {}, which a later release wrote. Other stories go on.",
-            text::list(&findings.newer)
-        )
-    }));
+        ));
+    }
+    if !findings.newer.is_empty() {
+        let ids = text::list(&findings.newer);
+        warnings
+            .push(format!("Upgrade git-delta-team to read {ids}, which a later release wrote. Other stories go on."));
+    }
     warnings
 }
 
 /// A report that was written for a superseded turn must not answer for the next one of that number.
 fn retire_frame(repo: &Repo, id: &DelegationId) -> Result<Option<std::path::PathBuf>> {
     let ledger = Ledger::open(repo)?;
-    let state = ledger.find(id)?.map(|place| ledger.state(&place)).transpose()?.filter(|state| state.ending.is_none());
-    let worktree = state.and_then(|state| repo.open_worktree(&state.binding.worktree_id));
-    worktree.map(|worktree| Frame::new(worktree.root()?, id).retire()).transpose()
+    let Some(place) = ledger.find(id)? else { return Ok(None) };
+    let state = ledger.state(&place)?;
+    if state.ending.is_none()
+        && let Some(worktree) = repo.open_worktree(&state.binding.worktree_id)
+    {
+        return Frame::new(worktree.root()?, id).retire().map(Some);
+    }
+    Ok(None)
 }

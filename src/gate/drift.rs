@@ -7,6 +7,7 @@ use crate::{
     git::{Capture, Pathspecs, Repo},
 };
 
+/// All that differs between two snapshots of a worktree.
 pub struct Drift {
     /// Changed in the files, in the index, in HEAD's tree or inside a nested repository.
     pub paths: BTreeSet<RepoPath>,
@@ -31,16 +32,16 @@ impl Drift {
         paths.retain(|path| !free.matches(path));
 
         let mut moves = Vec::new();
-        moves.extend(
-            (from.branch != to.branch).then(|| format!("switched from {} to {}", from.branch_name(), to.branch_name())),
-        );
-        moves.extend(
-            now.operation()
-                .filter(|_| now.operation() != earlier.operation())
-                .map(|name| format!("left a {name} in progress")),
-        );
+        if from.branch != to.branch {
+            moves.push(format!("switched from {} to {}", from.branch_name(), to.branch_name()));
+        }
+        if let Some(name) = now.operation()
+            && now.operation() != earlier.operation()
+        {
+            moves.push(format!("left a {name} in progress"));
+        }
         let caches =
-            now.new_ignored_gitignores(earlier).filter(|veil| !paths.contains(veil)).filter_map(RepoPath::parent);
+            now.new_ignored_gitignores(earlier).filter(|file| !paths.contains(file)).filter_map(RepoPath::parent);
         let warnings = caches
             .map(|folder| format!("{folder}/ is a new folder that ignores itself, so its content was not checked."))
             .collect();

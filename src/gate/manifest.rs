@@ -32,19 +32,24 @@ pub fn claims(manifest: &Manifest, delegation: &Delegation, role: Role) -> Resul
         ("hostAttestation.schema", &attestation.schema, ATTESTATION_SCHEMA),
         ("hostAttestation.role", &attestation.role, &role.to_string()),
     ] {
-        faults.extend((found.as_deref() != Some(wanted)).then(|| format!("`{key}` should be {wanted}")));
+        if found.as_deref() != Some(wanted) {
+            faults.push(format!("`{key}` should be {wanted}"));
+        }
     }
-    faults.extend(
-        data::timestamp(&attestation.asserted_at)
-            .is_none()
-            .then(|| "`hostAttestation.assertedAt` is not a time".into()),
-    );
+    if data::timestamp(&attestation.asserted_at).is_none() {
+        faults.push("`hostAttestation.assertedAt` is not a time".into());
+    }
 
-    let needs_model = delegation.resolved_role(role).is_some_and(|seat| seat.model_id.is_some());
+    let needs_model = delegation.resolved_role(role).is_some_and(|resolved| resolved.model_id.is_some());
     let mut token = |key: &str, value: &Option<String>| {
         let is_optional = key.ends_with("modelId") && !needs_model;
         let name = value.as_deref().map_or(Err("it is missing".into()), str::parse::<Name>);
-        name.map_err(|why| faults.extend((!is_optional || value.is_some()).then(|| format!("`{key}`: {why}")))).ok()
+        if let Err(why) = &name
+            && (!is_optional || value.is_some())
+        {
+            faults.push(format!("`{key}`: {why}"));
+        }
+        name.ok()
     };
     let claims = [
         Claim {
@@ -70,36 +75,12 @@ pub fn claims(manifest: &Manifest, delegation: &Delegation, role: Role) -> Resul
 /// Everything in a hand-written manifest, apart from identity, that is not so.
 pub fn check(submission: &Submission, frame: &Frame, delegation: &Delegation, turn: TurnRef) -> Result<Vec<String>> {
     let Some((manifest, _)) = &submission.manifest else { return Ok(Vec::new()) };
-    let mut faults = Vec::new();
-    let mut expect = |key: &str, holds: bool, wanted: &dyn std::fmt::Display| {
-        faults.extend((!holds).then(|| format!("`{key}` should be {wanted}")))
-    };
-    expect("schemaVersion", manifest.schema_version == SCHEMA_VERSION, &SCHEMA_VERSION);
-    expect(
-        "delegationId",
-        manifest.delegation_id.parse::<DelegationId>().as_ref() == Ok(&delegation.id),
-        &delegation.id,
-    );
-    expect(
-        "storyId",
-        manifest.story_id.parse::<StoryId>().is_ok_and(|story| story.key() == delegation.story.key()),
-        &delegation.story,
-    );
-    expect("role", manifest.role == turn.role, &turn.role);
-    expect("worktreeAccess", manifest.worktree_access == turn.access.into(), &WorktreeAccess::from(turn.access));
-    expect("createdAt", data::timestamp(&manifest.created_at).is_some(), &"a time");
-    let labels = delegation.protocol.conventions().manifest;
-    for (key, found, wanted) in [
-        ("trigger", &manifest.trigger, labels.trigger),
-        ("topology", &manifest.topology, labels.topology),
-        ("qualityProfile", &manifest.quality_profile, labels.quality_profile),
-    ] {
-        expect(key, wanted.is_none() || *found == wanted, &wanted.clone().unwrap_or_default());
-    }
-
+    let mut faults = wrong_fields(manifest, delegation, turn);
     let own_folder = format!("{}/", delegation.folder(turn));
     for (key, items) in [("inputs", &manifest.inputs), ("outputs", &manifest.outputs)] {
-        faults.extend((items.len() > MAX_ARTIFACTS).then(|| format!("`{key}` may list at most {MAX_ARTIFACTS} files")));
+        if items.len() > MAX_ARTIFACTS {
+            faults.push(format!("`{key}` may list at most {MAX_ARTIFACTS} files"));
+        }
         for (at, item) in items.iter().enumerate().take(MAX_ARTIFACTS) {
             let fault = match inside(frame, &item.path) {
                 _ if key == "inputs" && item.kind == Kind::Log => {
@@ -110,12 +91,12 @@ pub fn check(submission: &Submission, frame: &Frame, delegation: &Delegation, tu
                     format!("lies outside {own_folder}")
                 }
                 Some(file) => {
-                    let is_report = file == submission.report_path;
-                    match if is_report {
+                    let found = if file == submission.report_path {
                         Found::File(submission.report.clone())
                     } else {
                         frame.read(&file, MAX_ARTIFACT_BYTES)?
-                    } {
+                    };
+                    match found {
                         Found::File(bytes) if Digest::of(&bytes) == item.sha256 => continue,
                         Found::File(bytes) => format!("has the digest {}, not the declared one", Digest::of(bytes)),
                         Found::Nothing => "does not exist".into(),
@@ -128,6 +109,32 @@ pub fn check(submission: &Submission, frame: &Frame, delegation: &Delegation, tu
     }
     let file = frame.path(path(delegation, turn));
     Ok(faults.into_iter().map(|fault| format!("{}: {fault}", file.display())).collect())
+}
+
+fn wrong_fields(manifest: &Manifest, delegation: &Delegation, turn: TurnRef) -> Vec<String> {
+    let Delegation { id, story, .. } = delegation;
+    let mut faults = Vec::new();
+    let mut expect = |key: &str, holds: bool, wanted: &dyn std::fmt::Display| {
+        if !holds {
+            faults.push(format!("`{key}` should be {wanted}"));
+        }
+    };
+    expect("schemaVersion", manifest.schema_version == SCHEMA_VERSION, &SCHEMA_VERSION);
+    expect("delegationId", manifest.delegation_id.parse::<DelegationId>().as_ref() == Ok(id), id);
+    expect("storyId", manifest.story_id.parse::<StoryId>().is_ok_and(|given| given.key() == story.key()), story);
+    expect("role", manifest.role == turn.role, &turn.role);
+    expect("worktreeAccess", manifest.worktree_access == turn.access.into(), &WorktreeAccess::from(turn.access));
+    expect("createdAt", data::timestamp(&manifest.created_at).is_some(), &"a time");
+    let labels = delegation.protocol.conventions().manifest;
+    for (key, found, wanted) in [
+        ("trigger", &manifest.trigger, labels.trigger),
+        ("topology", &manifest.topology, labels.topology),
+        ("qualityProfile", &manifest.quality_profile, labels.quality_profile),
+    ] {
+        expect(key, wanted.is_none() || *found == wanted, &wanted.clone().unwrap_or_default());
+    }
+
+    faults
 }
 
 /// `path` relative to the frame, if it stays inside.
@@ -166,6 +173,7 @@ pub fn write(
         (identity.host_id.as_ref().map(Name::to_string), identity.model_id.as_ref().map(Name::to_string));
     let (session_id, role_instance_id) =
         (Some(identity.session_id.to_string()), Some(identity.role_instance_id.clone()));
+    let report = item(&submission.report_path, Digest::of(&submission.report));
     let attachments = submission.attachments.iter().map(|(path, sha256)| item(path, *sha256));
     let ManifestLabels { trigger, topology, quality_profile } = delegation.protocol.conventions().manifest;
     let manifest = Manifest {
@@ -194,10 +202,7 @@ pub fn write(
         }),
         worktree_access: turn.access.into(),
         inputs: inputs.iter().map(|input| item(&input.frame_path, input.artifact.sha256)).collect(),
-        outputs: [item(&submission.report_path, Digest::of(&submission.report))]
-            .into_iter()
-            .chain(attachments)
-            .collect(),
+        outputs: [report].into_iter().chain(attachments).collect(),
         created_at: at.to_string().into(),
     };
     data::pretty(&manifest)

@@ -55,6 +55,7 @@ fn malformed(line: &str, shape: &str) -> Error {
         .hint("Pass the hook git's own standard input, unchanged.")
 }
 
+/// One reason to refuse a push.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Objection {
@@ -62,9 +63,10 @@ pub struct Objection {
     #[serde(flatten)]
     pub culprit: Option<Culprit>,
     #[serde(skip)]
-    pub way_out: Next,
+    pub next: Next,
 }
 
+/// The commit that an objection is about, and the turn that made it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Culprit {
@@ -76,10 +78,16 @@ pub struct Culprit {
     pub paths: BTreeSet<RepoPath>,
 }
 
+impl Objection {
+    fn commit(&self) -> Option<Oid> {
+        self.culprit.as_ref().map(|culprit| culprit.commit)
+    }
+}
+
 pub fn refusal(token: Token, objections: &[Objection]) -> Result<()> {
     let Some(first) = objections.first() else { return Ok(()) };
     let detail = parse::fault_list(objections.iter().map(|objection| objection.detail.clone()));
-    Err(Error::new(token, detail).then(first.way_out.clone()).with("refusals", objections))
+    Err(Error::new(token, detail).then(first.next.clone()).with("refusals", objections))
 }
 
 pub fn check(ledger: Ledger<'_>, remote: &str, updates: &[Update]) -> Result<Vec<Objection>> {
@@ -94,7 +102,7 @@ pub fn check(ledger: Ledger<'_>, remote: &str, updates: &[Update]) -> Result<Vec
         }
     }
     let suspects = if tips.is_empty() { Vec::new() } else { made_in_open_turns(ledger)? };
-    if tips.is_empty() || suspects.is_empty() && !has_violations(ledger)? {
+    if tips.is_empty() || suspects.is_empty() && !ledger.has(Key::VIOLATIONS)? {
         return Ok(objections);
     }
 
@@ -106,13 +114,12 @@ pub fn check(ledger: Ledger<'_>, remote: &str, updates: &[Update]) -> Result<Vec
     }
     let outgoing = repo.walk(&tips, &published)?;
     objections.extend(violations_in(ledger, &outgoing)?.objections);
-    let is_named =
-        |commit| objections.iter().any(|named| named.culprit.as_ref().is_some_and(|named| named.commit == commit));
-    let is_outgoing = |suspect: &Objection| {
-        suspect.culprit.as_ref().is_some_and(|it| outgoing.contains(&it.commit) && !is_named(it.commit))
-    };
-    let suspects: Vec<_> = suspects.into_iter().filter(is_outgoing).collect();
-    objections.extend(suspects);
+    let named: BTreeSet<Oid> = objections.iter().filter_map(Objection::commit).collect();
+    for suspect in suspects {
+        if suspect.commit().is_some_and(|commit| outgoing.contains(&commit) && !named.contains(&commit)) {
+            objections.push(suspect);
+        }
+    }
     Ok(objections)
 }
 
@@ -122,10 +129,7 @@ fn is_plainly_clean(ledger: Ledger<'_>, tip: Oid, published: &[Oid]) -> bool {
     ledger.repo.linear_commits(tip, published).and_then(hits).is_some_and(|hits| hits.is_empty())
 }
 
-pub(super) fn has_violations(ledger: Ledger<'_>) -> Result<bool> {
-    ledger.has(Key::VIOLATIONS)
-}
-
+/// What some commits hold of recorded violations.
 #[derive(Default)]
 pub struct Violations {
     pub objections: Vec<Objection>,
@@ -135,7 +139,7 @@ pub struct Violations {
 
 pub fn violations_in(ledger: Ledger<'_>, commits: &[Oid]) -> Result<Violations> {
     let mut found = Violations::default();
-    if !has_violations(ledger)? {
+    if !ledger.has(Key::VIOLATIONS)? {
         return Ok(found);
     }
     for hit in traces::refused(ledger, &ledger.repo.commits(commits)?, &mut found.excuses)? {
@@ -161,28 +165,23 @@ pub(super) fn record_objection(repo: &Repo, names: &SharedRefs, update: &Update)
             "Name the refs to push instead of using --mirror or a wildcard.",
         ),
         (_, None) if is_ledger => (format!("the push deletes {remote_ref}"), USE_SYNC),
-        (Some(old), Some(new)) if is_ledger && !repo.is_ancestor(old, new)? => (
-            format!(
-                "the push rewinds {remote_ref}: the remote's {} is not in the history of {}",
-                old.short(),
-                new.short()
-            ),
-            USE_SYNC,
-        ),
+        (Some(old), Some(new)) if is_ledger && !repo.is_ancestor(old, new)? => {
+            let (old, new) = (old.short(), new.short());
+            (format!("the push rewinds {remote_ref}: the remote's {old} is not in the history of {new}"), USE_SYNC)
+        }
         _ => return Ok(None),
     };
-    Ok(Some(Objection { detail, culprit: None, way_out: Next::none(advice) }))
+    Ok(Some(Objection { detail, culprit: None, next: Next::none(advice) }))
 }
 
 fn violation_objection(traces::Hit { commit, path, story, violation, .. }: traces::Hit) -> Objection {
     let (id, role) = (violation.details.id, violation.turn.role);
     let delegation_id = id.delegation();
     let what = path.as_ref().map_or("is part of".into(), |path| format!("changes {path} as in"));
-    let author = if violation.details.inferred { " (inferred)" } else { "" };
-    let author = if violation.details.members.is_empty() {
-        author.into()
-    } else {
-        format!(" (one of {})", text::list(&violation.details.members))
+    let author = match &violation.details.members[..] {
+        [] if violation.details.inferred => " (inferred)".into(),
+        [] => String::new(),
+        members => format!(" (one of {})", text::list(members)),
     };
     let detail = format!(
         "commit {} {what} violation {id} by the {role}{author} of {story}, delegation {delegation_id}",
@@ -193,18 +192,12 @@ fn violation_objection(traces::Hit { commit, path, story, violation, .. }: trace
         _ => "Drop that change from the commits, or have a builder deliver it",
     };
     let accept = CommandLine::new(Action::Rule).arg(Decision::Accept).flag("--violation", &id).flag("--by", "owner");
-    let way_out = accept
+    let next = accept
         .flag("--reason", "the owner stands behind the change")
         .if_owner_agrees(format!("{undo}. Or does the owner stand behind it?"));
-    let culprit = Culprit {
-        commit,
-        role,
-        story_id: story,
-        delegation_id,
-        violation_id: Some(id),
-        paths: path.into_iter().collect(),
-    };
-    Objection { detail, culprit: Some(culprit), way_out }
+    let paths = BTreeSet::from_iter(path);
+    let culprit = Culprit { commit, role, story_id: story, delegation_id, violation_id: Some(id), paths };
+    Objection { detail, culprit: Some(culprit), next }
 }
 
 /// An objection for each commit made in a worktree of this clone during a read-only turn that is still open.
@@ -230,23 +223,15 @@ fn made_in_open_turns(ledger: Ledger<'_>) -> Result<Vec<Objection>> {
             .map_err(|gone| gone.then(delegation.id.recovery("Should the delegation end as abandoned?")))?;
         for commit in stray_commits(worktree, &start)? {
             let (role, story_id, delegation_id) = (turn.id.role, delegation.story.clone(), delegation.id.clone());
-            objections.push(Objection {
-                detail: format!(
-                    "commit {} was made during the {role}'s read-only turn of {story_id}, delegation {delegation_id}",
-                    commit.short()
-                ),
-                way_out: CommandLine::new(Action::Validate).arg(delegation.ticket(turn.id)).because(
-                    "End that turn with `validate` or `lost`. A ruling can then revert the commit or accept it.",
-                ),
-                culprit: Some(Culprit {
-                    commit,
-                    role,
-                    story_id,
-                    delegation_id,
-                    violation_id: None,
-                    paths: BTreeSet::new(),
-                }),
-            });
+            let detail = format!(
+                "commit {} was made during the {role}'s read-only turn of {story_id}, delegation {delegation_id}",
+                commit.short()
+            );
+            let validate = CommandLine::new(Action::Validate).arg(delegation.ticket(turn.id));
+            let next = validate
+                .because("End that turn with `validate` or `lost`. A ruling can then revert the commit or accept it.");
+            let culprit = Culprit { commit, role, story_id, delegation_id, violation_id: None, paths: BTreeSet::new() };
+            objections.push(Objection { detail, culprit: Some(culprit), next });
         }
     }
     Ok(objections)

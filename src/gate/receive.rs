@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::push::{self, Objection, Update};
 use crate::{
-    base::{Action, CommandLine, Error, Next, Result, Token, text},
+    base::{Action, CommandLine, Error, Result, Token, text},
     git::Repo,
-    ledger::{Joined, Ledger, SharedRefs, join},
+    ledger::{Joined, Key, Ledger, SharedRefs, join},
 };
 
 /// `repo` must see the pushed objects.
@@ -32,7 +32,7 @@ pub fn check(repo: &Repo, updates: &[Update]) -> Result<Vec<Objection>> {
     for new in updates.iter().filter(|update| !is_record(&update.remote_ref)).filter_map(|update| update.new) {
         tips.extend(repo.peel_to_commit(new)?);
     }
-    if objections.is_empty() && !tips.is_empty() && push::has_violations(ledger)? {
+    if objections.is_empty() && !tips.is_empty() && ledger.has(Key::VIOLATIONS)? {
         let known: BTreeSet<_> =
             repo.refs_under("refs/")?.into_iter().filter(|(name, _)| !is_record(name)).map(|(_, id)| id).collect();
         objections = push::violations_in(ledger, &repo.walk(&tips, &Vec::from_iter(known))?)?.objections;
@@ -57,7 +57,6 @@ fn ledger_objections(pushed: Ledger<'_>, joined: &Joined) -> Result<Vec<Objectio
         let paths = pushed.repo.changes(pushed.tree, tree)?.into_iter().map(|change| change.path);
         faults.push(format!("the ledger does not follow from its events at {}", text::list(paths)));
     }
-    let way_out =
-        || -> Next { CommandLine::new(Action::Sync).because("This publishes all that is sound, and names the rest.") };
-    Ok(faults.into_iter().map(|detail| Objection { detail, culprit: None, way_out: way_out() }).collect())
+    let next = CommandLine::new(Action::Sync).because("This publishes all that is sound, and names the rest.");
+    Ok(faults.into_iter().map(|detail| Objection { detail, culprit: None, next: next.clone() }).collect())
 }

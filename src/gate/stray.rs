@@ -1,4 +1,4 @@
-//! A change that was not allowed, and how to recognise that later.
+//! A change that was not allowed, and how to recognise it later.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::{
     git::{Commit, Repo},
     kernel::{Delegation, Violation},
     ledger::{Ledger, Place},
-    parse::fingerprint::{Fingerprint, Text},
+    parse::fingerprint::{FileFingerprint, Fingerprint, Text},
     review::fingerprint::{self, content, file_fingerprint},
 };
 
@@ -50,19 +50,16 @@ impl StrayChange {
         all: &[Commit],
         actions: Vec<String>,
     ) -> Result<Self> {
-        let mut landing = now.head;
-        while let Some(parent) =
-            all.iter().find(|commit| commit.id == landing).and_then(|commit| commit.parents.first())
-        {
-            landing = *parent;
+        let mut base = now.head;
+        while let Some(parent) = all.iter().find(|commit| commit.id == base).and_then(|commit| commit.parents.first()) {
+            base = *parent;
         }
-        let is_elsewhere = !all.iter().any(|commit| commit.id == landing);
         let mut known_trees = vec![start.tree, start.index_tree, start.head_tree];
         let merged = all.iter().flat_map(|commit| commit.parents.iter().skip(1).copied());
-        for commit in
-            is_elsewhere.then_some(landing).into_iter().chain(merged.filter(|id| !all.iter().any(|own| own.id == *id)))
-        {
-            known_trees.push(repo.tree_of(commit)?);
+        for id in [base].into_iter().chain(merged) {
+            if !all.iter().any(|own| own.id == id) {
+                known_trees.push(repo.tree_of(id)?);
+            }
         }
 
         let mut files = Vec::new();
@@ -74,19 +71,26 @@ impl StrayChange {
             let committed = commits.iter().flat_map(|commit| commit.change_at(path)).map(|change| change.new);
             let versions: BTreeSet<Option<Entry>> = committed.chain([at(now.tree)?, at(now.index_tree)?]).collect();
             for new in versions.into_iter().filter(|version| !known.contains(version)) {
-                let mut print = file_fingerprint(repo, Change { path: path.clone(), old: known[0], new })?;
-                for other in BTreeSet::from_iter(&known[1..]).into_iter().filter(|other| **other != known[0]) {
-                    let bytes = content(repo, *other)?;
-                    let Some(text) = bytes.as_deref().and_then(Text::new) else { continue };
-                    print
-                        .hunks
-                        .iter_mut()
-                        .for_each(|hunk| hunk.had = hunk.had.max(hunk.added.as_ref().map_or(0, |run| text.count(run))));
+                let mut file = file_fingerprint(repo, Change { path: path.clone(), old: known[0], new })?;
+                for other in BTreeSet::from_iter(&known[1..]) {
+                    if *other != known[0] {
+                        count_known_lines(&mut file, content(repo, *other)?);
+                    }
                 }
-                files.push(print);
+                files.push(file);
             }
         }
         let file = ViolationFile { paths, fingerprint: Fingerprint::new(files) };
         Ok(Self { actions, commits: commits.iter().map(|commit| commit.id).collect(), scope_only: false, file })
+    }
+}
+
+/// Raises each hunk's count of how often its lines were there already, to what another known version of the file has.
+fn count_known_lines(file: &mut FileFingerprint, version: Option<Vec<u8>>) {
+    let Some(text) = version.as_deref().and_then(Text::new) else { return };
+    for hunk in &mut file.hunks {
+        if let Some(added) = &hunk.added {
+            hunk.had = hunk.had.max(text.count(added));
+        }
     }
 }

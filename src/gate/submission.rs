@@ -51,8 +51,10 @@ impl Submission {
         let (report_path, manifest_path) = (delegation.report_path(turn), super::manifest::path(delegation, turn));
         let mut faults = Vec::new();
         let mut fault = |file: &str, fault: Fault| faults.push(fault.in_file(frame.path(file).display()));
-        let report =
-            given.map_or_else(|| frame.read(&report_path, MAX_REPORT_BYTES), |bytes| Ok(Found::File(bytes.into())))?;
+        let report = match given {
+            Some(bytes) => Found::File(bytes.into()),
+            None => frame.read(&report_path, MAX_REPORT_BYTES)?,
+        };
         let manifest = frame.read(&manifest_path, MAX_REPORT_BYTES)?;
         if matches!((&report, &manifest), (Found::Nothing, Found::Nothing)) {
             return Ok(None);

@@ -23,27 +23,32 @@ pub struct Hit {
     trace: String,
 }
 
+/// A violation on record, with the fingerprint of its change.
+struct Known {
+    story: StoryId,
+    violation: Violation,
+    fingerprint: Fingerprint,
+}
+
 /// The violations, loaded as the indexes lead to them.
 struct KnownViolations<'r> {
     ledger: Ledger<'r>,
-    by_place: BTreeMap<Place, Vec<(StoryId, Violation, ViolationFile)>>,
+    by_place: BTreeMap<Place, Vec<Known>>,
     by_path: BTreeMap<RepoPath, Vec<Place>>,
 }
 
 impl KnownViolations<'_> {
-    fn at(&mut self, place: Place) -> Result<&[(StoryId, Violation, ViolationFile)]> {
+    fn at(&mut self, place: Place) -> Result<&[Known]> {
         Ok(match self.by_place.entry(place) {
             Slot::Occupied(loaded) => loaded.into_mut(),
             Slot::Vacant(slot) => {
                 let delegation = self.ledger.state(slot.key())?;
-                let load = |violation: &Violation| {
-                    Ok((
-                        delegation.story.clone(),
-                        violation.clone(),
-                        ViolationFile::load(self.ledger, &delegation, violation)?,
-                    ))
-                };
-                slot.insert(delegation.violations.iter().map(load).collect::<Result<_>>()?)
+                let mut known = Vec::new();
+                for violation in &delegation.violations {
+                    let ViolationFile { fingerprint, .. } = ViolationFile::load(self.ledger, &delegation, violation)?;
+                    known.push(Known { story: delegation.story.clone(), violation: violation.clone(), fingerprint });
+                }
+                slot.insert(known)
             }
         })
     }
@@ -69,14 +74,16 @@ fn hits(ledger: Ledger<'_>, commits: &[Commit]) -> Result<Vec<Hit>> {
             trace,
         };
         for place in ledger.lookup(Key::ViolatingCommit(commit.id))? {
-            let recorded =
-                known.at(place)?.iter().filter(|(_, violation, _)| violation.details.commits.contains(&commit.id));
-            hits.extend(recorded.map(|(story, violation, _)| hit(story, violation, None, commit.id.to_string())));
+            for Known { story, violation, .. } in known.at(place)? {
+                if violation.details.commits.contains(&commit.id) {
+                    hits.push(hit(story, violation, None, commit.id.to_string()));
+                }
+            }
         }
         for change in &commit.changes {
             for place in known.places(&change.path)? {
-                for (story, violation, record) in known.at(place)? {
-                    let traces = traces(repo, &record.fingerprint, commit, change)?;
+                for Known { story, violation, fingerprint } in known.at(place)? {
+                    let traces = traces(repo, fingerprint, commit, change)?;
                     if !traces.is_empty() && !predates(repo, commit.id, violation)? {
                         hits.extend(traces.into_iter().map(|trace| hit(story, violation, Some(&change.path), trace)));
                     }
@@ -96,8 +103,8 @@ fn predates(repo: &Repo, commit: Oid, violation: &Violation) -> Result<bool> {
 
 /// The parts of `fingerprint` that `change` brings in.
 fn traces(repo: &Repo, fingerprint: &Fingerprint, commit: &Commit, change: &Change) -> Result<Vec<String>> {
-    let from = fingerprint.files.partition_point(|print| print.path < change.path);
-    let prints = fingerprint.files[from..].iter().take_while(|print| print.path == change.path);
+    let from = fingerprint.files.partition_point(|file| file.path < change.path);
+    let files = fingerprint.files[from..].iter().take_while(|file| file.path == change.path);
     let mut sides = vec![content(repo, change.new)?, content(repo, change.old)?];
     for parent in commit.parents.iter().skip(1) {
         sides.push(content(repo, repo.entry(repo.tree_of(*parent)?, change.path.as_bytes())?)?);
@@ -106,41 +113,40 @@ fn traces(repo: &Repo, fingerprint: &Fingerprint, commit: &Commit, change: &Chan
     let own = std::cell::LazyCell::new(|| {
         FileFingerprint::new(change.clone(), texts.as_ref().map(|texts| (&texts[1], &texts[0])))
     });
-    let is_slight = |print: &FileFingerprint| {
-        print.old.is_some()
-            && print.new.is_some()
-            && !print.hunks.is_empty()
-            && print.hunks.iter().all(Hunk::is_trivial)
+    let is_slight = |file: &FileFingerprint| {
+        file.old.is_some() && file.new.is_some() && !file.hunks.is_empty() && file.hunks.iter().all(Hunk::is_trivial)
     };
     let name = |part: String| Digest::of([change.path.as_bytes(), part.as_bytes()].join(&0)).prefix(16);
 
     let mut found = Vec::new();
-    for print in prints {
+    for file in files {
         // A blank line or a brace is the violation's only where the violation is nothing more.
-        let is_telling = !is_slight(print) || fingerprint.files.iter().all(is_slight) && print.old == change.old;
-        let is_old_content = !print.hunks.is_empty()
-            && texts.as_ref().is_some_and(|texts| print.hunks.iter().all(|hunk| is_known(hunk, &texts[0])));
-        if print.new == change.new && is_telling && !is_old_content {
-            found.push(name(print.new.map_or("deleted".into(), |new| format!("{} {}", new.mode, new.id))));
+        let is_distinctive = !is_slight(file) || fingerprint.files.iter().all(is_slight) && file.old == change.old;
+        let is_old_content = !file.hunks.is_empty()
+            && texts.as_ref().is_some_and(|texts| file.hunks.iter().all(|hunk| is_known(hunk, &texts[0])));
+        if file.new == change.new && is_distinctive && !is_old_content {
+            found.push(name(file.new.map_or("deleted".into(), |new| format!("{} {}", new.mode, new.id))));
         }
-        if let (Some(old), Some(new), Some(now)) = (print.old, print.new, change.new)
+        if let (Some(old), Some(new), Some(now)) = (file.old, file.new, change.new)
             && old.mode != new.mode
             && now.mode == new.mode
             && change.old.is_none_or(|before| before.mode != now.mode)
         {
             found.push(name(new.mode.to_string()));
         }
-        let Some([after, befores @ ..]) = texts.as_deref() else { continue };
-        for hunk in print.hunks.iter().filter(|hunk| !hunk.is_trivial()) {
-            let is_brought = match hunk.added.as_ref().filter(|run| run.weight == Weight::Telling) {
+        let Some([after, parents @ ..]) = texts.as_deref() else { continue };
+        for hunk in file.hunks.iter().filter(|hunk| !hunk.is_trivial()) {
+            let is_introduced = match hunk.added.as_ref().filter(|run| run.weight == Weight::Telling) {
                 // Counting finds the lines even where a squash has merged them into a larger hunk.
                 Some(run) => {
-                    after.count(run) > befores.iter().map(|before| before.count(run)).fold(hunk.had, usize::max)
+                    after.count(run) > parents.iter().map(|before| before.count(run)).fold(hunk.had, usize::max)
                 }
                 None => own.hunks.iter().any(|other| other.is_same_edit(hunk)),
             };
             let digests = [&hunk.removed, &hunk.added].map(|run| run.as_ref().map_or("", |run| &run.digest));
-            found.extend(is_brought.then(|| name(digests.join(" "))));
+            if is_introduced {
+                found.push(name(digests.join(" ")));
+            }
         }
     }
     Ok(found)
@@ -158,8 +164,8 @@ pub fn refused(ledger: Ledger<'_>, commits: &[Commit], excuses: &mut BTreeMap<Pl
     for id in hits.iter().map(|hit| hit.violation.details.id.clone()).collect::<BTreeSet<_>>() {
         let is_accepted =
             |hit: &Hit| hit.violation.details.id == id && hit.violation.status == ViolationStatus::Accepted;
-        let judge = hits.iter().any(is_accepted).then(|| ledger.find(&id.delegation())).transpose()?.flatten();
-        for place in judge.into_iter().chain(ledger.lookup(Key::Redelivered(&id))?) {
+        let ruled_in = if hits.iter().any(is_accepted) { ledger.find(&id.delegation())? } else { None };
+        for place in ruled_in.into_iter().chain(ledger.lookup(Key::Redelivered(&id))?) {
             // A stored state is only a cache, and this lets a violation through.
             let (state, before) = (ledger.checked_history(&place)?.1, hits.len());
             let is_accepted =
@@ -168,7 +174,9 @@ pub fn refused(ledger: Ledger<'_>, commits: &[Commit], excuses: &mut BTreeMap<Pl
                 state.redeliveries.iter().any(|part| part.violation == id && part.traces.contains(trace))
             };
             hits.retain(|hit| hit.violation.details.id != id || !is_accepted && !is_delivered(&hit.trace));
-            excuses.extend((hits.len() < before).then_some((place, state.revision)));
+            if hits.len() < before {
+                excuses.insert(place, state.revision);
+            }
         }
     }
     Ok(hits)

@@ -8,8 +8,8 @@ use crate::{
     kernel::{Delegation, Event},
 };
 
-/// A record that has passed.
-pub struct Sound {
+/// A record that has passed its audit.
+pub struct Audited {
     pub events: Vec<Event>,
     /// With every turn in it.
     pub state: Delegation,
@@ -22,14 +22,14 @@ impl Ledger<'_> {
     pub fn checked_history(&self, place: &Place) -> Result<(Vec<Event>, Delegation)> {
         let events = self.events(place)?;
         let state = Delegation::replay_checked(&events).map_err(|why| place.unreadable(why))?;
-        match Place::of(&state) == *place {
-            true => Ok((events, state)),
-            false => Err(corrupt(place, "its events belong to another delegation")),
+        if Place::of(&state) != *place {
+            return Err(corrupt(place, "its events belong to another delegation"));
         }
+        Ok((events, state))
     }
 
     /// An unknown event is `upgrade_required`, and only after the folder itself has passed.
-    pub fn audit(&self, place: &Place) -> Result<Sound> {
+    pub fn audit(&self, place: &Place) -> Result<Audited> {
         let folder =
             self.repo.entry(self.tree, place.folder())?.ok_or_else(|| corrupt(place, "its folder is missing"))?;
         self.audit_files(place, folder)?;
@@ -45,11 +45,14 @@ impl Ledger<'_> {
 
         let (mut entries, mut seen) = (BTreeSet::new(), BTreeSet::new());
         for Event { fact, .. } in &events {
-            let unseen = fact.artifacts().into_iter().filter(|file| seen.insert((&file.path, file.sha256)));
-            unseen.into_iter().try_for_each(|file| self.artifact(place, file).map(drop))?;
+            for file in fact.artifacts() {
+                if seen.insert((&file.path, file.sha256)) {
+                    self.artifact(place, file)?;
+                }
+            }
             entries.extend(index::entries(&state, fact, |file| self.artifact(place, file))?);
         }
-        Ok(Sound { events, state, entries })
+        Ok(Audited { events, state, entries })
     }
 
     /// Only plain files with plain names, so that even a checkout of the ledger is harmless.

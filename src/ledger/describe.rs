@@ -36,12 +36,8 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
             _ => format!("{} dispatched", turn.role),
         },
         Fact::RoleStarted { identity, .. } => {
-            format!(
-                "{} started (host-attested session {}, model {})",
-                or_unknown(who),
-                identity.session_id,
-                or_unknown(identity.model_id.as_ref())
-            )
+            let (session, model) = (&identity.session_id, or_unknown(identity.model_id.as_ref()));
+            format!("{} started (host-attested session {session}, model {model})", or_unknown(who))
         }
         Fact::Witnessed(run) => {
             let changed = if run.changed_tree { ", and changed the tree" } else { "" };
@@ -53,12 +49,8 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
             // Git cannot tell which member of a crew made a stray change.
             let is_anybodys = blocked.violation.as_ref().is_some_and(|details| details.members.len() > 1);
             let who = who.filter(|_| !is_anybodys).map(|who| who + " ").unwrap_or_default();
-            let paths = if blocked.paths.is_empty() {
-                String::new()
-            } else {
-                format!(" ({})", one_line(&text::list(&blocked.paths), 80))
-            };
-            format!("{who}blocked: {}{paths}", blocked.reason)
+            let paths = format!(" ({})", one_line(&text::list(&blocked.paths), 80));
+            format!("{who}blocked: {}{}", blocked.reason, if blocked.paths.is_empty() { "" } else { &paths })
         }
         Fact::RoleLost { cause, .. } => format!("{} lost ({cause})", or_unknown(who)),
         Fact::RoleSkipped { role, reason } => format!("{role} skipped: {}", one_line(reason, 80)),
@@ -88,14 +80,12 @@ fn published(who: &str, publication: &Publication) -> String {
             format!("{who} reports {status}")
         }
         (Some(verdict), _) => format!("{who} recommends {verdict}"),
-        (None, Some(range)) => format!(
-            "{} published {} up to {}{}",
-            who,
-            count(range.commits.len(), "commit"),
-            publication.snapshot.head.short(),
-            if range.made_by_validate.is_empty() { "" } else { ", committed for it by validate" }
-        ),
-        (None, None) => format!("{} published {}{late}", who, publication.report.path.file_name()),
+        (None, Some(range)) => {
+            let (commits, head) = (count(range.commits.len(), "commit"), publication.snapshot.head.short());
+            let proxy = if range.made_by_validate.is_empty() { "" } else { ", committed for it by validate" };
+            format!("{who} published {commits} up to {head}{proxy}")
+        }
+        (None, None) => format!("{who} published {}{late}", publication.report.path.file_name()),
     }
 }
 
@@ -133,15 +123,20 @@ pub(super) fn release_message(Place { story_key, id }: &Place, reason: &str) -> 
 
 /// Its trailers account for the delegations whose commits now outnumber their events.
 pub(super) fn join_message(Findings { refused, superseded, .. }: &Findings, parents: usize) -> String {
-    let gone =
-        superseded.iter().flat_map(|it| it.events.iter().map(|event| format!("{}: superseded {event}", it.story_id)));
-    let remarks = crate::parse::fault_list(refused.iter().map(|it| format!("Refused: {}", it.detail)).chain(gone));
-    let refused = refused
-        .iter()
-        .filter(|it| it.drops_events)
-        .filter_map(|it| Some(format!("Delta-Refused: {}\n", it.delegation_id.as_ref()?)));
-    let trailers: String =
-        refused.chain(superseded.iter().map(|it| format!("Delta-Superseded: {}\n", it.delegation_id))).collect();
+    let (mut remarks, mut trailers) = (Vec::new(), String::new());
+    for refusal in refused {
+        remarks.push(format!("Refused: {}", refusal.detail));
+        if refusal.drops_events
+            && let Some(id) = &refusal.delegation_id
+        {
+            trailers += &format!("Delta-Refused: {id}\n");
+        }
+    }
+    for lost in superseded {
+        remarks.extend(lost.events.iter().map(|event| format!("{}: superseded {event}", lost.story_id)));
+        trailers += &format!("Delta-Superseded: {}\n", lost.delegation_id);
+    }
+    let remarks = crate::parse::fault_list(remarks);
     let subject = if parents == 2 { "Join two clones' ledgers" } else { "Leave behind what is not sound" };
     format!("{subject}\n\n{}{trailers}", if remarks.is_empty() { remarks } else { quoted(&remarks) })
 }

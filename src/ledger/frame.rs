@@ -16,6 +16,7 @@ use crate::{
 
 const PREFIX: &str = "delta-";
 
+/// One delegation's folder in a worktree, which need not exist yet.
 pub struct Frame {
     frames: PathBuf,
     name: String,
@@ -120,10 +121,10 @@ impl Frame {
         }
         let mut bytes = Vec::new();
         fs::File::open(&path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).cannot("read", &path)?;
-        Ok(match bytes.len() as u64 > limit {
-            true => Found::Unfit(format!("it is larger than the limit of {} MiB", limit >> 20)),
-            false => Found::File(bytes),
-        })
+        if bytes.len() as u64 > limit {
+            return Ok(Found::Unfit(format!("it is larger than the limit of {} MiB", limit >> 20)));
+        }
+        Ok(Found::File(bytes))
     }
 
     /// Everything but folders under `folder`, up to one more than `limit`.
@@ -146,7 +147,7 @@ impl Frame {
         for part in self.path(folder).strip_prefix(&self.frames).unwrap_or(Path::new("")) {
             path.push(part);
             if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
-                fs::rename(&path, vacant(path.clone())).cannot("move", &path)?;
+                fs::rename(&path, unused_path(path.clone())).cannot("move", &path)?;
             }
             fs::create_dir_all(&path).cannot("create", &path)?;
         }
@@ -168,7 +169,7 @@ impl Frame {
             return Ok(None);
         }
         self.make_folder(Path::new(file).parent().unwrap_or(Path::new("")))?;
-        let to = vacant(self.make_folder("set-aside")?.join(label));
+        let to = unused_path(self.make_folder("set-aside")?.join(label));
         match fs::rename(&from, &to) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             moved => moved.cannot("set aside", &from).map(|()| Some(to)),
@@ -177,12 +178,12 @@ impl Frame {
 
     /// Renames the whole frame, so that it is no longer taken for one.
     pub fn retire(&self) -> Result<PathBuf> {
-        let to = vacant(self.frames.join(format!("set-aside-{}", self.name)));
+        let to = unused_path(self.frames.join(format!("set-aside-{}", self.name)));
         fs::rename(self.dir(), &to).cannot("set aside", &self.dir()).map(|()| to)
     }
 }
 
-fn vacant(mut path: PathBuf) -> PathBuf {
+fn unused_path(mut path: PathBuf) -> PathBuf {
     while path.symlink_metadata().is_ok() {
         path.as_mut_os_string().push("~");
     }

@@ -69,9 +69,8 @@ pub fn entries(state: &Delegation, fact: &Fact, read: impl Fn(&Artifact) -> Resu
     match fact {
         Fact::Prepared(start) => keys.extend([Key::Id(state.id.start()), Key::Worktree(&start.binding.worktree_id)]),
         fact if let Some((details, _)) = fact.violation() => {
-            violated = serde_json::from_slice::<Fingerprint>(&read(&details.fingerprint)?)
-                .map(|it| it.files)
-                .unwrap_or_default();
+            let fingerprint = serde_json::from_slice::<Fingerprint>(&read(&details.fingerprint)?);
+            violated = fingerprint.map(|it| it.files).unwrap_or_default();
             keys.extend(violated.iter().map(|print| Key::ViolatedPath(&print.path)));
             keys.extend(details.commits.iter().copied().map(Key::ViolatingCommit));
         }

@@ -1,6 +1,6 @@
 //! Where things stand in the ledger's tree.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
@@ -75,6 +75,15 @@ pub fn json_line(value: &impl Serialize) -> Vec<u8> {
     let mut line = serde_json::to_vec(value).expect("events and states have string keys and no floats");
     line.push(b'\n');
     line
+}
+
+/// The `version` of a stored JSON file, whatever else it holds.
+pub fn version_of(json: &[u8]) -> Option<u32> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    serde_json::from_slice::<Versioned>(json).ok().map(|file| file.version)
 }
 
 /// Whether a file or folder may have this name.

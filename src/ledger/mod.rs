@@ -1,7 +1,7 @@
 //! The record: events as commits on one ref, its projections (the notes and the frames), and its way between clones.
 
 mod audit;
-mod chronicle;
+mod commits;
 mod describe;
 mod frame;
 mod index;
@@ -20,7 +20,7 @@ pub use describe::{delegation_of, describe, excused_in};
 pub use frame::{Found, Frame, Stops};
 pub use index::Key;
 pub use join::{Findings, Joined, join};
-pub use layout::{FINGERPRINT, LEDGER_REF, LOCAL_REFS, NOTES_REF, Place};
+pub use layout::{FINGERPRINT, LEDGER_REF, LOCAL_REFS, NOTES_REF, Place, version_of};
 pub use pins::Pins;
 pub use read::Ledger;
 

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::LOCAL_REFS;
+use super::{LOCAL_REFS, tip::update_to};
 use crate::{
     base::{DelegationId, Entry, Oid, Result, Snapshot},
     git::{RefUpdate, Repo},
 };
 
+/// The snapshots and commits that a write must keep alive.
 #[derive(Default, Clone)]
 pub struct Pins {
     snapshots: Vec<Oid>,
@@ -57,8 +58,7 @@ impl Pins {
         }
         let mut updates = Vec::new();
         for (short, new) in wanted {
-            let old = repo.tip(&name(&short))?;
-            updates.extend((old != Some(new)).then(|| RefUpdate { name: name(&short), old, new: Some(new) }));
+            updates.extend(update_to(repo, name(&short), Some(new))?);
         }
         Ok(updates)
     }

@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use serde::Deserialize;
-
 use super::{
     Key, SharedRefs,
     layout::{self, EVENTS, FORMAT, FORMAT_FILE, LEDGER_REF, Place, STATE},
@@ -23,7 +21,12 @@ pub struct Ledger<'r> {
     pub tree: Oid,
 }
 
-pub(super) fn upgrade(what: String) -> Error {
+/// With no tip, the tree is empty.
+pub(super) fn tree_at(repo: &Repo, tip: Option<Oid>) -> Result<Oid> {
+    tip.map_or(Ok(repo.empty_tree()), |tip| repo.tree_of(tip))
+}
+
+fn upgrade(what: String) -> Error {
     Error::new(Token::UpgradeRequired, format!("{what}, which this release does not know"))
         .hint("Upgrade git-delta-team. The ledger is intact, and nothing was changed.")
 }
@@ -61,13 +64,15 @@ impl<'r> Ledger<'r> {
 
     /// Whatever its format. With no tip it is empty.
     pub fn unchecked(repo: &'r Repo, tip: Option<Oid>) -> Result<Self> {
-        Ok(Self { repo, tip, tree: tip.map_or(Ok(repo.empty_tree()), |tip| repo.tree_of(tip))? })
+        Ok(Self { repo, tip, tree: tree_at(repo, tip)? })
     }
 
     /// The text of a file that should hold one word.
     fn word(&self, file: Entry) -> Result<Option<String>> {
-        let bytes = (file.is_blob() && self.repo.size(file.id)? <= 256).then(|| self.repo.blob(file.id)).transpose()?;
-        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned()))
+        if !file.is_blob() || self.repo.size(file.id)? > 256 {
+            return Ok(None);
+        }
+        Ok(Some(String::from_utf8_lossy(&self.repo.blob(file.id)?).trim().to_owned()))
     }
 
     pub fn has(&self, path: &str) -> Result<bool> {
@@ -107,7 +112,8 @@ impl<'r> Ledger<'r> {
 
     /// The latest delegation of the worktree that this ledger is seen from.
     pub fn latest_here(&self) -> Result<Option<Place>> {
-        self.repo.worktree_id().map_or(Ok(None), |id| self.latest_in(&id))
+        let Some(id) = self.repo.worktree_id() else { return Ok(None) };
+        self.latest_in(&id)
     }
 
     /// That delegation, if it is open.
@@ -170,19 +176,17 @@ impl<'r> Ledger<'r> {
 
     pub fn leases(&self) -> Result<Vec<Place>> {
         let mut places = Vec::new();
-        self.repo
-            .entry(self.tree, "leases")?
-            .into_iter()
-            .try_for_each(|leases| self.places_under(leases.id, &mut places))?;
+        if let Some(leases) = self.repo.entry(self.tree, "leases")? {
+            self.places_under(leases.id, &mut places)?;
+        }
         Ok(places)
     }
 
     pub fn all(&self) -> Result<Vec<Place>> {
         let mut places = Vec::new();
-        self.repo
-            .list(self.tree, "stories")?
-            .into_iter()
-            .try_for_each(|(_, bucket)| self.places_under(bucket.id, &mut places))?;
+        for (_, bucket) in self.repo.list(self.tree, "stories")? {
+            self.places_under(bucket.id, &mut places)?;
+        }
         Ok(places)
     }
 
@@ -193,12 +197,11 @@ impl<'r> Ledger<'r> {
     }
 
     pub(super) fn require_readable(&self, place: &Place, name: &str, blob: Oid) -> Result<()> {
-        match layout::size_limit(name) {
-            limit if self.repo.size(blob)? > limit => {
-                Err(corrupt(place, format!("{name} is larger than the limit of {} MiB", limit >> 20)))
-            }
-            _ => Ok(()),
+        let limit = layout::size_limit(name);
+        if self.repo.size(blob)? > limit {
+            return Err(corrupt(place, format!("{name} is larger than the limit of {} MiB", limit >> 20)));
         }
+        Ok(())
     }
 
     /// The names of all files in a delegation's folder.
@@ -214,20 +217,15 @@ impl<'r> Ledger<'r> {
 
     /// The state as stored, or none if it is of another version and must be rebuilt.
     fn stored_state(&self, place: &Place) -> Result<Option<Delegation>> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
         let Some(json) = self.file(place, STATE)? else { return Ok(None) };
-        let is_of_another_version =
-            || serde_json::from_slice::<Versioned>(&json).is_ok_and(|it| it.version != Delegation::VERSION);
+
         match serde_json::from_slice::<Delegation>(&json).map_err(BadEvent::from) {
             Ok(state) if state.version != Delegation::VERSION => Ok(None),
             Ok(state) if Place::of(&state) == *place => Ok(Some(state)),
             Ok(_) => Err(corrupt(place, format!("{STATE} belongs to another delegation"))),
             // The events tell whether a later release wrote the unknown word.
             Err(BadEvent::Unknown(_)) => Ok(None),
-            Err(_) if is_of_another_version() => Ok(None),
+            Err(_) if layout::version_of(&json).is_some_and(|version| version != Delegation::VERSION) => Ok(None),
             Err(cause) => Err(corrupt(place, format!("{STATE}: {cause}"))),
         }
     }
@@ -252,12 +250,10 @@ impl<'r> Ledger<'r> {
 
     pub(super) fn check_stored_state(&self, place: &Place, events: &[Event]) -> Result<Delegation> {
         let state = Delegation::replay(events).map_err(|why| place.unreadable(why))?;
-        match self.stored_state(place)? {
-            Some(stored) if layout::json_line(&stored) != layout::json_line(&state) => {
-                Err(corrupt(place, format!("{STATE} disagrees with the events")))
-            }
-            _ => Ok(state),
+        if self.stored_state(place)?.is_some_and(|stored| layout::json_line(&stored) != layout::json_line(&state)) {
+            return Err(corrupt(place, format!("{STATE} disagrees with the events")));
         }
+        Ok(state)
     }
 
     pub fn events(&self, place: &Place) -> Result<Vec<Event>> {

@@ -7,6 +7,7 @@ use crate::{
     policy,
 };
 
+/// The remote through which clones share the record.
 pub struct Remote {
     pub name: String,
     pub refs: SharedRefs,
@@ -43,8 +44,8 @@ impl SharedRefs {
 impl Remote {
     /// None where all is local.
     pub fn configured(repo: &Repo) -> Result<Option<Self>> {
-        let name = policy::remote(repo);
-        name.map(|name| Self::named(repo, name, SharedRefs::configured(repo)?)).transpose()
+        let Some(name) = policy::remote(repo) else { return Ok(None) };
+        Self::named(repo, name, SharedRefs::configured(repo)?).map(Some)
     }
 
     pub fn named(repo: &Repo, name: String, refs: SharedRefs) -> Result<Self> {

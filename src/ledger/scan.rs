@@ -15,10 +15,10 @@ impl Ledger<'_> {
         &self,
         visit: impl Fn(&mut T, Vec<Event>) -> Result<(), BadEvent> + Sync,
     ) -> Result<(Vec<T>, Vec<String>)> {
-        let gathered = self.in_shares(&self.all()?, |ledger, share| {
+        let gathered = self.in_parallel(&self.all()?, |ledger, batch| {
             let mut gathered = T::default();
             let mut read = |place| visit(&mut gathered, ledger.own_events(place)?).map_err(|why| place.unreadable(why));
-            let failures: Vec<_> = share.iter().filter_map(|place| Some(read(place).err()?.to_string())).collect();
+            let failures: Vec<_> = batch.iter().filter_map(|place| Some(read(place).err()?.to_string())).collect();
             (gathered, failures)
         })?;
         let (gathered, failures): (Vec<_>, Vec<_>) = gathered.into_iter().unzip();
@@ -26,20 +26,24 @@ impl Ledger<'_> {
     }
 
     /// Splits `items` among threads, each with this ledger in a repository of its own.
-    fn in_shares<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(Ledger<'_>, &[I]) -> T + Sync) -> Result<Vec<T>> {
+    fn in_parallel<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        work: impl Fn(Ledger<'_>, &[I]) -> T + Sync,
+    ) -> Result<Vec<T>> {
         /// Opening the repository again costs about as much as reading this many delegations.
-        const MIN_SHARE: usize = 16;
+        const MIN_BATCH: usize = 16;
         /// Each has caches of its own.
         const MAX_THREADS: usize = 4;
         let (tip, tree, work) = (self.tip, self.tree, &work);
         let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
-        let mut shares = items.chunks(items.len().div_ceil(threads).max(MIN_SHARE));
-        let own = shares.next();
-        let others = shares.map(|share| Ok((self.repo.reopen()?, share))).collect::<Result<Vec<_>>>()?;
+        let mut batches = items.chunks(items.len().div_ceil(threads).max(MIN_BATCH));
+        let own = batches.next();
+        let others = batches.map(|batch| Ok((self.repo.reopen()?, batch))).collect::<Result<Vec<_>>>()?;
         Ok(std::thread::scope(|scope| {
-            let start = |(repo, share)| scope.spawn(move || work(Ledger { repo: &repo, tip, tree }, share));
+            let start = |(repo, batch)| scope.spawn(move || work(Ledger { repo: &repo, tip, tree }, batch));
             let workers: Vec<_> = others.into_iter().map(start).collect();
-            own.map(|share| work(*self, share)).into_iter().chain(workers.into_iter().map(crate::git::joined)).collect()
+            own.map(|batch| work(*self, batch)).into_iter().chain(workers.into_iter().map(crate::git::joined)).collect()
         }))
     }
 

@@ -1,6 +1,6 @@
 //! Bringing this clone's record and the remote's level: fetch, join, push, and again if another clone was faster.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::{
     LEDGER_REF, Ledger, NOTES_REF, Remote,
@@ -8,18 +8,19 @@ use super::{
     notes, tip,
 };
 use crate::{
-    base::{Action, CommandLine, DelegationId, Error, Oid, Result, Token},
-    git::{RefUpdate, RemoteOptions, Repo, SyncLock, WriteLock},
+    base::{Action, CommandLine, DelegationId, Error, Oid, Result, Timestamp, Token},
+    git::{RemoteOptions, Repo, SyncLock, WriteLock},
     kernel::Fact,
 };
 
+/// How a sync talks to the remote, and how long it waits.
 #[derive(Clone, Copy)]
 pub struct SyncOptions {
     /// Publish our ledger again where the remote's was rewound.
     pub restores: bool,
     pub shows_progress: bool,
     /// For each fetch and each push.
-    pub patience: Option<Duration>,
+    pub timeout: Option<Duration>,
     pub lock_timeout: Duration,
 }
 
@@ -36,22 +37,23 @@ pub struct Exchange {
 impl Exchange {
     /// Fetches, and takes in what the remote has.
     pub fn begin(repo: &Repo, remote: Remote, options: SyncOptions) -> Result<Self> {
-        let lock = repo.lock_sync(options.lock_timeout + options.patience.unwrap_or_default())?;
+        let lock = repo.lock_sync(options.lock_timeout + options.timeout.unwrap_or_default())?;
         let mut exchange = Self { remote, findings: Findings::default(), contested: Vec::new(), options, lock };
         exchange.pull(repo).map(|()| exchange)
     }
 
-    fn line(&self) -> RemoteOptions<'_> {
-        RemoteOptions {
-            remote: &self.remote.name,
-            patience: self.options.patience,
-            shows_progress: self.options.shows_progress,
-        }
+    fn remote_options(&self) -> RemoteOptions<'_> {
+        let SyncOptions { timeout, shows_progress, .. } = self.options;
+        RemoteOptions { remote: &self.remote.name, patience: timeout, shows_progress }
     }
 
     fn pull(&mut self, repo: &Repo) -> Result<()> {
         let (remote, [ledger, notes]) = (&self.remote, self.remote.fetched_refs());
-        repo.fetch(&self.lock, &self.line(), &[(&remote.refs.ledger, &ledger), (&remote.refs.notes, &notes)])?;
+        repo.fetch(
+            &self.lock,
+            &self.remote_options(),
+            &[(&remote.refs.ledger, &ledger), (&remote.refs.notes, &notes)],
+        )?;
         let fetched = remote.fetched(repo)?;
         if !self.options.restores && remote.is_rewound(repo)? {
             let what = if fetched[0].is_none() { "has vanished" } else { "was rewound" };
@@ -62,29 +64,35 @@ impl Exchange {
         if fetched == [repo.tip(LEDGER_REF)?, repo.tip(NOTES_REF)?] && fetched[0] == repo.tip(&remote.accepted_ref())? {
             return Ok(());
         }
-        self.take_in(repo, &repo.lock(self.options.lock_timeout)?, fetched)
+        self.join_fetched(repo, &repo.lock(self.options.lock_timeout)?, fetched)
     }
 
     /// Makes our two refs descend from the remote's, which are at `[ledger, notes]`.
-    fn take_in(&mut self, repo: &Repo, lock: &WriteLock, [their_tip, their_notes]: [Option<Oid>; 2]) -> Result<()> {
-        let (ours, at) = (Ledger::at(repo, tip::read_beside(repo, their_tip)?, LEDGER_REF)?, SystemTime::now().into());
-        notes::heal(ours, lock, None, at)?;
+    fn join_fetched(
+        &mut self,
+        repo: &Repo,
+        lock: &WriteLock,
+        [their_tip, their_notes]: [Option<Oid>; 2],
+    ) -> Result<()> {
+        let (ours, at) = (Ledger::at(repo, tip::read_before_join(repo, their_tip)?, LEDGER_REF)?, Timestamp::now());
+        notes::restore(ours, lock, None, at)?;
         let theirs = self.open_theirs(repo, their_tip)?;
         let base = ours.tip.zip(theirs.tip).map(|(one, other)| repo.merge_base(one, other)).transpose()?.flatten();
         let (mut tip, mut retracted) = (ours.tip, notes::Lines::new());
         if ours.tip != theirs.tip {
             let joined = join(ours, theirs, Ledger::unchecked(repo, base)?)?;
             tip = Some(joined.record([ours, theirs], base, lock, at)?);
-            self.contested.extend(joined.follow_up_facts().filter_map(|(place, fact)| match fact {
-                Fact::LeaseContested { holder } => Some((place.id.clone(), holder.clone())),
-                _ => None,
-            }));
+            for (place, fact) in joined.follow_up_facts() {
+                if let Fact::LeaseContested { holder } = fact {
+                    self.contested.push((place.id.clone(), holder.clone()));
+                }
+            }
             retracted = joined.retracted;
-            self.note(joined.findings);
+            self.add_findings(joined.findings);
         }
         let notes = notes::join(repo, repo.tip(NOTES_REF)?, their_notes, &retracted, at)?;
         let moves = [(LEDGER_REF.to_owned(), tip), (NOTES_REF.into(), notes), (self.remote.accepted_ref(), their_tip)];
-        move_in_turn(repo, lock, moves)
+        move_in_order(repo, lock, moves)
     }
 
     /// A ref that never was a ledger may be somebody's branch, and must not be built on.
@@ -102,7 +110,7 @@ impl Exchange {
         }
     }
 
-    fn note(&mut self, Findings { received, sent, mut refused, superseded, mut newer }: Findings) {
+    fn add_findings(&mut self, Findings { received, sent, mut refused, superseded, mut newer }: Findings) {
         let all = &mut self.findings;
         refused.retain(|refusal| !all.refused.contains(refusal));
         newer.retain(|id| !all.newer.contains(id));
@@ -124,13 +132,13 @@ impl Exchange {
         repo: &Repo,
         propose: impl Fn(Ledger<'_>, &WriteLock) -> Result<Option<Oid>>,
     ) -> Result<()> {
-        let patience = self.options.lock_timeout;
+        let timeout = self.options.lock_timeout;
         let pushed = self.push_until_taken(repo, |repo| {
-            let lock = repo.lock(patience)?;
+            let lock = repo.lock(timeout)?;
             let tip = propose(Ledger::open(repo)?, &lock)?;
             repo.sync_objects().map(|()| tip)
         })?;
-        self.take_in(repo, &repo.lock(patience)?, pushed)
+        self.join_fetched(repo, &repo.lock(timeout)?, pushed)
     }
 
     fn push_until_taken(
@@ -145,35 +153,30 @@ impl Exchange {
         loop {
             let (ours, seen) = ([tip(repo)?, repo.tip(NOTES_REF)?], self.remote.fetched(repo)?);
             let names = [&*self.remote.refs.ledger, &*self.remote.refs.notes];
-            let news: Vec<_> =
+            let updates: Vec<_> =
                 (0..2).filter(|&n| ours[n] != seen[n]).filter_map(|n| Some((names[n], ours[n]?))).collect();
-            if news.is_empty() {
+            if updates.is_empty() {
                 return Ok(ours);
             }
-            let Err(why) = repo.push(&self.line(), &news)? else {
+            let Err(why) = repo.push(&self.remote_options(), &updates)? else {
                 let [ledger, notes] = self.remote.fetched_refs();
                 let moves = [(ledger, ours[0]), (notes, ours[1]), (self.remote.accepted_ref(), ours[0])];
-                return move_in_turn(repo, &repo.lock(self.options.lock_timeout)?, moves).map(|()| ours);
+                return move_in_order(repo, &repo.lock(self.options.lock_timeout)?, moves).map(|()| ours);
             };
             attempts += 1;
             back_off(attempts);
             self.pull(repo)?;
             unexplained = if self.remote.fetched(repo)? == seen { unexplained + 1 } else { 0 };
             if unexplained == MAX_UNEXPLAINED {
-                return Err(Error::new(
-                    Token::RemoteRefused,
-                    format!("{} refuses the ledger: {why}", self.remote.name),
-                )
-                .hint(
+                let detail = format!("{} refuses the ledger: {why}", self.remote.name);
+                return Err(Error::new(Token::RemoteRefused, detail).hint(
                     "Nothing is lost here. Check that you may push there. If the host takes only branches, run `init \
                      --remote NAME --remote-ref refs/heads/delta-ledger` in every clone.",
                 ));
-            } else if attempts == MAX_ATTEMPTS {
-                return Err(Error::new(
-                    Token::LedgerBusy,
-                    format!("other clones were faster {MAX_ATTEMPTS} times in a row"),
-                )
-                .hint("Nothing is lost here. Repeat the command."));
+            }
+            if attempts == MAX_ATTEMPTS {
+                let detail = format!("other clones were faster {MAX_ATTEMPTS} times in a row");
+                return Err(Error::new(Token::LedgerBusy, detail).hint("Nothing is lost here. Repeat the command."));
             }
         }
     }
@@ -186,11 +189,10 @@ fn back_off(attempts: u32) {
 }
 
 /// One after the other, so that a kill leaves the earlier ones moved.
-fn move_in_turn(repo: &Repo, lock: &WriteLock, moves: [(String, Option<Oid>); 3]) -> Result<()> {
+fn move_in_order(repo: &Repo, lock: &WriteLock, moves: [(String, Option<Oid>); 3]) -> Result<()> {
     let mut groups = Vec::new();
     for (name, new) in moves {
-        let old = repo.tip(&name)?;
-        groups.extend((old != new).then(|| vec![RefUpdate { name, old, new }]));
+        groups.extend(tip::update_to(repo, name, new)?.map(|update| vec![update]));
     }
     tip::move_refs(repo, lock, &groups)
 }

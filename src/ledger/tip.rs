@@ -11,20 +11,21 @@ use crate::{
 };
 
 /// Holds the last tip that this clone wrote. It may lag behind the ref, but is never ahead of it.
-fn mark(repo: &Repo) -> PathBuf {
+fn last_tip_file(repo: &Repo) -> PathBuf {
     repo.common_dir().join("delta/last-tip")
 }
 
 fn last_written(repo: &Repo) -> Option<Oid> {
-    fs::read_to_string(mark(repo)).ok()?.strip_suffix('\n')?.parse().ok()
+    fs::read_to_string(last_tip_file(repo)).ok()?.strip_suffix('\n')?.parse().ok()
 }
 
 fn holds(repo: &Repo, tip: Option<Oid>, commit: Oid) -> Result<bool> {
-    tip.map_or(Ok(false), |tip| Ok(tip == commit || repo.is_ancestor(commit, tip)?))
+    let Some(tip) = tip else { return Ok(false) };
+    Ok(tip == commit || repo.is_ancestor(commit, tip)?)
 }
 
 pub(super) fn read(repo: &Repo) -> Result<Option<Oid>> {
-    // The mark comes first, or a write in between would look like a rewind.
+    // The file is read first, or a write in between would look like a rewind.
     match (last_written(repo), repo.tip(LEDGER_REF)?) {
         (Some(last), tip) if !holds(repo, tip, last)? => Err(rewound(repo, last, tip)),
         (_, tip) => Ok(tip),
@@ -32,7 +33,7 @@ pub(super) fn read(repo: &Repo) -> Result<Option<Oid>> {
 }
 
 /// Like `read`, before a join with `theirs`. That undoes a rewind if it has all that this clone wrote.
-pub(super) fn read_beside(repo: &Repo, theirs: Option<Oid>) -> Result<Option<Oid>> {
+pub(super) fn read_before_join(repo: &Repo, theirs: Option<Oid>) -> Result<Option<Oid>> {
     read(repo).or_else(|rewound| match last_written(repo) {
         Some(last) if holds(repo, theirs, last)? => repo.tip(LEDGER_REF),
         _ => Err(rewound),
@@ -43,30 +44,34 @@ fn rewound(repo: &Repo, last: Oid, tip: Option<Oid>) -> Error {
     let what = if tip.is_some() { "was moved back" } else { "was deleted" };
     let detail = format!("{LEDGER_REF} {what}: it lacks {}, which this clone recorded", last.short());
     let accept = format!("`{PROGRAM} fsck --repair` goes on without the missing events");
-    Error::new(Token::LedgerRewound, detail).then(match repo.has(last) {
-        true => Next::git(
-            &["update-ref".into(), LEDGER_REF.into(), last.to_string()],
-            format!("This puts it back. If the owner meant it, {accept}."),
-        ),
-        false => Next::none(format!(
-            "Git has since pruned it. `sync` brings it back if it was published. Otherwise {accept}."
-        )),
-    })
+    let next = if repo.has(last) {
+        let why = format!("This puts it back. If the owner meant it, {accept}.");
+        Next::git(&["update-ref".into(), LEDGER_REF.into(), last.to_string()], why)
+    } else {
+        Next::none(format!("Git has since pruned it. `sync` brings it back if it was published. Otherwise {accept}."))
+    };
+    Error::new(Token::LedgerRewound, detail).then(next)
 }
 
 /// Takes the ledger as it is now, whatever it has lost.
 pub fn accept_rewind(repo: &Repo, _: &WriteLock) -> Result<()> {
-    fs::write(mark(repo), "").cannot("write", &mark(repo))
+    fs::write(last_tip_file(repo), "").cannot("write", &last_tip_file(repo))
 }
 
 /// [`Repo::update_refs`], for groups that may move the ledger.
 pub fn move_refs(repo: &Repo, lock: &WriteLock, groups: &[Vec<RefUpdate>]) -> Result<()> {
     repo.update_refs(lock, groups)?;
     if let Some(new) = groups.iter().flatten().find(|update| update.name == LEDGER_REF).and_then(|update| update.new) {
-        // A mark that is missing only weakens the check, so it must not fail a write that has landed. It is removed
+        // A missing file only weakens the check, so it must not fail a write that has landed. It is removed
         // first, because some file systems flush a file that was truncated or replaced.
-        let _ = fs::remove_file(mark(repo));
-        let _ = fs::write(mark(repo), format!("{new}\n"));
+        let _ = fs::remove_file(last_tip_file(repo));
+        let _ = fs::write(last_tip_file(repo), format!("{new}\n"));
     }
     Ok(())
+}
+
+/// The move of a ref from where it is now to `new`. None if it is there already.
+pub(super) fn update_to(repo: &Repo, name: String, new: Option<Oid>) -> Result<Option<RefUpdate>> {
+    let old = repo.tip(&name)?;
+    Ok((old != new).then_some(RefUpdate { name, old, new }))
 }

@@ -21,7 +21,7 @@ pub fn lock(repo: &Repo) -> Result<WriteLock> {
 /// Writes a commit of the ledger.
 pub fn commit(repo: &Repo, tree: Oid, parents: &[Oid], message: &str, at: Timestamp) -> Result<Oid> {
     match policy::signing(repo)? {
-        Some(patience) => repo.write_signed_commit(tree, parents, message, at, patience),
+        Some(timeout) => repo.write_signed_commit(tree, parents, message, at, timeout),
         None => repo.write_commit(tree, parents, message, at),
     }
 }
@@ -101,17 +101,15 @@ impl<'r> Transaction<'r> {
             }
         }
         let Ok(mut state) = Delegation::replay(&events[..events.len().min(1)]) else { return Ok(None) };
-        let sound = 1 + events[1..].iter().take_while(|event| state.apply_checked(event).is_ok()).count();
-        events.truncate(sound);
+        let valid = 1 + events[1..].iter().take_while(|event| state.apply_checked(event).is_ok()).count();
+        events.truncate(valid);
         let Ok(state) = Delegation::replay(&events) else { return Ok(None) };
 
         let mut salvaged = Self::new(base, lock, Vec::new(), state);
         salvaged.edits.push((place.file(EVENTS).into(), None));
         for file in events.chunk_by(|one, next| place.events_file(one.seq) == place.events_file(next.seq)) {
-            salvaged.put(
-                place.file(place.events_file(file[0].seq)),
-                &file.iter().flat_map(json_line).collect::<Vec<_>>(),
-            )?;
+            let lines: Vec<u8> = file.iter().flat_map(json_line).collect();
+            salvaged.put(place.file(place.events_file(file[0].seq)), &lines)?;
         }
         salvaged.head.tree = base.repo.edit_tree(base.tree, &std::mem::take(&mut salvaged.edits))?;
         salvaged.events = events;
@@ -129,10 +127,6 @@ impl<'r> Transaction<'r> {
         Self { lock, base, head: base, events, state, pins: Pins::default(), edits: Vec::new() }
     }
 
-    fn repo(&self) -> &'r Repo {
-        self.base.repo
-    }
-
     pub fn state(&self) -> &Delegation {
         &self.state
     }
@@ -148,43 +142,45 @@ impl<'r> Transaction<'r> {
     fn put(&mut self, path: String, bytes: &[u8]) -> Result<()> {
         let limit = layout::size_limit(&path);
         if bytes.len() as u64 > limit {
-            return Err(Error::usage(format!(
-                "nothing was recorded, because {path} would pass the limit of {} MiB",
-                limit >> 20
-            ))
-            .hint("If generated files are the cause, remove or ignore them. Otherwise split the work."));
+            let detail = format!("nothing was recorded, because {path} would pass the limit of {} MiB", limit >> 20);
+            return Err(Error::usage(detail)
+                .hint("If generated files are the cause, remove or ignore them. Otherwise split the work."));
         }
-        self.edits.push((path.into(), Some(Entry::file(self.repo().write_blob(bytes)?))));
+        self.edits.push((path.into(), Some(Entry::file(self.base.repo.write_blob(bytes)?))));
         Ok(())
+    }
+
+    fn append_line(&mut self, place: &Place, name: &str, line: Vec<u8>) -> Result<()> {
+        let before = self.head.file(place, name)?.unwrap_or_default();
+        self.put(place.file(name), &[before, line].concat())
     }
 
     fn append(&mut self, fact: Fact, files: &Files, at: Timestamp) -> Result<()> {
         let event = Event::new(self.events.len() as u64 + 1, at, fact);
-        if event.seq > 1 {
-            self.state
-                .apply_checked(&event)
-                .map_err(|why| Error::new(Token::LedgerCorrupt, format!("nothing was recorded, because {why}")))?;
+        if event.seq > 1
+            && let Err(why) = self.state.apply_checked(&event)
+        {
+            return Err(Error::new(Token::LedgerCorrupt, format!("nothing was recorded, because {why}")));
         }
         let place = Place::of(&self.state);
-        let grown = |name: &str, line: Vec<u8>| {
-            Ok::<_, Error>([self.head.file(&place, name)?.unwrap_or_default(), line].concat())
-        };
-        let events = grown(&place.events_file(event.seq), json_line(&event))?;
-        let progress = grown(PROGRESS, describe::progress_line(&self.state, &event).into())?;
-        self.put(place.file(place.events_file(event.seq)), &events)?;
-        self.put(place.file(PROGRESS), &progress)?;
+        self.append_line(&place, &place.events_file(event.seq), json_line(&event))?;
+        self.append_line(&place, PROGRESS, describe::progress_line(&self.state, &event).into())?;
+
         self.put(place.file(STATE), &json_line(&self.state))?;
         for (artifact, bytes) in files {
             self.put(place.file(&artifact.path), bytes)?;
         }
         self.update_lease_and_indexes(&place, &event.fact, files)?;
 
-        self.head.tree = self.repo().edit_tree(self.head.tree, &std::mem::take(&mut self.edits))?;
+        self.head.tree = self.base.repo.edit_tree(self.head.tree, &std::mem::take(&mut self.edits))?;
         let message = describe::commit_message(&self.state, &event);
-        self.head.tip = Some(commit(self.repo(), self.head.tree, self.head.tip.as_slice(), &message, at)?);
-        let follows = self.state.protocol.follow_up(&self.state, &event.fact);
+        self.head.tip = Some(commit(self.base.repo, self.head.tree, self.head.tip.as_slice(), &message, at)?);
+        let follow_up = self.state.protocol.follow_up(&self.state, &event.fact);
         self.events.push(event);
-        follows.map_or(Ok(()), |fact| self.append(fact, &Files::new(), at))
+        if let Some(fact) = follow_up {
+            self.append(fact, &Files::new(), at)?;
+        }
+        Ok(())
     }
 
     fn update_lease_and_indexes(&mut self, place: &Place, fact: &Fact, files: &Files) -> Result<()> {
@@ -202,7 +198,7 @@ impl<'r> Transaction<'r> {
         let mut entries = index::entries(&self.state, fact, read)?;
         entries.extend(index::writer_entry(&self.state, fact));
         if !entries.is_empty() {
-            let pointer = Entry::file(self.repo().write_blob(&index::pointer(place))?);
+            let pointer = Entry::file(self.base.repo.write_blob(&index::pointer(place))?);
             self.edits.extend(entries.into_iter().map(|path| (path.into(), Some(pointer))));
         }
         Ok(())
@@ -214,23 +210,22 @@ impl<'r> Transaction<'r> {
     }
 
     /// Moves the pins, then the ledger, then the notes. Whichever a crash cuts off, what is there is
-    /// valid, and notes heal. The second value warns if they have yet to.
+    /// valid, and the next write restores the notes. The second value warns if it has to.
     pub fn commit(self, at: Timestamp) -> Result<(Delegation, Option<String>)> {
-        let (repo, moved) = (self.repo(), |new: Option<Oid>| new != self.base.tip);
-        let ledger =
-            moved(self.head.tip).then(|| RefUpdate { name: LEDGER_REF.into(), old: self.base.tip, new: self.head.tip });
-        let lagging = |cause: Error| {
+        let (repo, old, new) = (self.base.repo, self.base.tip, self.head.tip);
+        let ledger = (old != new).then(|| RefUpdate { name: LEDGER_REF.into(), old, new });
+        let note_warning = |cause: Error| {
             Some(format!("The event is recorded, but its note is not ({cause}). The next write mends that."))
         };
-        let mut warning = notes::heal(self.base, self.lock, Some(&self.state.id), at).err().and_then(lagging);
+        let mut warning = notes::restore(self.base, self.lock, Some(&self.state.id), at).err().and_then(note_warning);
         let notes = notes::update(repo, &notes::recent_lines(&self.state, &self.events), &notes::Lines::new(), at)
             .unwrap_or_else(|cause| {
-                warning = lagging(cause);
+                warning = note_warning(cause);
                 None
             });
         let groups = [self.pins.updates(repo, &self.state.id)?, Vec::from_iter(ledger), Vec::from_iter(notes)];
         match move_refs(repo, self.lock, &groups) {
-            Err(cause) if repo.tip(LEDGER_REF)? == self.head.tip => warning = lagging(cause),
+            Err(cause) if repo.tip(LEDGER_REF)? == new => warning = note_warning(cause),
             outcome => outcome?,
         }
         Ok((self.state, warning))

@@ -13,8 +13,9 @@ use crate::{
 pub fn choose(repo: &Repo, given: Option<&str>, here: &Snapshot) -> Result<(Base, Oid)> {
     let Some(given) = given else {
         for name in default_branches(repo, here)? {
-            let merge_base = repo.tip(&name)?.map(|tip| repo.merge_base(tip, here.head)).transpose()?.flatten();
-            if let Some(merge_base) = merge_base {
+            if let Some(tip) = repo.tip(&name)?
+                && let Some(merge_base) = repo.merge_base(tip, here.head)?
+            {
                 return Ok((Base::Ref(name), merge_base));
             }
         }
@@ -48,17 +49,15 @@ pub fn ends(repo: &Repo, range: &str, flag: &str) -> Result<(Oid, Oid)> {
 /// The merge base of a range to review, and its last commit.
 pub fn range(repo: &Repo, range: &str) -> Result<(Oid, Oid)> {
     let (from, to) = ends(repo, range, "--review")?;
-    match repo.merge_base(from, to)? {
-        Some(base) if base != to => Ok((base, to)),
-        Some(_) => {
-            Err(Error::usage(format!("--review: {range} holds no commit")).hint("Give a range such as main..HEAD."))
-        }
-        None => Err(Error::new(
-            Token::HistoryIncomplete,
-            format!("--review: the two ends of {range} have no common commit in this clone"),
-        )
-        .hint("Run `git fetch --unshallow` in a shallow clone, or give another range.")),
+    let Some(base) = repo.merge_base(from, to)? else {
+        let detail = format!("--review: the two ends of {range} have no common commit in this clone");
+        return Err(Error::new(Token::HistoryIncomplete, detail)
+            .hint("Run `git fetch --unshallow` in a shallow clone, or give another range."));
+    };
+    if base == to {
+        return Err(Error::usage(format!("--review: {range} holds no commit")).hint("Give a range such as main..HEAD."));
     }
+    Ok((base, to))
 }
 
 /// The remote's default branch, then the local one, less the delegation's own branch and its remote copy.
@@ -93,11 +92,8 @@ pub fn tips(repo: &Repo, delegation: &Delegation) -> Result<Vec<Oid>> {
         let remote = repo.setting(&format!("branch.{branch}.remote")).unwrap_or("origin".into());
         names.push(format!("refs/remotes/{remote}/{branch}"));
     }
-    Ok(names
-        .iter()
-        .filter(|name| Some(name.as_str()) != own)
-        .filter_map(|name| repo.tip(name).ok().flatten())
-        .collect())
+    names.retain(|name| Some(name.as_str()) != own);
+    Ok(names.iter().filter_map(|name| repo.tip(name).ok().flatten()).collect())
 }
 
 /// The merge base for `head`. It moves only to take in the base's newer commits, never a writer's

@@ -8,7 +8,7 @@ use crate::{
     base::{Artifact, Change, Entry, Error, Oid, RepoPath, Result, Snapshot, Token},
     git::Repo,
     kernel::{ReviewedChange, Turn, TurnRef},
-    ledger::{Draft, FINGERPRINT, Ledger, Place},
+    ledger::{Draft, FINGERPRINT, Ledger, Place, version_of},
     parse::{
         MIB,
         balance::Balance,
@@ -41,11 +41,8 @@ fn changes(repo: &Repo, base: Oid, head: Oid) -> Result<Vec<Change>> {
 
 /// The change from one commit to another.
 pub fn between(repo: &Repo, base: Oid, head: Oid) -> Result<Fingerprint> {
-    changes(repo, base, head)?
-        .into_iter()
-        .map(|change| file_fingerprint(repo, change))
-        .collect::<Result<_>>()
-        .map(Fingerprint::new)
+    let files = changes(repo, base, head)?.into_iter().map(|change| file_fingerprint(repo, change));
+    Ok(Fingerprint::new(files.collect::<Result<_>>()?))
 }
 
 pub(super) fn balance(repo: &Repo, base: Oid, head: Oid) -> Result<Balance> {
@@ -60,12 +57,15 @@ pub(super) fn balance(repo: &Repo, base: Oid, head: Oid) -> Result<Balance> {
 /// Whether two changes, each from one commit to another, make the same edits.
 pub(super) fn is_same_change(repo: &Repo, one: (Oid, Oid), other: (Oid, Oid)) -> Result<bool> {
     let (one, other) = (changes(repo, one.0, one.1)?, changes(repo, other.0, other.1)?);
-    let mut is_same = one.len() == other.len();
-    for (one, other) in one.into_iter().zip(other) {
-        is_same =
-            is_same && (one == other || file_fingerprint(repo, one)?.is_same_change(&file_fingerprint(repo, other)?));
+    if one.len() != other.len() {
+        return Ok(false);
     }
-    Ok(is_same)
+    for (one, other) in one.into_iter().zip(other) {
+        if one != other && !file_fingerprint(repo, one)?.is_same_change(&file_fingerprint(repo, other)?) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// A review's file in the ledger.
@@ -113,12 +113,8 @@ pub fn attach_written(
 
 /// Reads a stored file that is a fingerprint, with or without further keys.
 pub fn load<T: serde::de::DeserializeOwned>(ledger: Ledger<'_>, place: &Place, file: &Artifact) -> Result<T> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
     let json = ledger.artifact(place, file)?;
-    if serde_json::from_slice::<Versioned>(&json).is_ok_and(|it| it.version == Fingerprint::VERSION)
+    if version_of(&json) == Some(Fingerprint::VERSION)
         && let Ok(read) = serde_json::from_slice(&json)
     {
         return Ok(read);

@@ -12,27 +12,30 @@ pub struct Graph {
     pub ids: Vec<Oid>,
     /// For each commit of the range.
     pub parents: Vec<Vec<usize>>,
-    places: HashMap<Oid, usize>,
+    nodes: HashMap<Oid, usize>,
 }
 
 impl Graph {
     pub fn of(repo: &Repo, commits: &[Oid]) -> Result<Self> {
         let mut graph =
-            Self { ids: commits.to_vec(), parents: Vec::new(), places: commits.iter().copied().zip(0..).collect() };
+            Self { ids: commits.to_vec(), parents: Vec::new(), nodes: commits.iter().copied().zip(0..).collect() };
         for commit in commits {
-            let parents = repo.header(*commit)?.parents.into_iter().map(|parent| {
-                *graph.places.entry(parent).or_insert_with(|| {
-                    graph.ids.push(parent);
-                    graph.ids.len() - 1
-                })
-            });
-            graph.parents.push(parents.collect());
+            let parents = repo.header(*commit)?.parents.into_iter().map(|parent| graph.add(parent)).collect();
+            graph.parents.push(parents);
         }
         Ok(graph)
     }
 
+    /// The node of `commit`, which is new unless the graph has it.
+    fn add(&mut self, commit: Oid) -> usize {
+        *self.nodes.entry(commit).or_insert_with(|| {
+            self.ids.push(commit);
+            self.ids.len() - 1
+        })
+    }
+
     pub fn place(&self, commit: Oid) -> Option<usize> {
-        self.places.get(&commit).copied()
+        self.nodes.get(&commit).copied()
     }
 
     pub fn is_boundary(&self, node: usize) -> bool {
@@ -53,7 +56,9 @@ impl Graph {
     /// `start..end`, with the boundary that only `end` leads to.
     pub fn span(&self, start: Option<usize>, end: usize) -> Vec<usize> {
         let mut is_before = vec![false; self.ids.len()];
-        start.into_iter().flat_map(|start| self.ancestry(start)).for_each(|node| is_before[node] = true);
+        for node in start.into_iter().flat_map(|start| self.ancestry(start)) {
+            is_before[node] = true;
+        }
         self.ancestry(end).into_iter().filter(|node| !is_before[*node]).collect()
     }
 }

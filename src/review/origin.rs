@@ -102,15 +102,15 @@ impl<'r> Tracer<'r> {
     pub fn by_id(&mut self, commit: Oid) -> Result<Option<Origin>> {
         let (writer, mut histories) = self.writer(commit)?;
         // Another delegation's review is indexed under the last commit that it saw.
-        for end in BTreeSet::from_iter(
-            histories.iter().map(|history| history.state.main.baseline.head).filter(|end| *end != commit),
-        ) {
+        let ends: BTreeSet<Oid> = histories.iter().map(|history| history.state.main.baseline.head).collect();
+        for end in ends.into_iter().filter(|end| *end != commit) {
             histories.extend(self.records.histories(Key::Commit(end))?.into_iter().flatten());
         }
         let mut reviews: Vec<_> = histories.iter().flat_map(History::reviews).collect();
         reviews.sort_by_key(|review| std::cmp::Reverse(review.order()));
         for review in reviews {
-            if let Some((_, judged)) = self.judged(&review)?.filter(|(reviewed, _)| reviewed.commits.contains(&commit))
+            if let Some((reviewed, judged)) = self.judged(&review)?
+                && reviewed.commits.contains(&commit)
             {
                 return Ok(Some(Origin { writer, review: Some(judged) }));
             }
@@ -126,7 +126,8 @@ impl<'r> Tracer<'r> {
     pub fn by_content(&mut self, commit: Oid) -> Result<Option<Origin>> {
         let cover =
             super::coverage(self.records.ledger, &[commit], &[])?.commits.pop().and_then(|covered| covered.cover);
-        cover.map_or(Ok(None), |(coverage, approval)| self.standing_for(&approval.review, coverage))
+        let Some((coverage, approval)) = cover else { return Ok(None) };
+        self.origin_of_rewrite(&approval.review, coverage)
     }
 
     /// A line counts only if it is just what the ledger's verdict gives for this commit, so a copied note does not.
@@ -136,10 +137,8 @@ impl<'r> Tracer<'r> {
         for line in String::from_utf8_lossy(&note).lines().rev().filter(|line| line.contains(" coverage=")) {
             let Some((id, seq)) = notes::cited(line) else { continue };
             for review in self.records.reviews(Key::Id(id.start()))? {
-                let expected = |form| notes::covering_line(&review.history.state, &review.turn, seq, commit, form);
-                let mut forms = [Coverage::SameTree, Coverage::SameChange].into_iter();
-                if let Some(coverage) = forms.find(|form| expected(*form).as_deref() == Some(line)) {
-                    return self.standing_for(&review, coverage);
+                if let Some(coverage) = notes::coverage_in(line, &review.history.state, &review.turn, seq, commit) {
+                    return self.origin_of_rewrite(&review, coverage);
                 }
             }
         }
@@ -147,25 +146,22 @@ impl<'r> Tracer<'r> {
     }
 
     /// The origin of a commit that has taken the place of those that `review` saw.
-    fn standing_for(&mut self, review: &Review, coverage: Coverage) -> Result<Option<Origin>> {
+    fn origin_of_rewrite(&mut self, review: &Review, coverage: Coverage) -> Result<Option<Origin>> {
         let Some((reviewed, judged)) = self.judged(review)? else { return Ok(None) };
         let writers = reviewed.commits.iter().map(|commit| Ok(self.writer(*commit)?.0)).collect::<Result<Vec<_>>>()?;
+        let writer = writers.into_iter().reduce(Writer::shared_with).unwrap_or_default();
         let review = BlamedReview { coverage: judged.coverage.and(Some(coverage)), ..judged };
-        Ok(Some(Origin {
-            writer: writers.into_iter().reduce(Writer::shared_with).unwrap_or_default(),
-            review: Some(review),
-        }))
+        Ok(Some(Origin { writer, review: Some(review) }))
     }
 
     /// With every delegation that names the commit.
     fn writer(&mut self, commit: Oid) -> Result<(Writer, Vec<Rc<History>>)> {
         let mut histories: Vec<_> = self.records.histories(Key::Commit(commit))?.into_iter().flatten().collect();
         histories.sort_by_key(|history| history.state.started_at);
-        let written = histories.iter().find_map(|history| {
-            Some(Writer::of(history, Some(history.state.turns.iter().find(|turn| turn.commits().contains(&commit))?)))
-        });
-        if let Some(writer) = written {
-            return Ok((writer, histories));
+        for history in &histories {
+            if let Some(turn) = history.state.turns.iter().find(|turn| turn.commits().contains(&commit)) {
+                return Ok((Writer::of(history, Some(turn)), histories));
+            }
         }
         for history in self.records.histories(Key::ViolatingCommit(commit))?.into_iter().flatten() {
             if let Some(violation) = history.state.violations.iter().find(|it| it.details.commits.contains(&commit)) {

@@ -12,6 +12,7 @@ use crate::{
     view::Reply,
 };
 
+/// The flags of `man`.
 #[derive(clap::Args)]
 pub struct Request {
     /// Write every page to ../share/man/man1 from the program's folder, where `man` looks for it
@@ -22,11 +23,13 @@ pub struct Request {
     output: Option<PathBuf>,
 }
 
+/// One man page.
 pub struct Page {
     pub name: String,
     pub roff: String,
 }
 
+/// What `man` has printed or written.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Manual {

@@ -35,10 +35,7 @@ impl LocalPreset {
                 format!("the preset {id} has neither `roles` nor `tiers`")
             }
             [preset] => return Ok(Self { preset: preset.clone(), digest: Digest::of(bytes), path }),
-            [] => format!(
-                "there is no preset {id}; the file has: {}",
-                text::list(presets.iter().map(|preset| &preset.id))
-            ),
+            [] => format!("there is no preset {id}; the file has: {}", text::list(presets.iter().map(|it| &it.id))),
             _ => format!("two presets have the id {id}"),
         };
         Err(invalid(Token::InvalidPreset, format!("{}: {fault}", path.display())))

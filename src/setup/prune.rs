@@ -20,6 +20,7 @@ use crate::{
 /// As long as git keeps an unreachable object.
 const GRACE: Duration = Duration::from_secs(14 * 86_400);
 
+/// The flags of `prune`.
 #[derive(clap::Args, Default)]
 pub struct Request {
     /// Remove what is listed. Without this, nothing is changed.
@@ -33,24 +34,27 @@ pub struct Request {
     reverted: bool,
 }
 
+/// All that `prune` has found.
 #[derive(Serialize)]
 pub struct Pruned {
     pub leftovers: Vec<Leftover>,
 }
 
+/// Something that an ended delegation has left in this clone.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Leftover {
     #[serde(flatten)]
-    pub thing: Thing,
+    pub item: Item,
     pub delegation_id: DelegationId,
     #[serde(flatten)]
-    pub fate: Fate,
+    pub removal: Removal,
 }
 
+/// What a leftover is, and where.
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Thing {
+pub enum Item {
     Frame {
         #[serde(serialize_with = "as_text")]
         path: PathBuf,
@@ -64,9 +68,10 @@ pub enum Thing {
     },
 }
 
+/// Whether a leftover goes or stays.
 #[derive(PartialEq, Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
-pub enum Fate {
+pub enum Removal {
     Removable,
     Removed,
     Kept { why: String },
@@ -81,7 +86,7 @@ pub fn run(request: &Request) -> Result<Reply<Pruned>> {
     // Under the lock, no delegation can begin in a worktree that is about to go.
     let lock = request.apply.then(|| ledger::lock(&repo)).transpose()?;
     let mut leftovers = self::leftovers(Ledger::open(&repo)?, request)?;
-    let mut removable = leftovers.iter_mut().filter(|it| it.fate == Fate::Removable).peekable();
+    let mut removable = leftovers.iter_mut().filter(|it| it.removal == Removal::Removable).peekable();
     let next = (lock.is_none() && removable.peek().is_some()).then(|| {
         Next::none(format!(
             "Nothing was changed. `{PROGRAM} prune` with the same flags and --apply removes these for good, with the \
@@ -90,19 +95,20 @@ pub fn run(request: &Request) -> Result<Reply<Pruned>> {
     });
     if let Some(lock) = &lock {
         for leftover in removable {
-            let outcome = leftover.thing.remove(&repo, lock);
-            leftover.fate = outcome.map_or_else(|cause| Fate::Kept { why: cause.to_string() }, |()| Fate::Removed);
+            let outcome = leftover.item.remove(&repo, lock);
+            leftover.removal =
+                outcome.map_or_else(|cause| Removal::Kept { why: cause.to_string() }, |()| Removal::Removed);
         }
     }
     Ok(Reply { next, ..Reply::plain(Pruned { leftovers }) })
 }
 
-/// How many things a plain `prune --apply` would remove.
+/// How many leftovers a plain `prune --apply` would remove.
 pub fn removable(ledger: Ledger<'_>) -> Result<usize> {
-    Ok(leftovers(ledger, &Request::default())?.iter().filter(|it| it.fate == Fate::Removable).count())
+    Ok(leftovers(ledger, &Request::default())?.iter().filter(|it| it.removal == Removal::Removable).count())
 }
 
-impl Thing {
+impl Item {
     fn remove(&self, repo: &Repo, lock: &WriteLock) -> Result<()> {
         match self {
             Self::Frame { path } => fs::remove_dir_all(path).cannot("remove", path),
@@ -118,24 +124,34 @@ impl Thing {
 
 /// A worktree comes after the frames in it.
 fn leftovers(ledger: Ledger<'_>, request: &Request) -> Result<Vec<Leftover>> {
-    let (repo, sites) = (ledger.repo, ledger.repo.worktrees());
+    let (repo, worktrees) = (ledger.repo, ledger.repo.worktrees());
     let mut refs = BTreeMap::<DelegationId, BTreeMap<_, _>>::new();
     for (name, target) in repo.refs_under(LOCAL_REFS)? {
         let id = name[LOCAL_REFS.len()..].split('/').next().and_then(|id| id.parse().ok());
-        id.into_iter().for_each(|id| _ = refs.entry(id).or_default().insert(name.clone(), target));
+        if let Some(id) = id {
+            refs.entry(id).or_default().insert(name, target);
+        }
     }
     let (mut frames, mut holders) = (BTreeMap::<DelegationId, Vec<_>>::new(), BTreeSet::new());
-    for site in &sites {
-        let root = site.root()?;
-        holders.extend(site.worktree_id().map_or(Ok(None), |id| ledger.latest_in(&id))?.map(|place| place.id));
+    for worktree in &worktrees {
+        let root = worktree.root()?;
+        if let Some(id) = worktree.worktree_id()
+            && let Some(latest) = ledger.latest_in(&id)?
+        {
+            holders.insert(latest.id);
+        }
         // What lies behind a link is not ours.
-        for id in Frame::ids_in(root).filter(|_| !root.join(FRAMES).is_symlink()) {
-            let dir = Frame::new(root, &id).dir();
-            id.parse().into_iter().for_each(|id| frames.entry(id).or_default().push(dir.clone()));
+        if root.join(FRAMES).is_symlink() {
+            continue;
+        }
+        for name in Frame::ids_in(root) {
+            if let Ok(id) = name.parse() {
+                frames.entry(id).or_default().push(Frame::new(root, &name).dir());
+            }
         }
     }
 
-    let (mut leftovers, mut over) = (Vec::new(), Vec::new());
+    let (mut leftovers, mut ended) = (Vec::new(), Vec::new());
     for id in BTreeSet::from_iter(refs.keys().chain(frames.keys()).chain(&holders).cloned()) {
         // A record that is unknown or unreadable may be anybody's, and still at work.
         let Some(state) = ledger.find(&id)?.and_then(|place| ledger.state(&place).ok()) else { continue };
@@ -144,50 +160,66 @@ fn leftovers(ledger: Ledger<'_>, request: &Request) -> Result<Vec<Leftover>> {
         }
         let unruled = state.violations.iter().find(|violation| violation.status == ViolationStatus::Open);
         let unruled = unruled.map(|violation| format!("violation {} has no ruling", violation.details.id));
-        let mut add = |thing, why: Option<String>| leftovers.push(Leftover::of(&id, thing, unruled.clone().or(why)));
-        frames.remove(&id).into_iter().flatten().for_each(|path| add(Thing::Frame { path }, None));
+        let mut add = |item, why: Option<String>| leftovers.push(Leftover::of(&id, item, unruled.clone().or(why)));
+        for path in frames.remove(&id).unwrap_or_default() {
+            add(Item::Frame { path }, None);
+        }
         let is_spared = |(name, _): &(String, _)| !request.reverted && Pins::is_quarantine(&id, name);
         let (spared, rest): (BTreeMap<_, _>, _) = refs.remove(&id).into_iter().flatten().partition(is_spared);
-        let only_copy = "they hold the only copy of reverted work; --reverted takes them too";
-        for (refs, why) in [(rest, None), (spared, Some(only_copy.into()))].into_iter().filter(|it| !it.0.is_empty()) {
-            add(Thing::Refs { refs }, why);
+        if !rest.is_empty() {
+            add(Item::Refs { refs: rest }, None);
         }
-        over.extend(unruled.is_none().then_some(state));
+        if !spared.is_empty() {
+            let why = "they hold the only copy of reverted work; --reverted takes them too";
+            add(Item::Refs { refs: spared }, Some(why.into()));
+        }
+        if unruled.is_none() {
+            ended.push(state);
+        }
     }
-    leftovers.extend(worktrees(ledger, &sites, &over)?);
+    leftovers.extend(leftover_worktrees(ledger, &worktrees, &ended)?);
     Ok(leftovers)
 }
 
-/// Only those that we made, for the delegations that are `over`.
-fn worktrees(ledger: Ledger<'_>, sites: &[Repo], over: &[Delegation]) -> Result<Vec<Leftover>> {
-    let is_over = |id: &str| over.iter().any(|state| state.id.as_ref() == id);
+/// Only those that we made, for the delegations that have `ended`.
+fn leftover_worktrees(ledger: Ledger<'_>, worktrees: &[Repo], ended: &[Delegation]) -> Result<Vec<Leftover>> {
+    let has_ended = |id: &str| ended.iter().any(|state| state.id.as_ref() == id);
     let mut leftovers = Vec::new();
-    for site in sites {
-        let (root, Some(id)) = (site.root()?, site.worktree_id()) else { continue };
+    for worktree in worktrees {
+        let (root, Some(id)) = (worktree.root()?, worktree.worktree_id()) else { continue };
         let is_ours = root.ancestors().skip(1).any(|folder| folder.ends_with(format!("{FRAMES}/worktrees")));
-        let Some(user) = over.iter().find(|state| is_ours && worktree_ids(state).any(|used| *used == id)) else {
+        let Some(user) = ended.iter().find(|state| is_ours && worktree_ids(state).any(|used| *used == id)) else {
             continue;
         };
-        let is_needed = ledger.latest_in(&id)?.is_some_and(|latest| !is_over(latest.id.as_ref()))
-            || Frame::ids_in(root).any(|id| !is_over(&id));
-        let why = match () {
-            () if is_needed => Some("another delegation has used it since"),
-            () if ledger.repo.root().is_ok_and(|here| here == root) => Some("this command runs in it"),
-            () if sites
-                .iter()
-                .filter_map(|other| other.root().ok())
-                .any(|other| other != root && other.starts_with(root)) =>
-            {
-                Some("another worktree lies in it")
-            }
-            () if site.symbolic_ref("HEAD")?.is_none() => Some("its HEAD is detached, so no branch keeps its commits"),
-            () if site.is_locked() => Some("it is locked"),
-            () if site.has_changes()? => Some("it has uncommitted changes"),
-            () => None,
+        let is_needed = ledger.latest_in(&id)?.is_some_and(|latest| !has_ended(latest.id.as_ref()))
+            || Frame::ids_in(root).any(|id| !has_ended(&id));
+        let why = if is_needed {
+            Some("another delegation has used it since")
+        } else {
+            why_keep(ledger.repo, worktree, worktrees)?
         };
-        leftovers.push(Leftover::of(&user.id, Thing::Worktree { path: root.into() }, why.map(String::from)));
+        leftovers.push(Leftover::of(&user.id, Item::Worktree { path: root.into() }, why.map(String::from)));
     }
     Ok(leftovers)
+}
+
+/// Why a worktree that no delegation needs must still stay.
+fn why_keep(here: &Repo, worktree: &Repo, all: &[Repo]) -> Result<Option<&'static str>> {
+    let root = worktree.root()?;
+    let lies_inside = |other: &Repo| other.root().is_ok_and(|other| other != root && other.starts_with(root));
+    Ok(if here.root().is_ok_and(|here| here == root) {
+        Some("this command runs in it")
+    } else if all.iter().any(lies_inside) {
+        Some("another worktree lies in it")
+    } else if worktree.symbolic_ref("HEAD")?.is_none() {
+        Some("its HEAD is detached, so no branch keeps its commits")
+    } else if worktree.is_locked() {
+        Some("it is locked")
+    } else if worktree.has_changes()? {
+        Some("it has uncommitted changes")
+    } else {
+        None
+    })
 }
 
 fn worktree_ids(state: &Delegation) -> impl Iterator<Item = &String> {
@@ -196,8 +228,12 @@ fn worktree_ids(state: &Delegation) -> impl Iterator<Item = &String> {
 }
 
 impl Leftover {
-    fn of(id: &DelegationId, thing: Thing, why_kept: Option<String>) -> Self {
-        Self { thing, delegation_id: id.clone(), fate: why_kept.map_or(Fate::Removable, |why| Fate::Kept { why }) }
+    fn of(id: &DelegationId, item: Item, why_kept: Option<String>) -> Self {
+        Self {
+            item,
+            delegation_id: id.clone(),
+            removal: why_kept.map_or(Removal::Removable, |why| Removal::Kept { why }),
+        }
     }
 }
 

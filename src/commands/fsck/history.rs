@@ -23,7 +23,7 @@ pub struct History {
 
 pub fn check(ledger: Ledger<'_>, requires_signatures: bool) -> Result<History> {
     let (mut counts, mut excused, mut commits) = (BTreeMap::<DelegationId, usize>::new(), BTreeSet::new(), Vec::new());
-    let is_whole = ledger.chronicle(|commit, header| {
+    let is_whole = ledger.walk_commits(|commit, header| {
         excused.extend(ledger::excused_in(&header.message));
         if let Some(id) = ledger::delegation_of(&header.message) {
             *counts.entry(id).or_default() += 1;

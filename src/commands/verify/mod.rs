@@ -260,7 +260,7 @@ fn annotate(repo: &Repo, commits: &[Covered]) -> Result<usize> {
         lines.insert(*commit, Vec::from_iter(notes::covering_line(&history.state, turn, *seq, *commit, *coverage)));
     }
     let lock = ledger::lock(repo)?;
-    notes::heal(Ledger::open(repo)?, &lock, None, Timestamp::now())?;
+    notes::restore(Ledger::open(repo)?, &lock, None, Timestamp::now())?;
     repo.update_refs(&lock, &[Vec::from_iter(notes::update(repo, &lines, &notes::Lines::new(), Timestamp::now())?)])?;
     Ok(lines.len())
 }

@@ -37,14 +37,13 @@ impl LeaseSource {
         draft: &Draft,
         require_free: impl Fn(Ledger<'_>) -> Result<()>,
     ) -> Result<(Delegation, Vec<String>)> {
-        let lock = || ledger::lock(repo);
         match self {
             Self::Local { warning } => {
-                let lock = lock()?;
+                let lock = ledger::lock(repo)?;
                 let ledger = Ledger::open(repo)?;
                 require_free(ledger)?;
-                let (state, lag) = begin(ledger, &lock, start, draft)?.commit(Timestamp::now())?;
-                Ok((state, warning.into_iter().chain(lag).collect()))
+                let (state, note_warning) = begin(ledger, &lock, start, draft)?.commit(Timestamp::now())?;
+                Ok((state, warning.into_iter().chain(note_warning).collect()))
             }
             Self::Remote(mut exchange) => {
                 let propose = |ledger: Ledger<'_>, lock: &WriteLock| {
@@ -54,7 +53,7 @@ impl LeaseSource {
                 let claimed = exchange.claim(repo, propose);
                 let warnings = sync::settle(repo, &exchange);
                 claimed.map_err(offer_offline)?;
-                repo.update_refs(&lock()?, &[draft.pins.updates(repo, &start.delegation_id)?])?;
+                repo.update_refs(&ledger::lock(repo)?, &[draft.pins.updates(repo, &start.delegation_id)?])?;
                 let place = Place { story_key: start.story_id.key(), id: start.delegation_id.clone() };
                 Ok((Ledger::open(repo)?.state(&place)?, warnings))
             }

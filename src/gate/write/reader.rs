@@ -46,9 +46,8 @@ pub fn inspect(repo: &Repo, free: &[String], start: &Capture, now: &Capture, dri
 /// fetched or made on a branch elsewhere.
 pub fn stray_commits(repo: &Repo, start: &Capture) -> Result<Vec<Oid>> {
     let made = repo.commits_made_after(start);
-    let mut tips: Vec<Oid> =
-        repo.tip("HEAD")?.into_iter().chain(made.iter().copied()).filter(|id| repo.has(*id)).collect();
-    tips.retain(|tip| *tip != start.snapshot.head);
+    let mut tips: Vec<Oid> = repo.tip("HEAD")?.into_iter().chain(made.iter().copied()).collect();
+    tips.retain(|tip| *tip != start.snapshot.head && repo.has(*tip));
     if tips.is_empty() {
         return Ok(Vec::new());
     }

@@ -3,23 +3,25 @@
 use crate::{
     base::{Entry, Result, Token},
     kernel::{Delegation, Event, Fact, Violation},
-    ledger::{Draft, Ledger, Place, audit::Sound},
+    ledger::{Draft, Ledger, Place, audit::Audited},
 };
 
 /// A record that may be kept.
 pub struct Version {
     pub folder: Entry,
-    /// None if it has events of a later release, so that it can only be carried along.
-    pub sound: Option<Sound>,
+    /// None if it has events of a later release, so that it can only be kept as it is.
+    pub audited: Option<Audited>,
     lines: Vec<Vec<u8>>,
 }
 
+/// One of the two ledgers of a join.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
     Ours,
     Theirs,
 }
 
+/// What becomes of the two records of one delegation.
 #[derive(Default)]
 pub struct Choice {
     pub kept: Option<(Side, Version)>,
@@ -27,37 +29,38 @@ pub struct Choice {
     pub superseded: Option<(Version, usize)>,
     /// Why a side's record, or its change to one, was not taken.
     pub faults: Vec<(Side, String)>,
-    /// How many events each side lacked.
-    pub news: [usize; 2],
+    /// Events that we lacked, and that they lacked.
+    pub received: usize,
+    pub sent: usize,
 }
 
 impl Version {
-    fn load(ledger: Ledger<'_>, place: &Place) -> Result<Result<Option<Self>, String>> {
-        let Some(folder) = ledger.repo.entry(ledger.tree, place.folder())? else { return Ok(Ok(None)) };
-        let sound = match ledger.audit(place) {
-            Ok(sound) => Some(sound),
-            Err(error) if error.token == Token::UpgradeRequired => None,
-            Err(error) if error.token == Token::LedgerCorrupt => return Ok(Err(error.detail.clone())),
-            // That says nothing about the record, so it must not cost it its place.
-            Err(error) => return Err(error),
-        };
-        Ok(Ok(Some(Self { folder, sound, lines: ledger.event_lines(place)? })))
-    }
-
     pub fn after(&self, common: usize) -> &[Event] {
-        self.sound.as_ref().map_or(&[], |sound| &sound.events[common..])
+        self.audited.as_ref().map_or(&[], |audited| &audited.events[common..])
     }
 }
 
 impl Choice {
+    /// None if that side has no record, or a corrupt one, which is then among the faults.
+    fn load(&mut self, side: Side, ledger: Ledger<'_>, place: &Place) -> Result<Option<Version>> {
+        let Some(folder) = ledger.repo.entry(ledger.tree, place.folder())? else { return Ok(None) };
+        let audited = match ledger.audit(place) {
+            Ok(audited) => Some(audited),
+            Err(error) if error.token == Token::UpgradeRequired => None,
+            Err(error) if error.token == Token::LedgerCorrupt => {
+                self.faults.push((side, error.detail.clone()));
+                return Ok(None);
+            }
+            // That says nothing about the record, so it must not cost it its place.
+            Err(error) => return Err(error),
+        };
+        Ok(Some(Version { folder, audited, lines: ledger.event_lines(place)? }))
+    }
+
     /// `base` is a ledger that both descend from, so all in it has been published.
     pub fn between([ours, theirs, base]: [Ledger<'_>; 3], place: &Place) -> Result<Self> {
         let mut choice = Self::default();
-        let mut load = |side, ledger| {
-            let version = Version::load(ledger, place)?;
-            Ok::<_, crate::base::Error>(version.map_err(|why| choice.faults.push((side, why))).unwrap_or_default())
-        };
-        let (ours, theirs) = (load(Side::Ours, ours)?, load(Side::Theirs, theirs)?);
+        let (ours, theirs) = (choice.load(Side::Ours, ours, place)?, choice.load(Side::Theirs, theirs, place)?);
         let [our_lines, their_lines] = [&ours, &theirs].map(|side| side.as_ref().map_or(&[][..], |it| &it.lines));
         let common = our_lines.iter().zip(their_lines).take_while(|(one, other)| one == other).count();
         let (we_have_more, they_have_more) = (our_lines.len() - common, their_lines.len() - common);
@@ -76,15 +79,12 @@ impl Choice {
         };
         let is_rewrite = winner == Side::Ours && were_ours_published;
         if is_rewrite && choice.faults.is_empty() {
-            let why = format!(
-                "published events of delegation {} were removed or rewritten, from event {}",
-                place.id,
-                common + 1
-            );
+            let (id, first) = (&place.id, common + 1);
+            let why = format!("published events of delegation {id} were removed or rewritten, from event {first}");
             choice.faults.push((Side::Theirs, why));
         }
         let (kept, lost) = if winner == Side::Ours { (ours, theirs) } else { (theirs, ours) };
-        choice.news = if winner == Side::Ours { [0, we_have_more] } else { [they_have_more, 0] };
+        (choice.received, choice.sent) = if winner == Side::Ours { (0, we_have_more) } else { (they_have_more, 0) };
         choice.superseded = lost.filter(|lost| lost.lines.len() > common && !is_rewrite).map(|lost| (lost, common));
         choice.kept = kept.map(|kept| (winner, kept));
         Ok(choice)
@@ -108,10 +108,10 @@ pub fn keep_violations(
         let is_same = |other: &Violation| {
             other.details.fingerprint.sha256 == details.fingerprint.sha256 && other.details.commits == details.commits
         };
-        let Some(mut violation) = lost.violation(&details.id).cloned().filter(|_| !kept.violations.iter().any(is_same))
-        else {
+        if kept.violations.iter().any(is_same) {
             continue;
-        };
+        }
+        let Some(mut violation) = lost.violation(&details.id).cloned() else { continue };
         let id = kept.id.violation(kept.violations.len() + draft.facts().len() + 1);
         violation.details.fingerprint =
             draft.attach(format!("superseded/violation-{id}.json"), ledger.artifact(place, &details.fingerprint)?);

@@ -13,6 +13,7 @@ use crate::{
 /// What ours has at a path, then what theirs has.
 pub type Sides = [Option<Entry>; 2];
 
+/// The paths at which two ledgers differ.
 #[derive(Default)]
 pub struct Differences {
     /// Each delegation that differs at all, with those of its lease and its index entries that do.
@@ -33,29 +34,29 @@ impl Differences {
                 let path = format!("{folder}{name}");
                 let are = |mode| sides.iter().flatten().all(|entry| entry.mode == mode);
                 match path.split('/').collect::<Vec<_>>()[..] {
-                    _ if !layout::is_plain(&name.to_string()) => found.stray(&folder, &name, sides),
+                    _ if !layout::is_plain(&name.to_string()) => found.add_stray(&folder, &name, sides),
                     [FORMAT_FILE] => {}
                     ["stories", _, key, id]
                         if let Some(place) = Place::named(key, id).filter(|it| it.folder() == path) =>
                     {
                         found.places.entry(place).or_default();
                     }
-                    ["leases", key, id] if let Some(place) = Place::named(key, id) => found.note(place, path, sides),
+                    ["leases", key, id] if let Some(place) = Place::named(key, id) => found.add(place, path, sides),
                     ["index", _, _, _, .., id]
                         if are(Mode::File)
                             && let Some(place) = pointed_at(ours, id, sides)? =>
                     {
-                        found.note(place, path, sides);
+                        found.add(place, path, sides);
                     }
                     ["stories"] | ["stories", _] | ["stories", _, _] | ["leases"] | ["leases", _] | ["index", ..]
                         if path.matches('/').count() < 5 && sides.iter().flatten().any(|it| it.mode == Mode::Tree) =>
                     {
                         if !are(Mode::Tree) {
-                            found.stray(&folder, &name, sides.map(|side| side.filter(|it| it.mode != Mode::Tree)));
+                            found.add_stray(&folder, &name, sides.map(|side| side.filter(|it| it.mode != Mode::Tree)));
                         }
                         left.push((path + "/", sides));
                     }
-                    _ => found.stray(&folder, &name, sides),
+                    _ => found.add_stray(&folder, &name, sides),
                 }
                 count += 1;
             }
@@ -67,16 +68,17 @@ impl Differences {
         Ok(found)
     }
 
-    fn note(&mut self, place: Place, path: String, sides: Sides) {
+    fn add(&mut self, place: Place, path: String, sides: Sides) {
         self.places.entry(place).or_default().insert(path, sides);
     }
 
-    fn stray(&mut self, folder: &str, name: &RepoPath, sides: Sides) {
+    fn add_stray(&mut self, folder: &str, name: &RepoPath, sides: Sides) {
         self.strays.push((RepoPath::new([folder.as_bytes(), name.as_bytes()].concat()), sides));
     }
 }
 
-/// The delegation that an index entry names, by our word if we have it.
+/// The delegation that an index entry names. Where both sides have the entry, ours counts.
 fn pointed_at(ledger: Ledger<'_>, id: &str, [ours, theirs]: Sides) -> Result<Option<Place>> {
-    ours.or(theirs).map_or(Ok(None), |entry| ledger.pointed_at(id, entry))
+    let Some(entry) = ours.or(theirs) else { return Ok(None) };
+    ledger.pointed_at(id, entry)
 }

@@ -9,6 +9,7 @@ use crate::{
     ledger::{Draft, Ledger, Place, Transaction, describe, notes, write},
 };
 
+/// What a join has to report.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Findings {
@@ -21,6 +22,7 @@ pub struct Findings {
     pub newer: Vec<DelegationId>,
 }
 
+/// Something that a join left out or corrected.
 #[derive(Serialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct Refusal {
@@ -43,6 +45,7 @@ pub struct Superseded {
     pub events: Vec<String>,
 }
 
+/// The result of a join, not yet committed.
 pub struct Joined {
     pub tree: Oid,
     pub findings: Findings,
@@ -58,7 +61,7 @@ impl Joined {
         self.follow_ups.iter().flat_map(|(place, draft)| draft.facts().iter().map(move |fact| (place, fact)))
     }
 
-    /// The commit that holds the tree and its follow_ups, and descends from both sides. `base` is their merge base.
+    /// The commit that holds the tree and the events that follow up on it, and descends from both sides. `base` is their merge base.
     pub fn record(
         &self,
         [ours, theirs]: [Ledger<'_>; 2],

@@ -2,23 +2,20 @@
 
 use crate::{
     base::{DelegationId, Oid, Result},
-    kernel::{Coverage, Delegation, Event},
-    ledger::{
-        Ledger,
-        notes::{self, Lines},
-    },
+    ledger::{Ledger, notes},
 };
 
+/// Where the notes and the ledger disagree.
 pub struct Comparison {
     /// Lines that the events call for, and the notes lack.
-    pub missing: Lines,
+    pub missing: notes::Lines,
     /// Lines that no event calls for on their commit.
-    pub stray: Lines,
+    pub stray: notes::Lines,
 }
 
 /// Delegations in `unread` have events of a later release, so their lines are left alone.
 pub fn compare(ledger: Ledger<'_>, unread: &[DelegationId]) -> Result<Comparison> {
-    let (mut missing, mut stray) = (Lines::new(), notes::all(ledger.repo)?);
+    let (mut missing, mut stray) = (notes::Lines::new(), notes::all(ledger.repo)?);
     for place in ledger.all()? {
         let Ok((events, state)) = ledger.checked_history(&place) else { continue };
         for (commit, lines) in notes::lines(&state, &events) {
@@ -30,23 +27,19 @@ pub fn compare(ledger: Ledger<'_>, unread: &[DelegationId]) -> Result<Comparison
     for (commit, lines) in &mut stray {
         lines.retain(|line| match notes::cited(line) {
             Some((id, _)) if unread.contains(&id) => false,
-            Some((id, seq)) => !ledger.find(&id).ok().flatten().is_some_and(|place| {
-                ledger
-                    .checked_history(&place)
-                    .is_ok_and(|(events, state)| is_annotation(&state, &events, seq, *commit, line))
-            }),
+            Some((id, seq)) => !is_annotation(ledger, &id, seq, *commit, line),
             None => true,
         });
     }
-    [&mut missing, &mut stray].into_iter().for_each(|lines| lines.retain(|_, lines| !lines.is_empty()));
+    missing.retain(|_, lines| !lines.is_empty());
+    stray.retain(|_, lines| !lines.is_empty());
     Ok(Comparison { missing, stray })
 }
 
 /// Whether `verify --annotate` could have written the line.
-fn is_annotation(state: &Delegation, events: &[Event], seq: u64, commit: Oid, line: &str) -> bool {
+fn is_annotation(ledger: Ledger<'_>, id: &DelegationId, seq: u64, commit: Oid, line: &str) -> bool {
+    let Ok(Some(place)) = ledger.find(id) else { return false };
+    let Ok((events, state)) = ledger.checked_history(&place) else { return false };
     let turn = events.iter().find(|event| event.seq == seq).and_then(|event| state.turn(event.fact.turn()?.number));
-    let mut forms = [Coverage::SameTree, Coverage::SameChange].into_iter();
-    turn.is_some_and(|turn| {
-        forms.any(|coverage| notes::covering_line(state, turn, seq, commit, coverage).as_deref() == Some(line))
-    })
+    turn.is_some_and(|turn| notes::coverage_in(line, &state, turn, seq, commit).is_some())
 }

@@ -7,6 +7,7 @@ use crate::{
     kernel::{Coverage, Delegation, Event, Fact, Identity, Publication, Turn, TurnRef, Violation, Witness},
 };
 
+/// The lines of the note on each commit.
 pub type Lines = BTreeMap<Oid, Vec<String>>;
 
 /// `key=value`, with the value in JSON quotes unless it is one plain word.
@@ -22,10 +23,8 @@ pub fn recent_lines(delegation: &Delegation, events: &[Event]) -> Lines {
     const RECENT: usize = 32;
 
     let is_turn_start = |event: &Event| matches!(event.fact, Fact::Dispatched { .. });
-    let start = events[..events.len().saturating_sub(RECENT)]
-        .iter()
-        .rposition(is_turn_start)
-        .filter(|_| delegation.ending.is_none());
+    let older = &events[..events.len().saturating_sub(RECENT)];
+    let start = older.iter().rposition(is_turn_start).filter(|_| delegation.ending.is_none());
     lines(delegation, &events[start.unwrap_or(0)..])
 }
 
@@ -54,18 +53,25 @@ pub fn covering_line(
     Some(line(delegation, commit, seq, "attestation", &fields))
 }
 
+/// The coverage that `line` states, if it is just what [`covering_line`] gives.
+pub fn coverage_in(line: &str, delegation: &Delegation, turn: &Turn, seq: u64, commit: Oid) -> Option<Coverage> {
+    let mut forms = [Coverage::SameTree, Coverage::SameChange].into_iter();
+    forms.find(|form| covering_line(delegation, turn, seq, commit, *form).as_deref() == Some(line))
+}
+
 /// Every line that these events of a delegation call for, by commit.
 pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
     let mut lines = Lines::new();
-    let mut carried = Vec::new();
+    let mut covering = Vec::new();
     let mut add = |commit: Oid, seq: u64, kind: &str, fields: &[String]| {
         lines.entry(commit).or_default().push(line(delegation, commit, seq, kind, fields));
     };
     let mut runs: Vec<(u64, &Witness)> = Vec::new();
     let mut children = BTreeMap::new();
     // The events may begin after a turn's attestation, and the state may no longer have that turn.
-    let identity = |turn: &TurnRef, children: &BTreeMap<u32, &Identity>| {
-        children.get(&turn.number).copied().or_else(|| delegation.turn(turn.number)?.identity.as_ref()).cloned()
+    let attest = |turn: &TurnRef, children: &BTreeMap<u32, &Identity>, publication| {
+        let identity = children.get(&turn.number).copied().or_else(|| delegation.turn(turn.number)?.identity.as_ref());
+        attestation(*turn, identity, publication)
     };
     for &Event { seq, ref fact, .. } in events {
         match fact {
@@ -74,24 +80,19 @@ pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
             Fact::ArtifactPublished { turn, publication } if turn.role == Role::Member => {
                 // Only a review, or work that is all committed, is about a commit.
                 let own = Some(publication.snapshot.head).filter(|_| turn.writes() && !publication.snapshot.is_dirty());
-                let commit = publication.review.as_ref().and_then(|review| review.of).map(|(commit, _)| commit).or(own);
-                let name = delegation.turn(turn.number).and_then(|turn| turn.intent.member.as_ref());
-                let fields = [
-                    attestation(*turn, identity(turn, &children).as_ref(), publication),
-                    vec![field("member", text::or_unknown(name))],
-                ];
-                commit.into_iter().for_each(|commit| add(commit, seq, "attestation", &fields.concat()));
+                let reviewed = publication.review.as_ref().and_then(|review| review.of).map(|(commit, _)| commit);
+                if let Some(commit) = reviewed.or(own) {
+                    let name = delegation.turn(turn.number).and_then(|turn| turn.intent.member.as_ref());
+                    let mut fields = attest(turn, &children, publication);
+                    fields.push(field("member", text::or_unknown(name)));
+                    add(commit, seq, "attestation", &fields);
+                }
             }
             // A writer that had to stop has made no commit its own yet.
             Fact::ArtifactPublished { turn, publication } if !turn.writes() || publication.range.is_some() => {
                 let own = publication.range.iter().flat_map(|range| range.commits.iter().copied());
                 for commit in own.chain([publication.snapshot.head]) {
-                    add(
-                        commit,
-                        seq,
-                        "attestation",
-                        &attestation(*turn, identity(turn, &children).as_ref(), publication),
-                    );
+                    add(commit, seq, "attestation", &attest(turn, &children, publication));
                 }
             }
             Fact::Blocked(_) | Fact::ViolationKept { .. } => {
@@ -107,27 +108,25 @@ pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
                 let fields = [field("decision", ruling.decision), field("by", ruling.by)];
                 for violation in ruling.effects.violation.iter().filter_map(|id| delegation.violation(id)) {
                     let fields = [&fields[..], &[field("violation", &violation.details.id)]].concat();
-                    violation.details.commits.iter().for_each(|commit| add(*commit, seq, "ruling", &fields));
+                    for commit in &violation.details.commits {
+                        add(*commit, seq, "ruling", &fields);
+                    }
                 }
                 for (number, coverage) in &ruling.effects.carries {
-                    let (Some(turn), Some(baseline)) = (delegation.turn(*number), &ruling.effects.baseline) else {
-                        continue;
-                    };
-                    carried.extend(
-                        covering_line(delegation, turn, seq, baseline.head, *coverage)
-                            .map(|line| (baseline.head, line)),
-                    );
+                    if let Some(turn) = delegation.turn(*number)
+                        && let Some(baseline) = &ruling.effects.baseline
+                        && let Some(line) = covering_line(delegation, turn, seq, baseline.head, *coverage)
+                    {
+                        covering.push((baseline.head, line));
+                    }
                 }
             }
             Fact::Terminal(ending) => {
                 let Some(snapshot) = &ending.snapshot else { continue };
                 let verdict = delegation.final_verdict().map_or("not evaluated".into(), |verdict| verdict.to_string());
-                add(
-                    snapshot.head,
-                    seq,
-                    "handoff",
-                    &[field("outcome", ending.outcome), field("verdict", verdict), field("tree", snapshot.tree)],
-                );
+                let fields =
+                    [field("outcome", ending.outcome), field("verdict", verdict), field("tree", snapshot.tree)];
+                add(snapshot.head, seq, "handoff", &fields);
             }
             _ => {}
         }
@@ -138,7 +137,9 @@ pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
             }
         }
     }
-    carried.into_iter().for_each(|(commit, line)| lines.entry(commit).or_default().push(line));
+    for (commit, line) in covering {
+        lines.entry(commit).or_default().push(line);
+    }
     lines
 }
 
@@ -154,17 +155,26 @@ fn attestation(turn: TurnRef, identity: Option<&Identity>, publication: &Publica
         field("sha256", publication.report.sha256),
         field("tree", reviewed.unwrap_or(publication.snapshot.tree)),
     ]);
-    fields.extend((reviewed.is_none() && publication.snapshot.is_dirty()).then(|| field("worktree", "dirty")));
-    let is_proxy = publication.range.as_ref().is_some_and(|range| !range.made_by_validate.is_empty());
-    fields.extend(is_proxy.then(|| field("committed-by", "validate")));
-    fields.extend(publication.late.then(|| field("late", true)));
+    if reviewed.is_none() && publication.snapshot.is_dirty() {
+        fields.push(field("worktree", "dirty"));
+    }
+    if publication.range.as_ref().is_some_and(|range| !range.made_by_validate.is_empty()) {
+        fields.push(field("committed-by", "validate"));
+    }
+    if publication.late {
+        fields.push(field("late", true));
+    }
     fields
 }
 
 fn witness(run: &Witness) -> Vec<String> {
     let mut fields =
         vec![field("command", text::shell_words(&run.command)), field("exit", run.exit_code), field("tree", run.tree)];
-    fields.extend(run.changed_tree.then(|| field("changed-tree", true)));
-    fields.extend(run.receipt.iter().map(|_| field("source", "receipt")));
+    if run.changed_tree {
+        fields.push(field("changed-tree", true));
+    }
+    if run.receipt.is_some() {
+        fields.push(field("source", "receipt"));
+    }
     fields
 }

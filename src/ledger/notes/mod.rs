@@ -1,22 +1,18 @@
-//! Attestations as git notes. They are derived from the ledger alone, so they heal, and merge by union.
+//! Attestations as git notes. They are derived from the ledger alone, so they can be restored, and merge by union.
 
 mod compare;
 mod lines;
 
 use std::collections::BTreeSet;
 
-use super::{Ledger, NOTES_REF, describe};
+use super::{Ledger, NOTES_REF, describe, read::tree_at};
 use crate::{
     base::{DelegationId, Entry, Oid, Result, Timestamp, text},
     git::{RefUpdate, Repo, TreeEdit, WriteLock},
 };
 
 pub use compare::{Comparison, compare};
-pub use lines::{Lines, cited, covering_line, lines, recent_lines};
-
-fn tree_at(repo: &Repo, tip: Option<Oid>) -> Result<Oid> {
-    tip.map_or(Ok(repo.empty_tree()), |tip| repo.tree_of(tip))
-}
+pub use lines::{Lines, cited, coverage_in, covering_line, lines, recent_lines};
 
 fn split(note: &[u8]) -> Vec<Vec<u8>> {
     note.split_inclusive(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\n").unwrap_or(line).into()).collect()
@@ -25,7 +21,8 @@ fn split(note: &[u8]) -> Vec<Vec<u8>> {
 /// The edit that changes the note on `commit`, if `change` does.
 fn edit(repo: &Repo, tree: Oid, commit: Oid, change: impl FnOnce(&mut Vec<Vec<u8>>)) -> Result<Option<TreeEdit>> {
     let (path, note) = repo.note(tree, commit)?;
-    let (before, mut lines) = (split(&note), split(&note));
+    let before = split(&note);
+    let mut lines = before.clone();
     change(&mut lines);
     if lines == before {
         return Ok(None);
@@ -49,14 +46,8 @@ pub fn all(repo: &Repo) -> Result<Lines> {
     let mut all = Lines::new();
     for (commit, note) in repo.noted_differently(repo.empty_tree(), tree)? {
         let lines = split(&repo.note_text(note)?);
-        all.insert(
-            commit,
-            lines
-                .iter()
-                .filter(|line| !line.is_empty())
-                .map(|line| String::from_utf8_lossy(line).into_owned())
-                .collect(),
-        );
+        let lines = lines.iter().filter(|line| !line.is_empty());
+        all.insert(commit, lines.map(|line| String::from_utf8_lossy(line).into_owned()).collect());
     }
     Ok(all)
 }
@@ -95,47 +86,53 @@ pub fn join(
     retracted: &Lines,
     at: Timestamp,
 ) -> Result<Option<Oid>> {
-    let tip = match ours.zip(theirs) {
-        None => ours.or(theirs),
-        Some((ours, theirs)) => Some(match repo.merge_base(ours, theirs)? {
-            Some(base) if base == ours => theirs,
-            Some(base) if base == theirs => ours,
-            base => {
-                let (base, our_tree, their_tree) = (tree_at(repo, base)?, repo.tree_of(ours)?, repo.tree_of(theirs)?);
-                let mut edits = Vec::new();
-                for commit in repo.noted_differently(base, our_tree)?.into_keys() {
-                    let (before, now) = (split(&repo.note(base, commit)?.1), split(&repo.note(our_tree, commit)?.1));
-                    edits.extend(edit(repo, their_tree, commit, |lines| {
-                        lines.retain(|line| now.contains(line) || !before.contains(line));
-                        add(lines, now.iter().filter(|line| !before.contains(line)).cloned());
-                    })?);
-                }
-                repo.write_commit(repo.edit_tree(their_tree, &edits)?, &[theirs, ours], "Join two clones' notes\n", at)?
-            }
-        }),
+    let tip = match (ours, theirs) {
+        (None, None) => return Ok(None),
+        (Some(only), None) | (None, Some(only)) => only,
+        (Some(ours), Some(theirs)) => merge(repo, ours, theirs, at)?,
     };
-    tip.map(|tip| amended(repo, Some(tip), &Lines::new(), retracted, at)).transpose()
+    amended(repo, Some(tip), &Lines::new(), retracted, at).map(Some)
+}
+
+fn merge(repo: &Repo, ours: Oid, theirs: Oid, at: Timestamp) -> Result<Oid> {
+    let base = match repo.merge_base(ours, theirs)? {
+        Some(base) if base == ours => return Ok(theirs),
+        Some(base) if base == theirs => return Ok(ours),
+        base => tree_at(repo, base)?,
+    };
+    let (our_tree, their_tree) = (repo.tree_of(ours)?, repo.tree_of(theirs)?);
+    let mut edits = Vec::new();
+    for commit in repo.noted_differently(base, our_tree)?.into_keys() {
+        let (before, now) = (split(&repo.note(base, commit)?.1), split(&repo.note(our_tree, commit)?.1));
+        edits.extend(edit(repo, their_tree, commit, |lines| {
+            lines.retain(|line| now.contains(line) || !before.contains(line));
+            add(lines, now.iter().filter(|line| !before.contains(line)).cloned());
+        })?);
+    }
+    repo.write_commit(repo.edit_tree(their_tree, &edits)?, &[theirs, ours], "Join two clones' notes\n", at)
 }
 
 /// Restores notes before the ledger moves on, except those that the write of `own` is about to.
 ///
 /// Every writer does this, so a crash can have cut off only the last writer's notes. If the ref
 /// itself is gone, all are rebuilt.
-pub fn heal(ledger: Ledger<'_>, lock: &WriteLock, own: Option<&DelegationId>, at: Timestamp) -> Result<()> {
+pub fn restore(ledger: Ledger<'_>, lock: &WriteLock, own: Option<&DelegationId>, at: Timestamp) -> Result<()> {
     let (repo, Some(tip)) = (ledger.repo, ledger.tip) else { return Ok(()) };
-    let is_lost = repo.tip(NOTES_REF)?.is_none();
-    let places = if is_lost {
+    let places = if repo.tip(NOTES_REF)?.is_none() {
         ledger.all()?
+    } else if let Some(last) = describe::delegation_of(&repo.header(tip)?.message)
+        && Some(&last) != own
+    {
+        Vec::from_iter(ledger.find(&last)?)
     } else {
-        let last = describe::delegation_of(&repo.header(tip)?.message).filter(|last| Some(last) != own);
-        Vec::from_iter(last.map(|last| ledger.find(&last)).transpose()?.flatten())
+        Vec::new()
     };
     let mut all = Lines::new();
     // One damaged delegation must not stop work on the others.
     for (events, delegation) in places.iter().filter_map(|place| ledger.checked_history(place).ok()) {
-        lines(&delegation, &events)
-            .into_iter()
-            .for_each(|(commit, lines)| all.entry(commit).or_default().extend(lines));
+        for (commit, lines) in lines(&delegation, &events) {
+            all.entry(commit).or_default().extend(lines);
+        }
     }
     repo.update_refs(lock, &[Vec::from_iter(update(repo, &all, &Lines::new(), at)?)])
 }

@@ -25,11 +25,13 @@ pub struct Programs {
     folder: PathBuf,
 }
 
+/// A program on the PATH.
 struct Found {
     path: PathBuf,
     maker: Maker,
 }
 
+/// Whose program it is, going by the words in it.
 #[derive(PartialEq)]
 enum Maker {
     Us,
@@ -45,10 +47,12 @@ impl Found {
         let path = paths.find(|path| crate::setup::init::is_executable(path) && path.is_file())?;
         let bytes = fs::read(&path).unwrap_or_default();
         let says = |words: &str| bytes.windows(words.len()).any(|window| window == words.as_bytes());
-        let maker = match () {
-            () if says(PROGRAM) => Maker::Us,
-            () if says("git_extra") || says("--diff-filter") => Maker::GitExtras,
-            () => Maker::Other,
+        let maker = if says(PROGRAM) {
+            Maker::Us
+        } else if says("git_extra") || says("--diff-filter") {
+            Maker::GitExtras
+        } else {
+            Maker::Other
         };
         Some(Self { path, maker })
     }
@@ -88,40 +92,34 @@ impl Programs {
                 .problem(format!("{who} {name}, which is not on the PATH."), format!("Add {folder} to the PATH."));
         };
         let (path, first) = (found.path.display(), format!("Put {folder} earlier on the PATH"));
-        match &found.maker {
-            Maker::Us if found.lies_in(&self.folder) => topic.ok(format!("{who} {path}.")),
-            Maker::Us => topic.warning(
-                format!("{who} {path}, another copy than this one, and perhaps another release."),
-                format!("{first}, or remove one of the two."),
-            ),
-            maker => {
-                let whose = match maker {
-                    Maker::GitExtras => {
-                        "git-extras' program of that name, which lists changed files and checks nothing"
-                    }
-                    _ => "another program",
-                };
-                match self.serves_hooks() {
-                    true => topic.problem(
-                        format!("{who} {path}: {whose}. Hooks and roles call {PROGRAM}, so the gates still hold."),
-                        format!("Type `git delta-team` instead. Or: {first}."),
-                    ),
-                    false => topic.problem(format!("{who} {path}: {whose}."), format!("{first}.")),
-                }
+        let whose = match found.maker {
+            Maker::Us if found.lies_in(&self.folder) => return topic.ok(format!("{who} {path}.")),
+            Maker::Us => {
+                let detail = format!("{who} {path}, another copy than this one, and perhaps another release.");
+                return topic.warning(detail, format!("{first}, or remove one of the two."));
             }
+            Maker::GitExtras => "git-extras' program of that name, which lists changed files and checks nothing",
+            Maker::Other => "another program",
+        };
+        if !self.serves_hooks() {
+            return topic.problem(format!("{who} {path}: {whose}."), format!("{first}."));
         }
+        topic.problem(
+            format!("{who} {path}: {whose}. Hooks and roles call {PROGRAM}, so the gates still hold."),
+            format!("Type `git delta-team` instead. Or: {first}."),
+        )
     }
 }
 
 pub fn git() -> Check {
     const OLDEST: [u32; 2] = [2, 39];
-    let mend = format!("Put git {}.{} or later on the PATH.", OLDEST[0], OLDEST[1]);
-    let Some(version) = installation::version() else { return Topic::Git.problem("Git cannot be run.", mend) };
+    let advice = format!("Put git {}.{} or later on the PATH.", OLDEST[0], OLDEST[1]);
+    let Some(version) = installation::version() else { return Topic::Git.problem("Git cannot be run.", advice) };
     let numbers: Vec<u32> = version.split(['.', ' ']).map_while(|part| part.parse().ok()).collect();
-    match numbers[..] >= OLDEST[..] {
-        true => Topic::Git.ok(format!("Version {version}.")),
-        false => Topic::Git.problem(format!("Version {version} is too old."), mend),
+    if numbers[..] < OLDEST[..] {
+        return Topic::Git.problem(format!("Version {version} is too old."), advice);
     }
+    Topic::Git.ok(format!("Version {version}."))
 }
 
 pub fn manual() -> Check {
@@ -140,9 +138,12 @@ pub fn presets() -> Result<Vec<Check>> {
         return Ok(Vec::new());
     }
     let (Presets { presets, .. }, _) = read_data(&file, Token::InvalidPreset)?;
-    presets.iter().try_for_each(|preset| LocalPreset::load(&preset.id).map(drop))?;
-    let ids = presets.iter().map(|preset| &preset.id);
-    Ok(Vec::from_iter(
-        (!presets.is_empty()).then(|| Topic::Presets.ok(format!("{} has {}.", file.display(), text::list(ids)))),
-    ))
+    if presets.is_empty() {
+        return Ok(Vec::new());
+    }
+    for preset in &presets {
+        LocalPreset::load(&preset.id)?;
+    }
+    let ids = text::list(presets.iter().map(|preset| &preset.id));
+    Ok(vec![Topic::Presets.ok(format!("{} has {ids}.", file.display()))])
 }

@@ -1,4 +1,4 @@
-//! Checks the installation and this clone, and names the mend for each fault.
+//! Checks the installation and this clone, and says how to fix each fault.
 
 mod hooks;
 mod machine;
@@ -12,6 +12,7 @@ use crate::{
     view::Reply,
 };
 
+/// The flags of `doctor`.
 #[derive(clap::Args)]
 pub struct Request {
     /// Install missing git hooks and write missing notes. It removes nothing.
@@ -19,20 +20,24 @@ pub struct Request {
     fix: bool,
 }
 
+/// All that `doctor` has found.
 #[derive(Serialize)]
-pub struct Checkup {
+pub struct Diagnosis {
     pub checks: Vec<Check>,
 }
 
+/// One finding.
 #[derive(Serialize)]
 pub struct Check {
     pub topic: Topic,
     pub status: Health,
     pub detail: String,
     /// None where nothing is left to do.
-    pub mend: Option<String>,
+    #[serde(rename = "mend")]
+    pub advice: Option<String>,
 }
 
+/// What a finding is about.
 #[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -52,6 +57,7 @@ pub enum Topic {
     Sync,
 }
 
+/// How serious a finding is.
 #[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -66,19 +72,23 @@ pub enum Health {
 
 impl Topic {
     fn ok(self, detail: impl Into<String>) -> Check {
-        Check { topic: self, status: Health::Ok, detail: detail.into(), mend: None }
+        Check { topic: self, status: Health::Ok, detail: detail.into(), advice: None }
     }
 
     fn fixed(self, detail: impl Into<String>) -> Check {
         Check { status: Health::Fixed, ..self.ok(detail) }
     }
 
-    fn warning(self, detail: impl Into<String>, mend: impl Into<String>) -> Check {
-        Check { status: Health::Warning, mend: Some(mend.into()), ..self.ok(detail) }
+    fn warning(self, detail: impl Into<String>, advice: impl Into<String>) -> Check {
+        Check { status: Health::Warning, advice: Some(advice.into()), ..self.ok(detail) }
     }
 
-    fn problem(self, detail: impl Into<String>, mend: impl Into<String>) -> Check {
-        Check { status: Health::Problem, ..self.warning(detail, mend) }
+    fn problem(self, detail: impl Into<String>, advice: impl Into<String>) -> Check {
+        Check { status: Health::Problem, ..self.warning(detail, advice) }
+    }
+
+    fn failed(self, error: &Error) -> Check {
+        self.problem(&error.detail, advice_for(error))
     }
 
     /// A check that fails is a finding too, and the others still run. With nothing to say, it says `all_well`.
@@ -86,12 +96,12 @@ impl Topic {
         match checks {
             Ok(checks) if checks.is_empty() => vec![self.ok(all_well)],
             Ok(checks) => checks,
-            Err(error) => vec![self.problem(&error.detail, way_out(&error))],
+            Err(error) => vec![self.failed(&error)],
         }
     }
 }
 
-fn way_out(error: &Error) -> String {
+fn advice_for(error: &Error) -> String {
     let next = error.next.as_ref().map(|next| match &next.command {
         Some(command) => format!("{} `{command}`", next.why),
         None => next.why.clone(),
@@ -99,7 +109,7 @@ fn way_out(error: &Error) -> String {
     next.unwrap_or("Mend the cause, then repeat the command.".into())
 }
 
-pub fn run(&Request { fix }: &Request) -> Result<Reply<Checkup>> {
+pub fn run(&Request { fix }: &Request) -> Result<Reply<Diagnosis>> {
     let programs = machine::Programs::find();
     let mut checks = Vec::from(programs.checks());
     checks.extend([machine::git(), machine::manual()]);
@@ -112,20 +122,20 @@ pub fn run(&Request { fix }: &Request) -> Result<Reply<Checkup>> {
             checks.extend(record::checks(&repo, fix));
         }
         Err(none) if none.token == Token::NotARepository => {
-            checks.push(Topic::Repository.warning(&none.detail, way_out(&none)));
+            checks.push(Topic::Repository.warning(&none.detail, advice_for(&none)));
         }
-        Err(unusable) => checks.push(Topic::Repository.problem(&unusable.detail, way_out(&unusable))),
+        Err(unusable) => checks.push(Topic::Repository.failed(&unusable)),
     }
-    Ok(Reply::plain(Checkup { checks }))
+    Ok(Reply::plain(Diagnosis { checks }))
 }
 
-impl Checkup {
+impl Diagnosis {
     /// None unless there is a problem.
     pub fn refusal(&self) -> Option<Error> {
         let problems: Vec<_> = self.checks.iter().filter(|check| check.status == Health::Problem).collect();
         let mut topics: Vec<_> = problems.iter().map(|check| check.topic).collect();
         topics.dedup();
         let detail = format!("{}, under {}", text::count(problems.len(), "problem"), text::list(topics));
-        Some(Error::new(Token::SetupFaulty, detail).hint(problems.first()?.mend.clone()?).with_all(self))
+        Some(Error::new(Token::SetupFaulty, detail).hint(problems.first()?.advice.clone()?).with_all(self))
     }
 }

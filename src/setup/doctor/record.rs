@@ -1,68 +1,57 @@
 //! This clone's settings, and what surrounds its ledger. The ledger itself is for `fsck`.
 
-use super::{Check, Topic, way_out};
+use super::{Check, Topic};
 use crate::{
     base::{DelegationId, PROGRAM, Result, Timestamp, Token, text},
     git::Repo,
-    ledger::{self, Ledger, Place, Remote, notes::Lines},
+    ledger::{self, Ledger, Place, Remote, notes},
     policy,
     setup::prune::{self, stray_frames},
 };
 
 pub fn checks(repo: &Repo, fix: bool) -> Vec<Check> {
-    let settings = Topic::Settings.conclude("Every delta.* setting can be read.", Ok(settings(repo)));
-    let ledger = match Ledger::open(repo) {
-        Ok(ledger) => ledger,
-        Err(unreadable) => {
-            return settings.into_iter().chain(Topic::Repository.conclude("", Err(unreadable))).collect();
+    let faults = policy::faults(repo).map(|fault| Topic::Settings.failed(&fault)).collect();
+    let mut checks = Topic::Settings.conclude("Every delta.* setting can be read.", Ok(faults));
+    match Ledger::open(repo) {
+        Ok(ledger) => {
+            checks.extend(Topic::Notes.conclude("They agree with the ledger.", check_notes(repo, fix)));
+            checks.extend(Topic::Frames.conclude("The ledger knows every frame.", frames(ledger)));
+            checks.extend(Topic::Leases.conclude("None is old or contested.", leases(ledger)));
+            checks.extend(Topic::Leftovers.conclude("Nothing is old enough to prune.", leftovers(ledger)));
+            checks.extend(Topic::Sync.conclude("No remote is chosen, so the record is local.", sync(ledger)));
         }
-    };
-    let all = [
-        settings,
-        Topic::Notes.conclude("They agree with the ledger.", notes(ledger, fix)),
-        Topic::Frames.conclude("The ledger knows every frame.", frames(ledger)),
-        Topic::Leases.conclude("None is old or contested.", leases(ledger)),
-        Topic::Leftovers.conclude("Nothing is old enough to prune.", leftovers(ledger)),
-        Topic::Sync.conclude("No remote is chosen, so the record is local.", sync(ledger)),
-    ];
-    all.into_iter().flatten().collect()
+        Err(unreadable) => checks.push(Topic::Repository.failed(&unreadable)),
+    }
+    checks
 }
 
-fn settings(repo: &Repo) -> Vec<Check> {
-    policy::faults(repo).map(|fault| Topic::Settings.problem(&fault.detail, way_out(&fault))).collect()
-}
-
-fn notes(ledger: Ledger<'_>, fix: bool) -> Result<Vec<Check>> {
-    let (repo, topic) = (ledger.repo, Topic::Notes);
+fn check_notes(repo: &Repo, fix: bool) -> Result<Vec<Check>> {
+    let topic = Topic::Notes;
     // A note is written just after its event, so only under the lock is a missing one certain.
     let lock = fix.then(|| ledger::lock(repo)).transpose()?;
     let ledger = Ledger::open(repo)?;
     let is_newer = |place: &Place| ledger.events(place).is_err_and(|error| error.token == Token::UpgradeRequired);
     let newer: Vec<DelegationId> = ledger.all()?.into_iter().filter(is_newer).map(|place| place.id).collect();
-    let ledger::notes::Comparison { missing, stray } = ledger::notes::compare(ledger, &newer)?;
+    let notes::Comparison { missing, stray } = notes::compare(ledger, &newer)?;
     let [lacking, strayed] = [&missing, &stray].map(|lines| text::count(lines.len(), "commit"));
     let mut checks = Vec::new();
-    match lock {
-        _ if missing.is_empty() => {}
-        Some(lock) => {
-            repo.update_refs(
-                &lock,
-                &[Vec::from_iter(ledger::notes::update(repo, &missing, &Lines::new(), Timestamp::now())?)],
-            )?;
-            checks.push(topic.fixed(format!("Wrote the missing notes on {lacking}.")));
-        }
-        None => checks.push(
-            topic.warning(format!("The notes on {lacking} are incomplete."), format!("Run `{PROGRAM} doctor --fix`.")),
-        ),
+    if !missing.is_empty()
+        && let Some(lock) = lock
+    {
+        let update = notes::update(repo, &missing, &notes::Lines::new(), Timestamp::now())?;
+        repo.update_refs(&lock, &[Vec::from_iter(update)])?;
+        checks.push(topic.fixed(format!("Wrote the missing notes on {lacking}.")));
+    } else if !missing.is_empty() {
+        let advice = format!("Run `{PROGRAM} doctor --fix`.");
+        checks.push(topic.warning(format!("The notes on {lacking} are incomplete."), advice));
     }
-    checks.extend((!stray.is_empty()).then(|| {
-        topic.warning(
-            format!(
-                "The notes on {strayed} say what the ledger does not. The gates ignore that, and a reader may not."
-            ),
-            format!("`{PROGRAM} fsck` lists those lines, and `{PROGRAM} fsck --repair` takes them out."),
-        )
-    }));
+    if !stray.is_empty() {
+        let detail = format!(
+            "The notes on {strayed} say what the ledger does not. The gates ignore that, and a reader may not."
+        );
+        let advice = format!("`{PROGRAM} fsck` lists those lines, and `{PROGRAM} fsck --repair` takes them out.");
+        checks.push(topic.warning(detail, advice));
+    }
     Ok(checks)
 }
 
@@ -73,9 +62,9 @@ fn recovery(id: &str) -> String {
 
 fn frames(ledger: Ledger<'_>) -> Result<Vec<Check>> {
     let mut checks = Vec::new();
-    for site in ledger.repo.worktrees() {
-        let root = site.root()?.display().to_string();
-        for frame in stray_frames(Ledger { repo: &site, ..ledger }, usize::MAX)? {
+    for worktree in ledger.repo.worktrees() {
+        let root = worktree.root()?.display().to_string();
+        for frame in stray_frames(Ledger { repo: &worktree, ..ledger }, usize::MAX)? {
             checks.push(Topic::Frames.warning(
                 format!("{root} has a frame for {}, of which the ledger has no record.", frame.delegation_id),
                 format!("In that worktree, `{}` sets it aside.", recovery(&frame.delegation_id)),
@@ -88,11 +77,11 @@ fn frames(ledger: Ledger<'_>) -> Result<Vec<Check>> {
 fn leases(ledger: Ledger<'_>) -> Result<Vec<Check>> {
     let (repo, topic) = (ledger.repo, Topic::Leases);
     // The check of the settings names an invalid one.
-    let patience = policy::turn_timeout(repo).unwrap_or(std::time::Duration::MAX);
+    let timeout = policy::turn_timeout(repo).unwrap_or(std::time::Duration::MAX);
     let check = |place: &Place| {
         let state = match ledger.state(place) {
             Ok(state) => state,
-            Err(unreadable) => return Some(topic.problem(&unreadable.detail, way_out(&unreadable))),
+            Err(unreadable) => return Some(topic.failed(&unreadable)),
         };
         let (lease, end) = (format!("Delegation {} of {}", state.id, state.story), recovery(state.id.as_ref()));
         let is_ours = repo.clone_id().as_ref() == Some(&state.binding.clone_id);
@@ -105,7 +94,7 @@ fn leases(ledger: Ledger<'_>) -> Result<Vec<Check>> {
         } else {
             let whose = if is_ours { "this" } else { "another" };
             let detail = format!("{lease} is open in {whose} clone, with no event for {}.", text::age(quiet));
-            (quiet >= patience).then(|| topic.warning(detail, format!("If its holder is dead, run `{end}`.")))
+            (quiet >= timeout).then(|| topic.warning(detail, format!("If its holder is dead, run `{end}`.")))
         }
     };
     Ok(ledger.leases()?.iter().filter_map(check).collect())
@@ -113,8 +102,11 @@ fn leases(ledger: Ledger<'_>) -> Result<Vec<Check>> {
 
 fn leftovers(ledger: Ledger<'_>) -> Result<Vec<Check>> {
     let count = prune::removable(ledger)?;
+    if count == 0 {
+        return Ok(Vec::new());
+    }
     let detail = format!("Delegations that ended long ago have left {} behind.", text::count(count, "item"));
-    Ok(Vec::from_iter((count > 0).then(|| Topic::Leftovers.warning(detail, format!("`{PROGRAM} prune` lists them.")))))
+    Ok(vec![Topic::Leftovers.warning(detail, format!("`{PROGRAM} prune` lists them."))])
 }
 
 /// It asks the remote nothing.

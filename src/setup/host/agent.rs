@@ -5,6 +5,7 @@ use crate::{base::Role, kernel::TurnRef};
 
 const INSTRUCTIONS: &str = include_str!("../../../hooks/agent.md");
 
+/// A kind of sub-agent, under the name that a host knows it by.
 #[derive(Clone, Copy, PartialEq, Debug, strum::Display, strum::EnumString, strum::VariantArray)]
 pub enum Agent {
     #[strum(serialize = "delta-designer")]

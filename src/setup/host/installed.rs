@@ -4,44 +4,48 @@ use std::{fs, path::PathBuf};
 
 use serde::Serialize;
 
-use super::{Host, kit::Edit};
+use super::{Edit, Host};
 use crate::{base::PROGRAM, git::Repo};
 
+/// The state of one host's files and hooks.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Setup {
     pub host: Host,
-    /// The files that are missing or outdated, which `mend` writes.
+    /// The files that are missing or outdated, which `init_command` writes.
     pub stale: Vec<String>,
-    /// Why a file cannot be read. The user must mend that first.
+    /// Why a file cannot be read. The user must fix that first.
     pub faults: Vec<String>,
     /// If they have not, [`Host::activation`] says what to do.
     pub has_fired: bool,
-    pub mend: String,
+    #[serde(rename = "mend")]
+    pub init_command: String,
 }
 
 /// Each host that is set up in this worktree, wholly or in part.
 pub fn installed(repo: &Repo) -> Vec<Setup> {
     let Ok(root) = repo.root() else { return Vec::new() };
-    let examine = |host: Host| {
+    let mut setups = Vec::new();
+    for host in Host::all().filter(|host| host.is_set_up_in(root)) {
         let (mut stale, mut faults) = (Vec::new(), Vec::new());
-        for piece in host.kit() {
-            match piece.installation(root) {
-                Ok(Edit::Write(_)) => stale.push(piece.path),
+        for file in host.files() {
+            match file.installation(root) {
+                Ok(Edit::Write(_)) => stale.push(file.path),
                 Ok(_) => {}
                 Err(fault) => faults.push(fault.to_string()),
             }
         }
-        Setup { host, stale, faults, has_fired: host.has_fired(repo), mend: format!("{PROGRAM} init --host {host}") }
-    };
-    Host::all().filter(|host| host.is_set_up_in(root)).map(examine).collect()
+        let init_command = format!("{PROGRAM} init --host {host}");
+        setups.push(Setup { host, stale, faults, has_fired: host.has_fired(repo), init_command });
+    }
+    setups
 }
 
 impl Setup {
     /// Hosts skip a hook that is not approved, without a word.
     pub fn silence(&self) -> Option<String> {
-        let Self { host, stale, mend, .. } = self;
-        let first = if stale.is_empty() { String::new() } else { format!("Run `{mend}`. ") };
+        let Self { host, stale, init_command, .. } = self;
+        let first = if stale.is_empty() { String::new() } else { format!("Run `{init_command}`. ") };
         (!self.has_fired).then(|| {
             format!(
                 "The {host} hooks have never fired in this clone, so under that host only `validate` checks a role. \
@@ -58,23 +62,23 @@ impl Host {
         !self.has_fired(repo) && repo.root().is_ok_and(|root| self.is_set_up_in(root))
     }
 
-    fn pulse(self, repo: &Repo) -> PathBuf {
+    fn fired_marker(self, repo: &Repo) -> PathBuf {
         repo.common_dir().join(format!("delta/hooks-fired/{self}"))
     }
 
     pub fn has_fired(self, repo: &Repo) -> bool {
-        self.pulse(repo).exists()
+        self.fired_marker(repo).exists()
     }
 
     /// It only quiets a warning, so a failure is passed over.
     pub fn note_firing(self, repo: &Repo) {
-        let pulse = self.pulse(repo);
-        if !pulse.exists() {
-            let _ = fs::create_dir_all(pulse.with_file_name("")).and_then(|()| fs::write(&pulse, ""));
+        let marker = self.fired_marker(repo);
+        if !marker.exists() {
+            let _ = fs::create_dir_all(marker.with_file_name("")).and_then(|()| fs::write(&marker, ""));
         }
     }
 
     pub fn forget_firing(self, repo: &Repo) {
-        let _ = fs::remove_file(self.pulse(repo));
+        let _ = fs::remove_file(self.fired_marker(repo));
     }
 }

@@ -1,15 +1,16 @@
 //! The agent hosts, and the files that set each of them up.
 
-pub mod kit;
-
 mod agent;
+mod files;
 mod installed;
 
 use serde::Serialize;
 
 pub use agent::Agent;
+pub use files::{Edit, ProjectFile};
 pub use installed::{Setup, installed};
 
+/// A coding agent that can start sub-agents.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, strum::Display, strum::VariantArray, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

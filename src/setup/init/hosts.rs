@@ -12,16 +12,14 @@ use crate::{
     base::{IoContext, RepoPath, Result},
     git::Repo,
     setup::{
-        host::{
-            Host,
-            kit::{Edit, Piece},
-        },
+        host::{Edit, Host, ProjectFile},
         presets::presets_file,
     },
 };
 
 const STARTER_PRESETS: &str = include_str!("../../../hooks/presets.yaml");
 
+/// What became of the hosts' and the CI's files.
 #[derive(Serialize, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct Hosts {
@@ -32,12 +30,14 @@ pub struct Hosts {
     pub presets_path: Option<String>,
 }
 
+/// What became of one file.
 #[derive(Serialize)]
 pub struct File {
     pub path: String,
     pub state: State,
 }
 
+/// The edits that `init` or `uninstall` is about to make.
 #[derive(Default)]
 pub struct Plan {
     root: PathBuf,
@@ -47,49 +47,51 @@ pub struct Plan {
 }
 
 /// Hosts share a skill, so a path is listed once.
-fn pieces(hosts: &[Host]) -> Vec<Piece> {
-    let mut pieces: Vec<_> = hosts.iter().flat_map(|host| host.kit()).collect();
-    pieces.sort_by(|one, other| one.path.cmp(&other.path));
-    pieces.dedup_by(|one, other| one.path == other.path);
-    pieces
+fn files_of(hosts: &[Host]) -> Vec<ProjectFile> {
+    let mut files: Vec<_> = hosts.iter().flat_map(|host| host.files()).collect();
+    files.sort_by(|one, other| one.path.cmp(&other.path));
+    files.dedup_by(|one, other| one.path == other.path);
+    files
 }
 
 impl Plan {
-    pub fn install(repo: &Repo, hosts: &[Host], mut others: Vec<Piece>) -> Result<Self> {
-        others.extend(pieces(hosts));
+    pub fn install(repo: &Repo, hosts: &[Host], mut others: Vec<ProjectFile>) -> Result<Self> {
+        others.extend(files_of(hosts));
         if others.is_empty() {
             return Ok(Self::default());
         }
-        let plan = Self::of(repo.root()?, others, Piece::installation, State::Installed)?;
-        Ok(Self {
-            presets: Some(presets_file()).filter(|file| !hosts.is_empty() && file.symlink_metadata().is_err()),
-            ..plan
-        })
+        let presets = Some(presets_file()).filter(|file| !hosts.is_empty() && file.symlink_metadata().is_err());
+        Ok(Self { presets, ..Self::of(repo.root()?, others, ProjectFile::installation, State::Installed)? })
     }
 
     /// With `is_all`, every host that is set up.
-    pub fn uninstall(repo: &Repo, named: &[Host], is_all: bool, others: Vec<Piece>) -> Result<Self> {
+    pub fn uninstall(repo: &Repo, named: &[Host], is_all: bool, others: Vec<ProjectFile>) -> Result<Self> {
         let Ok(root) = repo.root() else { return Ok(Self::default()) };
         let (leaving, staying): (Vec<_>, Vec<_>) = Host::all()
             .filter(|host| named.contains(host) || host.is_set_up_in(root))
             .partition(|host| is_all || named.contains(host));
-        let (mut going, needed) = (pieces(&leaving), pieces(&staying));
-        let real = |piece: &Piece| root.join(&piece.path).canonicalize().ok();
-        going.retain(|piece| needed.iter().all(|other| real(other) != real(piece)));
+        let (mut going, needed) = (files_of(&leaving), files_of(&staying));
+        let real = |file: &ProjectFile| root.join(&file.path).canonicalize().ok();
+        going.retain(|file| needed.iter().all(|other| real(other) != real(file)));
         going.extend(others);
-        Ok(Self { leaving, ..Self::of(root, going, Piece::removal, State::Removed)? })
+        Ok(Self { leaving, ..Self::of(root, going, ProjectFile::removal, State::Removed)? })
     }
 
-    fn of(root: &Path, pieces: Vec<Piece>, edit: fn(&Piece, &Path) -> Result<Edit>, done: State) -> Result<Self> {
+    fn of(
+        root: &Path,
+        files: Vec<ProjectFile>,
+        edit: fn(&ProjectFile, &Path) -> Result<Edit>,
+        done: State,
+    ) -> Result<Self> {
         let mut edits = Vec::new();
-        for piece in pieces {
-            let edit = edit(&piece, root)?;
+        for file in files {
+            let edit = edit(&file, root)?;
             let state = match edit {
                 Edit::None => State::Unchanged,
                 Edit::Keep => State::Kept,
                 Edit::Write(_) | Edit::Delete => done,
             };
-            edits.push((piece.path, edit, state));
+            edits.push((file.path, edit, state));
         }
         Ok(Self { root: root.into(), edits, ..Self::default() })
     }
@@ -105,13 +107,17 @@ impl Plan {
         self.edits.iter().filter_map(warning).collect()
     }
 
-    pub fn carry_out(self, repo: &Repo, is_dry: bool) -> Result<Hosts> {
+    pub fn apply(self, repo: &Repo, is_dry: bool) -> Result<Hosts> {
         if !is_dry {
-            self.edits.iter().try_for_each(|(path, edit, _)| self.apply(path, edit))?;
+            for (path, edit, _) in &self.edits {
+                self.apply_edit(path, edit)?;
+            }
             if let Some(file) = &self.presets {
                 script::write(file, STARTER_PRESETS, script::PLAIN).cannot("write", file)?;
             }
-            self.leaving.iter().for_each(|host| host.forget_firing(repo));
+            for host in &self.leaving {
+                host.forget_firing(repo);
+            }
         }
         Ok(Hosts {
             files: self.edits.into_iter().map(|(path, _, state)| File { path, state }).collect(),
@@ -119,7 +125,7 @@ impl Plan {
         })
     }
 
-    fn apply(&self, path: &str, edit: &Edit) -> Result<()> {
+    fn apply_edit(&self, path: &str, edit: &Edit) -> Result<()> {
         let file = self.root.join(path);
         // A symlink stays one.
         let real = file.canonicalize().unwrap_or(file);
@@ -127,8 +133,11 @@ impl Plan {
             Edit::Write(text) => script::write(&real, text, script::PLAIN).cannot("write", &real),
             Edit::Delete if real.exists() => {
                 fs::remove_file(&real).cannot("remove", &real)?;
-                let above = real.ancestors().skip(1).take_while(|folder| *folder != self.root);
-                let _emptied = above.take_while(|folder| fs::remove_dir(folder).is_ok()).count();
+                for folder in real.ancestors().skip(1) {
+                    if folder == self.root || fs::remove_dir(folder).is_err() {
+                        break;
+                    }
+                }
                 Ok(())
             }
             _ => Ok(()),

@@ -1,9 +1,9 @@
 //! Whether git's hooks reach the gates. Where it is safe, git is made to run them.
 
-use super::{Folder, Keeper, hooks_for, push_gate_fires};
+use super::{Folder, Manager, hooks_for, push_gate_fires};
 use crate::{base::Result, git::Repo, setup::PROBE};
 
-/// From best to worst.
+/// How sure it is that the hooks reach the gates, from best to worst.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Firing {
     /// Git ran them, and they reached this program.
@@ -23,13 +23,14 @@ pub enum Firing {
 /// `is_on_path` says that a hook would find this program, which then ends the hook before the user's own lines.
 pub fn firing(repo: &Repo, is_on_path: bool) -> Result<Firing> {
     let folder = Folder::of(repo, false)?;
-    let of_hook = |&(name, lines): &(&str, &str)| {
+    let mut worst = Firing::Proved;
+    for &(name, lines) in hooks_for(repo) {
         let script = folder.script(name);
         let is_current = !script.install(lines, true)?;
-        Ok(match folder.keeper {
-            Keeper::Lefthook(_) if push_gate_fires(repo) => Firing::Wired,
-            Keeper::Lefthook(_) => Firing::Manual,
-            Keeper::GlobalConfig if !is_current => Firing::Manual,
+        let firing = match folder.manager {
+            Manager::Lefthook(_) if push_gate_fires(repo) => Firing::Wired,
+            Manager::Lefthook(_) => Firing::Manual,
+            Manager::GlobalConfig if !is_current => Firing::Manual,
             _ if !is_current => Firing::Missing,
             _ if !folder.path.join(name).exists() => {
                 Firing::Dead(format!("husky has not made {} here (`npx husky` does)", folder.path.display()))
@@ -37,9 +38,10 @@ pub fn firing(repo: &Repo, is_on_path: bool) -> Result<Firing> {
             _ if !script.is_first() => Firing::Preceded(script.path.display().to_string()),
             _ if !is_on_path || script.path != folder.path.join(name) => Firing::Wired,
             _ => run(repo, name),
-        })
-    };
-    hooks_for(repo).iter().try_fold(Firing::Proved, |worst, hook| of_hook(hook).map(|firing| worst.max(firing)))
+        };
+        worst = worst.max(firing);
+    }
+    Ok(worst)
 }
 
 fn run(repo: &Repo, name: &str) -> Firing {
@@ -54,5 +56,8 @@ fn run(repo: &Repo, name: &str) -> Firing {
 /// For a worktree whose hooks are [`Firing::Missing`].
 pub fn install_hooks(repo: &Repo) -> Result<()> {
     let folder = Folder::of(repo, false)?;
-    hooks_for(repo).iter().try_for_each(|(name, lines)| folder.script(name).install(lines, false).map(drop))
+    for (name, lines) in hooks_for(repo) {
+        folder.script(name).install(lines, false)?;
+    }
+    Ok(())
 }

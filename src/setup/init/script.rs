@@ -18,6 +18,7 @@ const CHAIN: &str = include_str!("../../../hooks/chain.sh");
 /// The suffix that `CHAIN` runs.
 const DISPLACED: &str = ".before-delta";
 
+/// The file that holds our lines for one hook.
 pub struct Script {
     pub path: PathBuf,
     /// A manager runs it with `sh`, so it needs no first line and no execute bit.

@@ -8,9 +8,10 @@ use crate::{
     git::Repo,
     ledger::{Remote, SharedRefs},
     policy,
-    setup::host::kit::{self, Piece},
+    setup::host::ProjectFile,
 };
 
+/// The flags of `init` and `uninstall` that concern a team.
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Options {
@@ -25,6 +26,7 @@ pub struct Options {
     pub ci: Option<Forge>,
 }
 
+/// Where the CI job runs.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Forge {
     Github,
@@ -40,17 +42,15 @@ pub struct Setting {
 }
 
 impl Forge {
-    fn job(self, refs: &SharedRefs) -> Piece {
+    fn job(self, refs: &SharedRefs) -> ProjectFile {
         let (path, template) = match self {
             Self::Github => (".github/workflows/git-delta.yml", include_str!("../../../hooks/ci/github.yml")),
             Self::Gitlab => (".gitlab/git-delta.yml", include_str!("../../../hooks/ci/gitlab.yml")),
         };
         // A runner may keep its clone from one job to the next.
         let refspecs = text::shell_words(&refs.refspecs().map(|refspec| format!("+{refspec}")));
-        kit::whole(
-            path.into(),
-            &template.replace("@VERSION@", env!("CARGO_PKG_VERSION")).replace("@REFSPECS@", &refspecs),
-        )
+        let body = template.replace("@VERSION@", env!("CARGO_PKG_VERSION")).replace("@REFSPECS@", &refspecs);
+        ProjectFile::whole(path.into(), &body)
     }
 }
 
@@ -63,27 +63,33 @@ impl Options {
         self.remote_ref.clone().map_or_else(|| SharedRefs::configured(repo), SharedRefs::named)
     }
 
-    pub fn jobs(&self, repo: &Repo) -> Result<Vec<Piece>> {
+    pub fn jobs(&self, repo: &Repo) -> Result<Vec<ProjectFile>> {
         self.ci.iter().map(|forge| Ok(forge.job(&self.refs(repo)?))).collect()
     }
 
     /// The jobs to remove: the one that is named, or with `is_all` each that is there.
-    pub fn leaving_jobs(&self, repo: &Repo, is_all: bool) -> Result<Vec<Piece>> {
+    pub fn leaving_jobs(&self, repo: &Repo, is_all: bool) -> Result<Vec<ProjectFile>> {
         let refs = SharedRefs::named(crate::ledger::LEDGER_REF.into())?;
         let forges = [Forge::Github, Forge::Gitlab].into_iter().filter(|forge| is_all || self.ci == Some(*forge));
-        let is_there = |job: &Piece| repo.root().is_ok_and(|root| root.join(&job.path).exists());
+        let is_there = |job: &ProjectFile| repo.root().is_ok_and(|root| root.join(&job.path).exists());
         Ok(forges.map(|forge| forge.job(&refs)).filter(is_there).collect())
     }
 
     /// What `init` would set. It asks the remote nothing.
     pub fn settings(&self, repo: &Repo) -> Result<Vec<Setting>> {
-        self.remote_ref.clone().map(SharedRefs::named).transpose()?;
-        self.remote.clone().map(|name| Remote::named(repo, name, self.refs(repo)?)).transpose()?;
-        let setting = |(key, value): (_, &Option<String>)| {
-            let state = if repo.setting(key) == *value { State::Unchanged } else { State::Installed };
-            Some(Setting { key, value: value.clone()?, state })
-        };
-        Ok(self.given().into_iter().filter_map(setting).collect())
+        if let Some(name) = &self.remote_ref {
+            SharedRefs::named(name.clone())?;
+        }
+        if let Some(name) = &self.remote {
+            Remote::named(repo, name.clone(), self.refs(repo)?)?;
+        }
+        let mut settings = Vec::new();
+        for (key, value) in self.given() {
+            let Some(value) = value.clone() else { continue };
+            let state = if repo.setting(key).as_ref() == Some(&value) { State::Unchanged } else { State::Installed };
+            settings.push(Setting { key, value, state });
+        }
+        Ok(settings)
     }
 
     pub fn leaving_settings(&self, repo: &Repo, is_all: bool) -> Vec<Setting> {
@@ -108,12 +114,11 @@ impl Options {
     }
 }
 
-impl Setting {
-    pub fn apply(&self, repo: &Repo) -> Result<()> {
-        match self.state {
-            State::Installed => repo.configure(self.key, Some(&self.value)),
-            State::Removed => repo.configure(self.key, None),
-            _ => Ok(()),
+pub fn apply(repo: &Repo, settings: &[Setting], is_dry: bool) -> Result<()> {
+    for Setting { key, value, state } in settings {
+        if !is_dry && *state != State::Unchanged {
+            repo.configure(key, (*state == State::Installed).then_some(value))?;
         }
     }
+    Ok(())
 }

@@ -12,11 +12,11 @@ use crate::{
 };
 
 /// Commits, by the delegation and the number of their event.
-pub type Recordings = BTreeMap<(Place, u64), Vec<Oid>>;
+pub type CommitsByEvent = BTreeMap<(Place, u64), Vec<Oid>>;
 
 impl Ledger<'_> {
     /// Shows `visit` each commit until it says to stop. Returns false if a shallow fetch has cut history short.
-    pub fn chronicle(&self, mut visit: impl FnMut(Oid, &Header) -> Result<ControlFlow<()>>) -> Result<bool> {
+    pub fn walk_commits(&self, mut visit: impl FnMut(Oid, &Header) -> Result<ControlFlow<()>>) -> Result<bool> {
         let (mut seen, mut is_whole) = (HashSet::new(), true);
         let mut queue = BinaryHeap::from_iter(self.tip.map(|tip| (i64::MAX, tip)));
         while let Some((_, id)) = queue.pop() {
@@ -28,23 +28,25 @@ impl Ledger<'_> {
             if visit(id, &header)?.is_break() {
                 break;
             }
-            queue.extend(
-                header.parents.iter().filter(|parent| seen.insert(**parent)).map(|parent| (header.seconds, *parent)),
-            );
+            for &parent in &header.parents {
+                if seen.insert(parent) {
+                    queue.push((header.seconds, parent));
+                }
+            }
         }
         Ok(is_whole)
     }
 
     /// For each of these delegations' first so many events, the commits that claim to have recorded it as it is now.
     /// None if history is cut short.
-    pub fn recording_commits(&self, wanted: &BTreeMap<Place, u64>) -> Result<Option<Recordings>> {
+    pub fn recording_commits(&self, wanted: &BTreeMap<Place, u64>) -> Result<Option<CommitsByEvent>> {
         let mut pending = BTreeMap::new();
         for place in wanted.keys() {
             pending.insert(place.id.clone(), (place, self.event_lines(place)?));
         }
         let mut found = BTreeMap::<_, Vec<_>>::new();
         let total: u64 = wanted.values().sum();
-        let is_whole = self.chronicle(|commit, header| {
+        let is_whole = self.walk_commits(|commit, header| {
             if let Some((place, lines)) = describe::delegation_of(&header.message).and_then(|id| pending.get(&id)) {
                 // A commit vouches only for its own event, or anybody's next one would launder a forged one.
                 let then = Ledger::unchecked(self.repo, Some(commit))?.event_lines(place).unwrap_or_default();

@@ -14,12 +14,14 @@ use crate::{
 const SKILL: &str = include_str!("../../../hooks/skill.md");
 const STAMP: &str = "Written by `git delta init`, which leaves it alone once it is edited.";
 
-pub struct Piece {
+/// A file that `init` puts in the project, or adds entries to.
+pub struct ProjectFile {
     /// Relative to the worktree's root.
     pub path: String,
     content: Content,
 }
 
+/// What we put in a file.
 enum Content {
     /// The file is ours.
     Whole(String),
@@ -27,6 +29,7 @@ enum Content {
     Shared(Entries),
 }
 
+/// What installing or removing does to a file.
 pub enum Edit {
     None,
     Write(String),
@@ -37,35 +40,39 @@ pub enum Edit {
 
 impl Host {
     /// The file that holds its hooks.
-    fn hooks(self) -> Piece {
+    fn hooks(self) -> ProjectFile {
         match self {
-            Self::Claude => json(".claude/settings.json", include_str!("../../../hooks/claude/settings.json")),
-            Self::Codex => json(".codex/hooks.json", include_str!("../../../hooks/codex/hooks.json")),
-            Self::Gemini => json(".gemini/settings.json", include_str!("../../../hooks/gemini/settings.json")),
-            Self::Cursor => json(".cursor/hooks.json", include_str!("../../../hooks/cursor/hooks.json")),
+            Self::Claude => {
+                ProjectFile::json(".claude/settings.json", include_str!("../../../hooks/claude/settings.json"))
+            }
+            Self::Codex => ProjectFile::json(".codex/hooks.json", include_str!("../../../hooks/codex/hooks.json")),
+            Self::Gemini => {
+                ProjectFile::json(".gemini/settings.json", include_str!("../../../hooks/gemini/settings.json"))
+            }
+            Self::Cursor => ProjectFile::json(".cursor/hooks.json", include_str!("../../../hooks/cursor/hooks.json")),
         }
     }
 
-    pub fn kit(self) -> Vec<Piece> {
+    pub fn files(self) -> Vec<ProjectFile> {
         const SERVER: &str = include_str!("../../../hooks/mcp.json");
         let server = match self {
-            Self::Claude => Some(json(".mcp.json", SERVER)),
-            Self::Codex => Some(Piece {
+            Self::Claude => Some(ProjectFile::json(".mcp.json", SERVER)),
+            Self::Codex => Some(ProjectFile {
                 path: ".codex/config.toml".into(),
                 content: Content::Shared(Entries::Toml(include_str!("../../../hooks/codex/config.toml"))),
             }),
             Self::Gemini => None,
-            Self::Cursor => Some(json(".cursor/mcp.json", SERVER)),
+            Self::Cursor => Some(ProjectFile::json(".cursor/mcp.json", SERVER)),
         };
         // Claude Code alone does not look in `.agents`.
         let folder = if self == Self::Claude { ".claude" } else { ".agents" };
-        let skill = whole(format!("{folder}/skills/delta-team/SKILL.md"), SKILL);
-        let agents = Agent::VARIANTS.iter().map(|agent| whole(agent.path(self), &agent.definition(self)));
+        let skill = ProjectFile::whole(format!("{folder}/skills/delta-team/SKILL.md"), SKILL);
+        let agents = Agent::VARIANTS.iter().map(|agent| ProjectFile::whole(agent.path(self), &agent.definition(self)));
         [self.hooks()].into_iter().chain(server).chain([skill]).chain(agents).collect()
     }
 
     pub fn has_hooks_in(self, root: &Path) -> bool {
-        let Piece { path, content } = self.hooks();
+        let ProjectFile { path, content } = self.hooks();
         let text = fs::read_to_string(root.join(path));
         matches!((content, text), (Content::Shared(entries), Ok(text)) if entries.are_in(&text))
     }
@@ -80,23 +87,23 @@ impl Host {
     }
 }
 
-fn json(path: &str, entries: &'static str) -> Piece {
-    Piece { path: path.into(), content: Content::Shared(Entries::Json(entries)) }
-}
-
-/// The last line's digest tells a file that an earlier release wrote from one that the user has edited.
-pub fn whole(path: String, body: &str) -> Piece {
-    let stamp = format!("{STAMP} {}", Digest::of(body).prefix(12));
-    let line = if !path.ends_with(".md") { format!("# {stamp}") } else { format!("<!-- {stamp} -->") };
-    Piece { path, content: Content::Whole(format!("{body}\n{line}\n")) }
-}
-
 fn is_unedited(text: &str) -> bool {
     let parts = text.trim_end().rsplit_once('\n');
     parts.is_some_and(|(body, line)| line.contains(STAMP) && line.contains(&Digest::of(body).prefix(12)))
 }
 
-impl Piece {
+impl ProjectFile {
+    fn json(path: &str, entries: &'static str) -> Self {
+        Self { path: path.into(), content: Content::Shared(Entries::Json(entries)) }
+    }
+
+    /// The last line's digest tells a file that an earlier release wrote from one that the user has edited.
+    pub fn whole(path: String, body: &str) -> Self {
+        let stamp = format!("{STAMP} {}", Digest::of(body).prefix(12));
+        let line = if !path.ends_with(".md") { format!("# {stamp}") } else { format!("<!-- {stamp} -->") };
+        Self { path, content: Content::Whole(format!("{body}\n{line}\n")) }
+    }
+
     pub fn installation(&self, root: &Path) -> Result<Edit> {
         let present = self.read(root)?;
         Ok(match (&self.content, present) {
