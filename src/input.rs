@@ -36,10 +36,8 @@ pub fn read(path: &Path, limit: u64, token: Token) -> Result<Vec<u8>> {
 /// `path` with the symlinks above it resolved, whether or not it exists.
 pub fn located(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    let real = path
-        .ancestors()
-        .skip(1)
-        .find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
+    let mut folders = path.ancestors().skip(1);
+    let real = folders.find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
     real.unwrap_or(path)
 }
 
@@ -66,11 +64,8 @@ pub fn screen(name: impl std::fmt::Display, text: &str) -> Result<()> {
     if findings.is_empty() {
         return Ok(());
     }
-    Err(Error::new(
-        Token::CredentialDetected,
-        parse::fault_list(findings.iter().map(|finding| finding.fault().in_file(&name))),
-    )
-    .hint("Take it out and repeat the command."))
+    let detail = parse::fault_list(findings.iter().map(|finding| finding.fault().in_file(&name)));
+    Err(Error::new(Token::CredentialDetected, detail).hint("Take it out and repeat the command."))
 }
 
 /// Why somebody decided something.

@@ -2,7 +2,7 @@ use std::{fmt, str::FromStr};
 
 use sha2::{Digest as _, Sha256};
 
-use super::{Result, serde_as_text, text};
+use super::{serde_as_text, text};
 
 /// The SHA-256 of some raw bytes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]

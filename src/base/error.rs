@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Next, Token};
 
+/// A result whose error is ours, unless another is named.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The one error type: a token that picks the exit code, the cause, and the way out.

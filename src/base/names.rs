@@ -1,11 +1,11 @@
-//! The names of things. Each is checked once, where it is parsed.
+//! Ids and names. Each is checked once, where it is parsed.
 
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Digest, Result, Role, serde_as_text, text};
+use super::{Digest, Role, serde_as_text, text};
 
 /// A string that `$check` has accepted and put in its normal form.
 macro_rules! checked_text {

@@ -1,6 +1,6 @@
 use std::{fmt, str::FromStr};
 
-use super::{Result, serde_as_text, text};
+use super::{serde_as_text, text};
 
 /// A git object id, under either hash.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

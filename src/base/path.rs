@@ -4,7 +4,7 @@ use std::{
     str::FromStr,
 };
 
-use super::{Result, serde_as_text};
+use super::serde_as_text;
 
 /// A path as git holds it: bytes, with `/` between components, relative to the worktree's root.
 ///
@@ -56,19 +56,20 @@ impl RepoPath {
 
 impl fmt::Display for RepoPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match str::from_utf8(&self.0) {
-            Ok(plain) if !plain.starts_with('"') && !plain.contains(super::text::is_unsafe) => f.write_str(plain),
-            _ => {
-                f.write_str("\"")?;
-                for &byte in &self.0 {
-                    match byte {
-                        b' '..=b'~' if byte != b'"' && byte != b'\\' => write!(f, "{}", byte as char)?,
-                        _ => write!(f, "\\{byte:03o}")?,
-                    }
-                }
-                f.write_str("\"")
+        if let Ok(plain) = str::from_utf8(&self.0)
+            && !plain.starts_with('"')
+            && !plain.contains(super::text::is_unsafe)
+        {
+            return f.write_str(plain);
+        }
+        f.write_str("\"")?;
+        for &byte in &self.0 {
+            match byte {
+                b' '..=b'~' if byte != b'"' && byte != b'\\' => write!(f, "{}", byte as char)?,
+                _ => write!(f, "\\{byte:03o}")?,
             }
         }
+        f.write_str("\"")
     }
 }
 
@@ -77,13 +78,11 @@ impl FromStr for RepoPath {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         const MALFORMED: &str = "malformed quoted path";
-        let Some(quoted) = text.strip_prefix('"') else {
-            return Ok(Self::new(text));
-        };
-        let mut pieces = quoted.strip_suffix('"').ok_or(MALFORMED)?.split('\\');
-        let mut bytes = Vec::from(pieces.next().unwrap_or_default());
-        for piece in pieces {
-            let (octal, rest) = piece.split_at_checked(3).ok_or(MALFORMED)?;
+        let Some(quoted) = text.strip_prefix('"') else { return Ok(Self::new(text)) };
+        let mut parts = quoted.strip_suffix('"').ok_or(MALFORMED)?.split('\\');
+        let mut bytes = Vec::from(parts.next().unwrap_or_default());
+        for part in parts {
+            let (octal, rest) = part.split_at_checked(3).ok_or(MALFORMED)?;
             bytes.push(u8::from_str_radix(octal, 8).map_err(|_| MALFORMED)?);
             bytes.extend(rest.bytes());
         }

@@ -27,7 +27,7 @@ impl Snapshot {
     }
 }
 
-/// What kind of thing a tree holds at a path.
+/// Git's mode of a tree entry.
 #[derive(
     Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize, strum::Display, strum::EnumString,
 )]

@@ -68,7 +68,7 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
     )?;
     let credentials = if request.plan.is_some() { request.options.screen(&file, &bytes)? } else { Vec::new() };
     if let Some((_, run)) = earlier {
-        stored_plan = run.carry_over(&stored_plan, None).map_err(|changed| invalid(&changed.detail))?;
+        stored_plan = run.keep_progress(&stored_plan, None).map_err(|changed| invalid(&changed.detail))?;
     }
     let with = |status| stored_plan.tasks.iter().filter(move |task| task.status == status).map(|task| &task.id);
     if with(TaskStatus::Pending).next().is_none()
@@ -92,7 +92,7 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
         draft.attach(stored_plan.file.path.to_string(), bytes);
         let preflight = preflight(repo, capture, &free)?;
         let phase = if preflight.is_some() { Phase::PreflightDecisionRequired } else { Phase::WorkspaceReady };
-        let progress = RunProgress { phase, due: Role::Implementer, context_attempts: 0, fix_round: 0 };
+        let progress = RunProgress::starting(phase, Role::Implementer);
         let mut run = Run {
             stored_plan,
             host_id,

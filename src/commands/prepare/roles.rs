@@ -46,7 +46,7 @@ pub fn choose(
             let preset = LocalPreset::load(preset)?;
             add_peer(&mut stages, preset.preset.preference(Role::Peer).is_some());
             let resolution = preset.resolve(id, stages.clone(), inventory, &request.model_options)?;
-            add_peer(&mut stages, resolution.seat(Role::Peer).is_some());
+            add_peer(&mut stages, resolution.role(Role::Peer).is_some());
             let document = json!(resolution);
             (Some(resolution), document)
         }
@@ -58,7 +58,7 @@ pub fn choose(
     };
 
     let resolve = |role: &Role| match (&resolution, predecessor.and_then(|earlier| earlier.resolved_role(*role))) {
-        (Some(resolution), _) => resolution.seat(*role).cloned(),
+        (Some(resolution), _) => resolution.role(*role).cloned(),
         (None, Some(inherited)) => Some(ResolvedRole { role_instance_id: id.instance(*role), ..inherited.clone() }),
         (None, None) => Some(unclaimed_role(id, *role)),
     };
@@ -113,7 +113,7 @@ fn read_resolution(
     };
     let resolution = resolution.map_err(|fault| invalid(Token::InvalidResolution, fault.in_file(file.display())))?;
     let preset = LocalPreset::load(preset.unwrap_or(&resolution.preset_id))?;
-    add_peer(stages, resolution.seat(Role::Peer).is_some() || resolution.peer_skipped.is_some());
+    add_peer(stages, resolution.role(Role::Peer).is_some() || resolution.peer_skipped.is_some());
     let mut faults = resolution.faults(story, shape, stages, &preset.preset, preset.digest);
     if !document.is_object() {
         faults.push("expected a JSON object".into());

@@ -15,6 +15,11 @@ impl MemberSpec {
         self.isolation.is_some() || !self.scope.is_empty()
     }
 
+    /// It may change anything in a worktree of its own.
+    fn is_unbounded(&self) -> bool {
+        self.isolation.is_some() && self.scope.is_empty()
+    }
+
     pub fn checkout(&self) -> CheckoutId {
         if self.isolation.is_some() { CheckoutId::Linked(self.name.clone()) } else { CheckoutId::Main }
     }
@@ -56,20 +61,13 @@ impl Member {
 
     /// `live` is what the host lists. A member with an id can be resumed even if it is not listed.
     pub fn require_live(&self, delegation: &Delegation, live: Option<&[String]>) -> Result<()> {
-        let names = [self.spec.name.to_string(), self.spec.agent_name(delegation)];
-        match live {
-            Some(live)
-                if self.session.is_none()
-                    && !live.iter().any(|listed| names.iter().any(|name| name == listed.trim())) =>
-            {
-                Err(Error::new(
-                    Token::AgentGone,
-                    format!("the host does not list {}, and no id is attested for it", names[1]),
-                )
-                .hint(format!("Spawn a member with a new name and `--replaces {}`.", names[0])))
-            }
-            _ => Ok(()),
+        let (name, agent_name) = (&self.spec.name, self.spec.agent_name(delegation));
+        let is_this_one = |listed: &String| [name.as_ref(), &agent_name].contains(&listed.trim());
+        if self.session.is_some() || live.is_none_or(|live| live.iter().any(is_this_one)) {
+            return Ok(());
         }
+        Err(Error::new(Token::AgentGone, format!("the host does not list {agent_name}, and no id is attested for it"))
+            .hint(format!("Spawn a member with a new name and `--replaces {name}`.")))
     }
 }
 
@@ -95,65 +93,54 @@ impl Crew {
         let refuse = |token, detail: String, advice: &str| Err(Error::new(token, detail).hint(advice));
         let (name, role) = (&spec.name, bare_role(&spec.role));
         if self.member(name).is_ok() {
-            return refuse(
-                Token::MemberExists,
-                format!("{name} has been spawned already"),
-                "`crew next` sends it another brief. A replacement takes a new name, with --replaces.",
-            );
+            let advice = "`crew next` sends it another brief. A replacement takes a new name, with --replaces.";
+            return refuse(Token::MemberExists, format!("{name} has been spawned already"), advice);
         }
         if ["lead", "actor", "supervisor"].contains(&role.as_str()) {
-            return refuse(
-                Token::RoleNotAllowed,
-                format!("{} is a supervising role, and a crew has one supervisor", spec.role),
-                "Give the member a working role, such as explorer or implementer.",
-            );
+            let detail = format!("{} is a supervising role, and a crew has one supervisor", spec.role);
+            let advice = "Give the member a working role, such as explorer or implementer.";
+            return refuse(Token::RoleNotAllowed, detail, advice);
         }
         if spec.mode == Mode::Fork && spec.reason.is_none() {
-            return refuse(
-                Token::Usage,
-                "--mode fork gives the child your whole context, so it needs --reason".into(),
-                "Say why a brief is not enough.",
-            );
+            let detail = "--mode fork gives the child your whole context, so it needs --reason";
+            return refuse(Token::Usage, detail.into(), "Say why a brief is not enough.");
         }
         if role == "implementer" && spec.model.is_none() {
             let earlier = self.members.iter().find(|member| bare_role(&member.spec.role) == role);
             spec.model = earlier.and_then(|member| member.spec.model.clone());
             if spec.model.is_none() {
-                return refuse(
-                    Token::ModelRequired,
-                    "the first implementer needs a model".into(),
-                    "Give --model; later implementers inherit it.",
-                );
+                let advice = "Give --model; later implementers inherit it.";
+                return refuse(Token::ModelRequired, "the first implementer needs a model".into(), advice);
             }
         }
-        if let Some(model) = spec.model.as_ref().filter(|model| !self.models.is_empty() && !self.models.contains(model))
+        if let Some(model) = &spec.model
+            && !self.models.is_empty()
+            && !self.models.contains(model)
         {
-            return refuse(
-                Token::ModelNotAllowed,
-                format!("{model} is not one of this crew's models: {}", text::list(&self.models)),
-                "Give one of those.",
-            );
+            let detail = format!("{model} is not one of this crew's models: {}", text::list(&self.models));
+            return refuse(Token::ModelNotAllowed, detail, "Give one of those.");
         }
-        if let Some(old) = spec.replaces.as_ref().map(|old| self.member(old)).transpose()? {
-            spec.task = spec.task.or(old.spec.task.clone());
+        if let Some(old) = &spec.replaces {
+            spec.task = spec.task.or(self.member(old)?.spec.task.clone());
         }
-        spec.task.iter().try_for_each(|task| self.task(task).map(drop))?;
-        self.check_parent(&spec).map(|()| spec)
+        if let Some(task) = &spec.task {
+            self.task(task)?;
+        }
+        self.check_parent(&spec)?;
+        Ok(spec)
     }
 
-    pub fn check_parent(&self, spec: &MemberSpec) -> Result<()> {
-        let Some(parent) = spec.parent.as_ref().map(|parent| self.member(parent)?.require_active()).transpose()? else {
-            return Ok(());
-        };
-        let parent = &parent.spec;
+    fn check_parent(&self, spec: &MemberSpec) -> Result<()> {
+        let Some(parent) = &spec.parent else { return Ok(()) };
+        let parent = &self.member(parent)?.require_active()?.spec;
         if parent.parent.is_some() {
             let detail = format!("{} is itself a member's child, and members nest at most two deep", parent.name);
             return Err(
                 Error::new(Token::DepthExceeded, detail).hint("Spawn it under that member's parent, or with none.")
             );
         }
-        let is_unbounded = |spec: &MemberSpec| spec.isolation.is_some() && spec.scope.is_empty();
-        if !is_unbounded(parent) && (is_unbounded(spec) || !scope::within(&spec.scope, &parent.scope)) {
+
+        if !parent.is_unbounded() && (spec.is_unbounded() || !scope::within(&spec.scope, &parent.scope)) {
             let detail = format!("{} could write what its parent {} may not", spec.name, parent.name);
             return Err(Error::new(Token::ScopeExceeded, detail)
                 .hint("Narrow --allow, or have the owner widen the parent's scope."));
@@ -163,24 +150,21 @@ impl Crew {
 
     /// Two writers at work in one worktree must not share a path, unless one is the other's child.
     pub fn check_scope_is_free(&self, delegation: &Delegation, spec: &MemberSpec) -> Result<()> {
-        let is_kin = |other: &MemberSpec| {
+        let is_related = |other: &MemberSpec| {
             [&spec.parent, &spec.replaces].contains(&&Some(other.name.clone()))
                 || other.parent.as_ref() == Some(&spec.name)
                 || other.name == spec.name
         };
-        let others = self
-            .running(delegation)
-            .map(|(member, _)| &member.spec)
-            .filter(|other| other.isolation.is_none() && !is_kin(other));
-        match others.filter(|_| spec.isolation.is_none()).find(|other| scope::overlap(&other.scope, &spec.scope)) {
-            None => Ok(()),
-            Some(other) => Err(Error::new(
-                Token::BuilderLeaseConflict,
-                format!("{} is at work on {}", other.name, text::list(other.scope.iter().flatten())),
-            )
-            .with("holder", &other.name)
-            .hint("Collect that member first, narrow --allow, or use --isolation worktree.")),
+        for (Member { spec: other, .. }, _) in self.running(delegation) {
+            let shares_worktree = spec.isolation.is_none() && other.isolation.is_none();
+            if shares_worktree && !is_related(other) && scope::overlap(&other.scope, &spec.scope) {
+                let detail = format!("{} is at work on {}", other.name, text::list(other.scope.iter().flatten()));
+                return Err(Error::new(Token::BuilderLeaseConflict, detail)
+                    .with("holder", &other.name)
+                    .hint("Collect that member first, narrow --allow, or use --isolation worktree."));
+            }
         }
+        Ok(())
     }
 
     /// The member that `rule widen` is about, as it would be afterwards.
@@ -198,7 +182,7 @@ impl Crew {
             _ => return Err(Error::usage("say whose scope to widen").hint("Add --member NAME.")),
         };
         let mut spec = member.spec.clone();
-        if spec.isolation.is_some() && spec.scope.is_empty() {
+        if spec.is_unbounded() {
             return Err(Error::new(Token::NothingToRule, "that member's scope is its whole worktree already"));
         }
         if member.round.review.is_some() && member.open_turn(delegation).is_some() {
@@ -213,13 +197,13 @@ impl Crew {
 
     pub fn check_attempts(&self, member: &Member) -> Result<()> {
         let (name, failures) = (&member.spec.name, member.failures);
-        match &member.spec.task {
-            Some(task) if failures >= self.max_attempts => Err(Error::new(
-                Token::FreshContextRequired,
-                format!("{name} has failed {failures} rounds on task {task}"),
-            )
-            .hint(format!("Spawn a member with a new name, `--replaces {name}` and `--mode fresh`."))),
-            _ => Ok(()),
+        if let Some(task) = &member.spec.task
+            && failures >= self.max_attempts
+        {
+            let detail = format!("{name} has failed {failures} rounds on task {task}");
+            let advice = format!("Spawn a member with a new name, `--replaces {name}` and `--mode fresh`.");
+            return Err(Error::new(Token::FreshContextRequired, detail).hint(advice));
         }
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Change, Crew, DecisionNote, Evidence, Member, MemberSpec, RoundResult, Verification};
 use crate::{
-    base::{RepoPath, Result, Role, Token, text},
+    base::{RepoPath, Role, Token, text},
     kernel::{ChangedPaths, Fact, HandedIn, ParsedReport, Rejection},
     parse::{
         Fault,

@@ -306,7 +306,9 @@ impl DecisionNote {
 impl std::fmt::Display for DecisionNote {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.title)?;
-        self.by.iter().try_for_each(|member| write!(f, " (by {member})"))?;
+        if let Some(member) = &self.by {
+            write!(f, " (by {member})")?;
+        }
         if !self.rationale.is_empty() && self.rationale != self.title {
             write!(f, ". Why: {}", self.rationale)?;
         }

@@ -10,6 +10,7 @@ use crate::{
     kernel::Delegation,
 };
 
+/// One part of a crew's work, and what it waits for.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub id: Name,
@@ -23,6 +24,7 @@ pub struct Task {
     pub failures: Vec<String>,
 }
 
+/// How the host runs a member.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -39,6 +41,7 @@ pub enum Mode {
     Fork,
 }
 
+/// A task that can begin now, and the mode that suits it.
 #[derive(Clone, Serialize)]
 pub struct Ready {
     pub id: Name,
@@ -55,7 +58,7 @@ impl Crew {
         self.tasks.iter().find(|task| task.id == *id).ok_or_else(missing)
     }
 
-    fn lineage<'a>(by_id: &BTreeMap<&'a Name, &'a Task>, task: &'a Task) -> Vec<&'a Task> {
+    fn with_ancestors<'a>(by_id: &BTreeMap<&'a Name, &'a Task>, task: &'a Task) -> Vec<&'a Task> {
         std::iter::successors(Some(task), |task| by_id.get(task.parent.as_ref()?).copied())
             .take(by_id.len() + 1)
             .collect()
@@ -72,17 +75,23 @@ impl Crew {
                 .hint("Give the new task another id."));
         }
         for id in new.needs.iter().chain(&new.parent) {
-            if *id == new.id { Err(cycle()) } else { self.task(id).map(drop) }?;
+            if *id == new.id {
+                return Err(cycle());
+            }
+            self.task(id)?;
         }
         let by_id: BTreeMap<_, _> = self.tasks.iter().chain([new]).map(|task| (&task.id, task)).collect();
         let (mut queue, mut seen) = (vec![new], BTreeSet::new());
         while let Some(task) = queue.pop() {
-            let needs = Self::lineage(&by_id, task).into_iter().flat_map(|it| &it.needs).filter_map(|id| by_id.get(id));
+            let needs =
+                Self::with_ancestors(&by_id, task).into_iter().flat_map(|it| &it.needs).filter_map(|id| by_id.get(id));
             for waited_for in needs.chain(by_id.values().filter(|child| child.parent.as_ref() == Some(&task.id))) {
                 if waited_for.id == new.id {
                     return Err(cycle());
                 }
-                queue.extend(seen.insert(&waited_for.id).then_some(*waited_for));
+                if seen.insert(&waited_for.id) {
+                    queue.push(*waited_for);
+                }
             }
         }
         Ok(())
@@ -94,15 +103,17 @@ impl Crew {
         let open = self.tasks.iter().filter(|task| !task.done);
         let busy = self.running(delegation).filter_map(|(member, _)| member.spec.task.as_ref());
         let waiting: BTreeSet<&Name> = open.clone().filter_map(|task| task.parent.as_ref()).chain(busy).collect();
-        let ready = open.filter(|task| !waiting.contains(&task.id)).map(|task| Self::lineage(&by_id, task));
+        let ready = open.filter(|task| !waiting.contains(&task.id)).map(|task| Self::with_ancestors(&by_id, task));
         let ready: Vec<_> = ready
-            .filter(|line| line.iter().flat_map(|it| &it.needs).all(|id| by_id.get(id).is_none_or(|need| need.done)))
+            .filter(|chain| chain.iter().flat_map(|it| &it.needs).all(|id| by_id.get(id).is_none_or(|need| need.done)))
             .collect();
         let mut siblings = BTreeMap::<_, usize>::new();
-        ready.iter().for_each(|line| *siblings.entry(&line[0].parent).or_default() += 1);
-        let suggest = |line: &Vec<&Task>| {
-            let task = line[0];
-            let mode = match (siblings[&task.parent], line.len()) {
+        for chain in &ready {
+            *siblings.entry(&chain[0].parent).or_default() += 1;
+        }
+        let suggest = |chain: &Vec<&Task>| {
+            let task = chain[0];
+            let mode = match (siblings[&task.parent], chain.len()) {
                 _ if !task.failures.is_empty() => Mode::Fresh,
                 (3.., _) => Mode::Workflow,
                 (_, 3..) => Mode::Continuable,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{FindingId, Role};
 
+/// How much a finding matters.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, strum::EnumIter)]
 pub enum Severity {
     Critical,
@@ -25,6 +26,7 @@ pub struct Observation {
     pub correction: Option<String>,
 }
 
+/// An observation that the run has numbered, and tracks until it is closed.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
@@ -37,6 +39,7 @@ pub struct Finding {
     pub status: FindingStatus,
 }
 
+/// Whether a finding is still to be dealt with.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

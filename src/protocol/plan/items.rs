@@ -8,7 +8,7 @@ use std::{
 
 use strum::IntoEnumIterator;
 
-use super::{Concern, ConcernKind, Judged, Observation, Recheck, Severity};
+use super::{Concern, ConcernKind, FindingVerdict, Observation, Recheck, Severity};
 use crate::{
     base::{FindingId, text},
     parse::{Fault, Kind, Line, answer, is_placeholder, split_label, without_bullet, words},
@@ -18,7 +18,7 @@ const KEYS: [&str; 5] = ["severity", "location", "evidence", "impact", "correcti
 const MAX_ITEMS: usize = 200;
 const MAX_TEXT: usize = 600;
 
-fn option<T: IntoEnumIterator + Display>(word: &str) -> Option<T> {
+fn keyword<T: IntoEnumIterator + Display>(word: &str) -> Option<T> {
     T::iter().find(|option| option.to_string().eq_ignore_ascii_case(word))
 }
 
@@ -26,7 +26,7 @@ fn says_none(line: &str) -> bool {
     let words: Vec<_> = words(without_bullet(line)).take(3).map(str::to_lowercase).collect();
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     // "None. All is well" says so, and "None of the tests pass" does not.
-    let is_set_off = without_bullet(line)
+    let stands_alone = without_bullet(line)
         .trim_start_matches(['*', '`', '_'])
         .get(4..)
         .is_some_and(|rest| !rest.trim_start().starts_with(char::is_alphanumeric));
@@ -36,7 +36,7 @@ fn says_none(line: &str) -> bool {
         | ["none", "found" | "new" | "noted", ..]
         | ["no", "findings" | "concerns" | "issues", ..]
         | ["no", "new", _] => true,
-        ["none", ..] => is_set_off,
+        ["none", ..] => stands_alone,
         _ => false,
     }
 }
@@ -61,26 +61,45 @@ fn is_structure(lines: &[Line<'_>]) -> impl Fn(&Line<'_>) -> bool {
 /// The `key: value` pairs of a line, of which it may hold several.
 fn pairs(line: &str) -> Vec<(&'static str, String)> {
     let mut pairs: Vec<(&str, String)> = Vec::new();
-    for piece in line.split_inclusive([',', ';', '|']) {
-        let (name, value) = split_label(piece);
+    for part in line.split_inclusive([',', ';', '|']) {
+        let (name, value) = split_label(part);
         let key = KEYS.into_iter().find(|key| words(name).map(str::to_lowercase).eq([*key]));
-        match (key.zip(value), pairs.last_mut()) {
-            (Some((key, value)), _) => pairs.push((key, value.into())),
-            (None, Some((_, value))) => value.push_str(piece),
-            (None, None) => break,
+        match (key, value, pairs.last_mut()) {
+            (Some(key), Some(value), _) => pairs.push((key, value.into())),
+            (.., Some((_, last))) => last.push_str(part),
+            (.., None) => break,
         }
     }
     pairs
 }
 
+/// The keys and values of one finding, as they were written.
+type Fields = BTreeMap<&'static str, String>;
+
 pub fn findings(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Observation)> {
+    let items = split_findings(lines, faults);
+    if let Some((line, _)) = items.get(MAX_ITEMS) {
+        faults.push(Fault::at(*line, format!("a review may have at most {MAX_ITEMS} findings")));
+    }
+    let mut observations = Vec::new();
+    for (line, fields) in items {
+        match observation(&fields) {
+            Ok(found) => observations.push((line, found)),
+            Err(missing) => faults.push(Fault::at(line, format!("this finding needs {missing}"))),
+        }
+    }
+    observations
+}
+
+/// Each finding's first line, and its fields.
+fn split_findings(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Fields)> {
     let is_structure = is_structure(lines);
-    let mut items: Vec<(usize, BTreeMap<&str, String>)> = Vec::new();
+    let mut items: Vec<(usize, Fields)> = Vec::new();
     let (mut last_key, mut said_none) = (None, false);
     for line in lines {
         let found = if is_structure(line) { pairs(line.text) } else { Vec::new() };
         let names_severity = is_structure(line)
-            && words(without_bullet(line.text)).next().is_some_and(|word| option::<Severity>(word).is_some());
+            && words(without_bullet(line.text)).next().is_some_and(|word| keyword::<Severity>(word).is_some());
         let is_new_item = is_structure(line) && is_item(line) && (!line.is_indented() || names_severity);
         match (items.last_mut().zip(last_key), found.is_empty()) {
             (_, false) => {}
@@ -97,59 +116,45 @@ pub fn findings(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Obse
             if items.last().is_none_or(|(_, item)| item.contains_key(key)) {
                 items.push((line.number, BTreeMap::new()));
             }
-            items.last_mut().map(|(_, item)| item.insert(key, value));
+            if let Some((_, item)) = items.last_mut() {
+                item.insert(key, value);
+            }
             last_key = Some(key);
         }
     }
-    faults.extend(
-        items
-            .get(MAX_ITEMS)
-            .map(|(line, _)| Fault::at(*line, format!("a review may have at most {MAX_ITEMS} findings"))),
-    );
-
-    let mut observations = Vec::new();
-    for (line, item) in items {
-        let get = |key: &str| {
-            let value = item.get(key).map(|value| value.trim_end_matches([',', ';', '|', ' ']).trim());
-            value
-                .filter(|value| !value.is_empty() && !is_placeholder(value))
-                .map(|value| text::one_line(value, MAX_TEXT))
-        };
-        let severity = get("severity").and_then(|value| answer(&value, &Vec::from_iter(Severity::iter())));
-        match (severity, get("location"), get("evidence")) {
-            (Some(severity), Some(location), Some(evidence)) => {
-                observations.push((
-                    line,
-                    Observation { severity, location, evidence, impact: get("impact"), correction: get("correction") },
-                ));
-            }
-            (severity, location, evidence) => {
-                let needs = [
-                    (severity.is_none(), "`severity` (Critical, Important or Minor)"),
-                    (location.is_none(), "`location`"),
-                    (evidence.is_none(), "`evidence`"),
-                ];
-                faults.push(Fault::at(
-                    line,
-                    format!(
-                        "this finding needs {}",
-                        text::list(needs.iter().filter(|(lacks, _)| *lacks).map(|(_, key)| key))
-                    ),
-                ));
-            }
-        }
-    }
-    observations
+    items
 }
 
-/// A grave finding that stands outside `FINDINGS` would be dropped.
+/// The error lists the fields that are missing.
+fn observation(fields: &Fields) -> Result<Observation, String> {
+    let get = |key: &str| {
+        let value = fields.get(key)?.trim_end_matches([',', ';', '|', ' ']).trim();
+        (!value.is_empty() && !is_placeholder(value)).then(|| text::one_line(value, MAX_TEXT))
+    };
+    let severity = get("severity").and_then(|value| answer(&value, &Vec::from_iter(Severity::iter())));
+    match (severity, get("location"), get("evidence")) {
+        (Some(severity), Some(location), Some(evidence)) => {
+            Ok(Observation { severity, location, evidence, impact: get("impact"), correction: get("correction") })
+        }
+        (severity, location, evidence) => {
+            let needs = [
+                (severity.is_none(), "`severity` (Critical, Important or Minor)"),
+                (location.is_none(), "`location`"),
+                (evidence.is_none(), "`evidence`"),
+            ];
+            Err(text::list(needs.iter().filter(|(lacks, _)| *lacks).map(|(_, key)| key)))
+        }
+    }
+}
+
+/// A blocking finding that stands outside `FINDINGS` would be dropped.
 pub fn misplaced<'a>(
     prose: impl Iterator<Item = (usize, &'a str)>,
     findings: &[Line<'_>],
     verdicts: &[Line<'_>],
 ) -> Vec<Fault> {
-    let is_grave = |text: &str| {
-        words(text).next().and_then(option::<Severity>).is_some_and(|severity| severity != Severity::Minor)
+    let is_blocking = |text: &str| {
+        words(text).next().and_then(keyword::<Severity>).is_some_and(|severity| severity != Severity::Minor)
     };
     // A verdict may repeat its finding's severity, but not as an item of its own.
     let remarks = verdicts.iter().filter(|line| line.is_indented() || !is_item(line));
@@ -158,17 +163,17 @@ pub fn misplaced<'a>(
     let mut faults = Vec::new();
     while let Some((number, line)) = prose.next() {
         let has_content = prose.peek().is_some_and(|(_, next)| !says_none(next) && !next.starts_with('#'));
-        let is_heading = line.starts_with('#') && is_grave(line) && has_content;
-        if is_heading || pairs(line).iter().any(|(key, value)| *key == "severity" && is_grave(value)) {
+        let is_heading = line.starts_with('#') && is_blocking(line) && has_content;
+        if is_heading || pairs(line).iter().any(|(key, value)| *key == "severity" && is_blocking(value)) {
             faults.push(Fault::at(number, "this reads as a finding, but stands outside `FINDINGS`; move it there"));
         }
     }
     faults
 }
 
-pub fn verdicts(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Judged)> {
+pub fn verdicts(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, FindingVerdict)> {
     let is_structure = is_structure(lines);
-    let mut verdicts: Vec<(usize, Judged)> = Vec::new();
+    let mut verdicts: Vec<(usize, FindingVerdict)> = Vec::new();
     for line in lines {
         let body = without_bullet(line.text).trim_start_matches(['*', '`', '_']);
         let (name, rest) =
@@ -183,27 +188,10 @@ pub fn verdicts(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Judg
             }
             continue;
         };
-        // A remark such as the severity may stand between the id and the colon.
-        let rest = rest
-            .split_once(':')
-            .filter(|(remark, _)| words(remark).all(|word| option::<Recheck>(word).is_none()))
-            .map_or(rest, |(_, rest)| rest);
-        let mut said = words(rest);
-        let first =
-            said.next().filter(|word| !rest.trim_start().starts_with('<') && !rest.contains(&format!("{word}?")));
-        let is_hedged = said.next().is_some_and(|word| {
-            ["or", "if", "but", "partly", "partially"].contains(&word)
-                || word == word.to_uppercase() && option::<Recheck>(word).is_some()
-        });
-        let Some((word, verdict)) =
-            first.and_then(|word| Some((word, option::<Recheck>(word)?))).filter(|_| !is_hedged)
-        else {
+        let Some((verdict, evidence)) = verdict_in(rest) else {
             faults.push(Fault::at(line.number, format!("{id} needs exactly one of {}", text::list(Recheck::iter()))));
             continue;
         };
-        let evidence = rest.split_once(word).map_or("", |(_, after)| {
-            after.trim_start_matches('`').trim_start_matches(|c: char| !c.is_alphanumeric() && !"`<".contains(c))
-        });
         match verdicts.iter().find(|(_, judged)| judged.id == id) {
             Some((first, judged)) if judged.verdict != verdict => faults.push(Fault::at(
                 line.number,
@@ -213,16 +201,36 @@ pub fn verdicts(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Judg
             None if verdicts.len() > 10 * MAX_ITEMS => {
                 faults.push(Fault::at(line.number, "there are more verdicts than a run can have findings in hand"))
             }
-            None => verdicts.push((line.number, Judged { id, verdict, evidence: text::one_line(evidence, MAX_TEXT) })),
+            None => verdicts
+                .push((line.number, FindingVerdict { id, verdict, evidence: text::one_line(evidence, MAX_TEXT) })),
         }
     }
     for (line, judged) in verdicts.iter().filter(|(_, judged)| judged.verdict == Recheck::Resolved) {
-        let is_bare = judged.evidence.is_empty() || is_placeholder(&judged.evidence);
-        faults.extend(
-            is_bare.then(|| Fault::at(*line, format!("say after RESOLVED how you know that {} is", judged.id))),
-        );
+        if judged.evidence.is_empty() || is_placeholder(&judged.evidence) {
+            faults.push(Fault::at(*line, format!("say after RESOLVED how you know that {} is", judged.id)));
+        }
     }
     verdicts
+}
+
+/// The verdict and its evidence, from what follows a finding's id. A question or a hedged answer is none.
+fn verdict_in(rest: &str) -> Option<(Recheck, &str)> {
+    // A remark such as the severity may stand between the id and the colon.
+    let rest = match rest.split_once(':') {
+        Some((remark, after)) if words(remark).all(|word| keyword::<Recheck>(word).is_none()) => after,
+        _ => rest,
+    };
+    let mut said = words(rest);
+    let word = said.next()?;
+    let is_hedged = said.next().is_some_and(|next| {
+        ["or", "if", "but", "partly", "partially"].contains(&next)
+            || next == next.to_uppercase() && keyword::<Recheck>(next).is_some()
+    });
+    if is_hedged || rest.trim_start().starts_with('<') || rest.contains(&format!("{word}?")) {
+        return None;
+    }
+    let after = rest.split_once(word).map_or("", |(_, after)| after).trim_start_matches('`');
+    Some((keyword(word)?, after.trim_start_matches(|c: char| !c.is_alphanumeric() && !"`<".contains(c))))
 }
 
 pub fn concerns(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<Concern> {
@@ -241,7 +249,7 @@ pub fn concerns(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<Concern> {
             value.unwrap_or_default(),
         ));
         let is_full = concerns.len() >= MAX_ITEMS;
-        match (option::<ConcernKind>(word).filter(|_| value.is_some() && is_structure(line)), concerns.last_mut()) {
+        match (keyword::<ConcernKind>(word).filter(|_| value.is_some() && is_structure(line)), concerns.last_mut()) {
             (Some(_), _) if is_full => {
                 faults.push(Fault::at(line.number, format!("a report may have at most {MAX_ITEMS} concerns")))
             }
@@ -252,13 +260,11 @@ pub fn concerns(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<Concern> {
             }
             _ if says_none(line.text) => said_none = true,
             _ if said_none && !is_item(line) => {}
-            _ => faults.push(Fault::at(
-                line.number,
-                format!(
-                    "expected `none`, or an item `- KIND: note`, where KIND is one of {}",
-                    text::list(ConcernKind::iter())
-                ),
-            )),
+            _ => {
+                let kinds = text::list(ConcernKind::iter());
+                let message = format!("expected `none`, or an item `- KIND: note`, where KIND is one of {kinds}");
+                faults.push(Fault::at(line.number, message));
+            }
         }
     }
     concerns

@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub use finding::{Finding, FindingStatus, Observation, Severity};
-pub use report::{Concern, ConcernKind, Judged, Recheck, Report, WorkStatus};
+pub use report::{Concern, ConcernKind, FindingVerdict, Recheck, Report, WorkStatus};
 pub use run::{
     CurrentTask, Decided, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS, Run, RunProgress, StoredPlan, Task, TaskStatus,
 };
@@ -73,16 +73,12 @@ impl Run {
 
     pub fn position(&self, delegation: &Delegation) -> Position {
         let RunProgress { context_attempts, fix_round, .. } = self.progress;
-        Position {
-            phase: self.phase(delegation),
-            task: self.task().map(|task| task.id.clone()),
-            context_attempts,
-            fix_round,
-        }
+        let task = self.task().map(|task| task.id.clone());
+        Position { phase: self.phase(delegation), task, context_attempts, fix_round }
     }
 
     /// Whether a move that the phase allows has anything to act on.
-    fn has_object(&self, delegation: &Delegation, by: Move) -> bool {
+    fn is_applicable(&self, delegation: &Delegation, by: Move) -> bool {
         match by {
             Move::Attest | Move::Validate | Move::Lost => delegation.open_turns().next().is_some(),
             Move::Rule(Decision::Accept | Decision::Revert) => {
@@ -109,11 +105,9 @@ impl Run {
             return error;
         }
         let phase = self.phase(delegation);
-        let legal: Vec<_> = table::legal_moves(phase)
-            .iter()
-            .filter(|by| self.has_object(delegation, **by))
-            .map(Move::to_string)
-            .collect();
+        let mut legal = table::legal_moves(phase);
+        legal.retain(|by| self.is_applicable(delegation, *by));
+        let legal: Vec<_> = legal.iter().map(Move::to_string).collect();
         let detail =
             format!("{} (the phase is {phase}, where the legal moves are: {})", error.detail, legal.join(", "));
         error.reworded(Token::IllegalTransition, detail).with("legal", legal)

@@ -5,16 +5,17 @@ use strum::IntoEnumIterator;
 
 use super::{FindingStatus, Observation, Run, Severity, items};
 use crate::{
-    base::{FindingId, Result, Role, Verdict, text},
+    base::{FindingId, Role, Verdict, text},
     kernel::{ParsedReport, Publication},
     parse::{Document, Fault, Label, citations},
 };
 
+/// What is kept of a writer's or a reviewer's report.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Report {
     Work { status: WorkStatus, changes: String, concerns: Vec<Concern> },
-    Review { spec: Spec, quality: Quality, findings: Vec<Observation>, verdicts: Vec<Judged> },
+    Review { spec: Spec, quality: Quality, findings: Vec<Observation>, verdicts: Vec<FindingVerdict> },
 }
 
 macro_rules! report_word {
@@ -31,12 +32,14 @@ report_word!(Spec { Pass, Fail });
 report_word!(Quality { Approved, ChangesRequested });
 report_word!(Recheck { Resolved, StillPresent, Regression, NeedsContext });
 
+/// Something that a writer is unsure of.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Concern {
     pub kind: ConcernKind,
     pub note: String,
 }
 
+/// What a concern is about. Only an observational one needs no ruling.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize, strum::Display, strum::EnumIter)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -48,14 +51,14 @@ pub enum ConcernKind {
 
 /// A reviewer's word on an earlier finding.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
-pub struct Judged {
+pub struct FindingVerdict {
     pub id: FindingId,
     pub verdict: Recheck,
     pub evidence: String,
 }
 
-impl Judged {
-    pub fn is_unmended(&self) -> bool {
+impl FindingVerdict {
+    pub fn is_unfixed(&self) -> bool {
         matches!(self.verdict, Recheck::StillPresent | Recheck::Regression)
     }
 }
@@ -127,15 +130,12 @@ fn read_work(text: &str, faults: &mut Vec<Fault>) -> Option<ParsedReport> {
     let concerns = items::concerns(&document.filled(CONCERNS), &mut concern_faults);
     // A role that had to stop may say why in any words.
     if !is_unfinished {
-        faults.extend(
-            [CHANGES, TESTS].into_iter().filter_map(|label| document.require(label).err()).chain(concern_faults),
-        );
+        faults.extend([CHANGES, TESTS].into_iter().filter_map(|label| document.require(label).err()));
+        faults.extend(concern_faults);
     }
     if status == Some(WorkStatus::DoneWithConcerns) && concerns.is_empty() {
-        faults.push(Fault {
-            line: document.line_of(STATUS),
-            message: "DONE_WITH_CONCERNS needs an item `- kind: note` under `CONCERNS`".into(),
-        });
+        let message = "DONE_WITH_CONCERNS needs an item `- kind: note` under `CONCERNS`".into();
+        faults.push(Fault { line: document.line_of(STATUS), message });
     }
     let said =
         [CHANGES, CONCERNS].map(|label| document.prose(label).map(|(_, line)| line).collect::<Vec<_>>().join(" "));
@@ -159,26 +159,18 @@ fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Op
     let is_recheck = matches!(role, Role::ReReviewer | Role::FinalReReviewer);
     let known = |id| match role {
         Role::FinalReviewer => run.findings.iter().find(|finding| finding.id == id),
-        _ => run
-            .findings_in_hand()
-            .filter(|_| is_recheck)
-            .chain(run.findings.iter().filter(|it| is_recheck && it.status == FindingStatus::Parked))
-            .find(|finding| finding.id == id),
+        _ if is_recheck => {
+            let parked = run.findings.iter().filter(|finding| finding.status == FindingStatus::Parked);
+            run.current_findings().chain(parked).find(|finding| finding.id == id)
+        }
+        _ => None,
     };
     for (line, judged) in verdicts.iter().filter(|(_, judged)| known(judged.id).is_none()) {
-        faults.push(Fault::at(
-            *line,
-            format!(
-                "{} is not one of the findings that you were given; report anything new under `FINDINGS`",
-                judged.id
-            ),
-        ));
+        let advice = "is not one of the findings that you were given; report anything new under `FINDINGS`";
+        faults.push(Fault::at(*line, format!("{} {advice}", judged.id)));
     }
-    for finding in run
-        .given_findings()
-        .into_iter()
-        .filter(|finding| is_recheck && !verdicts.iter().any(|(_, judged)| judged.id == finding.id))
-    {
+    let given = if is_recheck { run.given_findings() } else { Vec::new() };
+    for finding in given.iter().filter(|finding| !verdicts.iter().any(|(_, judged)| judged.id == finding.id)) {
         let message = format!(
             "`VERDICTS` has none for {0}; add `- {0}: RESOLVED`, STILL_PRESENT, REGRESSION or NEEDS_CONTEXT, with \
              evidence",
@@ -187,17 +179,15 @@ fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Op
         faults.push(Fault { line: document.line_of(VERDICTS), message });
     }
 
-    let blocking = findings
-        .iter()
-        .filter(|(_, found)| found.severity != Severity::Minor)
-        .map(|(line, found)| (*line, format!("this {} finding", found.severity)));
-    let is_grave = |judged: &Judged| {
-        known(judged.id).is_some_and(|finding| finding.is_blocking() || finding.status == FindingStatus::Resolved)
-    };
-    let unmended = verdicts.iter().filter(|(_, judged)| judged.is_unmended() && is_grave(judged));
-    let contradictions: Vec<_> = blocking
-        .chain(unmended.map(|(line, judged)| (*line, format!("{} being {}", judged.id, judged.verdict))))
-        .collect();
+    let mut contradictions = Vec::new();
+    for (line, found) in findings.iter().filter(|(_, found)| found.severity != Severity::Minor) {
+        contradictions.push((*line, format!("this {} finding", found.severity)));
+    }
+    for (line, judged) in verdicts.iter().filter(|(_, judged)| judged.is_unfixed()) {
+        if known(judged.id).is_some_and(|finding| finding.is_blocking() || finding.status == FindingStatus::Resolved) {
+            contradictions.push((*line, format!("{} being {}", judged.id, judged.verdict)));
+        }
+    }
     let has_grounds = !findings.is_empty()
         || verdicts.iter().any(|(_, judged)| {
             judged.verdict != Recheck::Resolved && known(judged.id).is_some_and(|it| it.status != FindingStatus::Parked)
@@ -210,14 +200,12 @@ fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Op
         verdicts: verdicts.into_iter().map(|(_, judged)| judged).collect(),
     };
     if report.approves() {
-        faults.extend(contradictions.into_iter().map(|(line, what)| {
-            Fault::at(line, format!("PASS and APPROVED contradict {what}; correct one or the other"))
-        }));
+        for (line, what) in contradictions {
+            faults.push(Fault::at(line, format!("PASS and APPROVED contradict {what}; correct one or the other")));
+        }
     } else if !has_grounds && faults.is_empty() {
-        faults.push(Fault {
-            line: document.line_of(FINDINGS),
-            message: "FAIL or CHANGES_REQUESTED needs a finding that says what to change".into(),
-        });
+        let message = "FAIL or CHANGES_REQUESTED needs a finding that says what to change".into();
+        faults.push(Fault { line: document.line_of(FINDINGS), message });
     }
 
     let verdict = if report.approves() && !is_unsure { Verdict::Approved } else { Verdict::ChangesRequested };

@@ -92,10 +92,10 @@ impl Protocol for Run {
         let decided = match fact {
             Fact::ArtifactPublished { turn, publication } => self.after_report(turn.role, publication)?,
             Fact::Ruled(ruling) if self.task().is_none() && closes_last_review(delegation, ruling) => {
-                self.moving(Phase::FinalReviewDispatchIntent, Role::FinalReviewer)
+                self.move_to(Phase::FinalReviewDispatchIntent, Role::FinalReviewer)
             }
             Fact::Ruled(_) | Fact::Protocol(_) if self.has_nothing_left(delegation) => {
-                self.moving(Phase::Complete, self.progress.due)
+                self.move_to(Phase::Complete, self.progress.due)
             }
             _ => return None,
         };
@@ -112,7 +112,7 @@ impl Protocol for Run {
             _ => return None,
         };
         let detail = format!("the host started the {} on {what}", turn.id.role);
-        let ending = Fact::of(self.moving(Phase::DispatchMismatchBlocked, turn.id.role));
+        let ending = Fact::of(self.move_to(Phase::DispatchMismatchBlocked, turn.id.role));
         Some((Blocked::new(Some(turn.id), Token::DispatchMismatchBlocked, detail), ending))
     }
 
@@ -127,10 +127,8 @@ impl Protocol for Run {
     }
 
     fn may_hand_off(&self, _: &Delegation) -> Result<()> {
-        Err(Error::new(
-            Token::IllegalTransition,
-            "a plan run completes by its final review, and a crew by `crew close`",
-        ))
+        let detail = "a plan run completes by its final review, and a crew by `crew close`";
+        Err(Error::new(Token::IllegalTransition, detail))
     }
 
     fn when_idle(&self, delegation: &Delegation) -> Next {
@@ -148,12 +146,13 @@ impl Protocol for Run {
                 text::or_unknown(self.preflight.as_ref())
             )),
             Phase::ConcernDecisionRequired => {
-                let grave = self.current.concerns.iter().filter(|concern| concern.kind != ConcernKind::Observational);
-                let grave: Vec<_> = grave.map(|concern| format!("{}: {}", concern.kind, concern.note)).collect();
-                let what = if grave.is_empty() {
+                let blocking =
+                    self.current.concerns.iter().filter(|concern| concern.kind != ConcernKind::Observational);
+                let blocking: Vec<_> = blocking.map(|concern| format!("{}: {}", concern.kind, concern.note)).collect();
+                let what = if blocking.is_empty() {
                     "made no commit".into()
                 } else {
-                    format!("has concerns ({})", text::one_line(&grave.join("; "), 300))
+                    format!("has concerns ({})", text::one_line(&blocking.join("; "), 300))
                 };
                 proceed(format!("The {} {what}.", self.progress.due))
             }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Concern, Finding, FindingStatus, Phase, Report};
 use crate::{
-    base::{Artifact, DelegationId, FindingId, Name, Oid, Result, Role, Tier, text},
+    base::{Artifact, DelegationId, FindingId, Name, Oid, Role, Tier, text},
     kernel::{BadEvent, Fact, KernelEffect, ProtocolEvent},
     parse::plan::Dialect,
 };
@@ -81,6 +81,13 @@ pub struct RunProgress {
     pub context_attempts: u32,
     /// In the final stage, the wave.
     pub fix_round: u32,
+}
+
+impl RunProgress {
+    /// With every counter at zero.
+    pub fn starting(phase: Phase, due: Role) -> Self {
+        Self { phase, due, context_attempts: 0, fix_round: 0 }
+    }
 }
 
 /// What has been done on the task in hand, or in the final stage.
@@ -163,16 +170,16 @@ impl Run {
     }
 
     /// The open findings of the task in hand, or all of them in the final stage.
-    pub fn findings_in_hand(&self) -> impl Iterator<Item = &Finding> {
+    pub fn current_findings(&self) -> impl Iterator<Item = &Finding> {
         let task = self.task().map(|task| &task.id);
         self.open_findings().filter(move |finding| task.is_none() || finding.task.as_ref() == task)
     }
 
-    /// What a fixer must mend and a re-reviewer must judge: the blocking findings, or else the minor
+    /// What a fixer must fix and a re-reviewer must judge: the blocking findings, or else the minor
     /// ones for which a review failed.
     pub fn given_findings(&self) -> Vec<&Finding> {
-        let has_blocking = self.findings_in_hand().any(Finding::is_blocking);
-        self.findings_in_hand().filter(|finding| finding.is_blocking() || !has_blocking).collect()
+        let has_blocking = self.current_findings().any(Finding::is_blocking);
+        self.current_findings().filter(|finding| finding.is_blocking() || !has_blocking).collect()
     }
 
     pub(super) fn record(&mut self, fact: &Fact) -> Result<(), BadEvent> {
@@ -185,11 +192,8 @@ impl Run {
                 let Some(says) = &publication.says else { return Ok(()) };
                 let report = Report::deserialize(says)?;
                 let current = &mut self.current;
-                current.history.push(Attempt {
-                    role: turn.role,
-                    report: publication.report.clone(),
-                    summary: report.summary(),
-                });
+                let summary = report.summary();
+                current.history.push(Attempt { role: turn.role, report: publication.report.clone(), summary });
                 if let Some(range) = &publication.range {
                     let (from, head) = (range.from, publication.snapshot.head);
                     current.work = Some((current.work.map_or(from, |(first, _)| first), head));
@@ -212,7 +216,7 @@ impl Run {
         }
         let before = self.task().map(|task| task.id.clone());
         let finished = self.stored_plan.tasks.iter_mut().find(|task| Some(&task.id) == decided.task.as_ref());
-        if let Some((task, note)) = finished.zip(decided.completes.as_ref()) {
+        if let (Some(task), Some(note)) = (finished, &decided.completes) {
             (task.status, task.fix_rounds, task.note) = (TaskStatus::Complete, self.progress.fix_round, note.clone());
         }
         if let Some(stored_plan) = &decided.amends {

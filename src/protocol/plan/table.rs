@@ -9,6 +9,7 @@ use crate::{
     kernel::Fact,
 };
 
+/// Where a run stands. The terminal phases come last.
 #[derive(
     Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize, strum::Display, strum::EnumIter,
 )]
@@ -122,7 +123,7 @@ impl fmt::Display for Move {
 
 /// Some phases, and what the manual calls them where they are many.
 #[derive(Clone, Copy)]
-pub enum Set {
+pub enum Phases {
     These(&'static [Phase]),
     AnyIntent,
     AnyTurn,
@@ -130,7 +131,7 @@ pub enum Set {
     Unchanged,
 }
 
-impl Set {
+impl Phases {
     fn holds(self, phase: Phase) -> bool {
         let turns = [IMPLEMENT, TASK_REVIEW, FIX, REREVIEW, FINAL_REVIEW, FINAL_FIX, FINAL_REREVIEW];
         match self {
@@ -145,7 +146,7 @@ impl Set {
 
 use Decision::*;
 use Move::*;
-use Set::*;
+use Phases::*;
 
 const IMPLEMENT: [Phase; 2] = [ImplementDispatchIntent, ImplementRunning];
 const TASK_REVIEW: [Phase; 2] = [TaskReviewDispatchIntent, TaskReviewRunning];
@@ -156,7 +157,7 @@ const FINAL_FIX: [Phase; 2] = [FinalFixDispatchIntent, FinalFixRunning];
 const FINAL_REREVIEW: [Phase; 2] = [FinalRereviewDispatchIntent, FinalRereviewRunning];
 
 /// From where, by which moves, to where.
-pub struct Row(pub Set, pub &'static [Move], pub Set);
+pub struct Row(pub Phases, pub &'static [Move], pub Phases);
 
 #[rustfmt::skip]
 pub const TABLE: &[Row] = &[
@@ -203,7 +204,9 @@ pub fn legal_moves(from: Phase) -> Vec<Move> {
     // A running turn can be dispatched afresh only after a ruling has excused it.
     let listed = |by: &&Move| **by != Dispatch || !AnyTurn.holds(from) || AnyIntent.holds(from);
     for by in TABLE.iter().filter(|row| row.0.holds(from)).flat_map(|row| row.1).filter(listed) {
-        moves.extend((!moves.contains(by)).then_some(*by));
+        if !moves.contains(by) {
+            moves.push(*by);
+        }
     }
     moves
 }
@@ -214,7 +217,7 @@ mod tests {
 
     use super::*;
 
-    fn names(set: Set) -> String {
+    fn names(set: Phases) -> String {
         match set {
             These(phases) => phases.iter().map(|phase| format!("`{phase}`")).collect::<Vec<_>>().join(", "),
             AnyIntent => "a `…_DISPATCH_INTENT`".into(),

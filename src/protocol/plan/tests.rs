@@ -2,22 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use fastrand::Rng;
 use serde_json::{from_value, json};
 use strum::IntoEnumIterator;
 
-use super::{
-    CurrentTask, FindingStatus, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS, Move, Phase, Report, Run, report, table, *,
-};
+use super::*;
 use crate::{
     base::{Artifact, Decision, Oid, Result, Role, Snapshot, Timestamp, Token, Verdict},
     kernel::{
         Activity, Authority, Blocked, Claim, Delegation, Effects, Event, Fact, LostCause, Permission, PinnedPolicy,
-        Publication, Range, ReviewOf, ReviewedChange, Ruling, RulingRequest, RulingResult, Start, Turn, TurnActivity,
+        Protocol, Publication, Range, ReviewOf, ReviewedChange, Ruling, RulingRequest, RulingResult, Start, Turn,
+        TurnActivity,
     },
 };
-
-use crate::kernel::Protocol;
-use fastrand::Rng;
 
 const AT: &str = "2026-01-01T00:00:00Z";
 
@@ -72,7 +69,7 @@ fn any_report(run: &Run, role: Role, random: &mut Rng) -> String {
         "none" => "none".into(),
         severity => format!("- severity: {severity}\n  location: x\n  evidence: y"),
     };
-    let judged = run.findings_in_hand().filter(|_| role != Role::TaskReviewer);
+    let judged = run.current_findings().filter(|_| role != Role::TaskReviewer);
     let verdicts: String = judged
         .map(|it| {
             format!(
@@ -147,10 +144,7 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
         Move::Rule(Decision::Retry) => vec![ruled(Decision::Retry, state.retry().ok()?)],
         Move::Rule(Decision::Reissue) => {
             let (block, turn) = state.ambiguity().ok()?;
-            vec![ruled(
-                Decision::Reissue,
-                Effects { clears: Some(block.seq), reissues: Some(turn.id.number), ..Effects::default() },
-            )]
+            vec![ruled(Decision::Reissue, Effects { reissues: Some(turn.id.number), ..Effects::clearing(block) })]
         }
         Move::Rule(decision) => {
             let findings =
@@ -169,7 +163,9 @@ fn record(state: &mut Delegation, events: &mut Vec<Fact>, fact: Fact) {
     state.apply(&Event::new(state.revision + 1, at(), fact.clone())).expect("a decided fact applies");
     let follows = state.protocol.follow_up(state, &fact);
     events.push(fact);
-    follows.into_iter().for_each(|fact| record(state, events, fact));
+    if let Some(fact) = follows {
+        record(state, events, fact);
+    }
 }
 
 fn named_by_next(state: &Delegation) -> Move {
@@ -208,7 +204,9 @@ fn any_run_keeps_its_bounds_its_findings_and_a_way_forward() {
                 continue;
             };
             let is_change = !facts.is_empty();
-            facts.into_iter().for_each(|fact| record(&mut state, &mut events, fact));
+            for fact in facts {
+                record(&mut state, &mut events, fact);
+            }
             let new = state.plan().expect("it is a plan");
             let (from, to) = (old.phase(&before), new.phase(&state));
             assert!(

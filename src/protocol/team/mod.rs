@@ -5,9 +5,7 @@ pub mod resolution;
 pub mod resolve;
 mod shape;
 
-pub use report::read as read_report;
 use serde::{Deserialize, Serialize};
-pub use shape::{Profile, Shape, Topology, Trigger};
 
 use crate::{
     base::{Action, Artifact, Decision, DelegationId, Digest, Error, Next, Result, Role, Token, Verdict, text},
@@ -16,6 +14,8 @@ use crate::{
         ParsedReport, Permission, Protocol, Rejection, ReviewOf, RulingRequest, RulingResult, Slot, Turn, TurnRef,
     },
 };
+pub use report::read as read_report;
+pub use shape::{Profile, Shape, Topology, Trigger};
 
 /// A team delivery: what it was given, and which roles must pass.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -68,12 +68,8 @@ fn skip_peer(reason: &str) -> Fact {
 impl Team {
     /// The stages, and the builder that a repair adds to a review.
     pub fn roles(&self, delegation: &Delegation) -> Vec<Role> {
-        ROLES
-            .into_iter()
-            .filter(|role| {
-                self.stages.contains(role) || delegation.resolved_role(*role).is_some() && *role == Role::Builder
-            })
-            .collect()
+        let has_builder = delegation.resolved_role(Role::Builder).is_some();
+        ROLES.into_iter().filter(|role| self.stages.contains(role) || *role == Role::Builder && has_builder).collect()
     }
 
     pub fn contract<'a>(&'a self, delegation: &'a Delegation) -> Option<&'a Artifact> {
@@ -89,9 +85,8 @@ impl Team {
     }
 
     fn due_role(&self, delegation: &Delegation) -> Option<Role> {
-        let is_through =
-            |role: Role| delegation.current_report(role).is_some() || delegation.why_skipped(role).is_some();
-        self.roles(delegation).into_iter().find(|role| !is_through(*role))
+        let is_done = |role: Role| delegation.current_report(role).is_some() || delegation.why_skipped(role).is_some();
+        self.roles(delegation).into_iter().find(|role| !is_done(*role))
     }
 
     /// What the earlier roles have handed on to `role`.

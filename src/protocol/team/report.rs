@@ -1,9 +1,11 @@
 //! What each role's report must hold.
 
+use std::collections::BTreeSet;
+
 use regex_lite::Regex;
 
 use crate::{
-    base::{Result, Role, Verdict},
+    base::{Role, Verdict},
     kernel::ParsedReport,
     parse::{Document, Fault, Label, citations},
 };
@@ -22,11 +24,9 @@ pub fn read(role: Role, text: &str) -> Result<ParsedReport, Vec<Fault>> {
     match role {
         Role::Builder => {
             let document = Document::parse(text, &[COMMITS, COMMANDS, EVIDENCE, LIMITATIONS, RECOMMENDATION]);
-            faults.extend(
-                [COMMITS, COMMANDS, EVIDENCE, LIMITATIONS]
-                    .into_iter()
-                    .filter_map(|label| document.require(label).err()),
-            );
+            for label in [COMMITS, COMMANDS, EVIDENCE, LIMITATIONS] {
+                faults.extend(document.require(label).err());
+            }
             faults.extend(merge_recommendations(&document));
             parsed.citations = citations(document.prose(COMMITS));
         }
@@ -55,15 +55,11 @@ fn merge_recommendations(document: &Document<'_>) -> Vec<Fault> {
         let line = line.to_lowercase().replace(['*', '`', '_'], "");
         line.contains("merg") && !line.contains("whether") && phrase.is_match(&line)
     };
-    let mut lines: Vec<usize> =
+    let mut lines: BTreeSet<_> =
         document.all_prose().filter(|(_, line)| recommends(line)).map(|(number, _)| number).collect();
     lines.extend(document.answers(RECOMMENDATION, &Verdict::RECOMMENDATIONS).map(|(number, _)| number));
-    lines.sort_unstable();
-    lines.dedup();
-    lines
-        .into_iter()
-        .map(|line| Fault::at(line, "this is a merge recommendation, which only the evaluator gives; remove it"))
-        .collect()
+    let message = "this is a merge recommendation, which only the evaluator gives; remove it";
+    lines.into_iter().map(|line| Fault::at(line, message)).collect()
 }
 
 #[cfg(test)]

@@ -37,13 +37,14 @@ pub struct Resolution {
     pub peer_skipped: Option<String>,
 }
 
+/// The one format of a resolution that is known.
 #[derive(Serialize, Deserialize)]
 pub enum Schema {
     #[serde(rename = "roll-delta-resolution/v1")]
     V1,
 }
 
-/// A seat for which no host or model is claimed.
+/// A role for which no host or model is claimed.
 pub fn unclaimed_role(id: &DelegationId, role: Role) -> ResolvedRole {
     ResolvedRole {
         role,
@@ -56,8 +57,8 @@ pub fn unclaimed_role(id: &DelegationId, role: Role) -> ResolvedRole {
 }
 
 impl Resolution {
-    pub fn seat(&self, role: Role) -> Option<&ResolvedRole> {
-        self.roles.iter().find(|seat| seat.role == role)
+    pub fn role(&self, role: Role) -> Option<&ResolvedRole> {
+        self.roles.iter().find(|entry| entry.role == role)
     }
 
     /// Everything that does not fit, each with its key.
@@ -71,11 +72,11 @@ impl Resolution {
     ) -> Vec<String> {
         let mut faults = Vec::new();
         let mut expect = |key: &str, found: Option<String>, wanted: String| {
-            faults.extend(
-                found
-                    .filter(|found| *found != wanted)
-                    .map(|found| format!("`{key}` is {found}, and should be {wanted}")),
-            );
+            if let Some(found) = found
+                && found != wanted
+            {
+                faults.push(format!("`{key}` is {found}, and should be {wanted}"));
+            }
         };
         let other_story = self.story_id.as_ref().filter(|named| named.key() != story.key());
         expect("storyId", other_story.map(ToString::to_string), story.to_string());
@@ -88,31 +89,36 @@ impl Resolution {
         );
         expect("presetId", Some(self.preset_id.to_string()), preset.id.to_string());
         expect("presetSha256", Some(self.preset_sha256.to_lowercase()), preset_digest.to_string());
-        for (at, seat) in self.roles.iter().enumerate() {
-            let host = seat.host_id.as_ref().map_or("missing".into(), Name::to_string);
-            expect(&format!("roles[{at}].hostId"), Some(host), preset.host_id.to_string());
+        for (index, entry) in self.roles.iter().enumerate() {
+            let host = entry.host_id.as_ref().map_or("missing".into(), Name::to_string);
+            expect(&format!("roles[{index}].hostId"), Some(host), preset.host_id.to_string());
         }
 
         let constraints = self.constraints.clone().unwrap_or_default();
-        let is_strict = |seat: &ResolvedRole| constraints.limits(seat.role, preset).1 == Diversity::Require;
-        for (at, seat) in self.roles.iter().enumerate() {
-            faults.extend(seat.model_id.is_none().then(|| format!("`roles[{at}].modelId` is missing")));
-            for earlier in &self.roles[..at.min(8)] {
-                let both_play = stages.contains(&seat.role) && stages.contains(&earlier.role);
-                let fault = if earlier.role == seat.role {
-                    format!("is a second {}", seat.role)
-                } else if earlier.role_instance_id == seat.role_instance_id {
+        let is_strict = |entry: &ResolvedRole| constraints.limits(entry.role, preset).1 == Diversity::Require;
+        for (index, entry) in self.roles.iter().enumerate() {
+            if entry.model_id.is_none() {
+                faults.push(format!("`roles[{index}].modelId` is missing"));
+            }
+            for earlier in &self.roles[..index.min(8)] {
+                let both_take_part = stages.contains(&entry.role) && stages.contains(&earlier.role);
+                let fault = if earlier.role == entry.role {
+                    format!("is a second {}", entry.role)
+                } else if earlier.role_instance_id == entry.role_instance_id {
                     format!("has the same roleInstanceId as the {}", earlier.role)
-                } else if both_play && earlier.model_id == seat.model_id && (is_strict(seat) || is_strict(earlier)) {
+                } else if both_take_part
+                    && earlier.model_id == entry.model_id
+                    && (is_strict(entry) || is_strict(earlier))
+                {
                     format!("has the same model as the {}, against diversity `require`", earlier.role)
                 } else {
                     continue;
                 };
-                faults.push(format!("`roles[{at}]` {fault}"));
+                faults.push(format!("`roles[{index}]` {fault}"));
             }
         }
         let is_excused = |role: Role| role == Role::Peer && self.peer_skipped.is_some();
-        let missing = stages.iter().filter(|role| self.seat(**role).is_none() && !is_excused(**role));
+        let missing = stages.iter().filter(|role| self.role(**role).is_none() && !is_excused(**role));
         faults.extend(missing.map(|role| format!("`roles` has no {role}")));
         faults
     }

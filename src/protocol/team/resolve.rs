@@ -7,6 +7,7 @@ use crate::{
     parse::models::{Constraints, Cost, Diversity, Model, Preference, Preset},
 };
 
+/// Why a role got its model.
 #[derive(Clone, Copy, PartialEq, Debug, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Source {
@@ -15,6 +16,7 @@ pub enum Source {
     AvailabilityFallback,
 }
 
+/// The model for one role, and the reasons.
 #[derive(PartialEq, Debug)]
 pub struct Choice {
     pub role: Role,
@@ -23,6 +25,7 @@ pub struct Choice {
     pub reasons: Vec<String>,
 }
 
+/// A model for each role that can have one.
 #[derive(PartialEq, Debug)]
 pub struct Choices {
     pub choices: Vec<Choice>,
@@ -30,8 +33,8 @@ pub struct Choices {
     pub peer_skipped: Option<String>,
 }
 
-/// One role's wishes.
-struct Want<'a> {
+/// What one role asks of its model.
+struct Request<'a> {
     role: Role,
     preference: Preference,
     pin: Option<&'a Name>,
@@ -41,49 +44,54 @@ struct Want<'a> {
     inventory: &'a [Model],
 }
 
-type Taken<'a> = (&'a Want<'a>, &'a Model);
+/// A role, and the model that it has been given.
+type Taken<'a> = (&'a Request<'a>, &'a Model);
 
 pub fn assign(roles: &[Role], preset: &Preset, inventory: &[Model], constraints: &Constraints) -> Result<Choices> {
-    let want = |&role: &Role| {
+    let request = |&role: &Role| {
         let (cap, diversity) = constraints.limits(role, preset);
         let preference = preset.preference(role).cloned().unwrap_or_default();
-        Want { role, preference, pin: constraints.pins.get(&role), cap, diversity, constraints, inventory }
+        Request { role, preference, pin: constraints.pins.get(&role), cap, diversity, constraints, inventory }
     };
-    let mut wants: Vec<_> = roles.iter().map(want).collect();
-    wants.sort_by_key(|want| (want.role == Role::Peer, want.role));
-    let optional = wants.pop_if(|want| want.role == Role::Peer && want.pin.is_none());
+    let mut requests: Vec<_> = roles.iter().map(request).collect();
+    requests.sort_by_key(|request| (request.role == Role::Peer, request.role));
+    let optional = requests.pop_if(|request| request.role == Role::Peer && request.pin.is_none());
 
     let unavailable = |detail: String| {
         Error::new(Token::ModelUnavailable, detail)
             .hint("Loosen the pin, exclusion, cap, tag or diversity that is named, or make another model available.")
     };
-    if let Some(want) = wants.iter().find(|want| want.ranked(&[]).is_empty()) {
-        return Err(unavailable(want.why_none()).with("role", want.role));
+    if let Some(request) = requests.iter().find(|request| request.ranked(&[]).is_empty()) {
+        return Err(unavailable(request.why_none()).with("role", request.role));
     }
     let mut taken = Vec::new();
-    if !search(&wants, &mut taken) {
-        let strict = wants.iter().filter(|want| want.diversity == Diversity::Require).map(|want| want.role);
-        let eligible = wants
-            .iter()
-            .map(|want| format!("{}: {}", want.role, text::list(want.ranked(&[]).iter().map(|model| &model.id))));
+    if !search(&requests, &mut taken) {
+        let strict =
+            requests.iter().filter(|request| request.diversity == Diversity::Require).map(|request| request.role);
+        let eligible = requests.iter().map(|request| {
+            format!("{}: {}", request.role, text::list(request.ranked(&[]).iter().map(|model| &model.id)))
+        });
         let eligible = eligible.collect::<Vec<_>>().join("; ");
         return Err(unavailable(format!(
             "diversity `require` ({}) needs more distinct models than are eligible ({eligible})",
             text::list(strict)
         )));
     }
-    let peer_skipped =
-        optional.as_ref().filter(|peer| !search(std::slice::from_ref(peer), &mut taken)).map(Want::why_none);
+    let peer_skipped = match &optional {
+        Some(peer) if !search(std::slice::from_ref(peer), &mut taken) => Some(peer.why_none()),
+        _ => None,
+    };
     Ok(Choices { choices: (0..taken.len()).map(|at| explain(&taken, at)).collect(), peer_skipped })
 }
 
 /// Extends `taken` with the first assignment, in role order and rank order, that satisfies `require`.
-fn search<'a>(wants: &'a [Want<'a>], taken: &mut Vec<Taken<'a>>) -> bool {
-    let Some((want, later)) = wants.split_first() else { return true };
-    let free: Vec<_> = want.ranked(taken).into_iter().filter(|model| want.clash(model, taken).is_none()).collect();
+fn search<'a>(requests: &'a [Request<'a>], taken: &mut Vec<Taken<'a>>) -> bool {
+    let Some((request, later)) = requests.split_first() else { return true };
+    let free: Vec<_> =
+        request.ranked(taken).into_iter().filter(|model| request.clash(model, taken).is_none()).collect();
     // Each other role can spoil one candidate, so if none of these leads anywhere, no further one does.
-    for model in free.into_iter().take(wants.len() + taken.len()) {
-        taken.push((want, model));
+    for model in free.into_iter().take(requests.len() + taken.len()) {
+        taken.push((request, model));
         if search(later, taken) {
             return true;
         }
@@ -92,7 +100,7 @@ fn search<'a>(wants: &'a [Want<'a>], taken: &mut Vec<Taken<'a>>) -> bool {
     false
 }
 
-impl<'a> Want<'a> {
+impl<'a> Request<'a> {
     fn objection(&self, model: &Model) -> Option<String> {
         let cost = model.cost_class.unwrap_or_default();
         if !model.available {
@@ -110,10 +118,10 @@ impl<'a> Want<'a> {
     }
 
     fn objection_to(&self, id: &Name) -> Option<String> {
-        self.inventory
-            .iter()
-            .find(|model| model.id == *id)
-            .map_or(Some("is not in the inventory".into()), |model| self.objection(model))
+        match self.inventory.iter().find(|model| model.id == *id) {
+            Some(model) => self.objection(model),
+            None => Some("is not in the inventory".into()),
+        }
     }
 
     /// The role that has `model`, where one of the two may not share it.
@@ -131,12 +139,8 @@ impl<'a> Want<'a> {
     }
 
     fn preferred_tags(&self, model: &'a Model) -> impl Iterator<Item = &'a Name> {
-        self.constraints
-            .preferred_tags
-            .get(&self.role)
-            .into_iter()
-            .flatten()
-            .filter(|tag| model.capability_tags.contains(tag))
+        let tags = self.constraints.preferred_tags.get(&self.role).into_iter().flatten();
+        tags.filter(|tag| model.capability_tags.contains(tag))
     }
 
     fn ranked(&self, earlier: &[Taken<'_>]) -> Vec<&'a Model> {
@@ -160,33 +164,30 @@ impl<'a> Want<'a> {
     fn why_none(&self) -> String {
         let role = self.role;
         if let Some(pin) = self.pin {
-            return format!(
-                "the {role} is pinned to {pin}, which {}; a pin has no fallback",
-                self.objection_to(pin).unwrap_or_default()
-            );
+            let objection = self.objection_to(pin).unwrap_or_default();
+            return format!("the {role} is pinned to {pin}, which {objection}; a pin has no fallback");
         }
         let objection = |model: &Model| self.objection(model).unwrap_or("is taken under diversity `require`".into());
         let mut objections: Vec<_> =
             self.inventory.iter().map(|model| format!("{} {}", model.id, objection(model))).collect();
         objections.sort();
-        format!(
-            "no model fits the {role}: {}",
-            if objections.is_empty() { "the inventory is empty".into() } else { text::list(objections) }
-        )
+        let why = if objections.is_empty() { "the inventory is empty".into() } else { text::list(objections) };
+        format!("no model fits the {role}: {why}")
     }
 }
 
 fn explain(taken: &[Taken<'_>], at: usize) -> Choice {
-    let (want, model) = taken[at];
-    let choice = |source, reasons| Choice { role: want.role, model: model.id.clone(), source, reasons };
-    if want.pin.is_some() {
+    let (request, model) = taken[at];
+    let choice = |source, reasons| Choice { role: request.role, model: model.id.clone(), source, reasons };
+    if request.pin.is_some() {
         return choice(Source::UserPin, vec![format!("{} is pinned", model.id)]);
     }
-    let listed = &want.preference.preferred_model_ids;
-    let place = want.listed_at(model);
+    let listed = &request.preference.preferred_model_ids;
+    let place = request.listed_at(model);
     let passed_over = listed[..place.unwrap_or(listed.len())].iter().map(|id| {
-        let holder = want.inventory.iter().find(|other| other.id == *id).and_then(|other| want.clash(other, taken));
-        let why = want
+        let holder =
+            request.inventory.iter().find(|other| other.id == *id).and_then(|other| request.clash(other, taken));
+        let why = request
             .objection_to(id)
             .or(holder.map(|role| format!("goes to the {role}, and diversity `require` forbids sharing it")));
         format!("{id} {}", why.unwrap_or("would leave a later role with no model under diversity `require`".into()))
@@ -196,16 +197,15 @@ fn explain(taken: &[Taken<'_>], at: usize) -> Choice {
         Some(place) => format!("{} is choice {} of the preset", model.id, place + 1),
         None => format!("{} is not in the preset, and ranks first among the other models that fit", model.id),
     });
-    reasons.extend(want.preferred_tags(model).map(|tag| format!("it has the preferred tag {tag}")));
-    let shared =
-        taken[..at].iter().find(|(_, theirs)| theirs.id == model.id).filter(|_| want.diversity == Diversity::Prefer);
-    reasons.extend(
-        shared.map(|(other, _)| format!("the {} has the same model, although diversity is preferred", other.role)),
-    );
-    choice(
-        if place == Some(0) && shared.is_none() { Source::PresetPreference } else { Source::AvailabilityFallback },
-        reasons,
-    )
+    reasons.extend(request.preferred_tags(model).map(|tag| format!("it has the preferred tag {tag}")));
+    let mut source = if place == Some(0) { Source::PresetPreference } else { Source::AvailabilityFallback };
+    if request.diversity == Diversity::Prefer
+        && let Some((other, _)) = taken[..at].iter().find(|(_, theirs)| theirs.id == model.id)
+    {
+        reasons.push(format!("the {} has the same model, although diversity is preferred", other.role));
+        source = Source::AvailabilityFallback;
+    }
+    choice(source, reasons)
 }
 
 #[cfg(test)]

@@ -33,7 +33,7 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
     section("Global constraints", quoted(&plan.constraints().unwrap_or_default()));
 
     let given = run.given_findings();
-    let others = run.findings_in_hand().filter(|finding| !given.contains(finding));
+    let others = run.current_findings().filter(|finding| !given.contains(finding));
     let mut report_tail = String::new();
     match role {
         Role::Fixer | Role::FinalFixer => {
