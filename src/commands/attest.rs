@@ -57,14 +57,8 @@ impl Child {
                 input::screen(flag, name.as_ref())?;
             }
         }
-        Ok(Claim {
-            source: "the command line",
-            session,
-            instance: None,
-            host: self.host.clone(),
-            model: self.model.clone(),
-            tier: self.tier,
-        })
+        let (host, model) = (self.host.clone(), self.model.clone());
+        Ok(Claim { source: "the command line", session, instance: None, host, model, tier: self.tier })
     }
 }
 

@@ -116,9 +116,8 @@ impl ScratchRepo {
         fs::create_dir_all(&repository).cannot("create", &repository)?;
         let program = std::env::current_exe().cannot("find", PROGRAM.as_ref())?;
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths(
-            program.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&inherited)),
-        );
+        let own_folder = program.parent().map(Path::to_owned);
+        let path = std::env::join_paths(own_folder.into_iter().chain(std::env::split_paths(&inherited)));
 
         let scratch = Self { repository, program, path: path.unwrap_or(inherited), steps: Vec::new() };
         scratch.write("greet.sh", "echo 'Hello, world'\n")?;
@@ -185,11 +184,8 @@ impl ScratchRepo {
 
     /// The user's own git settings and hooks play no part.
     fn execute(&self, mut command: Command, words: &[&str], expected: i32) -> Result<(Option<i32>, String)> {
-        command
-            .args(words)
-            .env("PATH", &self.path)
-            .env("GIT_CONFIG_NOSYSTEM", "1")
-            .env("GIT_CONFIG_GLOBAL", self.repository.join("../no-config"));
+        command.args(words).env("PATH", &self.path);
+        command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_GLOBAL", self.repository.join("../no-config"));
         let run = move || {
             let (mut reader, writer) = std::io::pipe()?;
             let mut child = command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).spawn()?;

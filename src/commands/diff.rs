@@ -63,10 +63,9 @@ pub fn run(request: &Request) -> Result<Reply<Diff>> {
                     ticket == Some(state.ticket(turn.id))
                         || [turn.id.role.to_string(), turn.id.number.to_string(), turn.id.label()].contains(name)
                 };
-                let missing = || {
-                    Error::new(Token::NotFound, format!("no turn is called `{name}`")).hint("`status` lists the turns.")
-                };
-                of_turn(context, state.turns.iter().rfind(is_named).ok_or_else(missing)?)?
+                let missing = Error::new(Token::NotFound, format!("no turn is called `{name}`"));
+                let turn = state.turns.iter().rfind(is_named);
+                of_turn(context, turn.ok_or(missing.hint("`status` lists the turns."))?)?
             }
             (None, None) => {
                 let title = format!("{} since its merge base", state.story);
@@ -118,10 +117,8 @@ fn violation(context: &Context, id: Option<&ViolationId>) -> Result<Comparison> 
     let violation =
         violation.ok_or_else(|| Error::new(Token::NotFound, format!("{} has no such violation", state.story)))?;
     let title = format!("violation {} by the {} ({})", violation.details.id, violation.turn.role, violation.status);
-    Ok(Comparison {
-        commits: Some(violation.details.commits.clone()),
-        ..between_snapshots(title, &violation.from, &violation.to)
-    })
+    let commits = Some(violation.details.commits.clone());
+    Ok(Comparison { commits, ..between_snapshots(title, &violation.from, &violation.to) })
 }
 
 fn of_turn(context: &Context, turn: &Turn) -> Result<Comparison> {

@@ -108,17 +108,14 @@ pub fn run(Request { context: answer_file, writing }: &Request) -> Result<Reply<
             "The host's hooks record its id. When it has ended, run `next`.".into()
         } else {
             format!(
-                "`attest {ticket} --session ID` records the host's id for it, or pass that to `validate` when it has ended."
+                "`attest {ticket} --session ID` records the host's id for it, or pass that to `validate` when it has \
+                 ended."
             )
         };
         let why = format!("First start a fresh child, with no chat history, and give it only the prompt. {session}");
         after = Some(state.command(Action::Wait).because(why));
-        Ok(Dispatched {
-            delegation_id: state.id.clone(),
-            story_id: state.story.clone(),
-            dispatch,
-            revision: state.revision,
-        })
+        let (delegation_id, story_id) = (state.id.clone(), state.story.clone());
+        Ok(Dispatched { delegation_id, story_id, dispatch, revision: state.revision })
     })?;
     reply.next = after;
     Ok(reply)

@@ -48,11 +48,9 @@ pub fn run(request: &Request) -> Result<Reply<Allowed>> {
         Request::PrePush { remote, .. } => {
             let (remote, updates) = (remote.as_deref().unwrap_or("origin"), updates(Update::sent)?);
             // It comes first, so that the gate knows of other clones' violations and rulings, and a server of ours.
-            warnings = sync_before_push(&repo, remote, &updates).unwrap_or_else(|cause| {
-                vec![format!(
-                    "The ledger was not synced: {cause}. Run `git delta sync` later, or CI will lack the record."
-                )]
-            });
+            let advice = "Run `git delta sync` later, or CI will lack the record.";
+            warnings = sync_before_push(&repo, remote, &updates)
+                .unwrap_or_else(|cause| vec![format!("The ledger was not synced: {cause}. {advice}")]);
             let objections = push::check(Ledger::open(&repo)?, remote, &updates)?;
             push::refusal(Token::PushRefused, &objections).map_err(|refusal| refusal.with("warnings", &warnings))?;
         }
@@ -96,15 +94,11 @@ fn pre_commit(ledger: Ledger<'_>) -> Result<()> {
     let Some(place) = ledger.open_here()? else { return Ok(()) };
     let state = ledger.state(&place)?;
     let Some(turn) = state.read_only_turn() else { return Ok(()) };
-    let role = turn.id.role;
-    Err(Error::new(
-        Token::CommitRefused,
-        format!("the {role}'s read-only turn of {} (delegation {}) is open in this worktree", state.story, state.id),
-    )
-    .hint(format!(
+    let (role, story, id) = (turn.id.role, &state.story, &state.id);
+    let detail = format!("the {role}'s read-only turn of {story} (delegation {id}) is open in this worktree");
+    let advice = format!(
         "If you are the {role}, undo your change and describe it in your report. Otherwise commit after the turn, or \
          in another worktree."
-    ))
-    .with("delegationId", &state.id)
-    .with("role", role))
+    );
+    Err(Error::new(Token::CommitRefused, detail).hint(advice).with("delegationId", id).with("role", role))
 }

@@ -58,12 +58,8 @@ fn next_step(target: &Target, summarize: impl FnOnce(&Context) -> Option<String>
             frame::lay_out_or_warn(context);
         }
         let state = &context.state;
-        let position = Position {
-            delegation_id: state.id.clone(),
-            story_id: state.story.clone(),
-            status: state.status(),
-            revision: state.revision,
-        };
+        let (delegation_id, story_id) = (state.id.clone(), state.story.clone());
+        let position = Position { delegation_id, story_id, status: state.status(), revision: state.revision };
         const MAX_READY: usize = 20;
         let summary = summarize(context);
         let crew = if summary.is_none() { state.crew() } else { None };

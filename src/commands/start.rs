@@ -118,13 +118,12 @@ impl Options {
     /// The accepted false alarms in a file that is about to be stored.
     pub fn screen(&self, file: &Path, bytes: &[u8]) -> Result<Vec<Digest>> {
         let text = parse::decode(bytes);
-        match self.accept_credentials {
-            Some(_) => Ok(credentials::find(&text).iter().map(|finding| finding.digest).collect()),
-            None => input::screen(file.display(), &text).map(|()| Vec::new()).map_err(|found| {
-                Error::new(found.token, &found.detail)
-                    .hint("Take it out. For a false alarm, the owner can add --accept-credentials REASON.")
-            }),
+        if self.accept_credentials.is_some() {
+            return Ok(credentials::find(&text).iter().map(|finding| finding.digest).collect());
         }
+        let advice = "Take it out. For a false alarm, the owner can add --accept-credentials REASON.";
+        input::screen(file.display(), &text).map_err(|found| Error::new(found.token, &found.detail).hint(advice))?;
+        Ok(Vec::new())
     }
 
     pub fn predecessor(&self, repo: &Repo) -> Result<Option<Delegation>> {
@@ -140,11 +139,10 @@ impl Options {
 
     fn pin_policy(&self, repo: &Repo, predecessor: Option<&Delegation>) -> Result<PinnedPolicy> {
         let mut policy = match predecessor {
-            None => PinnedPolicy {
-                scratch: policy::scratch(repo)?,
-                hash_all: policy::hash_all(repo)?,
-                ..PinnedPolicy::default()
-            },
+            None => {
+                let (scratch, hash_all) = (policy::scratch(repo)?, policy::hash_all(repo)?);
+                PinnedPolicy { scratch, hash_all, ..PinnedPolicy::default() }
+            }
             Some(earlier) => {
                 let mut policy = earlier.policy.clone();
                 policy.spent_sessions.extend(earlier.all_turns().filter_map(|(_, turn)| turn.session));

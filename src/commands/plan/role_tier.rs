@@ -31,9 +31,8 @@ pub struct RoleTier {
 
 pub fn run(&Request { implementer, role, round }: &Request) -> Result<Reply<RoleTier>> {
     let Some(tier) = tier_for(role, implementer, round.unwrap_or(0)) else {
-        return Err(
-            Error::usage(format!("a plan run has no {role}")).hint("Name one of its roles, such as task-reviewer.")
-        );
+        let advice = "Name one of its roles, such as task-reviewer.";
+        return Err(Error::usage(format!("a plan run has no {role}")).hint(advice));
     };
     Ok(Reply::plain(RoleTier { role, tier }))
 }

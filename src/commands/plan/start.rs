@@ -45,10 +45,10 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
     let here = Repo::discover()?;
     let predecessor = request.options.predecessor(&here)?;
     let earlier = predecessor.as_ref().and_then(|delegation| Some((delegation, delegation.plan()?)));
+    if predecessor.is_some() && earlier.is_none() {
+        return Err(Error::usage("--from names no plan run").hint("Continue it with `prepare --from`."));
+    }
     let (file, bytes) = match (&request.plan, earlier) {
-        _ if predecessor.is_some() && earlier.is_none() => {
-            return Err(Error::usage("--from names no plan run").hint("Continue it with `prepare --from`."));
-        }
         (Some(file), _) => (file.clone(), validate::read(file)?),
         (None, Some((from, run))) => (
             run.stored_plan.file.path.as_ref().into(),
@@ -93,16 +93,8 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
         let preflight = preflight(repo, capture, &free)?;
         let phase = if preflight.is_some() { Phase::PreflightDecisionRequired } else { Phase::WorkspaceReady };
         let progress = RunProgress::starting(phase, Role::Implementer);
-        let mut run = Run {
-            stored_plan,
-            host_id,
-            models,
-            predecessor: None,
-            preflight,
-            progress,
-            findings: Vec::new(),
-            current: CurrentTask::default(),
-        };
+        let (findings, current) = (Vec::new(), CurrentTask::default());
+        let mut run = Run { stored_plan, host_id, models, predecessor: None, preflight, progress, findings, current };
         if let Some((from, old)) = earlier {
             take_over(&mut run, old, from, repo, draft)?;
         }

@@ -63,15 +63,11 @@ pub fn choose(
         (None, None) => Some(unclaimed_role(id, *role)),
     };
     let resolved: Vec<_> = stages.iter().filter_map(resolve).collect();
-    for (key, value) in [
-        ("delegationId", json!(id)),
-        ("storyId", json!(story)),
-        ("trigger", json!(shape.trigger)),
-        ("topology", json!(shape.topology)),
-        ("qualityProfile", json!(shape.quality_profile)),
-    ] {
-        document[key] = value;
-    }
+    document["delegationId"] = json!(id);
+    document["storyId"] = json!(story);
+    document["trigger"] = json!(shape.trigger);
+    document["topology"] = json!(shape.topology);
+    document["qualityProfile"] = json!(shape.quality_profile);
     if resolution.is_none() {
         document["roles"] = json!(resolved);
     }

@@ -235,12 +235,8 @@ fn require_checks(approvals: &[&Approval]) -> Result<()> {
     };
     let Some((_, first)) = unmet().next() else { return Ok(()) };
     let faults = unmet().map(|(Review { history, head, .. }, check)| {
-        format!(
-            "`{check}` has no passing witness on the reviewed tree of {} ({}, delegation {})",
-            head.short(),
-            history.state.story,
-            history.state.id
-        )
+        let (head, story, id) = (head.short(), &history.state.story, &history.state.id);
+        format!("`{check}` has no passing witness on the reviewed tree of {head} ({story}, delegation {id})")
     });
     Err(Error::new(Token::EvidenceMissing, fault_list(faults)).hint(format!(
         "While a delegation is open on that tree, run `{PROGRAM} witness -- {}`, then sync. `prepare STORY --review \

@@ -11,7 +11,7 @@ use crate::{
     review::Approval,
 };
 
-/// Refuses unless a trusted key has signed each delegation's events, up to the last that `approvals` or `grounds` rest on.
+/// A trusted key must have signed each delegation's events, up to the last that `approvals` or `grounds` name.
 pub fn require_signed(
     ledger: Ledger<'_>,
     range: &CommitRange,

@@ -135,9 +135,8 @@ impl Crew {
         let parent = &self.member(parent)?.require_active()?.spec;
         if parent.parent.is_some() {
             let detail = format!("{} is itself a member's child, and members nest at most two deep", parent.name);
-            return Err(
-                Error::new(Token::DepthExceeded, detail).hint("Spawn it under that member's parent, or with none.")
-            );
+            let advice = "Spawn it under that member's parent, or with none.";
+            return Err(Error::new(Token::DepthExceeded, detail).hint(advice));
         }
 
         if !parent.is_unbounded() && (spec.is_unbounded() || !scope::within(&spec.scope, &parent.scope)) {

@@ -118,10 +118,8 @@ impl Protocol for Crew {
             let why = "Nothing has begun. Lay the work out with `crew task add`, or spawn a member.";
             return spawn_command(delegation, None).because(why);
         }
-        let close = CommandLine::under("crew", Action::Close).flag("--delegation", &delegation.id);
-        close.because(
-            "No member is at work, and no task is ready. Close the crew if its goal is met; if not, add tasks.",
-        )
+        let why = "No member is at work, and no task is ready. Close the crew if its goal is met; if not, add tasks.";
+        CommandLine::under("crew", Action::Close).flag("--delegation", &delegation.id).because(why)
     }
 }
 

@@ -102,8 +102,7 @@ fn path_in(claim: &str, HandedIn { root, changed, .. }: &HandedIn<'_>) -> String
 
 /// A claim that ends in `/` covers all under that folder.
 fn covers(claim: &str, path: &RepoPath) -> bool {
-    match path.to_string().strip_prefix(claim.trim_end_matches('/')) {
-        Some(rest) => rest.is_empty() || rest.starts_with('/') && claim.ends_with('/'),
-        None => false,
-    }
+    let path = path.to_string();
+    let Some(rest) = path.strip_prefix(claim.trim_end_matches('/')) else { return false };
+    rest.is_empty() || rest.starts_with('/') && claim.ends_with('/')
 }

@@ -193,10 +193,9 @@ pub fn verdicts(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Find
             continue;
         };
         match verdicts.iter().find(|(_, judged)| judged.id == id) {
-            Some((first, judged)) if judged.verdict != verdict => faults.push(Fault::at(
-                line.number,
-                format!("{id} is {verdict} here, but {} on line {first}", judged.verdict),
-            )),
+            Some((first, FindingVerdict { verdict: earlier, .. })) if *earlier != verdict => {
+                faults.push(Fault::at(line.number, format!("{id} is {verdict} here, but {earlier} on line {first}")))
+            }
             Some(_) => {}
             None if verdicts.len() > 10 * MAX_ITEMS => {
                 faults.push(Fault::at(line.number, "there are more verdicts than a run can have findings in hand"))
@@ -244,10 +243,8 @@ pub fn concerns(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<Concern> {
         let spelled = value.filter(|_| is_named("kind")).and_then(|value| {
             words(value).next().map(|word| (word, value[value.find(word).unwrap_or(0) + word.len()..].trim()))
         });
-        let (word, note) = spelled.unwrap_or((
-            words(name).next().filter(|_| words(name).count() == 1).unwrap_or_default(),
-            value.unwrap_or_default(),
-        ));
+        let only_word = words(name).next().filter(|_| words(name).count() == 1);
+        let (word, note) = spelled.unwrap_or((only_word.unwrap_or_default(), value.unwrap_or_default()));
         let is_full = concerns.len() >= MAX_ITEMS;
         match (keyword::<ConcernKind>(word).filter(|_| value.is_some() && is_structure(line)), concerns.last_mut()) {
             (Some(_), _) if is_full => {

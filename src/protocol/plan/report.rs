@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use super::{FindingStatus, Observation, Run, Severity, items};
+use super::{Finding, FindingStatus, Observation, Run, Severity, items};
 use crate::{
     base::{FindingId, Role, Verdict, text},
     kernel::{ParsedReport, Publication},
@@ -84,9 +84,8 @@ impl Report {
         let words = match self {
             Self::Work { status, changes, .. } => format!("{status}. {changes}"),
             Self::Review { spec, quality, verdicts, .. } => {
-                verdicts.iter().fold(format!("{spec}, {quality}."), |all, it| {
-                    format!("{all} {} {}: {}", it.id, it.verdict, it.evidence)
-                })
+                let verdicts = verdicts.iter().map(|it| format!(" {} {}: {}", it.id, it.verdict, it.evidence));
+                format!("{spec}, {quality}.{}", verdicts.collect::<String>())
             }
         };
         text::one_line(&words, 600)
@@ -170,11 +169,10 @@ fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Op
         faults.push(Fault::at(*line, format!("{} {advice}", judged.id)));
     }
     let given = if is_recheck { run.given_findings() } else { Vec::new() };
-    for finding in given.iter().filter(|finding| !verdicts.iter().any(|(_, judged)| judged.id == finding.id)) {
+    for Finding { id, .. } in given.iter().filter(|it| !verdicts.iter().any(|(_, judged)| judged.id == it.id)) {
         let message = format!(
-            "`VERDICTS` has none for {0}; add `- {0}: RESOLVED`, STILL_PRESENT, REGRESSION or NEEDS_CONTEXT, with \
-             evidence",
-            finding.id
+            "`VERDICTS` has none for {id}; add `- {id}: RESOLVED`, STILL_PRESENT, REGRESSION or NEEDS_CONTEXT, with \
+             evidence"
         );
         faults.push(Fault { line: document.line_of(VERDICTS), message });
     }

@@ -133,18 +133,16 @@ impl Protocol for Run {
 
     fn when_idle(&self, delegation: &Delegation) -> Next {
         let open: Vec<_> = self.open_findings().map(|finding| finding.id).collect();
+        let left = text::list(&open);
         let proceed = |question: String| {
-            delegation.ruling(
-                Decision::Proceed,
-                "the owner wants to go on",
-                format!("{question} Go on? If not, `rule block` ends the run."),
-            )
+            let question = format!("{question} Go on? If not, `rule block` ends the run.");
+            delegation.ruling(Decision::Proceed, "the owner wants to go on", question)
         };
         match self.progress.phase {
-            Phase::PreflightDecisionRequired => proceed(format!(
-                "The worktree has {}. That would belong to no role.",
-                text::or_unknown(self.preflight.as_ref())
-            )),
+            Phase::PreflightDecisionRequired => {
+                let found = text::or_unknown(self.preflight.as_ref());
+                proceed(format!("The worktree has {found}. That would belong to no role."))
+            }
             Phase::ConcernDecisionRequired => {
                 let blocking =
                     self.current.concerns.iter().filter(|concern| concern.kind != ConcernKind::Observational);
@@ -173,10 +171,7 @@ impl Protocol for Run {
             _ => delegation.ruling(
                 Decision::ExtraWave,
                 "findings remain",
-                format!(
-                    "The final fix wave has left {} open. Run one more? If not, `rule block` ends the run.",
-                    text::list(open)
-                ),
+                format!("The final fix wave has left {left} open. Run one more? If not, `rule block` ends the run."),
             ),
         }
     }

@@ -173,10 +173,8 @@ impl Protocol for Team {
             _ => Permission::Review(ReviewOf::Branch { shown: None }),
         };
         let inherits_commits = self.predecessor.as_ref().is_some_and(|from| from.has_commits);
-        let (host_id, model_id) = match delegation.resolved_role(role) {
-            Some(resolved) => (resolved.host_id.clone(), resolved.model_id.clone()),
-            None => (None, None),
-        };
+        let host_id = delegation.resolved_role(role).and_then(|resolved| resolved.host_id.clone());
+        let model_id = delegation.resolved_role(role).and_then(|resolved| resolved.model_id.clone());
         Assignment {
             inputs: self.inputs(delegation, role),
             intent: Intent { host_id, model_id, ..Intent::default() },

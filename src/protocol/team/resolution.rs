@@ -46,14 +46,8 @@ pub enum Schema {
 
 /// A role for which no host or model is claimed.
 pub fn unclaimed_role(id: &DelegationId, role: Role) -> ResolvedRole {
-    ResolvedRole {
-        role,
-        role_instance_id: id.instance(role),
-        host_id: None,
-        model_id: None,
-        source: None,
-        reasons: Vec::new(),
-    }
+    let role_instance_id = id.instance(role);
+    ResolvedRole { role, role_instance_id, host_id: None, model_id: None, source: None, reasons: Vec::new() }
 }
 
 impl Resolution {
@@ -82,11 +76,7 @@ impl Resolution {
         expect("storyId", other_story.map(ToString::to_string), story.to_string());
         expect("trigger", self.trigger.map(|found| found.to_string()), shape.trigger.to_string());
         expect("topology", self.topology.map(|found| found.to_string()), shape.topology.to_string());
-        expect(
-            "qualityProfile",
-            self.quality_profile.map(|found| found.to_string()),
-            shape.quality_profile.to_string(),
-        );
+        expect("qualityProfile", self.quality_profile.map(|it| it.to_string()), shape.quality_profile.to_string());
         expect("presetId", Some(self.preset_id.to_string()), preset.id.to_string());
         expect("presetSha256", Some(self.preset_sha256.to_lowercase()), preset_digest.to_string());
         for (index, entry) in self.roles.iter().enumerate() {

@@ -66,16 +66,12 @@ pub fn assign(roles: &[Role], preset: &Preset, inventory: &[Model], constraints:
     }
     let mut taken = Vec::new();
     if !search(&requests, &mut taken) {
-        let strict =
-            requests.iter().filter(|request| request.diversity == Diversity::Require).map(|request| request.role);
-        let eligible = requests.iter().map(|request| {
-            format!("{}: {}", request.role, text::list(request.ranked(&[]).iter().map(|model| &model.id)))
-        });
-        let eligible = eligible.collect::<Vec<_>>().join("; ");
-        return Err(unavailable(format!(
-            "diversity `require` ({}) needs more distinct models than are eligible ({eligible})",
-            text::list(strict)
-        )));
+        let strict = text::list(requests.iter().filter(|it| it.diversity == Diversity::Require).map(|it| it.role));
+        let models = |it: &Request<'_>| text::list(it.ranked(&[]).iter().map(|model| &model.id));
+        let eligible = Vec::from_iter(requests.iter().map(|it| format!("{}: {}", it.role, models(it)))).join("; ");
+        let detail =
+            format!("diversity `require` ({strict}) needs more distinct models than are eligible ({eligible})");
+        return Err(unavailable(detail));
     }
     let peer_skipped = match &optional {
         Some(peer) if !search(std::slice::from_ref(peer), &mut taken) => Some(peer.why_none()),
@@ -150,13 +146,8 @@ impl<'a> Request<'a> {
             let is_reused =
                 self.diversity != Diversity::Allow && earlier.iter().any(|(_, theirs)| theirs.id == model.id);
             let is_other_cost = self.preference.preferred_cost_class.is_some_and(|cost| Some(cost) != model.cost_class);
-            (
-                self.listed_at(model).unwrap_or(usize::MAX),
-                Reverse(self.preferred_tags(model).count()),
-                is_reused,
-                is_other_cost,
-                &model.id,
-            )
+            let (place, tags) = (self.listed_at(model).unwrap_or(usize::MAX), self.preferred_tags(model).count());
+            (place, Reverse(tags), is_reused, is_other_cost, &model.id)
         });
         models
     }

@@ -47,22 +47,21 @@ pub enum Profile {
 
 impl Shape {
     pub fn check(self) -> Result<Self> {
-        let unsupported =
-            |detail: &str| Error::new(Token::UnsupportedTopology, detail).hint("Use --topology delta-team.");
-        match self {
-            Self { trigger: Trigger::LoopAutonomous, .. } => Err(Error::new(
-                Token::HostSupervisorRequired,
-                "a loop with no supervisor has nobody to start the roles or to attest them",
-            )
-            .hint("Use --trigger host-guided, from an agent host.")),
-            Self { topology: Topology::FullDeltaTeam, .. } => Err(unsupported(
-                "full-delta-team has the tool launch agents, and this tool never starts an agent: the host does",
-            )),
-            Self { topology: Topology::Solo, quality_profile, .. } if quality_profile != Profile::Standard => {
-                Err(unsupported("--topology solo is one agent, so it goes with --profile standard only"))
-            }
-            _ => Ok(self),
+        if self.trigger == Trigger::LoopAutonomous {
+            let detail = "a loop with no supervisor has nobody to start the roles or to attest them";
+            let advice = "Use --trigger host-guided, from an agent host.";
+            return Err(Error::new(Token::HostSupervisorRequired, detail).hint(advice));
         }
+        let detail = match self.topology {
+            Topology::FullDeltaTeam => {
+                "full-delta-team has the tool launch agents, and this tool never starts an agent: the host does"
+            }
+            Topology::Solo if self.quality_profile != Profile::Standard => {
+                "--topology solo is one agent, so it goes with --profile standard only"
+            }
+            _ => return Ok(self),
+        };
+        Err(Error::new(Token::UnsupportedTopology, detail).hint("Use --topology delta-team."))
     }
 }
 
