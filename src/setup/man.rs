@@ -12,7 +12,6 @@ use crate::{
     view::Reply,
 };
 
-/// The flags of `man`.
 #[derive(clap::Args)]
 pub struct Request {
     /// Write every page to ../share/man/man1 from the program's folder, where `man` looks for it

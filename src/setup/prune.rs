@@ -20,7 +20,6 @@ use crate::{
 /// As long as git keeps an unreachable object.
 const GRACE: Duration = Duration::from_secs(14 * 86_400);
 
-/// The flags of `prune`.
 #[derive(clap::Args, Default)]
 pub struct Request {
     /// Remove what is listed. Without this, nothing is changed.

@@ -12,7 +12,6 @@ use crate::{
     view::Reply,
 };
 
-/// The flags of `doctor`.
 #[derive(clap::Args)]
 pub struct Request {
     /// Install missing git hooks and write missing notes. It removes nothing.

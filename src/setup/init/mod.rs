@@ -35,7 +35,6 @@ fn hooks_for(repo: &Repo) -> &'static [(&'static str, &'static str)] {
 
 const FIRST_PROMPT: &str = "Deliver US-7 as a delta team. What I want is: ...";
 
-/// The flags of `init` and `uninstall`.
 #[derive(clap::Args)]
 pub struct Request {
     /// Also edit a hooks folder that your global git config names, which every repository shares

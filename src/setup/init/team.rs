@@ -11,7 +11,6 @@ use crate::{
     setup::host::ProjectFile,
 };
 
-/// The flags of `init` and `uninstall` that concern a team.
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Options {
