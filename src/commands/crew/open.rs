@@ -37,7 +37,7 @@ pub struct Request {
     /// Work in a new linked worktree and branch
     #[arg(long)]
     worktree: bool,
-    /// Take the lease in this clone alone, without options the remote
+    /// Take the lease in this clone alone, without asking the remote
     #[arg(long)]
     offline: bool,
 }
