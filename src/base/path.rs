@@ -35,6 +35,11 @@ impl RepoPath {
         std::iter::successors(Some(self.clone()), Self::parent)
     }
 
+    /// Whether it is `folder`, or lies inside it.
+    pub fn is_within(&self, folder: &Self) -> bool {
+        self.ancestors().any(|above| above == *folder)
+    }
+
     pub fn file_name(&self) -> &[u8] {
         self.0.rsplit(|byte| *byte == b'/').next().unwrap_or_default()
     }

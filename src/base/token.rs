@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 #[strum(serialize_all = "snake_case")]
 pub enum Token {
     AgentGone,
+    ApprovalMissing,
     ArtifactInvalid,
     BuilderLeaseConflict,
     #[serde(rename = "CAPABILITY_BLOCKED")]
@@ -63,6 +64,7 @@ pub enum Token {
     TaskNotFound,
     TerminalImmutable,
     TerminalPathUnselected,
+    TestsChanged,
     TicketClosed,
     TurnOpen,
     UnattributedChange,
@@ -72,6 +74,7 @@ pub enum Token {
     NoCommit,
     NotARepository,
     NotFound,
+    PolicyInvalid,
     TicketUnknown,
     UnsupportedTopology,
     Usage,
@@ -97,8 +100,8 @@ impl Token {
     pub fn exit_code(self) -> u8 {
         use Token::*;
         match self {
-            DelegationNotFound | InputUnreadable | NoCommit | NotARepository | NotFound | TicketUnknown
-            | UnsupportedTopology | Usage => 2,
+            DelegationNotFound | InputUnreadable | NoCommit | NotARepository | NotFound | PolicyInvalid
+            | TicketUnknown | UnsupportedTopology | Usage => 2,
             BaselineUnavailable
             | GitFailed
             | GitReadOnly

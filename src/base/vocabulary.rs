@@ -26,6 +26,9 @@ pub enum Role {
     /// Any member of a crew. What it does is its own `role`.
     #[value(hide = true)]
     Member,
+    /// Not a child: whoever ran `approve`.
+    #[value(skip)]
+    Person,
 }
 
 /// How capable a model is, ascending.

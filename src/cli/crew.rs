@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::{
     output::Output,
-    text::{Render, Text, line, lines_or, titled},
+    text::{Render, Text, line, lines_or, notable_lines, titled},
 };
 use crate::{
     base::{Next, text},
@@ -98,7 +98,7 @@ impl Render for crew::collect::Collected {
         ];
         let fields =
             fields.into_iter().filter(|(_, words)| !words.is_empty()).map(|(name, words)| format!("  {name}: {words}"));
-        titled(format!("{}: {}", self.name, self.status), fields)
+        titled(format!("{}: {}", self.name, self.status), fields.chain(self.notable.iter().flat_map(notable_lines)))
     }
 }
 

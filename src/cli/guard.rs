@@ -1,16 +1,19 @@
 //! What `sync`, `verify` and `fsck` say, as text.
 
-use super::text::{Render, Text, line, lines};
+use super::text::{Render, Text, line, lines, notable_lines, titled};
 use crate::{
     base::{
         Next,
-        text::{count, or_unknown},
+        text::{self, count, or_unknown},
     },
     commands::{
+        approve::Approved,
         fsck::Checked,
+        policy::{InForce, Shown},
         sync::Synced,
-        verify::{Row, Verified},
+        verify::{Basis, Row, Verified, WouldFail},
     },
+    policy::FILE_NAME,
 };
 
 impl Render for Synced {
@@ -32,10 +35,15 @@ impl Render for Verified {
             all.extend(caption(&rows[0]).map(|caption| format!("  {caption}")));
         }
         let covered = self.commits.iter().filter(|row| row.review.is_some()).count();
-        all.push(format!(
-            "No recorded violation. A review covers {covered} of {}.",
-            count(self.commits.len(), "commit")
-        ));
+        let sum = format!("A review covers {covered} of {}.", count(self.commits.len(), "commit"));
+        match &self.would_fail {
+            None => all.push(format!("No recorded violation. {sum}")),
+            Some(WouldFail { error, detail }) => all.push(format!(
+                "{sum} The policy has `enforce = false`, or this would fail with {error}:\n{}",
+                text::printable(detail)
+            )),
+        }
+        all.extend(notable_lines(&self.notable));
         if self.commits.iter().any(|row| row.coverage == "same-change") {
             all.push("same-change is weaker: the reviewer saw these edits on another base.".into());
         }
@@ -49,8 +57,14 @@ impl Render for Verified {
 fn caption(row: &Row) -> Option<String> {
     let Some(it) = &row.review else { return row.why.clone() };
     let overruled: String = it.overruled.iter().map(|rejection| format!("\n  It overrules {rejection}.")).collect();
+    let people = row.approved_by.iter().map(|person| format!("Approved by {person}: {}", person.reason));
+    let people = people.collect::<Vec<_>>().join("\n  ");
+    if row.basis == Some(Basis::Person) {
+        return Some(people + &overruled);
+    }
+    let people = if people.is_empty() { people } else { format!("\n  {people}") };
     Some(format!(
-        "{}: {} says {} on {}{} (host-attested session {}, model {}; delegation {}){overruled}",
+        "{}: {} says {} on {}{} (host-attested session {}, model {}; delegation {}){overruled}{people}",
         it.story_id,
         it.role,
         it.verdict,
@@ -67,5 +81,37 @@ impl Render for Checked {
         let (delegations, events) = (count(self.delegations, "delegation"), count(self.events, "event"));
         let sum = format!("Sound: {delegations} and {events}, {} with a trusted signature.", self.signed);
         lines(self.repaired.iter().map(|problem| format!("Repaired: {}", problem.detail)).chain([sum]))
+    }
+}
+
+impl Render for Approved {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let commits = count(self.commits.len(), "commit");
+        titled(
+            format!("Approved {commits} up to {} as {}.", self.head.short(), self.person),
+            notable_lines(&self.notable),
+        )
+    }
+}
+
+impl Render for Shown {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        let InForce { source, text: file, needs, notable, .. } = match self {
+            Self::Schema { schema } => return Text::Words(format!("{schema:#}\n")),
+            Self::InForce(shown) => &**shown,
+        };
+        let mut all = vec![match source {
+            Some(commit) => format!(
+                "The policy, from {FILE_NAME} in commit {}:\n\n{}\n",
+                commit.short(),
+                text::printable(file.trim())
+            ),
+            None => format!("The base has no {FILE_NAME}, so `verify` asks only for what its flags say."),
+        }];
+        if !needs.is_empty() {
+            all.push("The range needs:".into());
+            all.extend(needs.iter().map(|need| format!("  {}: {}", need.what, need.why)));
+        }
+        lines(all.into_iter().chain(notable_lines(notable)))
     }
 }

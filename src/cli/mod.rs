@@ -98,6 +98,10 @@ enum Command {
     Hook(Hook),
     /// Hold a range of commits against the record: its violations, and the reviews that cover it
     Verify(commands::verify::Request),
+    /// Record that you, a person, approve a range of commits
+    Approve(commands::approve::Request),
+    /// Show the policy that is in force, and what it asks of a range
+    Policy(commands::policy::Request),
     /// Replay the whole record, and check its digests, leases, notes and signatures
     Fsck(commands::fsck::Request),
     /// Join this clone's ledger and notes with the remote's, and publish them
@@ -196,6 +200,8 @@ fn run(command: &Command, out: &Output) -> ExitCode {
         Command::Hook(Hook::Host) => crate::hosts::hook(),
         Command::Mcp => crate::mcp::serve(),
         Command::Verify(request) => out.finish(commands::verify::run(request)),
+        Command::Approve(request) => out.finish(commands::approve::run(request)),
+        Command::Policy(request) => out.finish(commands::policy::run(request)),
         Command::Fsck(request) => out.finish(commands::fsck::run(request)),
         Command::Sync(request) => out.finish(commands::sync::run(request)),
         Command::Init(request) => out.finish(commands::init::init(request)),

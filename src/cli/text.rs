@@ -8,7 +8,7 @@ use crate::{
         text::{self, count, or_unknown},
     },
     commands::{self, demo::Step, dispatch::Dispatch, status::Shown, wait::Cause},
-    kernel::Outcome,
+    kernel::{NotableFiles, Outcome},
     parse::data,
     view::status::Summary,
 };
@@ -40,6 +40,10 @@ pub fn line(words: String) -> Text<'static> {
 
 pub fn lines(lines: impl IntoIterator<Item = String>) -> Text<'static> {
     Text::Words(lines.into_iter().map(|line| line + "\n").collect())
+}
+
+pub fn notable_lines(notable: &NotableFiles) -> impl Iterator<Item = String> {
+    notable.lists().map(|(title, paths)| format!("  {title}: {}", text::list(paths)))
 }
 
 /// The rows, or `none` if there are none.
@@ -145,7 +149,7 @@ impl Render for commands::validate::Validated {
             }
             _ => String::new(),
         };
-        line(format!("The {} {verb}{result}.", self.role))
+        titled(format!("The {} {verb}{result}.", self.role), self.notable.iter().flat_map(notable_lines))
     }
 }
 
@@ -217,6 +221,19 @@ impl Render for commands::witness::Witnessed {
     const ADVISES: bool = false;
 
     fn render(&self, _: Option<&Next>) -> Text<'_> {
+        if let Some(scratch) = &self.run.scratch {
+            let (with, result, exit_code) = (scratch.with, scratch.result, self.run.exit_code);
+            return Text::Aside(format!(
+                "Witnessed exit {exit_code} with {with}: {result}, so {}.\n",
+                scratch.meaning()
+            ));
+        }
+        if !self.recorded {
+            return Text::Aside(format!(
+                "Exit {} in the scratch checkout. Nothing was recorded.\n",
+                self.run.exit_code
+            ));
+        }
         let check = match (self.checks.is_empty(), crate::review::run_passed(&self.run)) {
             (true, _) => "",
             (false, true) => " The required check is met.",

@@ -121,7 +121,7 @@ pub fn run(Request { context: answer_file, writing }: &Request) -> Result<Reply<
     Ok(reply)
 }
 
-fn write_brief(context: &Context, NewTurn { turn, assignment, package }: NewTurn<'_>) -> Result<String> {
+fn write_brief(context: &Context, NewTurn { turn, assignment, package, question }: NewTurn<'_>) -> Result<String> {
     let (state, repo, origin) = (&context.state, &context.repo, turn.origin());
     let mut subject = brief::Subject::default();
     if let Some(run) = state.plan() {
@@ -142,6 +142,7 @@ fn write_brief(context: &Context, NewTurn { turn, assignment, package }: NewTurn
         report: &state.report_path(turn.id),
         inputs: &assignment.inputs,
         package,
+        question,
         subject,
         uncommitted,
         unfinished,

@@ -2,6 +2,7 @@
 //!
 //! A command returns data, and `cli` or `mcp` renders it.
 
+pub mod approve;
 pub mod attest;
 pub mod blame;
 pub mod brief;
@@ -17,6 +18,7 @@ pub mod lost;
 pub mod metrics;
 pub mod next;
 pub mod plan;
+pub mod policy;
 pub mod prepare;
 pub mod recover;
 pub mod report;
@@ -31,6 +33,7 @@ pub mod verify;
 pub mod wait;
 pub mod witness;
 
+mod branch_range;
 mod period;
 mod respond;
 

@@ -6,14 +6,15 @@ use serde::Serialize;
 
 use super::{init, respond};
 use crate::{
-    base::{Decision, DelegationId, Digest, Error, Name, Oid, Result, StoryId, Token, text},
+    base::{Decision, DelegationId, Digest, Error, Name, Oid, Result, StoryId, Token},
     engine::{Context, Target, start},
     git::Repo,
     input::{self, Reason},
     kernel::{Authority, Delegation, Effects, PinnedPolicy, Ruling},
     ledger::Ledger,
     parse::{self, credentials},
-    policy,
+    policy::{self, CommandText},
+    review::base::ExistingRange,
     view::Reply,
 };
 
@@ -25,9 +26,8 @@ pub struct Options {
     /// Let writers change only these paths
     #[arg(long, value_name = "PATHSPEC")]
     allow: Vec<String>,
-    /// Require a passing `witness` of this command on a writer's final tree
-    #[arg(long, value_name = "COMMAND")]
-    check: Vec<String>,
+    #[command(flatten)]
+    checks: CheckOptions,
     /// The supervisor's own session, which no role may have
     #[arg(long, value_name = "SESSION")]
     supervisor: Option<String>,
@@ -43,6 +43,16 @@ pub struct Options {
     /// Take the lease in this clone alone, without asking the remote
     #[arg(long)]
     pub(super) offline: bool,
+}
+
+#[derive(clap::Args, Default, Clone)]
+pub struct CheckOptions {
+    /// Require a passing `witness` of this command on the final tree [default: the policy's]
+    #[arg(long, value_name = "COMMAND")]
+    check: Vec<String>,
+    /// The test files: a change to one needs a run of each check with the base's tests
+    #[arg(long, value_name = "PATHSPEC")]
+    tests: Vec<String>,
 }
 
 /// A delegation that has begun.
@@ -75,7 +85,7 @@ pub struct NewDelegation {
     pub story: StoryId,
     pub predecessor: Option<Delegation>,
     /// Commits that exist already and are the whole of the work.
-    pub range: Option<(Oid, Oid)>,
+    pub range: Option<ExistingRange>,
     /// Pathspecs that anybody may change and commit.
     pub free: Vec<String>,
     /// False alarms that the owner has accepted.
@@ -111,8 +121,14 @@ impl Options {
         })
     }
 
-    pub fn plain(base: Option<String>, supervisor: Option<String>, worktree: bool, offline: bool) -> Self {
-        Self { base, supervisor, worktree, offline, ..Self::default() }
+    pub fn plain(
+        base: Option<String>,
+        checks: CheckOptions,
+        supervisor: Option<String>,
+        worktree: bool,
+        offline: bool,
+    ) -> Self {
+        Self { base, checks, supervisor, worktree, offline, ..Self::default() }
     }
 
     /// The accepted false alarms in a file that is about to be stored.
@@ -163,12 +179,16 @@ impl Options {
         if !self.allow.is_empty() {
             policy.scope = vec![self.allow.iter().map(|spec| repo.rooted_pathspec(spec)).collect::<Result<_>>()?];
         }
-        if !self.check.is_empty() {
-            policy.checks = self.check.clone();
+        let CheckOptions { check, tests } = &self.checks;
+        if !tests.is_empty() {
+            policy.tests = vec![tests.iter().map(|spec| repo.rooted_pathspec(spec)).collect::<Result<_>>()?];
+        }
+        if !check.is_empty() {
+            policy.checks = check.clone();
         }
         for check in &policy.checks {
             input::screen("--check", check)?;
-            if check.trim().is_empty() || check.contains(|c| text::is_unsafe(c) && c != '\t') {
+            if CommandText::try_from(check.clone()).is_err() {
                 return Err(Error::usage("--check must be one line that is not empty")
                     .hint("Give a command such as 'cargo test', or put it in a script."));
             }

@@ -18,6 +18,7 @@ use crate::{
     },
     git::Repo,
     input,
+    kernel::NotableFiles,
     parse::MAX_REPORT_BYTES,
     view::Reply,
 };
@@ -49,6 +50,9 @@ pub struct Validated {
     /// Those that `validate` made for a sandboxed writer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub made_by_validate: Vec<Oid>,
+    /// For a writer.
+    #[serde(flatten)]
+    pub notable: Option<NotableFiles>,
     pub head: Oid,
     pub tree: Oid,
     pub sha256: Digest,
@@ -125,6 +129,7 @@ impl Validation {
             recommendation: publication.verdict,
             made_by_validate: publication.range.iter().flat_map(|range| range.made_by_validate.clone()).collect(),
             commits: publication.range.map(|range| range.commits),
+            notable: turn.writes().then_some(publication.notable),
             head: publication.snapshot.head,
             tree: publication.snapshot.tree,
             sha256: publication.report.sha256,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Context;
+use super::{Context, ignored_files};
 use crate::{
     base::{Error, MemberName, Result, Snapshot, Token, random, text},
     gate::write,
@@ -72,10 +72,10 @@ pub fn name_linked(context: &Context, member: &MemberName) -> Result<LinkedWorkt
 /// It takes the lock, so that a command that loses a race leaves no worktree.
 pub fn add_linked(context: &Context, linked: &mut LinkedWorktree, _: &WriteLock) -> Result<Snapshot> {
     let repo = &context.repo;
-    let path =
-        Frame::prepare_worktree(&repo.main_root()?)?.join("worktrees").join(linked.branch.trim_start_matches("delta/"));
+    let path = Frame::prepare_worktrees(&repo.main_root()?)?.join(linked.branch.trim_start_matches("delta/"));
     // An earlier command may have been killed after it made the worktree.
     let there = Repo::open(&path).or_else(|_| repo.add_worktree(&path, &linked.branch, linked.start))?;
+    context.warn_of(ignored_files::provide_for_worktree(repo, &there, &context.state.policy.worktree_needs())?);
     linked.worktree_id = there.claim_worktree_id(text::hex(&random()?))?;
     fresh_snapshot(context, &*open_linked(context, linked)?)
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Context, Gated, activity, blocks, checkout, frame, writes};
+use super::{Context, Gated, activity, blocks, checkout, frame, test_question::TestQuestion, writes};
 use crate::{
     base::{Error, RepoPath, Result, Snapshot, Timestamp, Token, text},
     gate::Drift,
@@ -16,6 +16,7 @@ pub struct NewTurn<'a> {
     pub turn: &'a Turn,
     pub assignment: &'a Assignment,
     pub package: Option<ReviewPackage>,
+    pub question: TestQuestion,
 }
 
 /// An open turn that needs a child.
@@ -46,7 +47,8 @@ pub fn open_turn(
         draft.pins.commit(head);
     }
     draft.pins.snapshot(&start);
-    let brief = brief(NewTurn { turn: &turn, assignment, package })?;
+    let question = TestQuestion::laid_out(context, &turn, assignment)?;
+    let brief = brief(NewTurn { turn: &turn, assignment, package, question })?;
     let brief = draft.attach(turn.id.file(Frame::BRIEF), brief.into());
     draft.record(Fact::Dispatched { turn: turn.id, brief, snapshot: Box::new(start), intent: turn.intent.clone() });
     Ok(turn)

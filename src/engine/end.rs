@@ -3,6 +3,7 @@
 use super::{Context, Gated, blocks, checkout, writes};
 use crate::{
     base::{Action, CommandLine, Error, Next, Oid, Snapshot, Token},
+    gate::write,
     kernel::{Checkout, CheckoutId, Delegation, Disposition, Ending, Fact, Outcome, Turn, Witness},
     ledger::Draft,
     review::{self, CheckStatus},
@@ -69,11 +70,12 @@ pub fn check_open_turns(context: &Context, draft: &mut Draft) {
     }
 }
 
-/// A writer is held to the required checks when it is validated. Where none was, the hand-off is.
+/// A writer is held to the required checks when it is validated. Where none was, the hand-off is, if it is about code.
 fn owed_check(state: &Delegation, tree: Oid) -> Option<&String> {
     let has_range = |turn: &Turn| turn.publication().is_some_and(|publication| publication.range.is_some());
     let was_held = !state.settled.is_empty() || state.turns.iter().any(has_range);
-    if was_held { None } else { review::unmet_checks(state, tree).next() }
+    let is_about_code = |turn: &Turn| turn.id.writes() || turn.publication().is_some_and(|it| it.review.is_some());
+    if was_held || !state.turns.iter().any(is_about_code) { None } else { review::unmet_checks(state, tree).next() }
 }
 
 /// What an idle delegation still needs before it is handed off: a merge, or a run of a check.
@@ -93,7 +95,12 @@ pub(super) fn step_before_hand_off(context: &Context) -> Option<Next> {
             });
         }
     }
-    let tree = state.main.baseline.tree;
+    let mut tree = state.main.baseline.tree;
+    // In a shared checkout the supervisor merges and edits after the last turn.
+    if state.is_shared() && !state.policy.checks.is_empty() {
+        let unwritten = context.repo.reopen().ok()?.dry_run();
+        tree = write::observe(&unwritten, &state.policy, &state.main.baseline).ok()?.1.snapshot.tree;
+    }
     let check = owed_check(state, tree)?;
     if review::check_status(check, tree, &state.witnesses).status == CheckStatus::Failed {
         let question = format!(

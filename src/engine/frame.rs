@@ -7,7 +7,7 @@ use std::{
 
 use super::Context;
 use crate::{
-    base::{Artifact, Digest, Result},
+    base::{Artifact, Digest, Oid, Result},
     gate::manifest,
     git::DiffStyle,
     kernel::{Assignment, Delegation, Permission, ReportFile, ReportPlace, ReviewOf, ReviewPackage, Turn, TurnRef},
@@ -80,13 +80,20 @@ fn package_path(turn: TurnRef) -> String {
     turn.file("changes.diff")
 }
 
+/// The two ends of the change that a reviewer's verdict is about.
+pub fn judged_commits(context: &Context, turn: &Turn, subject: ReviewOf) -> Result<(Oid, Oid)> {
+    Ok(match subject {
+        ReviewOf::Commits(base, head) | ReviewOf::Step { shown: Some((base, head)) } => (base, head),
+        _ => (base::merge_base(&context.repo, &context.state, turn.start.head, &[])?, turn.start.head),
+    })
+}
+
 /// The commit list, stat and diff for a reviewer. It holds code, so it stays out of the ledger.
 pub fn write_package(context: &Context, turn: &Turn, assignment: &Assignment) -> Result<Option<ReviewPackage>> {
     let (repo, Permission::Review(subject)) = (&context.repo, &assignment.permission) else { return Ok(None) };
     let (base, head) = match *subject {
-        ReviewOf::Commits(base, head) => (base, head),
-        ReviewOf::Branch { shown: Some(commits) } | ReviewOf::Step { shown: Some(commits) } => commits,
-        _ => (base::merge_base(repo, &context.state, turn.start.head, &[])?, turn.start.head),
+        ReviewOf::Branch { shown: Some(commits) } => commits,
+        _ => judged_commits(context, turn, *subject)?,
     };
     let parts = [
         format!("Commits of {base}..{head}, oldest first:\n").into_bytes(),

@@ -3,6 +3,7 @@
 //! Each step is a function that looks at a [`Context`] and adds what it decides to a draft. [`record`] commits the draft.
 
 pub mod activity;
+pub mod approve;
 pub mod attest;
 pub mod blocks;
 pub mod checkout;
@@ -10,12 +11,15 @@ mod context;
 pub mod dispatch;
 pub mod end;
 pub mod frame;
+pub mod ignored_files;
 pub mod lost;
 pub mod receipts;
 mod record;
 pub mod rule;
+pub mod scratch;
 pub mod start;
 pub mod sync;
+pub mod test_question;
 #[cfg(test)]
 mod tests;
 pub mod validate;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Context, Writing, blocks, frame};
+use super::{Context, Writing, blocks, frame, scratch};
 use crate::{
     base::{Decision, Error, Result, Timestamp, Token},
     git::WriteLock,
@@ -34,6 +34,14 @@ impl From<Blocked> for Stop {
 }
 
 impl Stop {
+    /// Adds to the refusal's JSON.
+    pub fn with_keys(self, keys: impl serde::Serialize) -> Self {
+        match self {
+            Self::Blocked { cause, .. } => Self::Blocked { cause, keys: serde_json::json!(keys) },
+            Self::Failed(error) => Self::Failed(error.with_all(keys)),
+        }
+    }
+
     fn into_error(self, context: &Context) -> Error {
         match self {
             Self::Blocked { cause, keys } => blocks::refusal(context, &cause).with_all(keys),
@@ -93,6 +101,9 @@ pub fn record_locked<T>(
     context.state = state;
     context.warn_of(warning);
     frame::lay_out_or_warn(context);
+    if let (Ok(frame), Some(_)) = (context.frame(), &context.state.ending) {
+        scratch::remove_all(frame);
+    }
     outcome.map_err(|stop| stop.into_error(context))
 }
 

@@ -22,6 +22,7 @@ mod refs;
 mod reftable;
 mod remote;
 mod repo;
+mod scratch;
 mod signing;
 mod snapshot;
 mod worktrees;
@@ -36,6 +37,7 @@ pub use process::{plain_git, scrub_environment};
 pub use refs::RefUpdate;
 pub use remote::RemoteOptions;
 pub use repo::Repo;
+pub use scratch::Scratch;
 pub use signing::Signature;
 pub use snapshot::{Capture, SnapshotOptions};
 

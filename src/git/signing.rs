@@ -2,12 +2,13 @@
 
 use std::{
     collections::BTreeMap,
+    io::Write,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use super::{GixContext, Repo};
-use crate::base::{Error, Oid, Result, Timestamp, Token, text};
+use crate::base::{Error, IoContext, Oid, Result, Timestamp, Token, text};
 
 const ALLOWED_SIGNERS: &str = "gpg.ssh.allowedSignersFile";
 
@@ -63,6 +64,27 @@ impl Repo {
         let path =
             self.gix.config_snapshot().trusted_path(ALLOWED_SIGNERS).trying(&format!("read {ALLOWED_SIGNERS}"))?;
         Ok(path.map(|path| self.working_dir().join(path)))
+    }
+
+    /// The name under which `signers`, a list in the allowed-signers format, has the SSH key that signed `commit`.
+    pub fn signer_among(&self, commit: Oid, signers: &[u8]) -> Result<Option<String>> {
+        let temporary = std::env::temp_dir();
+        let mut file = tempfile::NamedTempFile::new().cannot("write in", &temporary)?;
+        file.write_all(signers).cannot("write in", &temporary)?;
+        // A key that the verifier's gpg trusts is not on the list.
+        let settings = [
+            format!("{ALLOWED_SIGNERS}={}", file.path().display()),
+            "gpg.openpgp.program=false".into(),
+            "gpg.x509.program=false".into(),
+        ];
+        let show = self.git_with(&settings, "log").args(["-1", "--no-show-signature", "--format=%G? %GS"]);
+        Ok(show.arg(commit.to_string()).text()?.trim_end().strip_prefix("G ").map(String::from))
+    }
+
+    /// The user's name and address, as git would put them in a commit.
+    pub fn user_name(&self) -> Option<String> {
+        let user = self.gix.committer()?.ok().filter(|user| !user.name.is_empty())?;
+        Some(format!("{} <{}>", user.name, user.email))
     }
 
     /// `allowed_signers` takes the place of the configured file.

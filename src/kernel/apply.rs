@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{
     Assignment, BadEvent, Block, Blocked, Checkout, CheckoutId, Coverage, Delegation, EarlierWork, Effects, Ending,
-    Event, Fact, Intent, KernelEffect, LostCause, Outcome, Phase, Publication, Ruling, SettledTurn, Start, Turn,
-    TurnRef, Violation, ViolationStatus, Witness,
+    Event, Fact, Intent, KernelEffect, LostCause, NotableFiles, Outcome, Phase, Publication, Ruling, SettledTurn,
+    Start, Turn, TurnRef, Violation, ViolationStatus, Witness,
 };
 use crate::base::{Artifact, Decision, MemberName, Result, Role, Snapshot, Timestamp, Token};
 
@@ -51,6 +51,7 @@ impl Delegation {
             keeps_every_turn: false,
             redeliveries: Vec::new(),
             witnesses: Vec::new(),
+            notable: NotableFiles::default(),
             blocks: Vec::new(),
             violations: Vec::new(),
             accepted_credentials: BTreeSet::new(),
@@ -180,6 +181,7 @@ impl Delegation {
     fn publish(&mut self, id: TurnRef, publication: &Publication) -> Result<(), BadEvent> {
         self.turn_mut(id.number)?.phase =
             Phase::Published { publication: Box::new(publication.clone()), coverage: Some(Coverage::Exact) };
+        self.notable.extend(&publication.notable);
         match (&publication.range, &publication.review) {
             (Some(range), _) => {
                 self.binding.merge_base = range.merge_base;

@@ -5,8 +5,8 @@ use std::{any::Any, collections::BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Assignment, Binding, Block, Checkout, PinnedPolicy, Protocol, Publication, Redelivery, ResolvedRole, SettledTurn,
-    Slot, Turn, TurnRef, Violation, Witness,
+    Assignment, Binding, Block, Checkout, NotableFiles, PinnedPolicy, Protocol, Publication, Redelivery, ResolvedRole,
+    SettledTurn, Slot, Turn, TurnRef, Violation, Witness,
 };
 use crate::base::{
     Action, CommandLine, DelegationId, Digest, Error, Oid, Result, Role, Snapshot, StoryId, Ticket, Timestamp, Token,
@@ -44,6 +44,9 @@ pub struct Delegation {
     #[serde(skip)]
     pub keeps_every_turn: bool,
     pub witnesses: Vec<Witness>,
+    /// Of all its writers.
+    #[serde(default, skip_serializing_if = "NotableFiles::is_empty")]
+    pub notable: NotableFiles,
     pub blocks: Vec<Block>,
     pub violations: Vec<Violation>,
     pub redeliveries: Vec<Redelivery>,

@@ -185,6 +185,8 @@ impl Fact {
             }
             Self::RoleLost { wrote: Some(_), .. } | Self::ViolationKept { .. } => 2,
             Self::Blocked(blocked) if blocked.checkout.is_some() => 2,
+            Self::Prepared(start) if start.policy.declares_tests() || start.policy.file.is_some() => 2,
+            Self::Witnessed(run) if run.scratch.is_some() => 2,
             _ => 1,
         }
     }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    base::{Artifact, Digest, Oid, Snapshot, Verdict, ViolationId},
-    parse::balance::Balance,
+    base::{Artifact, Digest, Oid, RepoPath, Snapshot, Verdict, ViolationId},
+    parse::{balance::Balance, test_answer::TestAnswer},
 };
 
 /// A turn that passed.
@@ -37,9 +37,54 @@ pub struct Publication {
     pub review: Option<ReviewedChange>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub late: bool,
+    /// What a writer changed that a reader should look at first.
+    #[serde(default, skip_serializing_if = "NotableFiles::is_empty")]
+    pub notable: NotableFiles,
+    /// A reviewer's answer on changed tests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test_changes: Option<TestAnswer>,
+}
+
+/// The files of a change that can make a check pass for the wrong reason. None of them is a violation.
+#[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NotableFiles {
+    /// Test files that were modified or deleted, and runner configuration that was added, modified or deleted.
+    pub tests_changed: BTreeSet<RepoPath>,
+    /// The policy, CI jobs, hooks, hosts' settings and agents' instructions.
+    pub guards_changed: BTreeSet<RepoPath>,
+    /// Ignored files that appeared during a writer's turn. A check can read them, and no commit holds them.
+    pub ignored_files: BTreeSet<RepoPath>,
+}
+
+impl NotableFiles {
+    pub fn is_empty(&self) -> bool {
+        self.lists().next().is_none()
+    }
+
+    pub fn extend(&mut self, other: &Self) {
+        self.tests_changed.extend(other.tests_changed.iter().cloned());
+        self.guards_changed.extend(other.guards_changed.iter().cloned());
+        self.ignored_files.extend(other.ignored_files.iter().cloned());
+    }
+
+    /// Each list that is not empty, under the words that every view gives it.
+    pub fn lists(&self) -> impl Iterator<Item = (&'static str, &BTreeSet<RepoPath>)> {
+        let lists = [
+            ("Tests changed", &self.tests_changed),
+            ("Guard files changed", &self.guards_changed),
+            ("New ignored files", &self.ignored_files),
+        ];
+        lists.into_iter().filter(|(_, paths)| !paths.is_empty())
+    }
 }
 
 impl Publication {
+    /// Whether a reviewer approved, and gave a reason why the tests may change.
+    pub fn justifies_test_changes(&self) -> bool {
+        self.verdict.is_some_and(Verdict::approves) && self.test_changes.as_ref().is_some_and(|it| it.justified)
+    }
+
     /// The review, with the commit that it is of and that commit's tree.
     pub fn reviewed(&self) -> Option<(&ReviewedChange, (Oid, Oid))> {
         let review = self.review.as_ref()?;

@@ -57,6 +57,11 @@ pub struct PinnedPolicy {
     /// What a writer may change.
     pub scope: Scope,
     pub checks: Vec<String>,
+    /// The declared test files. With any, a change to them must be tried and answered for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Scope,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<PinnedFile>,
     pub scratch: Vec<String>,
     /// Paths that anybody may also stage and commit, such as the file that the work was started from.
     #[serde(default)]
@@ -71,4 +76,41 @@ pub struct PinnedPolicy {
     /// What their last writer left uncommitted, which is the first writer's to finish.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub unfinished: BTreeSet<RepoPath>,
+}
+
+/// What a delegation keeps of its base's policy file, beside the checks and the tests.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct PinnedFile {
+    /// The commit that it was read from.
+    pub commit: Oid,
+    pub signers: Option<RepoPath>,
+    pub worktree: WorktreeNeeds,
+}
+
+/// What a checkout that the tool makes needs beside its tracked files.
+#[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
+pub struct WorktreeNeeds {
+    pub copy: Vec<RepoPath>,
+    pub link: Vec<RepoPath>,
+    pub setup: Option<String>,
+}
+
+impl WorktreeNeeds {
+    pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.copy.iter().chain(&self.link)
+    }
+}
+
+impl PinnedPolicy {
+    pub fn declares_tests(&self) -> bool {
+        !self.tests.is_empty()
+    }
+
+    pub fn worktree_needs(&self) -> WorktreeNeeds {
+        self.file.as_ref().map(|file| file.worktree.clone()).unwrap_or_default()
+    }
+
+    pub fn signers_file(&self) -> Option<&RepoPath> {
+        self.file.as_ref()?.signers.as_ref()
+    }
 }

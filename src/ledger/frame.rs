@@ -15,6 +15,7 @@ use crate::{
 };
 
 const PREFIX: &str = "delta-";
+const WORKTREES: &str = "worktrees";
 
 /// One delegation's folder in a worktree, which need not exist yet.
 pub struct Frame {
@@ -79,6 +80,16 @@ impl Frame {
             fs::create_dir_all(&frames).and_then(|()| replace(&ignore, b"*\n")).cannot("write", &ignore)?;
         }
         Ok(frames)
+    }
+
+    /// The folder in which the tool makes linked worktrees.
+    pub fn prepare_worktrees(main_root: &Path) -> Result<PathBuf> {
+        Ok(Self::prepare_worktree(main_root)?.join(WORKTREES))
+    }
+
+    /// Whether the tool made the worktree at `root`.
+    pub fn is_our_worktree(root: &Path) -> bool {
+        root.parent().is_some_and(|above| above.ends_with(Path::new(FRAMES).join(WORKTREES)))
     }
 
     pub fn dir(&self) -> PathBuf {

@@ -34,6 +34,8 @@ pub struct Draft {
     files: Vec<Files>,
     pending: Files,
     pub pins: Pins,
+    /// Its commits are signed, whatever `delta.sign` says.
+    pub must_sign: bool,
 }
 
 /// Each with its bytes.
@@ -75,6 +77,7 @@ pub struct Transaction<'r> {
     pins: Pins,
     /// Edits that go into the next commit.
     edits: Vec<TreeEdit>,
+    must_sign: bool,
 }
 
 impl<'r> Transaction<'r> {
@@ -124,7 +127,7 @@ impl<'r> Transaction<'r> {
     }
 
     fn new(base: Ledger<'r>, lock: &'r WriteLock, events: Vec<Event>, state: Delegation) -> Self {
-        Self { lock, base, head: base, events, state, pins: Pins::default(), edits: Vec::new() }
+        Self { lock, base, head: base, events, state, pins: Pins::default(), edits: Vec::new(), must_sign: false }
     }
 
     pub fn state(&self) -> &Delegation {
@@ -133,6 +136,7 @@ impl<'r> Transaction<'r> {
 
     pub fn add(&mut self, draft: &Draft, at: Timestamp) -> Result<()> {
         self.pins.extend(draft.pins.clone());
+        self.must_sign |= draft.must_sign;
         for (fact, files) in draft.facts.iter().zip(&draft.files) {
             self.append(fact.clone(), files, at)?;
         }
@@ -174,7 +178,12 @@ impl<'r> Transaction<'r> {
 
         self.head.tree = self.base.repo.edit_tree(self.head.tree, &std::mem::take(&mut self.edits))?;
         let message = describe::commit_message(&self.state, &event);
-        self.head.tip = Some(commit(self.base.repo, self.head.tree, self.head.tip.as_slice(), &message, at)?);
+        let (repo, tree, parents) = (self.base.repo, self.head.tree, self.head.tip.as_slice());
+        self.head.tip = Some(if self.must_sign {
+            repo.write_signed_commit(tree, parents, &message, at, policy::sign_timeout(repo)?)?
+        } else {
+            commit(repo, tree, parents, &message, at)?
+        });
         let follow_up = self.state.protocol.follow_up(&self.state, &event.fact);
         self.events.push(event);
         if let Some(fact) = follow_up {

@@ -73,7 +73,7 @@ fn json_fault(error: &ParseError, text: &str) -> Fault {
 }
 
 /// The number of the line that has the byte at `offset`.
-pub(super) fn line_at(text: &str, offset: usize) -> usize {
+pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 

@@ -16,6 +16,7 @@ pub mod pathspec;
 pub mod plan;
 pub mod schema;
 pub mod settings;
+pub mod test_answer;
 
 pub use citation::{Citation, citations};
 pub use encoding::decode;
@@ -29,7 +30,7 @@ pub const MAX_ARTIFACT_BYTES: u64 = 16 * MIB;
 pub const MAX_ARTIFACTS: usize = 256;
 
 /// One thing that is wrong with a file.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     pub line: Option<usize>,
     pub message: String,

@@ -1,6 +1,7 @@
 //! The three ways to hand work on. Each is only its own state, rules and report shapes, with no I/O, clock or randomness.
 
 pub mod crew;
+pub mod person;
 pub mod plan;
 pub mod team;
 
@@ -21,6 +22,10 @@ impl Delegation {
     }
 
     pub fn crew(&self) -> Option<&Crew> {
+        self.protocol_as()
+    }
+
+    pub fn persons_approval(&self) -> Option<&person::PersonsApproval> {
         self.protocol_as()
     }
 

@@ -11,24 +11,32 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    Review, authorship,
+    BaseRun, BaseRuns, Requirements, Review, authorship,
     fingerprint::ReviewedCommits,
     history::{History, Records},
+    person::Person,
 };
 use crate::{
-    base::{DelegationId, Oid, Result, Role, Verdict},
+    base::{Change, DelegationId, Oid, RepoPath, Result, Role, Verdict},
     kernel::{Event, Fact},
     ledger::{Key, Place},
+    policy::TestFiles,
 };
 
 /// A review that counts.
 pub struct Approval {
     pub review: Review,
+    /// None for an agent's.
+    pub person: Option<Person>,
     /// Earlier rejections of the same change, oldest first.
     pub overruled: Vec<Overruled>,
     /// The checks that were asked for and have not passed on the reviewed tree.
     pub unmet_checks: Vec<String>,
     pub checks_by_receipt: Vec<String>,
+    /// The changed tests that lack a run of the base's tests or an answer, each with what it lacks.
+    pub open_tests: BTreeMap<RepoPath, String>,
+    /// The changed tests whose old version did not pass, answered or not.
+    pub failed_tests: BTreeSet<RepoPath>,
     /// The delegations that all this rests on, each up to an event.
     pub grounds: BTreeMap<Place, u64>,
 }
@@ -56,7 +64,7 @@ pub enum Judged {
 }
 
 /// Judges `review` for the commits that it saw, and for `copies` that make the same change.
-pub fn judge(records: &mut Records<'_>, review: &Review, copies: &[Oid], checks: &[String]) -> Result<Judged> {
+pub fn judge(records: &mut Records<'_>, review: &Review, copies: &[Oid], required: &Requirements) -> Result<Judged> {
     let who = review.who();
     let void = |why: String| Ok(Judged::Void(why));
     if !review.verdict.approves() {
@@ -65,6 +73,13 @@ pub fn judge(records: &mut Records<'_>, review: &Review, copies: &[Oid], checks:
     let Some(session) = review.turn.session() else {
         return void(format!("{who} approves, but has no attested session to tell it from the writer"));
     };
+    let mut person = None;
+    if let Some(declared) = review.history.state.persons_approval() {
+        person = Person::behind(records.ledger, review, declared, required.signers.as_ref())?;
+        if person.is_none() {
+            return void(format!("{who} approves, but no key of the policy's signers has signed that"));
+        }
+    }
     let Some(reviewed) = records.reviewed(review)? else { return void(format!("what {who} reviewed is unreadable")) };
     let commits = BTreeSet::from_iter(reviewed.commits.iter().chain(copies).copied());
 
@@ -103,11 +118,17 @@ pub fn judge(records: &mut Records<'_>, review: &Review, copies: &[Oid], checks:
         overruled: overruled.collect(),
         unmet_checks: Vec::new(),
         checks_by_receipt: Vec::new(),
+        person,
+        open_tests: BTreeMap::new(),
+        failed_tests: BTreeSet::new(),
         grounds: BTreeMap::from([(review.history.place.clone(), review.seq)]),
     };
     approval.rest_on_writers(&related, &commits);
-    for check in checks {
-        approval.require(check, &related);
+    if approval.person.is_some() {
+        required.checks.iter().for_each(|check| approval.require(check, &related));
+    } else {
+        required.all_checks().iter().for_each(|check| approval.require(check, &related));
+        approval.require_base_tests(required, &reviewed, &related)?;
     }
     Ok(Judged::Counts(Box::new(approval)))
 }
@@ -162,6 +183,61 @@ fn other_reviews(
 }
 
 impl Approval {
+    /// How much it lacks of what is required.
+    pub fn shortfall(&self) -> usize {
+        self.unmet_checks.len() + self.open_tests.len()
+    }
+
+    /// Where tests are declared, a change to one needs a run of each check under the base's tests, and a failure an answer.
+    fn require_base_tests(
+        &mut self,
+        required: &Requirements,
+        reviewed: &ReviewedCommits,
+        related: &[Rc<History>],
+    ) -> Result<()> {
+        let review = self.review.clone();
+        let pinned = &review.history.state.policy;
+        let declared = [&required.tests[..], &pinned.tests].concat();
+        if declared.is_empty() {
+            return Ok(());
+        }
+        let checks = Some(required.all_checks()).filter(|checks| !checks.is_empty()).unwrap_or(pinned.checks.clone());
+        let mut tests = TestFiles::new(&declared, &checks)?;
+        let mut changes = BTreeMap::new();
+        for file in &reviewed.fingerprint.files {
+            let change = Change { path: file.path.clone(), old: file.old, new: file.new };
+            if tests.may_weaken(&change) {
+                changes.insert(file.path.clone(), change);
+            }
+        }
+
+        let runs = BaseRuns::among(related, &[review.tree, review.dirty_tree.unwrap_or(review.tree)]);
+        for (path, change) in &changes {
+            if let Some(check) = checks.iter().find(|check| !runs.have_tried(check, change)) {
+                self.open_tests.insert(path.clone(), format!("`{check}` was never run with the base's tests"));
+            }
+        }
+        for failure in runs.failures(|path| changes.get(path).map(|change| change.new)) {
+            for Change { path, .. } in failure.scratch.test_changes.iter().filter(|it| changes.contains_key(&it.path)) {
+                self.failed_tests.insert(path.clone());
+                if !failure.is_answered_by(&review) {
+                    let why = "the base's tests did not pass, and no reviewer has since said `Test changes: justified`";
+                    self.open_tests.insert(path.clone(), why.into());
+                }
+            }
+        }
+        // An answer may stand anywhere after its run.
+        for history in related {
+            let has_run = |run: &BaseRun| run.event.as_ref().is_some_and(|(place, ..)| *place == history.place);
+            let mut events = history.events.iter().filter(|_| runs.finals().any(has_run));
+            let is_evidence = |fact: &Fact| matches!(fact, Fact::Witnessed(_) | Fact::ArtifactPublished { .. });
+            if let Some(event) = events.rfind(|event| is_evidence(&event.fact)) {
+                self.rest_on(history, event);
+            }
+        }
+        Ok(())
+    }
+
     fn rest_on(&mut self, history: &History, event: &Event) {
         let last = self.grounds.entry(history.place.clone()).or_default();
         *last = event.seq.max(*last);

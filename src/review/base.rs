@@ -12,7 +12,7 @@ use crate::{
 /// The base, and its merge base with HEAD.
 pub fn choose(repo: &Repo, given: Option<&str>, here: &Snapshot) -> Result<(Base, Oid)> {
     let Some(given) = given else {
-        for name in default_branches(repo, here)? {
+        for name in default_branches(repo, here.branch_name())? {
             if let Some(tip) = repo.tip(&name)?
                 && let Some(merge_base) = repo.merge_base(tip, here.head)?
             {
@@ -46,23 +46,32 @@ pub fn ends(repo: &Repo, range: &str, flag: &str) -> Result<(Oid, Oid)> {
     Ok((from?, to?))
 }
 
-/// The merge base of a range to review, and its last commit.
-pub fn range(repo: &Repo, range: &str) -> Result<(Oid, Oid)> {
-    let (from, to) = ends(repo, range, "--review")?;
+/// Commits that exist already, and are to be reviewed or approved.
+#[derive(Clone, Copy)]
+pub struct ExistingRange {
+    /// The commit that was named as the base, which holds the policy.
+    pub base_tip: Oid,
+    pub merge_base: Oid,
+    pub head: Oid,
+}
+
+/// `flag` is where the user gave it.
+pub fn range(repo: &Repo, range: &str, flag: &str) -> Result<ExistingRange> {
+    let (from, to) = ends(repo, range, flag)?;
     let Some(base) = repo.merge_base(from, to)? else {
-        let detail = format!("--review: the two ends of {range} have no common commit in this clone");
+        let detail = format!("{flag}: the two ends of {range} have no common commit in this clone");
         return Err(Error::new(Token::HistoryIncomplete, detail)
             .hint("Run `git fetch --unshallow` in a shallow clone, or give another range."));
     };
     if base == to {
-        return Err(Error::usage(format!("--review: {range} holds no commit")).hint("Give a range such as main..HEAD."));
+        return Err(Error::usage(format!("{flag}: {range} holds no commit")).hint("Give a range such as main..HEAD."));
     }
-    Ok((base, to))
+    Ok(ExistingRange { base_tip: from, merge_base: base, head: to })
 }
 
 /// The remote's default branch, then the local one, less the delegation's own branch and its remote copy.
-fn default_branches(repo: &Repo, here: &Snapshot) -> Result<Vec<String>> {
-    let remote = policy::remote(repo).or_else(|| repo.setting(&format!("branch.{}.remote", here.branch_name())));
+pub fn default_branches(repo: &Repo, own: &str) -> Result<Vec<String>> {
+    let remote = policy::remote(repo).or_else(|| repo.setting(&format!("branch.{own}.remote")));
     let remote = format!("refs/remotes/{}/", remote.filter(|name| name != ".").unwrap_or("origin".into()));
     let announced = repo.symbolic_ref(&format!("{remote}HEAD")).unwrap_or_default();
     let announced = announced.and_then(|name| Some(name.strip_prefix(&remote)?.to_owned()));
@@ -71,7 +80,7 @@ fn default_branches(repo: &Repo, here: &Snapshot) -> Result<Vec<String>> {
         let mut refs = vec![format!("{remote}{name}"), format!("refs/heads/{name}")];
         refs.retain(|name| matches!(repo.tip(name), Ok(Some(_))));
         if !refs.is_empty() {
-            return Ok(if here.branch_name() == name { Vec::new() } else { refs });
+            return Ok(if own == name { Vec::new() } else { refs });
         }
     }
     Ok(Vec::new())

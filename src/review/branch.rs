@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Covered, Overruled, RangeCoverage, base};
+use super::{Covered, Overruled, RangeCoverage, Requirements, base};
 use crate::{
     base::{Error, Oid, Result, Token, text},
     git::Repo,
@@ -60,8 +60,9 @@ impl CommitRange {
         if let Some((_, state)) = newest_on_record(ledger, commits.iter().rev())? {
             return Ok(Some(Place::of(&state)));
         }
-        let covers = super::coverage(ledger, &commits, &[])?.commits.into_iter().rev().find_map(|it| it.cover);
-        Ok(covers.map(|(_, approval)| approval.review.history.place.clone()))
+        let covers = super::coverage(ledger, &commits, &Requirements::default())?.commits.into_iter().rev();
+        let by_agent = covers.filter_map(|it| it.cover).find(|(_, approval)| approval.person.is_none());
+        Ok(by_agent.map(|(_, approval)| approval.review.history.place.clone()))
     }
 
     /// The delegation whose work is checked out, for a clone that never held it.
@@ -77,7 +78,7 @@ impl CommitRange {
         Ok((!repo.is_ancestor(commit, range.from)?).then(|| (Place::of(&state), range)))
     }
 
-    fn coverage(self, ledger: Ledger<'_>) -> Result<RangeCoverage> {
+    fn coverage(self, ledger: Ledger<'_>, required: &Requirements) -> Result<RangeCoverage> {
         let (repo, lack) = (ledger.repo, |what: String| Err(Error::new(Token::HistoryIncomplete, what)));
         let missing: Vec<_> = BTreeSet::from([self.from, self.to]).into_iter().filter(|id| !repo.has(*id)).collect();
         if !missing.is_empty() {
@@ -86,7 +87,7 @@ impl CommitRange {
         let commits = repo.walk(&[self.to], &[self.from])?;
         match commits.iter().find(|commit| repo.is_cut_at(**commit)) {
             Some(cut) => lack(format!("the history before {} is missing from this shallow clone", cut.short())),
-            None => super::coverage(ledger, &commits, &[]),
+            None => super::coverage(ledger, &commits, required),
         }
     }
 }
@@ -108,7 +109,7 @@ impl Assessment {
     }
 
     pub fn of(ledger: Ledger<'_>, state: &Delegation, range: CommitRange) -> Result<Self> {
-        let (coverage, gap) = match range.coverage(ledger) {
+        let (coverage, gap) = match range.coverage(ledger, &Requirements::of_delegation(ledger.repo, state)?) {
             Err(lack) if lack.token == Token::HistoryIncomplete => (RangeCoverage::default(), Some(lack.to_string())),
             coverage => (coverage?, None),
         };
@@ -149,7 +150,8 @@ fn newest_on_record<'a>(
 ) -> Result<Option<(Oid, Delegation)>> {
     for &commit in commits {
         let states: Result<Vec<_>> = ledger.lookup(Key::Commit(commit))?.iter().map(|it| ledger.state(it)).collect();
-        if let Some(state) = states?.into_iter().max_by_key(|state| state.started_at) {
+        let of_roles = states?.into_iter().filter(|state| state.persons_approval().is_none());
+        if let Some(state) = of_roles.max_by_key(|state| state.started_at) {
             return Ok(Some((commit, state)));
         }
     }

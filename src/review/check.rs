@@ -33,9 +33,9 @@ impl CheckResult<'_> {
     }
 }
 
-/// A run that changed the tree proves nothing.
+/// A run that changed the tree proves nothing, and one in a scratch checkout ran on another.
 pub fn run_passed(run: &Witness) -> bool {
-    run.exit_code == 0 && !run.changed_tree
+    run.exit_code == 0 && !run.changed_tree && run.scratch.is_none()
 }
 
 /// The latest run of `check` on `tree` decides. `runs` are oldest first.

@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{
-    Approval, Review,
+    Approval, Requirements, Review,
     approval::{self, Judged},
     fingerprint,
     graph::Graph,
@@ -28,6 +28,16 @@ pub struct Covered {
     pub cover: Option<(Coverage, Rc<Approval>)>,
     /// Why a review of this very change does not count.
     pub doubt: Option<String>,
+    /// Each person's approval of it, the best one or not.
+    pub people: Vec<Rc<Approval>>,
+    /// It is a merge that adds nothing of its own.
+    pub is_clean_merge: bool,
+}
+
+impl Covered {
+    pub fn by_nothing(commit: Oid) -> Self {
+        Self { commit, cover: None, doubt: None, people: Vec::new(), is_clean_merge: false }
+    }
 }
 
 /// How each commit of a range is covered.
@@ -38,10 +48,11 @@ pub struct RangeCoverage {
     pub unreadable: Vec<Error>,
 }
 
-/// `commits` are a whole range, parents first. Of several approvals, one that has passed `checks` is preferred.
-pub fn coverage(ledger: Ledger<'_>, commits: &[Oid], checks: &[String]) -> Result<RangeCoverage> {
-    let covered = commits.iter().map(|&commit| Covered { commit, cover: None, doubt: None }).collect();
-    let mut search = Search { records: Records::new(ledger), graph: Graph::of(ledger.repo, commits)?, covered, checks };
+/// `commits` are a whole range, parents first. Of several approvals, the one that lacks least of what is `required` is preferred.
+pub fn coverage(ledger: Ledger<'_>, commits: &[Oid], required: &Requirements) -> Result<RangeCoverage> {
+    let covered = commits.iter().copied().map(Covered::by_nothing).collect();
+    let mut search =
+        Search { records: Records::new(ledger), graph: Graph::of(ledger.repo, commits)?, covered, required };
     // Every verdict on a change has an entry there.
     if ledger.has(Key::CHANGES)? {
         search.by_commit()?;
@@ -58,28 +69,35 @@ struct Search<'a> {
     records: Records<'a>,
     graph: Graph,
     covered: Vec<Covered>,
-    checks: &'a [String],
+    required: &'a Requirements,
 }
 
 /// The lower, the better.
-fn rank((coverage, approval): &(Coverage, Rc<Approval>)) -> (usize, Coverage) {
-    (approval.unmet_checks.len(), *coverage)
+fn rank((coverage, approval): &(Coverage, Rc<Approval>)) -> (usize, Coverage, bool) {
+    (approval.shortfall(), *coverage, approval.person.is_none())
 }
 
 impl Search<'_> {
     fn is_wanting(&self) -> bool {
-        self.covered.iter().any(|it| it.cover.as_ref().is_none_or(|(_, approval)| !approval.unmet_checks.is_empty()))
+        self.covered.iter().any(|it| {
+            let Some((_, approval)) = &it.cover else { return true };
+            let may_need_person = self.required.looks_for_people || !approval.failed_tests.is_empty();
+            approval.shortfall() > 0 || may_need_person && it.people.is_empty()
+        })
     }
 
     /// Puts a review down for the commits of `span`, which make the change that it judged.
     fn credit(&mut self, review: &Review, coverage: Coverage, span: &[usize]) -> Result<()> {
         let span: Vec<usize> = span.iter().copied().filter(|node| !self.graph.is_boundary(*node)).collect();
         let commits: Vec<Oid> = span.iter().map(|node| self.graph.ids[*node]).collect();
-        match approval::judge(&mut self.records, review, &commits, self.checks)? {
+        match approval::judge(&mut self.records, review, &commits, self.required)? {
             Judged::Counts(approval) => {
-                let new = (coverage, Rc::from(approval));
+                let new = (coverage, Rc::<Approval>::from(approval));
                 for node in span {
-                    let cover = &mut self.covered[node].cover;
+                    let Covered { cover, people, .. } = &mut self.covered[node];
+                    if new.1.person.is_some() && people.iter().all(|known| known.person != new.1.person) {
+                        people.push(Rc::clone(&new.1));
+                    }
                     if cover.as_ref().is_none_or(|old| rank(&new) < rank(old)) {
                         *cover = Some(new.clone());
                     }
@@ -180,6 +198,7 @@ impl Search<'_> {
             let Some(base) = repo.merge_base(one, other)? else { continue };
             if fingerprint::is_same_change(repo, (one, merge), (base, other))? {
                 self.covered[node].cover = Some((Coverage::SameChange, approval));
+                self.covered[node].is_clean_merge = true;
             }
         }
         Ok(())

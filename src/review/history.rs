@@ -41,6 +41,9 @@ impl Review {
 
     /// `the evaluator of US-7 (delegation …)`
     pub fn who(&self) -> String {
+        if let Some(person) = self.history.state.persons_approval() {
+            return format!("{} (approval {})", person.name, self.history.state.id);
+        }
         format!("the {} of {} (delegation {})", self.turn.id.role, self.history.state.story, self.history.state.id)
     }
 }
@@ -101,17 +104,18 @@ impl<'r> Records<'r> {
         Self { ledger, histories: BTreeMap::new(), reviewed: BTreeMap::new(), unreadable: Vec::new() }
     }
 
+    /// None if it cannot be read.
+    pub fn history(&mut self, place: &Place) -> Result<Option<Rc<History>>> {
+        if !self.histories.contains_key(place) {
+            let replayed = self.tolerate(self.ledger.checked_history(place))?;
+            self.histories.insert(place.clone(), replayed.map(|it| Rc::new(History::new(place.clone(), it))));
+        }
+        Ok(self.histories[place].clone())
+    }
+
     /// None for each delegation that cannot be read.
     pub fn histories(&mut self, key: Key<'_>) -> Result<Vec<Option<Rc<History>>>> {
-        let mut found = Vec::new();
-        for place in self.ledger.lookup(key)? {
-            if !self.histories.contains_key(&place) {
-                let replayed = self.tolerate(self.ledger.checked_history(&place))?;
-                self.histories.insert(place.clone(), replayed.map(|it| Rc::new(History::new(place.clone(), it))));
-            }
-            found.push(self.histories[&place].clone());
-        }
-        Ok(found)
+        self.ledger.lookup(key)?.iter().map(|place| self.history(place)).collect()
     }
 
     /// One damaged delegation must not stop the others from counting.

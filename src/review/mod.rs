@@ -6,6 +6,7 @@
 mod approval;
 mod authorship;
 pub mod base;
+mod base_tests;
 mod branch;
 mod check;
 mod coverage;
@@ -13,12 +14,16 @@ pub mod fingerprint;
 mod graph;
 mod history;
 mod origin;
+pub mod person;
+mod requirements;
 mod verdict;
 
 pub use approval::{Approval, Overruled};
+pub use base_tests::{BaseRun, BaseRuns};
 pub use branch::{Assessment, CommitRange};
 pub use check::{CheckResult, CheckStatus, check_status, run_passed, unmet_checks};
 pub use coverage::{Covered, RangeCoverage, coverage};
 pub use history::Review;
 pub use origin::{Origin, Tracer};
+pub use requirements::{RangeChanges, Requirements};
 pub use verdict::{LatestVerdict, coverage_after};

@@ -8,7 +8,7 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    Review, approval,
+    Requirements, Review, approval,
     fingerprint::ReviewedCommits,
     history::{History, Records},
 };
@@ -124,8 +124,10 @@ impl<'r> Tracer<'r> {
 
     /// Whether `commit` is a reviewed change, squashed. It reads every file that the commit changes.
     pub fn by_content(&mut self, commit: Oid) -> Result<Option<Origin>> {
-        let cover =
-            super::coverage(self.records.ledger, &[commit], &[])?.commits.pop().and_then(|covered| covered.cover);
+        let cover = super::coverage(self.records.ledger, &[commit], &super::Requirements::default())?
+            .commits
+            .pop()
+            .and_then(|covered| covered.cover);
         let Some((coverage, approval)) = cover else { return Ok(None) };
         self.origin_of_rewrite(&approval.review, coverage)
     }
@@ -181,7 +183,8 @@ impl<'r> Tracer<'r> {
         let Some(reviewed) = self.records.reviewed(review)? else { return Ok(None) };
         let key = (history.place.clone(), *seq);
         if !self.judged.contains_key(&key) {
-            let why = match approval::judge(&mut self.records, review, &[], &[])? {
+            let required = Requirements::at_base_of(self.records.ledger.repo, review)?;
+            let why = match approval::judge(&mut self.records, review, &[], &required)? {
                 approval::Judged::Counts(_) => None,
                 approval::Judged::Void(why) => Some(why),
             };

@@ -28,6 +28,7 @@ mod outputs;
 mod plan_format;
 mod plan_recovery;
 mod plan_run;
+mod policy;
 mod push_gate;
 mod reader_gate;
 mod resolution;

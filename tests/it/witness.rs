@@ -85,7 +85,7 @@ fn an_interrupted_run_is_recorded_and_never_as_a_pass() {
 fn huge_output_is_passed_on_whole_and_its_log_is_bounded() {
     let (repo, _) = building("");
     assert_eq!(
-        repo.sh("git delta witness -- head -c 40000000 /dev/zero | wc -c; cat .delta/*/witness/*.log | wc -c"),
+        repo.sh("git delta witness -- sh -c 'yes | head -c 40000000' | wc -c; cat .delta/*/witness/*.log | wc -c"),
         "40000000\n16777216"
     );
 }

@@ -127,6 +127,9 @@ git delta witness -- cargo test
 # A command that needs a shell
 git delta witness -- sh -c 'make && make test'
 
+# Run the new code under the tests as they were
+git delta witness --with base-tests -- pytest -q
+
 # Look at this worktree's delegation
 git delta status
 
@@ -189,6 +192,15 @@ git delta verify origin/main..HEAD --require-review --require-check 'cargo test'
 
 # Note the review on commits that were rebased
 git delta verify main..HEAD --annotate
+
+# Approve all that this branch adds
+git delta approve --reason 'I read the change to the CI job'
+
+# Show the policy, and what this branch needs under it
+git delta policy
+
+# Write the policy's schema for an editor
+git delta policy --schema > ../git-delta.schema.json
 
 # Check the whole record
 git delta fsck

@@ -15,7 +15,7 @@ use crate::{
         blocks, checkout,
         validate::{self, Passed},
     },
-    kernel::{Fact, Pick, Turn},
+    kernel::{Fact, NotableFiles, Pick, Turn},
     parse::envelope::Status,
     protocol::crew::{Change, MemberSpec, RoundResult},
     view::Reply,
@@ -44,6 +44,9 @@ pub struct Collected {
     pub result: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recommendation: Option<Verdict>,
+    /// For a writer.
+    #[serde(flatten)]
+    pub notable: Option<NotableFiles>,
     pub report_path: String,
     /// Merges an isolated member's work into the main checkout.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -103,6 +106,7 @@ impl Collected {
             report_path: reports::file_of(context, &member.round, turn)?.display().to_string(),
             merge_command: merge_command(context, &member.spec, &publication.snapshot)?,
             recorded: may_record && !repeated,
+            notable: turn.writes().then_some(publication.notable),
             name,
         })
     }

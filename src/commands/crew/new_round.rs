@@ -83,6 +83,7 @@ impl NewRound {
                 report: &reports::file_of(context, &round, new.turn.id)?,
                 inputs: &inputs,
                 package: new.package,
+                question: new.question,
             };
             Ok(brief.to_string())
         };

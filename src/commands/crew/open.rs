@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::{
     base::{DelegationId, Name, Result, StoryId, random, text},
-    commands::start::{NewDelegation, Options, Started},
+    commands::start::{CheckOptions, NewDelegation, Options, Started},
     git::Repo,
     input::{self, Reason},
     policy,
@@ -31,6 +31,8 @@ pub struct Request {
     /// What the work will be merged into [default: the default branch, else HEAD]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
+    #[command(flatten)]
+    checks: CheckOptions,
     /// The supervisor's own session, which no member may have
     #[arg(long, value_name = "SESSION")]
     supervisor: Option<String>,
@@ -57,7 +59,13 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
         ..Crew::default()
     };
     let free = request.own.iter().map(|spec| here.rooted_pathspec(spec)).collect::<Result<_>>()?;
-    let options = Options::plain(request.base.clone(), request.supervisor.clone(), request.worktree, request.offline);
+    let options = Options::plain(
+        request.base.clone(),
+        request.checks.clone(),
+        request.supervisor.clone(),
+        request.worktree,
+        request.offline,
+    );
     let (id, story) = (DelegationId::from_random(random()?), request.scope.clone());
     let new = NewDelegation { id, story, predecessor: None, range: None, free, credentials: Vec::new() };
     let mut reply = options.start(here, new, |_, _, _| Ok((Box::new(crew), Vec::new())))?;

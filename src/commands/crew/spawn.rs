@@ -69,7 +69,8 @@ pub struct Request {
 pub fn run(request: &Request) -> Result<Reply<Sent>> {
     let here = Repo::discover()?;
     let allow = request.allow.iter().map(|spec| here.rooted_pathspec(spec)).collect::<Result<Vec<_>>>()?;
-    let review = request.review.as_deref().map(|range| base::range(&here, range)).transpose()?;
+    let review = request.review.as_deref().map(|range| base::range(&here, range, "--review")).transpose()?;
+    let review = review.map(|range| (range.merge_base, range.head));
     let words = request.brief_file.as_deref().map(|file| handed_in(file, Token::InputUnreadable)).transpose()?;
     let schema = request.result_schema.as_deref().map(read_schema).transpose()?;
     for name in [&request.role, &request.model, &request.options.supervisor].into_iter().flatten() {

@@ -79,7 +79,7 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
     stages.retain(|role| {
         !(*role == Role::Designer && has_contract) && (request.review.is_none() || *role > Role::Builder)
     });
-    let range = request.review.as_deref().map(|range| base::range(&here, range)).transpose()?;
+    let range = request.review.as_deref().map(|range| base::range(&here, range, "--review")).transpose()?;
     let spec = request.spec.as_deref().map(read_spec).transpose()?;
     let credentials = match (&request.spec, &spec) {
         (Some(file), Some((_, bytes))) => request.options.screen(file, bytes)?,

@@ -1,20 +1,23 @@
 //! Holds a range of commits against the record, in any clone that has the code and the ledger.
 
+mod gates;
+mod rows;
 mod trust;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use self::gates::Gates;
+pub use self::rows::{Basis, Row};
 use crate::{
-    base::{DelegationId, Error, Name, Next, Oid, PROGRAM, Result, Role, StoryId, Timestamp, Token, Verdict, text},
+    base::{Error, Next, Oid, Result, Timestamp, Token},
     gate::push,
     git::Repo,
-    kernel::{Coverage, Witness},
-    ledger::{self, Ledger, SharedRefs, notes},
-    parse::fault_list,
-    policy,
-    review::{self, Approval, Covered, Overruled, Review, base},
+    kernel::{Coverage, NotableFiles},
+    ledger::{self, Key, Ledger, Place, SharedRefs, notes},
+    policy::{self, Policy, Signers, TestFiles},
+    review::{self, Covered, RangeChanges, RangeCoverage, Requirements, Review, base},
     view::Reply,
 };
 
@@ -49,40 +52,19 @@ pub struct Verified {
     /// The weakest of the commits'.
     pub coverage: String,
     pub commits: Vec<Row>,
+    #[serde(flatten)]
+    pub notable: NotableFiles,
+    /// The refusal that `enforce = false` has let through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub would_fail: Option<WouldFail>,
     pub annotated: usize,
 }
 
-/// One commit, and the review that covers it.
+/// A refusal that is only shown.
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Row {
-    pub commit: Oid,
-    pub subject: String,
-    pub coverage: String,
-    #[serde(flatten)]
-    pub review: Option<Reviewer>,
-    /// Why a review of this change does not count.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub why: Option<String>,
-}
-
-/// Who approved a commit, and at which HEAD.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Reviewer {
-    pub delegation_id: DelegationId,
-    pub story_id: StoryId,
-    pub role: Role,
-    pub verdict: Verdict,
-    pub session_id: Option<Name>,
-    pub model_id: Option<Name>,
-    pub identity_provenance: &'static str,
-    pub reviewed_commit: Oid,
-    /// The reviewer also saw files that were not committed.
-    pub dirty: bool,
-    /// Earlier rejections of the same change.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub overruled: Vec<Overruled>,
+pub struct WouldFail {
+    pub error: Token,
+    pub detail: String,
 }
 
 /// The range under test.
@@ -114,33 +96,40 @@ impl CommitRange {
     }
 }
 
-fn coverage_name(coverage: Option<Coverage>) -> String {
-    coverage.map_or("none".into(), |coverage| coverage.to_string())
+/// The policy that the range's base holds.
+enum BasePolicy {
+    Absent,
+    Valid(Box<Policy>),
+    /// It is invalid, and the range corrects or removes it. This is the refusal, unless a person has approved all of that.
+    UnderRepair(Error),
 }
 
-impl Row {
-    fn of(repo: &Repo, Covered { commit, cover, doubt }: &Covered) -> Result<Self> {
-        let review = cover.as_ref().map(|(_, approval)| {
-            let Review { history, turn, verdict, head, dirty_tree, .. } = &approval.review;
-            Reviewer {
-                delegation_id: history.state.id.clone(),
-                story_id: history.state.story.clone(),
-                role: turn.id.role,
-                verdict: *verdict,
-                session_id: turn.session().cloned(),
-                model_id: turn.model().cloned(),
-                identity_provenance: "host-attested",
-                reviewed_commit: *head,
-                dirty: dirty_tree.is_some(),
-                overruled: approval.overruled.clone(),
+impl BasePolicy {
+    fn of(repo: &Repo, range: &CommitRange, changes: &RangeChanges) -> Result<Self> {
+        match Policy::at(repo, range.from) {
+            Ok(policy) => Ok(policy.map_or(Self::Absent, |policy| Self::Valid(Box::new(policy)))),
+            Err(fault) if fault.token == Token::PolicyInvalid && changes.touch_the_policy() => {
+                Policy::at(repo, range.to).map(|_| Self::UnderRepair(fault))
             }
-        });
-        Ok(Self {
-            commit: *commit,
-            subject: text::one_line(repo.header(*commit)?.message.lines().next().unwrap_or_default(), 72),
-            coverage: coverage_name(cover.as_ref().map(|(coverage, _)| *coverage)),
-            why: doubt.clone().filter(|_| cover.is_none()),
-            review,
+            Err(fault) => Err(fault),
+        }
+    }
+
+    fn valid(&self) -> Option<&Policy> {
+        if let Self::Valid(policy) = self { Some(policy) } else { None }
+    }
+
+    fn requirements(&self, repo: &Repo, range: &CommitRange, changes: &RangeChanges) -> Result<Requirements> {
+        Ok(match self {
+            Self::Absent => Requirements::default(),
+            Self::Valid(policy) => Requirements {
+                looks_for_people: !changes.needing_a_person(policy)?.is_empty(),
+                ..Requirements::of_policy(repo, policy)?
+            },
+            Self::UnderRepair(_) => {
+                let signers = Signers::of_broken_policy(repo, range.from)?;
+                Requirements { signers, looks_for_people: true, ..Requirements::default() }
+            }
         })
     }
 }
@@ -148,101 +137,113 @@ impl Row {
 pub fn run(request: &Request) -> Result<Reply<Verified>> {
     let repo = Repo::discover()?;
     let (ledger, range) = (Ledger::open(&repo)?, CommitRange::of(&repo, &request.range)?);
-    if ledger.tip.is_none() {
-        let fetch = [["fetch".into(), range.remote], SharedRefs::configured(&repo)?.refspecs()].concat();
-        return Err(Error::new(Token::HistoryIncomplete, "this clone has no ledger, so it cannot tell")
-            .then(Next::git(&fetch, "`git clone` leaves the record out. This fetches it.")));
+    let changes = RangeChanges::between(&repo, range.from, range.to)?;
+    let policy = BasePolicy::of(&repo, &range, &changes)?;
+    if matches!(policy, BasePolicy::Absent) {
+        require_ledger(ledger, &range)?;
     }
+    let required =
+        Requirements { checks: request.require_check.clone(), ..policy.requirements(&repo, &range, &changes)? };
     let violations = push::violations_in(ledger, &range.commits)?;
-    let covered = review::coverage(ledger, &range.commits, &request.require_check)?;
+    let covered = review::coverage(ledger, &range.commits, &required)?;
     let coverages: Option<Vec<_>> =
         covered.commits.iter().map(|it| it.cover.as_ref().map(|(coverage, _)| *coverage)).collect();
     let mut verified = Verified {
         base: range.from,
         head: range.to,
-        coverage: coverage_name(coverages.and_then(|all| all.into_iter().max())),
+        coverage: rows::coverage_name(coverages.and_then(|all| all.into_iter().max())),
         commits: covered.commits.iter().map(|covered| Row::of(&repo, covered)).collect::<Result<_>>()?,
+        notable: notable_files(ledger, &covered, &changes, &required, policy.valid())?,
+        would_fail: None,
         annotated: 0,
     };
-    let mut warnings: Vec<_> = covered.unreadable.iter().map(ToString::to_string).collect();
-    if range.commits.is_empty() {
-        warnings.push(format!("{} holds no commit.", request.range));
-    }
-    let by_receipt: BTreeSet<_> =
-        covered.commits.iter().flat_map(|it| &it.cover).flat_map(|(_, it)| &it.checks_by_receipt).collect();
-    for check in by_receipt {
-        warnings.push(format!("`{check}` is known only from a sandbox's receipt, which a role could have written."));
-    }
+    let warnings = warnings(request, &covered, &policy, &repo, &range);
 
-    let judge = || {
-        push::refusal(Token::RoleWriteViolation, &violations.objections)?;
-        if !request.wants_review() {
-            return Ok(());
-        }
-        let approvals = match (request.approvals(&covered.commits, &verified.commits), covered.unreadable.first()) {
-            // The review may be in the very record that cannot be read.
-            (Err(_), Some(unread)) => return Err(Error::new(unread.token, &unread.detail).hint("Run `fsck`.")),
-            (approvals, _) => approvals?,
-        };
-        require_checks(&approvals)?;
-        if request.require_signed {
-            trust::require_signed(ledger, &range, &approvals, violations.excuses.clone())?;
-        }
-        Ok(())
+    let gates = Gates {
+        request,
+        ledger,
+        range: &range,
+        policy: &policy,
+        changes: &changes,
+        covered: &covered,
+        verified: &verified,
     };
-    judge().map_err(|refusal| refusal.with_all(&verified).with("warnings", &warnings))?;
-    if request.annotate {
+    match gates.pass(&violations) {
+        Ok(()) => {}
+        Err(refusal) if policy.valid().is_some_and(|it| !it.file.enforce) && !request.tightens() => {
+            verified.would_fail = Some(WouldFail { error: refusal.token, detail: refusal.detail.clone() });
+        }
+        Err(refusal) => return Err(refusal.with_all(&verified).with("warnings", &warnings)),
+    }
+    if request.annotate && verified.would_fail.is_none() {
         verified.annotated = annotate(&repo, &covered.commits)?;
     }
     Ok(Reply { warnings, ..Reply::plain(verified) })
 }
 
 impl Request {
-    fn wants_review(&self) -> bool {
-        self.require_review || self.require_signed || self.min_coverage.is_some() || !self.require_check.is_empty()
-    }
-
-    /// Each approval once, provided that every commit has one that is strong enough.
-    fn approvals<'a>(&self, commits: &'a [Covered], rows: &[Row]) -> Result<Vec<&'a Approval>> {
-        let least = self.min_coverage.unwrap_or(Coverage::SameChange);
-        let (mut approvals, mut faults) = (BTreeMap::new(), Vec::new());
-        for (Covered { cover, .. }, row) in commits.iter().zip(rows) {
-            let what = format!("commit {} ({})", row.commit.short(), row.subject);
-            match cover {
-                Some((coverage, _)) if *coverage > least => {
-                    faults.push(format!("{what} is covered only as {coverage}"))
-                }
-                Some((_, approval)) => {
-                    approvals.insert((&approval.review.history.place, approval.review.seq), &**approval);
-                }
-                None => faults.push(format!("{what}: {}", row.why.as_deref().unwrap_or("no review covers it"))),
-            }
-        }
-        if faults.is_empty() {
-            return Ok(approvals.into_values().collect());
-        }
-        Err(Error::new(Token::ReviewMissing, fault_list(faults)).hint(format!(
-            "If it was reviewed, run `{PROGRAM} sync` in that clone and fetch the ledger again. If not, `{PROGRAM} prepare \
-             STORY --review {}` has it reviewed.",
-            text::shell_word(&self.range)
-        )))
+    /// Whether it asks for more than a review, which a policy asks for anyway.
+    fn tightens(&self) -> bool {
+        self.require_signed || self.min_coverage.is_some() || !self.require_check.is_empty()
     }
 }
 
-fn require_checks(approvals: &[&Approval]) -> Result<()> {
-    let unmet = || {
-        approvals.iter().flat_map(|approval| approval.unmet_checks.iter().map(move |check| (&approval.review, check)))
-    };
-    let Some((_, first)) = unmet().next() else { return Ok(()) };
-    let faults = unmet().map(|(Review { history, head, .. }, check)| {
-        let (head, story, id) = (head.short(), &history.state.story, &history.state.id);
-        format!("`{check}` has no passing witness on the reviewed tree of {head} ({story}, delegation {id})")
-    });
-    Err(Error::new(Token::EvidenceMissing, fault_list(faults)).hint(format!(
-        "While a delegation is open on that tree, run `{PROGRAM} witness -- {}`, then sync. `prepare STORY --review \
-         RANGE` opens one.",
-        text::shell_words(&Witness::command_for(first))
-    )))
+fn require_ledger(ledger: Ledger<'_>, range: &CommitRange) -> Result<()> {
+    if ledger.tip.is_some() {
+        return Ok(());
+    }
+    let fetch = [["fetch".into(), range.remote.clone()], SharedRefs::configured(ledger.repo)?.refspecs()].concat();
+    Err(Error::new(Token::HistoryIncomplete, "this clone has no ledger, so it cannot tell")
+        .then(Next::git(&fetch, "`git clone` leaves the record out. This fetches it.")))
+}
+
+/// Tests and guard files come from the range itself. Only the writers' records know of ignored files.
+fn notable_files(
+    ledger: Ledger<'_>,
+    covered: &RangeCoverage,
+    changes: &RangeChanges,
+    required: &Requirements,
+    policy: Option<&Policy>,
+) -> Result<NotableFiles> {
+    let mut places = BTreeSet::<Place>::new();
+    for Covered { commit, cover, .. } in &covered.commits {
+        match cover {
+            Some((_, approval)) if approval.person.is_none() => places.extend(approval.grounds.keys().cloned()),
+            _ => places.extend(ledger.lookup(Key::Commit(*commit))?),
+        }
+    }
+    let (mut tests, mut checks, mut ignored_files) = (required.tests.clone(), required.all_checks(), BTreeSet::new());
+    // A record that cannot be read has its own warning.
+    for state in places.iter().filter_map(|place| ledger.state(place).ok()) {
+        tests.extend(state.policy.tests);
+        checks.extend(state.policy.checks);
+        ignored_files.extend(state.notable.ignored_files);
+    }
+    let notable = changes.notable(&mut TestFiles::new(&tests, &checks)?, policy.and_then(Policy::signers_file))?;
+    Ok(NotableFiles { ignored_files, ..notable })
+}
+
+fn warnings(
+    request: &Request,
+    covered: &RangeCoverage,
+    policy: &BasePolicy,
+    repo: &Repo,
+    range: &CommitRange,
+) -> Vec<String> {
+    let mut warnings: Vec<_> = covered.unreadable.iter().map(ToString::to_string).collect();
+    if range.commits.is_empty() {
+        warnings.push(format!("{} holds no commit.", request.range));
+    }
+    let approvals = covered.commits.iter().flat_map(|it| &it.cover);
+    for check in BTreeSet::from_iter(approvals.flat_map(|(_, it)| &it.checks_by_receipt)) {
+        warnings.push(format!("`{check}` is known only from a sandbox's receipt, which a role could have written."));
+    }
+    match policy {
+        BasePolicy::Valid(policy) => warnings.extend(policy.warning()),
+        BasePolicy::Absent => warnings.extend(Policy::at(repo, range.to).err().map(|fault| fault.to_string())),
+        BasePolicy::UnderRepair(_) => {}
+    }
+    warnings
 }
 
 /// Returns how many commits have such a note now.

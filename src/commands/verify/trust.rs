@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, io::Write, path::Path};
 
 use super::CommitRange;
 use crate::{
-    base::{Error, IoContext, Mode, Next, RepoPath, Result, Token},
+    base::{Error, IoContext, Mode, RepoPath, Result, Token},
     git::{Repo, Signature},
-    ledger::{LEDGER_REF, Ledger, Place},
+    ledger::{Ledger, Place},
     parse::fault_list,
-    review::Approval,
+    review::{Approval, person},
 };
 
 /// A trusted key must have signed each delegation's events, up to the last that `approvals` or `grounds` name.
@@ -23,9 +23,7 @@ pub fn require_signed(
         *last = *seq.max(last);
     }
     let Some(commits) = ledger.recording_commits(&grounds)? else {
-        let fetch = ["fetch", "--unshallow", &range.remote, LEDGER_REF].map(String::from);
-        let detail = "the ledger's history is cut short, and the signatures are in it";
-        return Err(Error::new(Token::HistoryIncomplete, detail).then(Next::git(&fetch, "This fetches it.")));
+        return Err(person::signatures_cut_off(ledger.repo));
     };
     let signers = signers_before(ledger.repo, range)?;
     let all = Vec::from_iter(commits.values().flatten().copied());

@@ -1,22 +1,23 @@
-//! Runs a command in the recorded worktree, and records what was observed.
+//! Runs a command in the recorded worktree, or in a scratch checkout, and records what was observed.
 //!
 //! This is the only command that runs the user's programs, and it runs only what its own command
 //! line says, never text from the ledger.
 
 mod process;
-
-use std::time::Instant;
+mod scratch;
 
 use serde::Serialize;
 
+use self::process::{Echo, Finished};
 use super::with_delegation;
 use crate::{
-    base::{DelegationId, Error, IoContext, Next, Result, Snapshot, Ticket, Timestamp, Token, text},
-    engine::{self, Writing, checkout, receipts},
+    base::{DelegationId, Error, Next, Result, Snapshot, Ticket, Timestamp, Token, text},
+    engine::{self, Context, Writing, checkout, ignored_files, receipts},
     gate::write,
     git::Repo,
     input,
-    kernel::{CheckoutId, Fact, Turn, Witness},
+    kernel::{CheckoutId, Fact, FromBase, Turn, Witness, WorktreeNeeds},
+    ledger::Frame,
     parse::data,
     view::Reply,
 };
@@ -25,6 +26,9 @@ use crate::{
 pub struct Request {
     /// The turn that the run belongs to [default: the open one, if any]
     ticket: Option<Ticket>,
+    /// Run in a scratch checkout that has the base's tests, or the base's code
+    #[arg(long, value_name = "WHAT")]
+    with: Option<FromBase>,
     #[command(flatten)]
     writing: Writing,
     /// The program and its arguments
@@ -42,87 +46,127 @@ pub struct Witnessed {
     pub log_path: String,
     /// The pinned checks that this command is.
     pub checks: Vec<String>,
+    /// False for a run in the scratch checkout that only set it up, or was interrupted.
+    pub recorded: bool,
+}
+
+/// A command that is about to run for a delegation.
+struct Run<'a> {
+    context: &'a Context,
+    turn: Option<&'a Turn>,
+    /// The turn's worktree.
+    repo: Repo,
+    command: &'a [String],
+    echo: Echo,
 }
 
 /// With `quiet_stdout`, all of the command's output goes to standard error.
 pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
-    const MAX_COMMAND_BYTES: usize = 16 << 10;
-    let line = text::shell_words(&request.command);
-    input::screen("the command", &line)?;
-    if line.len() > MAX_COMMAND_BYTES {
-        return Err(Error::usage("the command is longer than the 16 KiB that the ledger takes")
-            .hint("Put it in a script, and witness that."));
-    }
+    require_storable(&request.command)?;
+    let echo = if quiet_stdout { Echo::ToStderr } else { Echo::AsItCame };
     let reply = with_delegation(&request.writing.target, request.ticket.as_ref(), |context| {
-        let state = &context.state;
-        state.require_open()?;
-        state.expect_revision(request.writing.expect_revision)?;
-        let has_turn = request.ticket.is_some() || state.open_turns().next().is_some();
-        let turn = if has_turn { Some(state.pick_open(request.ticket.as_ref(), Timestamp::now())?.id) } else { None };
-        // A receipt is imported when its turn is validated, so it needs one.
-        let takes_receipt = state.policy.sandboxed && turn.is_some();
-        let receipt = match context.repo.require_writable() {
-            Err(refusal) if refusal.token == Token::GitReadOnly && takes_receipt => Some(receipts::new_id()?),
-            writable => writable.map(|()| None)?,
-        };
-        let open = turn.and_then(|turn| state.turn(turn.number));
-        let root = checkout::open(context, &open.map_or(CheckoutId::Main, Turn::checkout))?.root()?.to_owned();
-        // The trees' ids are enough, except in a shared checkout, where only one turn's part of them is compared.
-        let keeps_trees = state.is_shared() && turn.is_some() && receipt.is_none();
-        let repo = if keeps_trees { Repo::open(&root)? } else { Repo::open(&root)?.dry_run() };
-        let (frame, baseline) =
-            (context.frame()?, repo.load_capture(open.map_or(&state.main.baseline, |turn| &turn.start))?);
-        let look = || -> Result<Snapshot> {
-            Ok(repo.capture(&write::snapshot_options(&state.policy), Some(&baseline))?.snapshot)
-        };
-        let folder = frame.make_folder("witness")?;
-        let mut log = tempfile::Builder::new()
-            .make_in(&folder, |path| std::fs::File::create_new(path))
-            .cannot("write in", &folder)?;
-        let before = look()?;
-        let began = Instant::now();
-        let ran = process::run(&request.command, &root, quiet_stdout, log.as_file_mut())?;
-        let duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        let run = Witness {
-            turn,
-            command: request.command.clone(),
-            exit_code: ran.exit_code,
-            duration_ms,
-            output_sha256: ran.digest,
-            output_bytes: ran.bytes,
-            head: before.head,
-            tree: before.tree,
-            changed_tree: look()?.tree != before.tree,
-            receipt,
-        };
-        let log_path = frame.path(run.log_path());
-        if log.persist(&log_path).is_err() {
-            context.warn("The log could not be kept: the command removed the frame.");
+        let (run, recorded) = observe(context, request, echo)?;
+        if recorded {
+            record(context, &request.writing, &run)?;
         }
-
-        let checks: Vec<_> = state.policy.checks.iter().filter(|check| run.runs(check)).cloned().collect();
-        if run.changed_tree && state.is_shared() {
-            context.warn(
-                "Files that git does not ignore changed during the run, so it counts only as claimed. Run it again.",
-            );
-        } else if run.changed_tree {
-            context.warn(
-                "The command changed files that git does not ignore, so this run satisfies no check. Commit, ignore or \
-                 remove them, then run it again.",
-            );
-        }
-        if let (Some(turn), Some(id)) = (turn, &run.receipt) {
-            frame.write(&receipts::path(turn, id), &data::pretty(&run))?;
-        } else {
-            engine::record(context, &request.writing, |context, draft| {
-                context.state.require_open()?;
-                draft.record(Fact::Witnessed(Box::new(run.clone())));
-                Ok(())
-            })?;
-        }
-        Ok(Witnessed { delegation_id: context.state.id.clone(), run, log_path: log_path.display().to_string(), checks })
+        let checks = context.state.policy.checks.iter().filter(|check| run.runs(check)).cloned().collect();
+        let log_path = context.frame()?.path(run.log_path()).display().to_string();
+        Ok(Witnessed { delegation_id: context.state.id.clone(), run, log_path, checks, recorded })
     })?;
     // During a turn the caller is the role, and the delegation's next step is not the role's.
     let is_role = reply.body.run.turn.is_some();
     Ok(if is_role { Reply { next: Some(Next::none("Carry on with the brief.")), ..reply } } else { reply })
+}
+
+fn require_storable(command: &[String]) -> Result<()> {
+    const MAX_BYTES: usize = 16 << 10;
+    let line = text::shell_words(command);
+    input::screen("the command", &line)?;
+    if line.len() > MAX_BYTES {
+        return Err(Error::usage("the command is longer than the 16 KiB that the ledger takes")
+            .hint("Put it in a script, and witness that."));
+    }
+    Ok(())
+}
+
+/// The run, and whether it belongs on record.
+fn observe(context: &Context, request: &Request, echo: Echo) -> Result<(Witness, bool)> {
+    let state = &context.state;
+    state.require_open()?;
+    state.expect_revision(request.writing.expect_revision)?;
+    let has_turn = request.ticket.is_some() || state.open_turns().next().is_some();
+    let id = if has_turn { Some(state.pick_open(request.ticket.as_ref(), Timestamp::now())?.id) } else { None };
+    // A receipt is imported when its turn is validated, so it needs one.
+    let takes_receipt = state.policy.sandboxed && id.is_some();
+    let receipt = match context.repo.require_writable() {
+        Err(refusal) if refusal.token == Token::GitReadOnly && takes_receipt => Some(receipts::new_id()?),
+        writable => writable.map(|()| None)?,
+    };
+    let turn = id.and_then(|id| state.turn(id.number));
+    let root = checkout::open(context, &turn.map_or(CheckoutId::Main, Turn::checkout))?.root()?.to_owned();
+    // The trees' ids are enough, except in a shared checkout, where only one turn's part of them is compared.
+    let keeps_trees = state.is_shared() && id.is_some() && receipt.is_none();
+    let repo = if keeps_trees { Repo::open(&root)? } else { Repo::open(&root)?.dry_run() };
+
+    let run = Run { context, turn, repo, command: &request.command, echo };
+    let (witness, is_evidence) = match request.with {
+        Some(with) => run.in_scratch_checkout(with)?,
+        None => (run.in_worktree()?, true),
+    };
+    Ok((Witness { turn: id, receipt, ..witness }, is_evidence))
+}
+
+fn record(context: &mut Context, writing: &Writing, run: &Witness) -> Result<()> {
+    if let (Some(turn), Some(id)) = (run.turn, &run.receipt) {
+        return context.frame()?.write(&receipts::path(turn, id), &data::pretty(run)).map(drop);
+    }
+    engine::record(context, writing, |context, draft| {
+        context.state.require_open()?;
+        draft.record(Fact::Witnessed(Box::new(run.clone())));
+        Ok(())
+    })
+}
+
+impl Run<'_> {
+    fn in_worktree(&self) -> Result<Witness> {
+        let before = self.look()?;
+        let is_ours = Frame::is_our_worktree(self.repo.root()?);
+        let finished = if is_ours && self.is_setup() {
+            self.set_up(&self.repo, &Repo::open(&self.repo.main_root()?)?)?
+        } else {
+            process::run(self.command, self.repo.root()?, self.echo, self.context)?
+        };
+        let changed_tree = self.look()?.tree != before.tree;
+        if changed_tree && self.context.state.is_shared() {
+            self.context.warn(
+                "Files that git does not ignore changed during the run, so it counts only as claimed. Run it again.",
+            );
+        } else if changed_tree {
+            self.context.warn(
+                "The command changed files that git does not ignore, so this run satisfies no check. Commit, ignore or \
+                 remove them, then run it again.",
+            );
+        }
+        Ok(Witness { changed_tree, ..finished.witness(self.command, before.head, before.tree) })
+    }
+
+    fn look(&self) -> Result<Snapshot> {
+        let state = &self.context.state;
+        let since = self.turn.map_or(&state.main.baseline, |turn| &turn.start);
+        Ok(write::observe(&self.repo, &state.policy, since)?.1.snapshot)
+    }
+
+    /// Whether the command is the policy's `setup`.
+    fn is_setup(&self) -> bool {
+        self.context.state.policy.worktree_needs().setup.is_some_and(|setup| Witness::is_command(self.command, &setup))
+    }
+
+    /// Runs it with no link in `checkout`, so that it cannot write in `source`. Each link that it has not replaced comes back.
+    fn set_up(&self, checkout: &Repo, source: &Repo) -> Result<Finished> {
+        let links = WorktreeNeeds { copy: Vec::new(), ..self.context.state.policy.worktree_needs() };
+        ignored_files::remove_links(checkout, &links)?;
+        let finished = process::run(self.command, checkout.root()?, self.echo, self.context);
+        ignored_files::provide(source, checkout, &links)?;
+        finished
+    }
 }

@@ -1,6 +1,7 @@
 //! Running a command with its output passed through, hashed and logged, in bounded memory.
 
 use std::{
+    fs::File,
     io::{self, Read, Write},
     path::Path,
     process::{Child, Command, ExitStatus, Stdio},
@@ -15,8 +16,10 @@ use std::{
 use sha2::{Digest as _, Sha256};
 
 use crate::{
-    base::{Digest, Error, IoContext, Result, Token},
+    base::{Digest, Error, IoContext, Oid, Result, Token},
+    engine::Context,
     git::scrub_environment,
+    kernel::Witness,
     parse::{MAX_ARTIFACT_BYTES, MIB},
 };
 
@@ -26,6 +29,42 @@ pub struct Finished {
     /// Of both streams, in the order in which they arrived.
     pub digest: Digest,
     pub bytes: u64,
+    pub duration: Duration,
+    /// A signal reached us while it ran.
+    pub was_interrupted: bool,
+}
+
+/// Where a command's output goes, beside its log.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Echo {
+    AsItCame,
+    ToStderr,
+    Nothing,
+}
+
+impl Finished {
+    /// As a shell reports a program that is not there.
+    pub fn never_started(why: &str, context: &Context) -> Result<Self> {
+        let (digest, bytes) = (Digest::of(why), why.len() as u64);
+        context.frame()?.write(&Witness::log_path_of(digest), why.as_bytes())?;
+        Ok(Self { exit_code: 127, digest, bytes, duration: Duration::ZERO, was_interrupted: false })
+    }
+
+    pub fn witness(&self, command: &[String], head: Oid, tree: Oid) -> Witness {
+        Witness {
+            turn: None,
+            command: command.to_vec(),
+            exit_code: self.exit_code,
+            duration_ms: self.duration.as_millis().try_into().unwrap_or(u64::MAX),
+            output_sha256: self.digest,
+            output_bytes: self.bytes,
+            head,
+            tree,
+            changed_tree: false,
+            receipt: None,
+            scratch: None,
+        }
+    }
 }
 
 const TICK: Duration = Duration::from_millis(20);
@@ -34,14 +73,26 @@ const GRACE: Duration = Duration::from_secs(5);
 /// A process that the command left behind may hold its pipes for ever. These bound the wait for it.
 const LINGER: (Duration, u64) = (Duration::from_millis(200), 4 * MIB);
 
-pub fn run(command: &[String], folder: &Path, quiet_stdout: bool, log: &mut impl Write) -> Result<Finished> {
+/// Runs `command` in `folder`, and leaves its log in the frame, with no terminal escapes.
+pub fn run(command: &[String], folder: &Path, echo: Echo, context: &Context) -> Result<Finished> {
+    let (frame, create) = (context.frame()?, |path: &Path| File::create_new(path));
+    let logs = frame.make_folder("witness")?;
+    let mut log = tempfile::Builder::new().make_in(&logs, create).cannot("write in", &logs)?;
+    let finished = watch(command, folder, echo, &mut anstream::StripStream::new(log.as_file_mut()))?;
+    if log.persist(frame.path(Witness::log_path_of(finished.digest))).is_err() {
+        context.warn("The log could not be kept: the command removed the frame.");
+    }
+    Ok(finished)
+}
+
+fn watch(command: &[String], folder: &Path, echo: Echo, log: &mut impl Write) -> Result<Finished> {
     let (program, arguments) = command.split_first().ok_or_else(|| Error::usage("no command was given"))?;
     let caught = Arc::new(AtomicUsize::new(0));
     for signal in signal_hook::consts::TERM_SIGNALS {
         signal_hook::flag::register_usize(*signal, Arc::clone(&caught), signal.unsigned_abs() as usize)
             .cannot("catch signals for", program.as_ref())?;
     }
-    let mut process = Command::new(program);
+    let (mut process, started) = (Command::new(program), Instant::now());
     scrub_environment(&mut process);
     process.args(arguments).current_dir(folder).env("PWD", folder).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = process.spawn().map_err(|cause| {
@@ -53,7 +104,7 @@ pub fn run(command: &[String], folder: &Path, quiet_stdout: bool, log: &mut impl
 
     let (sender, chunks) = mpsc::sync_channel(8);
     if let Some(pipe) = child.stdout.take() {
-        pump(pipe, !quiet_stdout, sender.clone());
+        pump(pipe, echo == Echo::AsItCame, sender.clone());
     }
     if let Some(pipe) = child.stderr.take() {
         pump(pipe, false, sender.clone());
@@ -71,10 +122,10 @@ pub fn run(command: &[String], folder: &Path, quiet_stdout: bool, log: &mut impl
         if let Ok((is_stdout, chunk)) = received {
             hasher.update(&chunk);
             // A reader that has gone away or a full disk must not change the command's result.
-            let _ = if is_stdout {
-                io::stdout().write_all(&chunk).and_then(|()| io::stdout().flush())
-            } else {
-                io::stderr().write_all(&chunk)
+            let _ = match echo {
+                Echo::Nothing => Ok(()),
+                _ if is_stdout => io::stdout().write_all(&chunk).and_then(|()| io::stdout().flush()),
+                _ => io::stderr().write_all(&chunk),
             };
             let _ = log.write_all(&chunk[..chunk.len().min(MAX_ARTIFACT_BYTES.saturating_sub(bytes) as usize)]);
             bytes += chunk.len() as u64;
@@ -87,7 +138,8 @@ pub fn run(command: &[String], folder: &Path, quiet_stdout: bool, log: &mut impl
             (Some(status), _) if is_drained || waited_after_end > LINGER.0 || bytes - bytes_at_end > LINGER.1 => {
                 // A command that catches Ctrl-C and exits 0 has not passed.
                 let exit_code = if signal == 0 { exit_code(status) } else { 128 + signal };
-                return Ok(Finished { exit_code, digest: hasher.into(), bytes });
+                let (digest, duration) = (hasher.into(), started.elapsed());
+                return Ok(Finished { exit_code, digest, bytes, duration, was_interrupted: signal != 0 });
             }
             (None, None) if signal != 0 => {
                 forward(&mut child, signal);

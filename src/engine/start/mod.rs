@@ -5,14 +5,15 @@ mod succession;
 
 use std::collections::BTreeSet;
 
-use super::{context::Context, frame};
+use super::{context::Context, frame, ignored_files};
 use crate::{
     base::{Action, CommandLine, DelegationId, Error, Oid, Result, Snapshot, StoryId, Timestamp, Token, random, text},
     gate::write,
     git::{Capture, Repo},
     kernel::{Base, Binding, Delegation, Fact, PinnedPolicy, Protocol, Ruling, Start},
     ledger::{self, Draft, Frame, Ledger, Place},
-    review::base,
+    policy::{self, Policy},
+    review::base::{self, ExistingRange},
 };
 
 use lease::LeaseSource;
@@ -27,7 +28,7 @@ pub struct Launch {
     /// What the work will be merged into, as the user named it.
     pub base: Option<String>,
     /// Commits that exist already and are the whole of the work.
-    pub range: Option<(Oid, Oid)>,
+    pub range: Option<ExistingRange>,
     pub in_new_worktree: bool,
     /// The lease is taken in this clone alone.
     pub offline: bool,
@@ -65,15 +66,15 @@ impl Launch {
         here.require_writable()?;
         let lease = LeaseSource::open(&here, self.offline)?;
         if !self.in_new_worktree {
-            return self.start_in(self.existing_worktree(here)?, lease, set_up);
+            return self.start_in(self.existing_worktree(here)?, None, lease, set_up);
         }
         self.require_free(Ledger::open(&here)?, None)?;
         let name = format!("{}-{}", self.story.slug(), self.id.start());
         let (branch, from) = (format!("delta/{name}"), self.first_commit(&here)?);
-        let path = Frame::prepare_worktree(&here.main_root()?)?.join("worktrees").join(name);
+        let path = Frame::prepare_worktrees(&here.main_root()?)?.join(name);
         // Git's own `worktree add` can fail while another is half done.
         let there = ledger::lock(&here).and_then(|_held| here.add_worktree(&path, &branch, from))?;
-        let started = self.start_in(there, lease, set_up);
+        let started = self.start_in(there, Some(&here), lease, set_up);
         if started.is_err() {
             // The refusal matters more than a worktree that could not be tidied away.
             let _ = ledger::lock(&here).and_then(|_held| here.remove_new_worktree(&path, &branch, from));
@@ -99,7 +100,7 @@ impl Launch {
             _ => here,
         };
         match self.range {
-            Some((_, head)) if repo.tip("HEAD")? != Some(head) => {
+            Some(ExistingRange { head, .. }) if repo.tip("HEAD")? != Some(head) => {
                 Err(Error::usage(format!("the range ends at {}, which is not checked out here", head.short()))
                     .hint("The evaluator reads the worktree. Check that commit out, or add --worktree."))
             }
@@ -112,7 +113,7 @@ impl Launch {
         let ledger = Ledger::open(here)?;
         let open = ledger.open_here()?;
         match (self.range, &self.predecessor, &self.base, open) {
-            (Some((_, head)), ..) => Ok(head),
+            (Some(range), ..) => Ok(range.head),
             (_, Some(earlier), ..) => base::commit(here, &earlier.main.baseline.head.to_string(), "--from"),
             (_, _, Some(base), _) => base::commit(here, base, "--base"),
             (.., Some(place)) => Ok(ledger.state(&place)?.first_head),
@@ -133,8 +134,8 @@ impl Launch {
     /// The base, and the work's merge base with it.
     fn choose_base(&self, repo: &Repo, here: &Snapshot) -> Result<(Base, Oid)> {
         match (self.range, &self.predecessor, self.base.as_deref()) {
-            (Some((first, _)), _, None) => Ok((Base::Commit(first), first)),
-            (Some((first, _)), _, given) => Ok((base::choose(repo, given, here)?.0, first)),
+            (Some(range), _, None) => Ok((Base::Commit(range.merge_base), range.merge_base)),
+            (Some(range), _, given) => Ok((base::choose(repo, given, here)?.0, range.merge_base)),
             (None, Some(earlier), None) => {
                 Ok((earlier.binding.base.clone(), base::merge_base(repo, earlier, here.head, &[])?))
             }
@@ -142,18 +143,56 @@ impl Launch {
         }
     }
 
-    fn start_in(&self, repo: Repo, lease: LeaseSource, set_up: impl SetUp) -> Result<Context> {
+    /// What the flags have pinned, with what the base's policy file adds.
+    fn pin_policy(&self, repo: &Repo, base: &Base, warnings: &mut Vec<String>) -> Result<PinnedPolicy> {
+        let tip = match (base, self.range) {
+            (Base::Ref(name), _) => repo.branch_tips(name).next(),
+            (Base::Commit(_), Some(range)) if self.base.is_none() => Some(range.base_tip),
+            (Base::Commit(commit), _) => Some(*commit),
+        };
+        let mut pinned = self.policy.clone();
+        match tip.map(|tip| Policy::at(repo, tip)).transpose()?.flatten() {
+            Some(policy) => {
+                policy.pin(&mut pinned);
+                for check in policy.commands().iter().filter(|check| !pinned.checks.contains(check)) {
+                    warnings
+                        .push(format!("The policy's check `{check}` is not among these, and `verify` will need it."));
+                }
+            }
+            None if repo.root()?.join(policy::FILE_NAME).exists() => {
+                warnings.push(format!("{} has no effect until the base, {base}, has it.", policy::FILE_NAME));
+            }
+            None => {}
+        }
+        if pinned.declares_tests() && pinned.checks.is_empty() {
+            warnings.push("Tests are declared, but no check. A change to them will be named, and not tried.".into());
+        }
+        Ok(pinned)
+    }
+
+    /// A new worktree is given the ignored files that it needs from its `source`.
+    fn start_in(&self, repo: Repo, source: Option<&Repo>, lease: LeaseSource, set_up: impl SetUp) -> Result<Context> {
         self.require_free(Ledger::open(&repo)?, repo.worktree_id().as_deref())?;
         repo.require_utf8_names()?;
         let root = repo.root()?;
-        let mut policy = self.policy.clone();
-        let capture = repo.capture(&write::snapshot_options(&policy), None)?;
+        let options = write::snapshot_options(&self.policy);
+        let (mut capture, mut warnings) = (repo.capture(&options, None)?, Vec::new());
+        let (base, merge_base) = self.choose_base(&repo, &capture.snapshot)?;
+        let mut policy = self.pin_policy(&repo, &base, &mut warnings)?;
+        if let Some(source) = source {
+            let needs = policy.worktree_needs();
+            warnings.extend(ignored_files::provide_for_worktree(source, &repo, &needs)?);
+            // A capture keeps to the ignore rules of its time, and the links have added some.
+            if !needs.link.is_empty() {
+                capture = repo.capture(&options, None)?;
+            }
+        }
         let snapshot = capture.snapshot.clone();
         policy.unfinished = match &self.predecessor {
             Some(earlier) => unfinished(&repo, earlier, &snapshot)?,
             None => BTreeSet::new(),
         };
-        let (base, merge_base) = self.choose_base(&repo, &snapshot)?;
+
         let mut draft = Draft::default();
         let (protocol, mut facts) = set_up(&repo, &capture, &mut draft)?;
         facts.extend(self.false_alarms.clone().map(|ruling| Fact::Ruled(Box::new(ruling))));
@@ -170,10 +209,10 @@ impl Launch {
             draft.record(fact);
         }
         let require_free = |ledger: Ledger<'_>| self.require_free(ledger, Some(&start.binding.worktree_id));
-        let (state, warnings) = lease.take(&repo, &start, &draft, require_free)?;
+        let (state, of_lease) = lease.take(&repo, &start, &draft, require_free)?;
 
         let context = Context::new(repo, state);
-        context.warn_of(warnings);
+        context.warn_of(warnings.into_iter().chain(of_lease));
         frame::lay_out_or_warn(&context);
         let Delegation { main, policy, .. } = &context.state;
         let mut dirty = context.repo.changes(main.baseline.head_tree, main.baseline.tree)?;

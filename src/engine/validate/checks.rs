@@ -9,10 +9,11 @@ use crate::{
         write::{Inspection, ScopeMatcher, Work, Writes},
     },
     kernel::{
-        Assignment, Blocked, Claim, HandedIn, Identity, ParsedReport, Permission, Rejection, ReportPlace, Turn, Witness,
+        Assignment, Blocked, Claim, HandedIn, Identity, NotableFiles, ParsedReport, Permission, Rejection, ReportPlace,
+        Turn, Witness,
     },
     ledger::Draft,
-    parse::{self, Fault},
+    parse::{self, Fault, test_answer::TestAnswer},
     review,
 };
 
@@ -24,6 +25,13 @@ pub struct Validation<'a> {
     pub submission: Submission,
     pub claim: &'a Claim,
     pub pass: Pass,
+}
+
+/// A report that is in order, and what the engine has found beside what the protocol has read.
+pub struct SoundReport {
+    pub parsed: ParsedReport,
+    pub notable: NotableFiles,
+    pub test_changes: Option<TestAnswer>,
 }
 
 impl Validation<'_> {
@@ -60,8 +68,7 @@ impl Validation<'_> {
             Err(invalid) => return Err(self.refuse(draft, self.blocked(invalid.token, [invalid.detail.clone()]))),
         };
         let report = self.check_report_and_work(draft, &inspection, &runs)?;
-
-        if let Some(work) = finished_work(&inspection, &report)
+        if let Some(work) = finished_work(&inspection, &report.parsed)
             && !work.uncommitted.is_empty()
             && self.pass != Pass::Dry
         {
@@ -126,7 +133,7 @@ impl Validation<'_> {
         draft: &mut Draft,
         inspection: &Inspection,
         runs: &[Witness],
-    ) -> Gated<ParsedReport> {
+    ) -> Gated<SoundReport> {
         let Self { context, turn, submission, .. } = self;
         if let Writes::Wrote(Work { swept, .. }) = &inspection.writes
             && !swept.is_empty()
@@ -142,8 +149,9 @@ impl Validation<'_> {
         let mut faults = submission.faults.clone();
         let is_unread = submission.report.is_empty() && !faults.is_empty();
         let schema = self.assignment.report_schema.as_ref().map(|file| context.read(file)).transpose()?;
-        let text = parse::decode(&submission.report);
-        let handed_in = HandedIn { text: &text, schema: schema.as_deref(), ..self.what_git_shows(inspection, runs)? };
+        let mut answered = self.answer_on_tests(parse::decode(&submission.report), runs)?;
+        let handed_in =
+            HandedIn { text: &answered.text, schema: schema.as_deref(), ..self.what_git_shows(inspection, runs)? };
         let report = match context.state.protocol.read_report(turn, &handed_in) {
             Ok(report) => report,
             Err(_) if is_unread => ParsedReport::default(),
@@ -157,7 +165,9 @@ impl Validation<'_> {
                 return Err(Stop::Blocked { cause: Box::new(cause), keys });
             }
         };
+        faults.extend(answered.fault(report.verdict).map(in_report));
         faults.extend(self.folder_faults()?);
+        faults.extend(self.committed_ignored_files(inspection)?);
         let work = finished_work(inspection, &report);
         if let Some(work) = work {
             faults.extend(self.work_faults(work));
@@ -170,11 +180,15 @@ impl Validation<'_> {
             return Err(self.refuse(draft, Blocked { paths, ..self.blocked(Token::ArtifactInvalid, faults) }));
         }
 
-        let unmet = if work.is_some() { self.unmet_checks(inspection.now.snapshot.tree, runs) } else { Vec::new() };
-        if !unmet.is_empty() {
-            return Err(self.refuse(draft, self.blocked(Token::EvidenceMissing, unmet)));
+        let (tree, notable) = (inspection.now.snapshot.tree, self.notable_files(inspection)?);
+        let mut unmet = if work.is_some() { self.unmet_checks(tree, runs) } else { Vec::new() };
+        if !report.is_unfinished {
+            unmet.extend(self.untried_checks(&notable, tree, runs)?);
         }
-        Ok(report)
+        if !unmet.is_empty() {
+            return Err(self.refuse(draft, self.blocked(Token::EvidenceMissing, unmet)).with_keys(&notable));
+        }
+        Ok(SoundReport { parsed: report, notable, test_changes: answered.answer })
     }
 
     fn what_git_shows(&self, inspection: &Inspection, runs: &[Witness]) -> Result<HandedIn<'_>> {
@@ -189,7 +203,8 @@ impl Validation<'_> {
 
     /// The turn's runs that passed, and that no later run of the same command has replaced.
     fn passed_runs(&self, tree: Oid, runs: &[Witness]) -> Result<Vec<Witness>> {
-        let mut own: Vec<&Witness> = runs.iter().filter(|run| run.turn == Some(self.turn.id)).collect();
+        let mut own: Vec<&Witness> =
+            runs.iter().filter(|run| run.turn == Some(self.turn.id) && run.scratch.is_none()).collect();
         let mut passed = Vec::new();
         while let Some(run) = own.pop() {
             own.retain(|earlier| earlier.command != run.command);
@@ -201,7 +216,7 @@ impl Validation<'_> {
     }
 
     /// Whether the turn's own files are alike in two trees. In a shared checkout, others change the rest.
-    fn has_same_files(&self, then: Oid, now: Oid) -> Result<bool> {
+    pub(super) fn has_same_files(&self, then: Oid, now: Oid) -> Result<bool> {
         let (repo, state) = (&self.context.repo, &self.context.state);
         if then == now || !state.is_shared() || !repo.has(then) {
             return Ok(then == now);

@@ -4,6 +4,7 @@ mod checks;
 mod proxy;
 mod publish;
 mod repeat;
+mod tests_changed;
 mod work;
 
 use serde_json::Value;

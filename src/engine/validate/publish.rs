@@ -2,16 +2,16 @@
 
 use super::{
     Passed,
-    checks::{Validation, finished_work},
+    checks::{SoundReport, Validation, finished_work},
     proxy,
 };
 use crate::{
-    base::{Oid, Result, Timestamp},
+    base::{Oid, Result, Timestamp, text},
     gate::{
         self, manifest,
         write::{Inspection, Work},
     },
-    kernel::{Fact, Identity, ParsedReport, Permission, Publication, Range, ReportPlace, ReviewOf, ReviewedChange},
+    kernel::{Fact, Identity, Permission, Publication, Range, ReportPlace, ReviewOf, ReviewedChange},
     ledger::Draft,
     parse,
     review::{
@@ -25,7 +25,7 @@ impl Validation<'_> {
         &self,
         draft: &mut Draft,
         identity: Option<&Identity>,
-        report: ParsedReport,
+        SoundReport { parsed: report, notable, test_changes }: SoundReport,
         inspection: &Inspection,
     ) -> Result<Passed> {
         let Self { context, turn, submission, .. } = self;
@@ -44,7 +44,13 @@ impl Validation<'_> {
             wrote: fingerprint::attach_written(&context.repo, draft, turn, snapshot, &inspection.changed.own)?,
             review: self.reviewed_change(draft, snapshot.head)?,
             late: self.assignment.late,
+            notable,
+            test_changes,
         });
+        if context.state.policy.file.is_some() && !publication.notable.guards_changed.is_empty() {
+            let paths = text::list(&publication.notable.guards_changed);
+            context.warn(format!("Under the policy, `verify` will need a person's approval of the change to {paths}."));
+        }
         draft.pins.snapshot(snapshot);
         draft.record(Fact::ArtifactPublished { turn: turn.id, publication: publication.clone() });
         for fact in &report.facts {

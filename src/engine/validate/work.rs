@@ -2,7 +2,7 @@
 
 use super::checks::Validation;
 use crate::{
-    base::{Oid, PROGRAM, Result, Snapshot, text},
+    base::{Oid, Result, Snapshot, text},
     gate::write::Work,
     kernel::Witness,
     parse::{Citation, Fault},
@@ -69,10 +69,8 @@ impl Validation<'_> {
                 Some(run) if run.tree != tree => "it was last witnessed on an earlier tree".into(),
                 Some(run) => format!("its last run exited {}", run.exit_code),
             };
-            let (ticket, command) = (state.ticket(self.turn.id), text::shell_words(&Witness::command_for(check)));
-            faults.push(format!(
-                "`{check}` has not passed on the final tree: {why}. Run `{PROGRAM} witness {ticket} -- {command}`"
-            ));
+            let line = Witness::line(Some(&state.ticket(self.turn.id)), None, check);
+            faults.push(format!("`{check}` has not passed on the final tree: {why}. Run `{line}`"));
         }
         faults
     }

@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 
 use super::{Drift, StrayChange};
 use crate::{
-    base::{RepoPath, Result, Snapshot},
+    base::{Oid, RepoPath, Result, Snapshot},
     git::{Capture, Repo, SnapshotOptions},
     kernel::{ChangedPaths, Checkout, Delegation, Permission, PinnedPolicy, Turn},
 };
@@ -108,4 +108,14 @@ pub fn observe(repo: &Repo, policy: &PinnedPolicy, snapshot: &Snapshot) -> Resul
 
 pub fn snapshot_options(policy: &PinnedPolicy) -> SnapshotOptions {
     SnapshotOptions { scratch: [&policy.scratch[..], &policy.free].concat(), hash_all: policy.hash_all }
+}
+
+/// The commit at which a writer's work begins, and the files that it is compared with.
+pub fn range_start(repo: &Repo, delegation: &Delegation, turn: &Turn) -> Result<(Oid, Oid)> {
+    // In a shared checkout, earlier turns leave their work uncommitted.
+    if delegation.is_shared() {
+        return Ok((turn.start.head, turn.start.tree));
+    }
+    let first = writer::first_head(repo, turn)?;
+    Ok((first, repo.tree_of(first)?))
 }

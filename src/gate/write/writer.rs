@@ -53,8 +53,8 @@ pub fn inspect(
 ) -> Result<Writes> {
     let origin = if turn.earlier_work.is_some() { repo.load_capture(turn.origin())? } else { start.clone() };
     let (began, ended) = (&start.snapshot, &now.snapshot);
-    let is_rebased = !repo.is_ancestor(origin.snapshot.head, began.head)?;
-    let from = if is_rebased { began.head } else { origin.snapshot.head };
+    let from = first_head(repo, turn)?;
+    let is_rebased = from != origin.snapshot.head;
 
     let mut foreign = base::tips(repo, delegation)?;
     if began.branch != ended.branch {
@@ -97,6 +97,12 @@ pub fn inspect(
     fresh.retain(|commit| moved_history || commit.changes.iter().any(|change| outside.contains(&change.path)));
     let stray = StrayChange::new(repo, began, ended, &outside | &discarded, &fresh, &commits, actions)?;
     Ok(Writes::Violation(StrayChange { scope_only, ..stray }))
+}
+
+/// Where the writer's commits begin: at its first attempt's HEAD, unless a ruling has accepted a rebase since.
+pub fn first_head(repo: &Repo, turn: &Turn) -> Result<Oid> {
+    let (first, latest) = (turn.origin().head, turn.start.head);
+    Ok(if repo.is_ancestor(first, latest)? { first } else { latest })
 }
 
 fn changed_by(commits: &[Commit]) -> BTreeSet<RepoPath> {

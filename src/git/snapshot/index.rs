@@ -54,6 +54,10 @@ impl Index {
             .trying("read the index")
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.entries().iter().map(|item| item.path(&self.0).as_ref())
+    }
+
     pub fn marks(&self, candidates: &[Candidate]) -> BTreeMap<RepoPath, EntryState> {
         let mut marks = BTreeMap::new();
         let notable = Flags::ASSUME_VALID | Flags::SKIP_WORKTREE | Flags::INTENT_TO_ADD | Flags::STAGE_MASK;

@@ -1,6 +1,7 @@
 //! A worktree as git would store it, taken without touching the user's index, stash or files.
 
 mod files;
+mod ignored;
 mod index;
 mod nested;
 mod pinned_config;
@@ -31,6 +32,9 @@ pub struct SnapshotOptions {
 pub struct Capture {
     pub snapshot: Snapshot,
     detail: LocalState,
+    /// The folders that hold its files. Only a capture that was just taken has them.
+    #[serde(skip)]
+    folders: Vec<RepoPath>,
 }
 
 /// What a comparison or a restore needs besides the trees.
@@ -93,6 +97,7 @@ impl Repo {
         }
         let mut candidates = files::expand_sparse_folders(self, candidates)?;
         let marks = index.marks(&candidates);
+        let folders = ignored::folders_of(index.paths().chain(untracked.paths.iter().map(RepoPath::as_bytes)));
         candidates.extend(untracked.paths.into_iter().map(Candidate::untracked));
 
         let mut scratch = Pathspecs::new(&options.scratch)?;
@@ -137,7 +142,7 @@ impl Repo {
         let id = self.edit_tree(self.empty_tree(), &parts.map(|(name, entry)| (name.into(), Some(entry))))?;
         let snapshot =
             Snapshot { id, head, branch: self.symbolic_ref("HEAD")?, head_tree: self.tree_of(head)?, index_tree, tree };
-        Ok(Capture { snapshot, detail })
+        Ok(Capture { snapshot, detail, folders })
     }
 
     /// The capture that `snapshot` came from.
@@ -147,7 +152,7 @@ impl Repo {
             && let Some(json) = self.read(snapshot.id, DETAIL)?
             && let Ok(detail) = serde_json::from_slice(&json)
         {
-            return Ok(Capture { snapshot: snapshot.clone(), detail });
+            return Ok(Capture { snapshot: snapshot.clone(), detail, folders: Vec::new() });
         }
         let detail = format!("the snapshot {} is not in this clone", snapshot.id.short());
         Err(Error::new(Token::BaselineUnavailable, detail))

@@ -33,6 +33,7 @@ pub fn read(crew: &Crew, member: &Member, handed_in: &HandedIn<'_>) -> Result<Pa
         let envelope = Envelope::find(handed_in.text)?;
         check_claimed_paths(&envelope.changed, handed_in)?;
         result.status = envelope.status;
+        parsed.is_unfinished = envelope.status != Status::Done;
         result.verified = shortened(&envelope.verified).map(|command| verify(command, handed_in)).collect();
         result.decision = shortened(&envelope.decision).collect();
         result.remaining = shortened(&envelope.remaining).collect();

@@ -110,6 +110,8 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
             );
             let commits = Vec::from_iter((random.u8(..8) > 0).then_some(end.head));
             let publication = Publication {
+                notable: Default::default(),
+                test_changes: None,
                 range: (turn.writes() && !parsed.is_unfinished).then(|| Range {
                     made_by_validate: Vec::new(),
                     from,

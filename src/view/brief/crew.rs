@@ -5,9 +5,10 @@ use std::{
     path::Path,
 };
 
-use super::{code, code_list, instructions};
+use super::{checks::CheckSections, code, code_list, instructions};
 use crate::{
     base::{PROGRAM, Role, Ticket, text},
+    engine::test_question::TestQuestion,
     kernel::{Delegation, Input, ReviewPackage},
     protocol::crew::{MemberSpec, Round, Task},
 };
@@ -40,6 +41,7 @@ pub struct MemberBrief<'a> {
     pub report: &'a Path,
     pub inputs: &'a [Input],
     pub package: Option<ReviewPackage>,
+    pub question: TestQuestion,
 }
 
 /// Follows the brief that it amends.
@@ -67,6 +69,7 @@ impl Display for MemberBrief<'_> {
             }
             writeln!(f)?;
         }
+        self.check_sections().write_look_first(f)?;
         writeln!(f, "## Your brief\n\n{}\n", text::printable(self.words.trim()))?;
 
         if self.round.review.is_some() {
@@ -79,6 +82,11 @@ impl Display for MemberBrief<'_> {
 }
 
 impl MemberBrief<'_> {
+    fn check_sections(&self) -> CheckSections<'_> {
+        let Self { delegation, ticket, question, worktree, frame, .. } = self;
+        CheckSections { policy: &delegation.policy, ticket: ticket.clone(), question, worktree, frame }
+    }
+
     fn write_rules(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { spec, round, .. } = self;
         writeln!(
@@ -121,16 +129,25 @@ impl MemberBrief<'_> {
 
     fn write_report(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { round, ticket, .. } = self;
+        writeln!(f)?;
+        self.check_sections().write_setup(f)?;
+        if self.spec.writes() {
+            self.check_sections().write_on_changing_tests(f)?;
+        }
         writeln!(
             f,
-            "\n## Your report\n\nWrite it to {}. It is stored and may be published, so put no secret in it.",
+            "## Your report\n\nWrite it to {}. It is stored and may be published, so put no secret in it.",
             code(self.report.display())
         )?;
         match (&round.schema, round.review) {
             (Some(_), _) => writeln!(f, "It must be one JSON value that satisfies the schema, and nothing else.\n")?,
             (None, Some(_)) => {
                 let (_, evaluation) = instructions(Role::Evaluator);
-                writeln!(f, "Keep these headings, and replace each <placeholder>.\n\n```markdown\n{evaluation}```\n")?
+                let answer = self.check_sections().template_line();
+                writeln!(
+                    f,
+                    "Keep these headings, and replace each <placeholder>.\n\n```markdown\n{evaluation}{answer}```\n"
+                )?
             }
             (None, None) => {
                 writeln!(

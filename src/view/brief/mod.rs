@@ -1,5 +1,6 @@
 //! All that a child is told. A brief is self-contained, and never holds a conversation.
 
+mod checks;
 pub mod crew;
 pub mod plan;
 
@@ -10,9 +11,11 @@ use std::{
 
 use crate::{
     base::{PROGRAM, RepoPath, Role, Ticket, text},
-    kernel::{Delegation, Input, Phase, ReviewPackage, Turn, Witness},
+    engine::test_question::TestQuestion,
+    kernel::{Delegation, Input, Phase, ReviewPackage, Turn},
     ledger::Pins,
     review,
+    view::brief::checks::CheckSections,
 };
 
 const READER_RULES: &str = "\
@@ -37,6 +40,7 @@ fn instructions(role: Role) -> (&'static str, &'static str) {
         Role::Designer => include_str!("roles/designer.md"),
         Role::Builder => include_str!("roles/builder.md"),
         Role::Peer => include_str!("roles/peer.md"),
+        Role::Person => "",
         // A member has a standing task only when it is asked for a review.
         Role::Evaluator | Role::Member => include_str!("roles/evaluator.md"),
         Role::Implementer => include_str!("roles/implementer.md"),
@@ -65,6 +69,7 @@ pub struct Brief<'a> {
     pub report: &'a str,
     pub inputs: &'a [Input],
     pub package: Option<ReviewPackage>,
+    pub question: TestQuestion,
     pub subject: Subject,
     /// Uncommitted before the role's first attempt.
     pub uncommitted: Vec<RepoPath>,
@@ -89,12 +94,18 @@ impl Display for Brief<'_> {
         let role = self.turn.id.role;
         let (task, template) = instructions(role);
         let Subject { focus, sections, report_tail } = &self.subject;
+        let checks = self.check_sections();
         writeln!(f, "# You are the {role} of the story {}\n\n{focus}{task}", code(&self.delegation.story))?;
+        checks.write_look_first(f)?;
         f.write_str(sections)?;
         self.write_rules(f)?;
+        checks.write_setup(f)?;
         self.write_inputs(f)?;
         self.write_earlier_attempts(f)?;
-        self.write_checks(f)?;
+        if self.turn.id.writes() {
+            checks.write_required_checks(f)?;
+            checks.write_on_changing_tests(f)?;
+        }
         if self.package.is_some() {
             self.write_witnessed_runs(f)?;
         }
@@ -103,9 +114,10 @@ impl Display for Brief<'_> {
         writeln!(
             f,
             "The report is stored and may be published, so put no secret in \
-             it.\n\n```markdown\n{template}{report_tail}```\n"
+             it.\n\n```markdown\n{template}{report_tail}{}```\n",
+            checks.template_line()
         )?;
-        writeln!(f, "Then run {}, and mend whatever it lists.", self.command("check", ""))?;
+        writeln!(f, "Then run {}, and mend whatever it lists.", self.command("check"))?;
         writeln!(
             f,
             "When it passes, end with one line that says so. If you cannot write the file, give the whole report as \
@@ -124,8 +136,8 @@ impl Brief<'_> {
         code(self.frame.join(file).display())
     }
 
-    fn command(&self, verb: &str, rest: &str) -> String {
-        code(format!("{PROGRAM} {verb} {}{rest}", self.delegation.ticket(self.turn.id)))
+    fn command(&self, verb: &str) -> String {
+        code(format!("{PROGRAM} {verb} {}", self.delegation.ticket(self.turn.id)))
     }
 
     fn write_rules(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -257,21 +269,9 @@ impl Brief<'_> {
         writeln!(f)
     }
 
-    fn write_checks(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let delegation = self.delegation;
-        if self.turn.id.writes() && !delegation.policy.checks.is_empty() {
-            writeln!(
-                f,
-                "## Required checks\n\nAfter your last edit, run each of these exactly as written. It must pass, and \
-                 any later edit voids it.\n"
-            )?;
-            for check in &delegation.policy.checks {
-                let command = text::shell_words(&Witness::command_for(check));
-                writeln!(f, "- {}", self.command("witness", &format!(" -- {command}")))?;
-            }
-            writeln!(f)?;
-        }
-        Ok(())
+    fn check_sections(&self) -> CheckSections<'_> {
+        let Self { delegation, question, worktree, frame, .. } = self;
+        CheckSections { policy: &delegation.policy, ticket: delegation.ticket(self.turn.id), question, worktree, frame }
     }
 
     fn write_witnessed_runs(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -283,15 +283,16 @@ impl Brief<'_> {
              file that the role could write. Any other claim that a test passed is only a claim.\n"
         )?;
         for run in &delegation.witnesses[delegation.witnesses.len().saturating_sub(SHOWN)..] {
-            let is_current = run.tree == tree && !run.changed_tree;
-            let on = if is_current { "on exactly these files" } else { "on other files, so it is stale" };
+            let on = match &run.scratch {
+                _ if run.tree != tree || run.changed_tree => "on other files, so it is stale".into(),
+                Some(scratch) => format!("in a scratch checkout, so {}", scratch.meaning()),
+                None => "on exactly these files".into(),
+            };
             let command = code(text::one_line(&text::shell_words(&run.command), 200));
             let (how, log) = (run.provenance(), self.in_frame(&run.log_path()));
             writeln!(f, "- {command} exited {} {on}{how}. Output: {log}", run.exit_code)?;
         }
-        for check in review::unmet_checks(delegation, tree) {
-            writeln!(f, "- The required check {} has not passed on these files.", code(check))?;
-        }
+        self.check_sections().write_further_runs(f, review::unmet_checks(delegation, tree))?;
         writeln!(f, "{}", if delegation.witnesses.is_empty() { "- Nothing was witnessed.\n" } else { "" })
     }
 }

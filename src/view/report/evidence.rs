@@ -150,7 +150,7 @@ impl Commits {
             state.turns.iter().flat_map(|turn| turn.commits().into_iter().map(|id| (id, turn.id.number))),
         );
         let turns = BTreeMap::from_iter(written.iter().copied());
-        let row = |Covered { commit: id, cover, doubt }: &Covered| CommitRow {
+        let row = |Covered { commit: id, cover, doubt, .. }: &Covered| CommitRow {
             id: *id,
             subject: subject(*id),
             coverage: cover.as_ref().map(|(coverage, _)| *coverage),
@@ -162,7 +162,7 @@ impl Commits {
         let Some(lack) = &assessment.gap else {
             return Self { from, to, list: assessment.coverage.commits.iter().map(row).collect(), gap: None };
         };
-        let list = written.iter().map(|&(commit, _)| row(&Covered { commit, cover: None, doubt: None })).collect();
+        let list = written.iter().map(|&(commit, _)| row(&Covered::by_nothing(commit))).collect();
         let gap = format!(
             "What the review covers is unknown here, because {lack}. Fetch it, or name the commits that stand for it with \
          `--range`."

@@ -56,7 +56,7 @@ fn sign(repo: &Repo) -> Result<bool> {
     Ok(repo.checked_bool_setting("delta.sign")?.unwrap_or(false))
 }
 
-fn sign_timeout(repo: &Repo) -> Result<Duration> {
+pub fn sign_timeout(repo: &Repo) -> Result<Duration> {
     Ok(repo.duration_setting("delta.signTimeout")?.unwrap_or(Duration::from_secs(15)))
 }
 

@@ -1,0 +1,98 @@
+//! `witness --with`: a run on a tree that is half the base's, held against a control run where it fails.
+
+use super::{
+    Run,
+    process::{self, Echo, Finished},
+};
+use crate::{
+    base::{Oid, Result, Token, text},
+    engine::{
+        ignored_files,
+        scratch::{ScratchCheckout, Subject},
+    },
+    kernel::{CheckoutId, FromBase, ScratchResult, ScratchRun, Turn, Witness},
+    policy::TestFiles,
+    review::{self, CheckStatus},
+};
+
+impl Run<'_> {
+    /// The run, and whether it shows anything.
+    pub(super) fn in_scratch_checkout(&self, with: FromBase) -> Result<(Witness, bool)> {
+        let (context, needs) = (self.context, self.context.state.policy.worktree_needs());
+        let id = self.turn.map_or(CheckoutId::Main, Turn::checkout);
+        let checkout = ScratchCheckout::open(context.frame()?, &id, &self.repo)?;
+        let subject = Subject::of(context, &self.repo, self.turn, &self.look()?)?;
+        // What is uncommitted is only in memory so far.
+        checkout.repo().adopt_new_objects(&self.repo);
+        let (scratch_tree, test_changes) = subject.compose(checkout.repo(), with, &mut self.test_files()?)?;
+        checkout.check_out(scratch_tree, subject.head, &self.repo, &needs)?;
+
+        let finished = match self.is_setup() {
+            true => self.set_up(checkout.repo(), &self.repo)?,
+            false => self.try_in(&checkout, self.echo)?,
+        };
+        let mut witness = finished.witness(self.command, subject.head, subject.tree);
+        if self.is_setup() || finished.was_interrupted {
+            return Ok((witness, false));
+        }
+
+        let mut result = ScratchResult::Passed;
+        if finished.exit_code != 0 {
+            let mut control = finished;
+            if scratch_tree != subject.tree {
+                checkout.check_out(subject.tree, subject.head, &self.repo, &needs)?;
+                control = self.try_in(&checkout, Echo::Nothing)?;
+            }
+            if control.was_interrupted {
+                return Ok((Witness { exit_code: control.exit_code, ..witness }, false));
+            }
+            result = if control.exit_code == 0 { ScratchResult::Failed } else { ScratchResult::Inconclusive };
+        }
+        let is_inconclusive = result == ScratchResult::Inconclusive;
+        let likely_cause = is_inconclusive.then(|| self.likely_cause(&checkout, subject.tree)).transpose()?;
+        witness.scratch =
+            Some(ScratchRun { with, result, base: subject.base, scratch_tree, test_changes, likely_cause });
+        Ok((witness, true))
+    }
+
+    /// The delegation's tests, and any file that this command names.
+    fn test_files(&self) -> Result<TestFiles> {
+        let policy = &self.context.state.policy;
+        let mut checks = policy.checks.clone();
+        if !checks.iter().any(|check| Witness::is_command(self.command, check)) {
+            checks.push(text::shell_words(self.command));
+        }
+        TestFiles::new(&policy.tests, &checks)
+    }
+
+    /// The program itself may be what the checkout lacks, and that is a failure like any other.
+    fn try_in(&self, checkout: &ScratchCheckout, echo: Echo) -> Result<Finished> {
+        match process::run(self.command, checkout.repo().root()?, echo, self.context) {
+            Err(missing) if missing.token == Token::InputUnreadable => {
+                self.context.warn(format!("In the scratch checkout: {missing}."));
+                Finished::never_started(&missing.detail, self.context)
+            }
+            finished => finished,
+        }
+    }
+
+    /// Why the command may fail in the scratch checkout even on `tree`, the work as it is.
+    fn likely_cause(&self, checkout: &ScratchCheckout, tree: Oid) -> Result<String> {
+        let state = &self.context.state;
+        let check = state.policy.checks.iter().find(|check| Witness::is_command(self.command, check));
+        let line = check.cloned().unwrap_or_else(|| text::shell_words(self.command));
+        if review::check_status(&line, tree, &state.witnesses).status == CheckStatus::Failed {
+            return Ok("the command fails in the worktree too".into());
+        }
+        let lacking = ignored_files::lacking(&self.repo, checkout.repo())?;
+        let cause = if !lacking.is_empty() {
+            let advice = "which `copy`, `link` or `setup` in the policy would provide";
+            format!("it lacks the ignored {}, {advice}", text::list(&lacking))
+        } else if checkout.repo().entry(tree, ".gitmodules")?.is_some() {
+            "its submodules are empty".into()
+        } else {
+            "the command fails on this work, or depends on the folder that it runs in".into()
+        };
+        Ok(text::one_line(&cause, 600))
+    }
+}

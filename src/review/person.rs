@@ -1,0 +1,104 @@
+//! What a person's approval is worth. Only a signature by one of the policy's signers makes it more than a declaration.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{Covered, Review};
+use crate::{
+    base::{Error, Next, Oid, RepoPath, Result, Token, text},
+    git::Repo,
+    ledger::{LEDGER_REF, Ledger},
+    policy::{self, Signers},
+    protocol::person::PersonsApproval,
+};
+
+/// A person who has approved a change.
+#[derive(Clone, PartialEq, Serialize)]
+pub struct Person {
+    /// As the signers file has it, or else as they declared it.
+    pub name: String,
+    pub label: PersonLabel,
+    pub reason: String,
+}
+
+/// How it is known who approved.
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PersonLabel {
+    Signed,
+    Declared,
+}
+
+impl std::fmt::Display for Person {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} ({})", self.name, self.label)
+    }
+}
+
+impl Person {
+    /// None if there are `signers`, and none of them has signed the event that holds the approval.
+    pub fn behind(
+        ledger: Ledger<'_>,
+        review: &Review,
+        declared: &PersonsApproval,
+        signers: Option<&Signers>,
+    ) -> Result<Option<Self>> {
+        let reason = text::one_line(&declared.reason, 600);
+        let Some(Signers(signers)) = signers else {
+            return Ok(Some(Self { name: declared.name.to_string(), label: PersonLabel::Declared, reason }));
+        };
+        let event = (review.history.place.clone(), review.seq);
+        let Some(commits) = ledger.recording_commits(&BTreeMap::from([event.clone()]))? else {
+            return Err(signatures_cut_off(ledger.repo));
+        };
+        for commit in commits.get(&event).into_iter().flatten() {
+            if let Some(name) = ledger.repo.signer_among(*commit, signers)? {
+                return Ok(Some(Self { name: text::one_line(&name, 200), label: PersonLabel::Signed, reason }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+pub fn signatures_cut_off(repo: &Repo) -> Error {
+    let remote = policy::remote(repo).unwrap_or("origin".into());
+    let fetch = ["fetch", "--unshallow", &remote, LEDGER_REF].map(String::from);
+    Error::new(Token::HistoryIncomplete, "the ledger's history is cut short, and the signatures are in it")
+        .then(Next::git(&fetch, "This fetches it."))
+}
+
+/// Those of `paths` that some commit has changed with no person's approval. The range as a whole changes each of them.
+pub fn unapproved_paths(repo: &Repo, commits: &[Covered], paths: &BTreeSet<RepoPath>) -> Result<BTreeSet<RepoPath>> {
+    let mut unapproved = BTreeSet::new();
+    if paths.is_empty() {
+        return Ok(unapproved);
+    }
+    for covered in commits.iter().filter(|it| it.people.is_empty() && !it.is_clean_merge) {
+        unapproved.extend(changed_by(repo, covered.commit, paths)?.into_iter().cloned());
+    }
+    Ok(unapproved)
+}
+
+/// Those of `paths` that `commit` itself changes. A merge changes a path unless it takes the one side that has changed it.
+fn changed_by<'a>(repo: &Repo, commit: Oid, paths: &'a BTreeSet<RepoPath>) -> Result<Vec<&'a RepoPath>> {
+    let parents = repo.header(commit)?.parents;
+    let fork = match parents[..] {
+        [one, other] => repo.merge_base(one, other)?,
+        _ => None,
+    };
+    let mut changed = Vec::new();
+    for path in paths {
+        let at = |commit: Oid| repo.entry(repo.tree_of(commit)?, path.as_bytes());
+        let mut sides = parents.iter().copied().map(at).collect::<Result<Vec<_>>>()?;
+        let (now, forked) = (at(commit)?, fork.map(at).transpose()?);
+        if sides.iter().any(|side| Some(*side) != forked) {
+            sides.retain(|side| Some(*side) != forked);
+        }
+        if sides.iter().any(|side| *side != now) || sides.is_empty() && now.is_some() {
+            changed.push(path);
+        }
+    }
+    Ok(changed)
+}
