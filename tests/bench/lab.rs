@@ -72,7 +72,11 @@ impl Lab {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, words: &[&str]) -> Command {
         let mut command = Command::new(program);
         command.args(words).current_dir(&self.dir).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-        command.env("HOME", self.home.path()).env("GIT_CONFIG_NOSYSTEM", "1").stdin(Stdio::null());
+        command
+            .env("HOME", self.home.path())
+            .env("TMPDIR", self.home.path())
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .stdin(Stdio::null());
         command
     }
 

@@ -29,6 +29,23 @@ pub fn snapshots() {
     names.iter().zip(rows).for_each(|(name, pairs)| lab::row(&format!("{name}, 50,000 files"), "`git status`", pairs));
 }
 
+/// The command does nothing, and each run follows an edit of code and tests, so the time is all the tool's.
+pub fn scratch_runs() {
+    let lab = Lab::with_files(50_000);
+    lab.delta(&["prepare", "US-7", "--profile", "verified", "--check", "true", "--tests", "src/0"]);
+    lab.delta(&["dispatch"]);
+    let pair = |round: usize| {
+        (0..15).for_each(|n| lab.write(&Lab::file(n * 3_001), &format!("round {round}\n")));
+        std::thread::sleep(Duration::from_millis(1_100));
+        lab.git(&["commit", "-qam", "work"]);
+        (lab.time_delta(&["witness", "--with", "base-tests", "--", "true"]), lab.time_git(&["status", "--porcelain"]))
+    };
+    lab::row("The first scratch run, 50,000 files", "`git status`", [pair(0)]);
+    lab::row("The second scratch run, 50,000 files", "`git status`", [pair(1)]);
+    lab::row("A later scratch run, 50,000 files", "`git status`", (2..23).map(pair));
+    lab.delta(&["conclude", "--delivery-disposition", "owner_hold"]);
+}
+
 /// A hundred tasks in 200 KB.
 pub fn plans() {
     let lab = Lab::with_files(100);

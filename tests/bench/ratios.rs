@@ -11,7 +11,7 @@ mod scale;
 mod teams;
 
 fn main() {
-    let scenes: [(&str, fn()); 11] = [
+    let scenes: [(&str, fn()); 12] = [
         ("hot", scale::hot_paths),
         ("million", scale::a_million_events),
         ("writers", scale::writers),
@@ -19,6 +19,7 @@ fn main() {
         ("sync", teams::sync),
         ("review", teams::review),
         ("snapshots", protocols::snapshots),
+        ("scratch", protocols::scratch_runs),
         ("resolve", protocols::resolve),
         ("plans", protocols::plans),
         ("crews", protocols::crews),
