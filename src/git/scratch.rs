@@ -8,7 +8,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{Repo, plain_git};
+use super::{Capture, Repo, SnapshotOptions, plain_git, process::Git};
 use crate::base::{Error, IoContext, Oid, Result, Timestamp, Token};
 
 /// A repository that may be overwritten at will.
@@ -45,25 +45,48 @@ impl Scratch {
 
     /// Makes the files exactly those of `tree`, as a commit on top of `parent`. Ignored files stay, as build caches.
     pub fn check_out(&self, tree: Oid, parent: Oid) -> Result<()> {
-        let (repo, root) = (&self.0, self.0.root()?);
+        let (repo, last) = (&self.0, self.0.tip("HEAD")?);
+        let changes = last.map_or(Ok(Vec::new()), |last| repo.changes(repo.tree_of(last)?, tree))?;
         let mut replaced = Vec::new();
-        if let Some(head) = repo.tip("HEAD")? {
-            for change in repo.changes(repo.tree_of(head)?, tree)? {
-                let file = change.path.under(root);
-                replaced.extend(file.symlink_metadata().and_then(|it| it.modified()).ok().map(|then| (file, then)));
+        for change in &changes {
+            let file = change.path.under(repo.root()?);
+            replaced.extend(file.symlink_metadata().and_then(|it| it.modified()).ok().map(|then| (file, then)));
+        }
+
+        let commit = repo.write_commit(tree, &[parent], "Scratch checkout\n", Timestamp::now())?.to_string();
+        let changes_ignore_rules = changes.iter().any(|change| change.path.file_name() == b".gitignore");
+        match last {
+            // One look at the files costs half of what `reset` and `clean` do, and most commands leave them as they were.
+            Some(last) if !changes_ignore_rules && self.is_clean() => {
+                if !changes.is_empty() {
+                    self.git("read-tree").args(["--reset", "-u", &last.to_string(), &commit]).run()?;
+                }
+                self.git("update-ref").args(["HEAD", &commit]).run()?;
+            }
+            _ => {
+                self.git("reset").args(["--quiet", "--hard", &commit]).run()?;
+                self.git("clean").arg("-ffdq").run()?;
             }
         }
-        let commit = repo.write_commit(tree, &[parent], "Scratch checkout\n", Timestamp::now())?;
-        let settings = ["core.sparseCheckout=false", "submodule.recurse=false", "core.fsync=none"].map(String::from);
-        repo.git_with(&settings, "reset").args(["--quiet", "--hard", &commit.to_string()]).run()?;
-        repo.git_with(&settings, "clean").arg("-ffdq").run()?;
-        // Python keeps compiled code for as long as a file's size and whole second of writing stay the same.
-        for (file, then) in replaced {
-            let later = then + Duration::from_secs(1);
-            if later > SystemTime::now() && file.symlink_metadata().is_ok_and(|found| found.is_file()) {
-                fs::File::open(&file).and_then(|it| it.set_modified(later)).cannot("set the time of", &file)?;
-            }
-        }
-        Ok(())
+        replaced.iter().try_for_each(|(file, then)| make_newer(file, *then))
     }
+
+    fn is_clean(&self) -> bool {
+        let now = self.0.capture(&SnapshotOptions { scratch: Vec::new(), hash_all: false }, None);
+        now.is_ok_and(|Capture { snapshot, .. }| !snapshot.is_dirty() && snapshot.index_tree == snapshot.head_tree)
+    }
+
+    fn git(&self, verb: &str) -> Git {
+        let settings = ["core.sparseCheckout=false", "submodule.recurse=false", "core.fsync=none"];
+        self.0.git_with(&settings.map(String::from), verb)
+    }
+}
+
+/// Python keeps compiled code for as long as a file's size and the whole second of its writing stay the same.
+fn make_newer(file: &Path, than: SystemTime) -> Result<()> {
+    let later = than + Duration::from_secs(1);
+    if later > SystemTime::now() && file.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        fs::File::open(file).and_then(|it| it.set_modified(later)).cannot("set the time of", file)?;
+    }
+    Ok(())
 }
