@@ -1,7 +1,5 @@
 //! The policy that one commit holds. It is read from the base, so that a change cannot loosen its own rules.
 
-use std::collections::BTreeSet;
-
 use super::{
     PolicyFile,
     file::{line_of, signers_named_in},
@@ -9,7 +7,7 @@ use super::{
 };
 use crate::{
     base::{Entry, Error, Mode, Oid, RepoPath, Result, Token},
-    git::{Pathspecs, Repo},
+    git::Repo,
     kernel::{PinnedFile, PinnedPolicy, Scope, WorktreeNeeds},
     parse::{self, Fault},
 };
@@ -120,22 +118,6 @@ impl Policy {
 
     pub fn signers(&self, repo: &Repo) -> Result<Option<Signers>> {
         self.signers_file().map(|path| Signers::at(repo, self.commit, path)).transpose()
-    }
-
-    /// Those of `paths` whose last matching `[[path]]` entry asks for a person.
-    pub fn person_paths<'a>(&self, paths: impl Iterator<Item = &'a RepoPath> + Clone) -> Result<BTreeSet<RepoPath>> {
-        let mut found = BTreeSet::new();
-        for rule in &self.file.path {
-            let mut patterns = Pathspecs::new(&Pattern::texts(&rule.patterns))?;
-            for path in paths.clone().filter(|path| patterns.matches(path)) {
-                if rule.person {
-                    found.insert(path.clone());
-                } else {
-                    found.remove(path);
-                }
-            }
-        }
-        Ok(found)
     }
 
     /// Adds to what the flags of a start have pinned. Its checks are a default, and its tests always count.

@@ -7,7 +7,7 @@ use crate::{
     base::{Change, Oid, RepoPath, Result},
     git::Repo,
     kernel::{Delegation, NotableFiles, Scope},
-    policy::{FILE_NAME, GuardFiles, Policy, Signers, TestFiles},
+    policy::{FILE_NAME, GuardFiles, PathRules, Policy, Signers, TestFiles},
 };
 
 /// What each approval is held against.
@@ -92,9 +92,7 @@ impl RangeChanges {
 
     /// The guard files, and the paths for which `policy` asks for a person.
     pub fn needing_a_person(&self, policy: &Policy) -> Result<BTreeSet<RepoPath>> {
-        let (paths, mut guards) = (self.0.iter().map(|change| &change.path), GuardFiles::new(policy.signers_file())?);
-        let mut found = policy.person_paths(paths.clone())?;
-        found.extend(paths.filter(|path| guards.holds(path)).cloned());
-        Ok(found)
+        let mut rules = PathRules::of(Some(policy))?;
+        Ok(self.0.iter().map(|change| change.path.clone()).filter(|path| rules.strictest([path]).person).collect())
     }
 }
