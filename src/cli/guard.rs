@@ -4,7 +4,7 @@ use super::text::{Render, Text, line, lines, notable_lines, titled};
 use crate::{
     base::{
         Next,
-        text::{self, count, or_unknown},
+        text::{self, count},
     },
     commands::{
         approve::Approved,
@@ -64,14 +64,13 @@ fn caption(row: &Row) -> Option<String> {
     }
     let people = if people.is_empty() { people } else { format!("\n  {people}") };
     Some(format!(
-        "{}: {} says {} on {}{} (host-attested session {}, model {}; delegation {}){overruled}{people}",
+        "{}: {} says {} on {}{} ({}; delegation {}){overruled}{people}",
         it.story_id,
         it.role,
         it.verdict,
         it.reviewed_commit.short(),
         if it.dirty { ", dirty" } else { "" },
-        or_unknown(it.session_id.as_ref()),
-        or_unknown(it.model_id.as_ref()),
+        it.model.with_session(it.session_id.as_ref()),
         it.delegation_id
     ))
 }

@@ -61,7 +61,12 @@ impl Render for Measured {
 impl Render for Blame {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let origins = BTreeMap::from_iter(self.lines.iter().map(|line| (line.commit, &line.origin)));
-        let cells: Vec<_> = origins.values().map(|origin| cells(origin)).collect();
+        let mut cells: Vec<_> = origins.values().map(|origin| cells(origin)).collect();
+        if origins.values().any(|origin| !origin.approved_by.is_empty()) {
+            for (row, origin) in cells.iter_mut().zip(origins.values()) {
+                row.push(approvers(origin));
+            }
+        }
         let mut labels = BTreeMap::new();
         for (commit, cells) in origins.keys().zip(columns(&cells, usize::MAX, " ")) {
             let id = commit.map_or(format!("{:<10}", "?"), |id| id.short());
@@ -72,19 +77,26 @@ impl Render for Blame {
     }
 }
 
-fn cells(Origin { writer, review }: &Origin) -> Vec<String> {
-    const WIDEST: usize = 32;
+/// Of one cell of `blame`, less its label.
+const WIDEST: usize = 32;
+
+fn approvers(origin: &Origin) -> String {
+    let people = origin.approved_by.iter().map(|it| format!("by {} ({})", one_line(&it.name, WIDEST), it.label));
+    people.collect::<Vec<_>>().join(", ")
+}
+
+fn cells(Origin { writer, review, .. }: &Origin) -> Vec<String> {
     let review = review.as_ref().map(|review| match review.coverage {
         Some(coverage) => format!("{}, {coverage}", review.verdict),
         None if review.verdict.approves() => format!("{}, void", review.verdict),
         None => review.verdict.to_string(),
     });
-    let cells = [
-        or_unknown(writer.story_id.as_ref()),
-        or_unknown(writer.delegation_id.as_ref()),
-        or_unknown(writer.role.as_ref()) + if writer.violation_id.is_some() { " (violation)" } else { "" },
-        or_unknown(writer.model_id.as_ref()),
-        or_unknown(review),
-    ];
-    cells.iter().map(|cell| one_line(cell, WIDEST)).collect()
+    let cell = |words: String| one_line(&words, WIDEST);
+    vec![
+        cell(or_unknown(writer.story_id.as_ref())),
+        cell(or_unknown(writer.delegation_id.as_ref())),
+        cell(or_unknown(writer.role.as_ref()) + if writer.violation_id.is_some() { " (violation)" } else { "" }),
+        cell(or_unknown(writer.model.id.as_ref())) + writer.model.remark(),
+        cell(or_unknown(review)),
+    ]
 }

@@ -119,8 +119,9 @@ impl Render for commands::brief::Briefing {
 
 impl Render for commands::attest::Attested {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let (session, model) = (&self.identity.session_id, or_unknown(self.identity.model_id.as_ref()));
-        line(format!("The {} is session {session}, model {model} (host-attested).", self.role))
+        let (session, model) = (&self.identity.session_id, self.identity.model(None));
+        let label = if model.may_be_called_attested() { " (host-attested)" } else { "" };
+        line(format!("The {} is session {session}, model {model}{label}.", self.role))
     }
 }
 
@@ -253,6 +254,7 @@ impl Render for commands::status::Overview {
         let row = |it: &Summary| format!("{}  {}  {}  {}\n", it.delegation_id, it.updated_at, it.kind, it.headline());
         let mut shown = match &self.shown {
             Shown::One(summary) => summary.to_string(),
+            Shown::Approval(approval) => approval.to_string(),
             Shown::Stray(frame) => frame.to_string(),
             Shown::Many { delegations } => match &delegations[..] {
                 [] => "No delegation.\n".into(),

@@ -33,7 +33,7 @@ pub struct Child {
     /// The host's id for the child
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// The model that the host reports [default: the resolved one]
+    /// The model that the host reports [default: the resolved one, shown as requested]
     #[arg(long)]
     model: Option<Name>,
     /// The tier that the host reports

@@ -1,5 +1,7 @@
 //! Where one delegation stands, or several.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use super::respond;
@@ -16,6 +18,8 @@ use crate::{
     },
     view::{
         Reply,
+        approval::ApprovalSummary,
+        report::notable_files,
         status::{StrayFrame, Summary},
     },
 };
@@ -38,12 +42,13 @@ pub struct Overview {
     pub uncommitted_frames: Vec<StrayFrame>,
 }
 
-/// One delegation, a list, or a frame with no delegation.
+/// One delegation, a list, a person's approval, or a frame with no delegation.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Shown {
     One(Box<Summary>),
     Many { delegations: Vec<Summary> },
+    Approval(Box<ApprovalSummary>),
     Stray(StrayFrame),
 }
 
@@ -67,11 +72,13 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
         (None, None) => ledger.leases()?,
         (None, Some(place)) => {
             let (state, uncommitted_frames) = (ledger.state(place)?, stray_frames(ledger, FRAMES_AT_A_GLANCE)?);
+            if let Some(approval) = ApprovalSummary::of(ledger, &state)? {
+                return Ok(Reply::plain(Overview { shown: Shown::Approval(Box::new(approval)), uncommitted_frames }));
+            }
             let silence = silent_hosts(&repo);
             let reply = respond(Context::new(repo, state), |context| {
                 context.warn_of(silence);
-                let branch = assess(context.ledger()?, &context.state, |why| context.warn(why));
-                let summary = Summary::of(&context.state, branch.as_ref(), context.root().ok(), Timestamp::now());
+                let summary = assessed(context.ledger()?, &context.state, context.root().ok(), |why| context.warn(why));
                 Ok(Overview { shown: Shown::One(Box::new(summary)), uncommitted_frames })
             })?;
             // The summary has the position in it.
@@ -82,19 +89,23 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
     let (mut delegations, mut warnings) = (Vec::new(), silent_hosts(&repo));
     for place in &places {
         match ledger.state(place) {
-            Ok(state) => {
-                // A long list must not cost a walk of every branch.
-                let branch =
-                    if target.story.is_some() { assess(ledger, &state, |why| warnings.push(why)) } else { None };
-                delegations.push(Summary::of(&state, branch.as_ref(), None, Timestamp::now()));
+            Ok(state) if state.persons_approval().is_some() => {}
+            Ok(state) if target.story.is_some() => {
+                delegations.push(assessed(ledger, &state, None, |why| warnings.push(why)))
             }
+            // A long list must not cost a walk of every branch.
+            Ok(state) => delegations.push(Summary::of(&state, None, None, Timestamp::now())),
             Err(unreadable) => warnings.push(unreadable.to_string()),
         }
     }
     delegations.sort_by_key(|summary| summary.started_at);
     let body = Overview { shown: Shown::Many { delegations }, uncommitted_frames: stray_frames(ledger, usize::MAX)? };
     let next = match (&target.story, place) {
-        (Some(_), Some(place)) => ledger.state(&place).ok().map(|state| engine::next(&Context::new(repo, state))),
+        (Some(_), Some(place)) => ledger
+            .state(&place)
+            .ok()
+            .filter(|state| state.persons_approval().is_none())
+            .map(|state| engine::next(&Context::new(repo, state))),
         (None, _) if places.is_empty() => Some(nothing_here(ledger)?),
         _ => None,
     };
@@ -102,10 +113,17 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
 }
 
 /// The rest of a status is worth having even where the branch cannot be judged.
-fn assess(ledger: Ledger<'_>, state: &Delegation, warn: impl FnOnce(String)) -> Option<Assessment> {
-    Assessment::of_branch(ledger, state)
+fn assessed(ledger: Ledger<'_>, state: &Delegation, worktree: Option<&Path>, mut warn: impl FnMut(String)) -> Summary {
+    let branch = Assessment::of_branch(ledger, state)
         .map_err(|cause| warn(format!("Whether the branch is reviewed is unknown: {cause}")))
-        .ok()
+        .ok();
+    let mut summary = Summary::of(state, branch.as_ref(), worktree, Timestamp::now());
+    match branch.map(|branch| notable_files(ledger.repo, state, &branch)) {
+        Some(Ok(files)) => summary.notable = files,
+        Some(Err(cause)) => warn(format!("Which tests and guard files the branch changes is unknown: {cause}")),
+        None => {}
+    }
+    summary
 }
 
 fn silent_hosts(repo: &Repo) -> Vec<String> {

@@ -55,6 +55,7 @@ pub fn record(repo: &Repo, approval: Approval) -> Result<Recorded> {
         role_instance_id: start.delegation_id.instance(turn.role).attempt(1),
         host_id: None,
         model_id: None,
+        model_attested: None,
         tier: None,
     };
     let mut draft = Draft::of([Fact::Prepared(Box::new(start.clone())), Fact::RoleStarted { turn, identity }]);

@@ -1,9 +1,11 @@
 //! Who a child is said to be. Tokens are checked for presence, uniqueness and agreement, never proved.
 
+use std::fmt::{self, Display, Formatter};
+
 use serde::{Deserialize, Serialize};
 
 use super::{Delegation, Turn};
-use crate::base::{Error, Name, Result, Role, Tier, Token};
+use crate::base::{Error, Name, Result, Role, Tier, Token, text::or_unknown};
 
 /// Who is meant to play a role.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -27,8 +29,59 @@ pub struct Identity {
     pub role_instance_id: String,
     pub host_id: Option<Name>,
     pub model_id: Option<Name>,
+    /// False where the model is only the one that was asked for. None with no model, and in events that do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model_attested: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tier: Option<Tier>,
+}
+
+/// A child's model as every view shows it: with whether a host has named it.
+#[derive(Clone, Default, PartialEq, Serialize)]
+pub struct Model {
+    #[serde(rename = "modelId")]
+    pub id: Option<Name>,
+    /// False where it was only asked for. None with no model, and where the record cannot tell.
+    #[serde(rename = "modelAttested", skip_serializing_if = "Option::is_none")]
+    pub attested: Option<bool>,
+}
+
+impl Model {
+    pub fn requested(id: Option<Name>) -> Self {
+        Self { attested: id.as_ref().map(|_| false), id }
+    }
+
+    /// Whether it may stand under the words "host-attested". A `?` claims nothing, so it may.
+    pub fn may_be_called_attested(&self) -> bool {
+        self.id.is_none() || self.attested == Some(true)
+    }
+
+    /// What follows its name.
+    pub fn remark(&self) -> &'static str {
+        if self.attested == Some(false) { " (requested)" } else { "" }
+    }
+
+    /// `host-attested session s-1, model big`, or `session s-1, model big (requested)`
+    pub fn with_session(&self, session: Option<&Name>) -> String {
+        let label = if self.may_be_called_attested() { "host-attested " } else { "" };
+        format!("{label}session {}, model {self}", or_unknown(session))
+    }
+}
+
+impl Display for Model {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", or_unknown(self.id.as_ref()), self.remark())
+    }
+}
+
+impl Identity {
+    /// Its model. Where the event does not say who named that, `turn` may tell: only a host names one that nobody asked for.
+    pub fn model(&self, turn: Option<&Turn>) -> Model {
+        let Some(id) = &self.model_id else { return Model::default() };
+        let was_not_asked_for = |turn: &Turn| turn.brief.is_some() && turn.intent.model_id.as_ref() != Some(id);
+        let attested = self.model_attested.or(turn.is_some_and(was_not_asked_for).then_some(true));
+        Model { id: Some(id.clone()), attested }
+    }
 }
 
 /// What one source, such as the flags or a manifest, states about a child.
@@ -54,7 +107,7 @@ impl Delegation {
         let on_record = self.claims_on_record(turn, claims);
         let all: Vec<&Claim> = on_record.iter().chain(claims).collect();
         // The host's full id is worth more than the name that asked for it.
-        let model = |claim: &Claim| match (&claim.model, turn.model()) {
+        let model = |claim: &Claim| match (&claim.model, reported_model(turn)) {
             (Some(stated), Some(attested)) if stated.is_met_by(attested) => Some(attested.clone()),
             (stated, _) => stated.clone(),
         };
@@ -77,24 +130,29 @@ impl Delegation {
             let detail = format!("session {session_id} is {holder}; the {role} needs a child of its own");
             return Err(Error::new(Token::IdentityCollision, detail));
         }
-        Ok(Identity { session_id, role_instance_id, host_id, model_id, tier })
+        let model_attested = match &turn.identity {
+            _ if claims.iter().any(|claim| claim.model.is_some()) => Some(true),
+            Some(earlier) => earlier.model_attested,
+            None => model_id.as_ref().map(|_| false),
+        };
+        Ok(Identity { session_id, role_instance_id, host_id, model_id, model_attested, tier })
     }
 
     /// What the host was asked for, and what it has attested so far.
     fn claims_on_record(&self, turn: &Turn, new: &[Claim]) -> Vec<Claim> {
         let asked = if turn.brief.is_some() { (*turn.intent).clone() } else { self.assignment(turn).intent };
-        let reported = turn.model().or(new.iter().find_map(|claim| claim.model.as_ref()));
+        let reported = reported_model(turn).or(new.iter().find_map(|claim| claim.model.as_ref()));
         let is_answered = |asked: &Name| reported.map_or(asked.is_inherit(), |reported| asked.is_met_by(reported));
         let model = asked.model_id.filter(|asked| !is_answered(asked));
         let mut claims =
             vec![Claim { source: "the resolution", host: asked.host_id, model, tier: asked.tier, ..Claim::default() }];
-        if let Some(Identity { session_id, host_id: host, model_id: model, tier, .. }) = turn.identity.clone() {
+        if let Some(Identity { session_id, host_id: host, tier, .. }) = turn.identity.clone() {
             claims.push(Claim {
                 source: "the earlier attestation",
                 session: Some(session_id),
                 instance: None,
                 host,
-                model,
+                model: reported_model(turn).cloned(),
                 tier,
             });
         }
@@ -140,8 +198,13 @@ impl Delegation {
     }
 }
 
+/// The model on record, unless that is known to be only the one that was asked for.
+fn reported_model(turn: &Turn) -> Option<&Name> {
+    turn.identity.as_ref().filter(|identity| identity.model_attested != Some(false))?.model_id.as_ref()
+}
+
 /// The first value that is stated. Each other one is a fault.
-fn agreed<T: PartialEq + std::fmt::Display>(
+fn agreed<T: PartialEq + Display>(
     what: &str,
     claims: &[&Claim],
     value: impl Fn(&Claim) -> Option<T>,

@@ -26,7 +26,7 @@ pub use block::{Block, Blocked, Violation, ViolationDetails, ViolationStatus};
 pub use checkout::{Checkout, CheckoutId, LinkedWorktree, Sharing};
 pub use delegation::{Delegation, Disposition, Ending, Outcome, Status};
 pub use event::{BadEvent, Event, Fact};
-pub use identity::{Claim, Identity, ResolvedRole};
+pub use identity::{Claim, Identity, Model, ResolvedRole};
 pub use next::{Activity, Step, TurnActivity};
 pub use pick::Pick;
 pub use protocol::{Conventions, KernelEffect, ManifestLabels, Protocol, ProtocolEvent};

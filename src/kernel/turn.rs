@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CheckoutId, Coverage, Identity, Publication};
+use super::{CheckoutId, Coverage, Identity, Model, Publication};
 use crate::base::{Access, Artifact, MemberName, Name, Oid, RepoPath, Role, Snapshot, Tier, Timestamp};
 
 /// How an event names a turn.
@@ -98,9 +98,9 @@ impl Turn {
         self.identity.as_ref().map(|identity| &identity.session_id)
     }
 
-    /// The model that the host attested.
-    pub fn model(&self) -> Option<&Name> {
-        self.identity.as_ref()?.model_id.as_ref()
+    /// Unknown until its child is attested.
+    pub fn model(&self) -> Model {
+        self.identity.as_ref().map(|identity| identity.model(Some(self))).unwrap_or_default()
     }
 
     /// The fingerprint of what it changed, once it has ended.

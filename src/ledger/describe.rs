@@ -17,6 +17,7 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
         member.map_or(turn.role.to_string(), ToString::to_string)
     });
     let words = match fact {
+        fact if let Some(words) = of_approval(delegation, fact) => words,
         Fact::Prepared(start) => start.protocol.describe(start.snapshot.branch_name()),
         Fact::RoleResolved(resolved) => match &resolved.model_id {
             Some(model) => format!("{} resolved to {model}", resolved.role),
@@ -35,9 +36,9 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
             Some(attempt @ 2..) => format!("{} dispatched (attempt {attempt})", turn.role),
             _ => format!("{} dispatched", turn.role),
         },
-        Fact::RoleStarted { identity, .. } => {
-            let (session, model) = (&identity.session_id, or_unknown(identity.model_id.as_ref()));
-            format!("{} started (host-attested session {session}, model {model})", or_unknown(who))
+        Fact::RoleStarted { turn, identity } => {
+            let child = identity.model(delegation.turn(turn.number)).with_session(Some(&identity.session_id));
+            format!("{} started ({child})", or_unknown(who))
         }
         Fact::Witnessed(run) => {
             let changed = if run.changed_tree { ", and changed the tree" } else { "" };
@@ -70,6 +71,20 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
         Fact::Recovered { reason } => format!("abandoned by recover: {}", one_line(reason, 80)),
     };
     one_line(&words, 600)
+}
+
+/// A person's approval is stored as a turn, but no child plays it and nothing is handed off.
+fn of_approval(delegation: &Delegation, fact: &Fact) -> Option<String> {
+    let name = &delegation.persons_approval()?.name;
+    match fact {
+        Fact::RoleStarted { .. } => Some(format!("the approver is {name} (declared)")),
+        Fact::ArtifactPublished { publication, .. } => {
+            let (from, to) = (delegation.binding.merge_base.short(), publication.snapshot.head.short());
+            Some(format!("{name} (declared) approves {from}..{to}"))
+        }
+        Fact::Terminal(_) => Some("the approval is on record; nothing is merged".into()),
+        _ => None,
+    }
 }
 
 fn published(who: &str, publication: &Publication) -> String {

@@ -11,10 +11,11 @@ use super::{
     Requirements, Review, approval,
     fingerprint::ReviewedCommits,
     history::{History, Records},
+    person::Person,
 };
 use crate::{
-    base::{DelegationId, Error, Name, Oid, Result, StoryId, Verdict, ViolationId},
-    kernel::{Coverage, Turn},
+    base::{DelegationId, Error, Oid, Result, StoryId, Verdict, ViolationId},
+    kernel::{Coverage, Model, Turn},
     ledger::{Key, Ledger, NOTES_REF, Place, notes},
 };
 
@@ -26,6 +27,9 @@ pub struct Origin {
     pub writer: Writer,
     /// The latest verdict.
     pub review: Option<BlamedReview>,
+    /// Each person whose approval of it counts, whatever verdict came last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approved_by: Vec<Person>,
 }
 
 /// Who wrote a commit, as far as is known.
@@ -35,7 +39,8 @@ pub struct Writer {
     pub delegation_id: Option<DelegationId>,
     pub story_id: Option<StoryId>,
     pub role: Option<String>,
-    pub model_id: Option<Name>,
+    #[serde(flatten)]
+    pub model: Model,
     /// The role was not allowed to make the commit.
     pub violation_id: Option<ViolationId>,
 }
@@ -46,12 +51,16 @@ pub struct Writer {
 pub struct BlamedReview {
     pub delegation_id: DelegationId,
     pub role: String,
-    pub model_id: Option<Name>,
+    #[serde(flatten)]
+    pub model: Model,
     pub verdict: Verdict,
     /// None unless the verdict is an approval that counts.
     pub coverage: Option<Coverage>,
     /// Why it is not.
     pub why: Option<String>,
+    /// Who gave it, if it is a person's approval that counts.
+    #[serde(skip)]
+    pub person: Option<Person>,
 }
 
 /// Finds origins, and reads each delegation once.
@@ -59,6 +68,8 @@ pub struct Tracer<'r> {
     records: Records<'r>,
     notes: Option<Oid>,
     judged: BTreeMap<(Place, u64), BlamedReview>,
+    /// People's approvals, by each commit that they are of. They are read when first needed.
+    approvals: Option<BTreeMap<Oid, Vec<Rc<History>>>>,
 }
 
 impl Writer {
@@ -67,7 +78,7 @@ impl Writer {
             delegation_id: Some(history.state.id.clone()),
             story_id: Some(history.state.story.clone()),
             role: turn.map(|turn| history.state.role_name(turn)),
-            model_id: turn.and_then(Turn::model).cloned(),
+            model: turn.map(Turn::model).unwrap_or_default(),
             violation_id: None,
         }
     }
@@ -77,11 +88,13 @@ impl Writer {
         fn agreed<T: PartialEq>(one: Option<T>, other: Option<T>) -> Option<T> {
             if one == other { one } else { None }
         }
+        let id = agreed(self.model.id, other.model.id);
+        let attested = agreed(self.model.attested, other.model.attested).filter(|_| id.is_some());
         Self {
             delegation_id: agreed(self.delegation_id, other.delegation_id),
             story_id: agreed(self.story_id, other.story_id),
             role: agreed(self.role, other.role),
-            model_id: agreed(self.model_id, other.model_id),
+            model: Model { id, attested },
             violation_id: agreed(self.violation_id, other.violation_id),
         }
     }
@@ -90,7 +103,7 @@ impl Writer {
 impl<'r> Tracer<'r> {
     pub fn new(ledger: Ledger<'r>) -> Result<Self> {
         let notes = ledger.repo.tip(NOTES_REF)?.map(|tip| ledger.repo.tree_of(tip)).transpose()?;
-        Ok(Self { records: Records::new(ledger), notes, judged: BTreeMap::new() })
+        Ok(Self { records: Records::new(ledger), notes, judged: BTreeMap::new(), approvals: None })
     }
 
     /// Delegations that may have had something to say.
@@ -106,20 +119,54 @@ impl<'r> Tracer<'r> {
         for end in ends.into_iter().filter(|end| *end != commit) {
             histories.extend(self.records.histories(Key::Commit(end))?.into_iter().flatten());
         }
-        let mut reviews: Vec<_> = histories.iter().flat_map(History::reviews).collect();
+        let approvals = self.approvals_of(commit)?;
+        let approved_by = self.people_behind(&approvals)?;
+        let mut reviews: Vec<_> = histories.iter().chain(&approvals).flat_map(History::reviews).collect();
         reviews.sort_by_key(|review| std::cmp::Reverse(review.order()));
         for review in reviews {
             if let Some((reviewed, judged)) = self.judged(&review)?
                 && reviewed.commits.contains(&commit)
             {
-                return Ok(Some(Origin { writer, review: Some(judged) }));
+                return Ok(Some(Origin { writer, review: Some(judged), approved_by }));
             }
         }
         let noted = self.by_note(commit)?;
         Ok(match writer.delegation_id {
-            Some(_) => Some(Origin { writer, review: noted.and_then(|origin| origin.review) }),
+            Some(_) => Some(Origin { writer, ..noted.unwrap_or_default() }),
             None => noted,
         })
+    }
+
+    /// What the last verdict of the delegation at `place` is worth.
+    pub fn last_verdict(&mut self, place: &Place) -> Result<Option<BlamedReview>> {
+        let Some(review) = self.records.history(place)?.and_then(|it| it.reviews().last()) else { return Ok(None) };
+        Ok(self.judged(&review)?.map(|(_, judged)| judged))
+    }
+
+    /// The index knows an approval only by its last commit, and no writer's record need lead there.
+    fn approvals_of(&mut self, commit: Oid) -> Result<Vec<Rc<History>>> {
+        if self.approvals.is_none() {
+            let mut by_commit = BTreeMap::<_, Vec<_>>::new();
+            for place in self.records.ledger.all()?.iter().filter(|place| place.story_key.starts_with("approval-")) {
+                let history = self.records.history(place)?.filter(|it| it.state.persons_approval().is_some());
+                for review in history.iter().flat_map(History::reviews) {
+                    for commit in self.records.reviewed(&review)?.iter().flat_map(|reviewed| &reviewed.commits) {
+                        by_commit.entry(*commit).or_default().push(Rc::clone(&review.history));
+                    }
+                }
+            }
+            self.approvals = Some(by_commit);
+        }
+        Ok(self.approvals.as_ref().and_then(|all| all.get(&commit)).cloned().unwrap_or_default())
+    }
+
+    fn people_behind(&mut self, approvals: &[Rc<History>]) -> Result<Vec<Person>> {
+        let mut people = Vec::new();
+        for approval in approvals {
+            let person = self.last_verdict(&approval.place)?.and_then(|verdict| verdict.person);
+            people.extend(person.filter(|person| !people.contains(person)));
+        }
+        Ok(people)
     }
 
     /// Whether `commit` is a reviewed change, squashed. It reads every file that the commit changes.
@@ -153,7 +200,7 @@ impl<'r> Tracer<'r> {
         let writers = reviewed.commits.iter().map(|commit| Ok(self.writer(*commit)?.0)).collect::<Result<Vec<_>>>()?;
         let writer = writers.into_iter().reduce(Writer::shared_with).unwrap_or_default();
         let review = BlamedReview { coverage: judged.coverage.and(Some(coverage)), ..judged };
-        Ok(Some(Origin { writer, review: Some(review) }))
+        Ok(Some(Origin { writer, approved_by: Vec::from_iter(review.person.clone()), review: Some(review) }))
     }
 
     /// With every delegation that names the commit.
@@ -184,17 +231,18 @@ impl<'r> Tracer<'r> {
         let key = (history.place.clone(), *seq);
         if !self.judged.contains_key(&key) {
             let required = Requirements::at_base_of(self.records.ledger.repo, review)?;
-            let why = match approval::judge(&mut self.records, review, &[], &required)? {
-                approval::Judged::Counts(_) => None,
-                approval::Judged::Void(why) => Some(why),
+            let (person, why) = match approval::judge(&mut self.records, review, &[], &required)? {
+                approval::Judged::Counts(approval) => (approval.person, None),
+                approval::Judged::Void(why) => (None, Some(why)),
             };
             let judged = BlamedReview {
                 delegation_id: history.state.id.clone(),
                 role: history.state.role_name(turn),
-                model_id: turn.model().cloned(),
+                model: turn.model(),
                 verdict: *verdict,
                 coverage: why.is_none().then_some(Coverage::Exact),
                 why,
+                person,
             };
             self.judged.insert(key.clone(), judged);
         }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::{
     base::{MemberName, Name, Snapshot, Ticket, Timestamp, text},
-    kernel::{Delegation, Event, Phase},
+    kernel::{Delegation, Event, Phase, Turn},
     protocol::crew::{Change, Crew, Member},
 };
 
@@ -23,6 +23,8 @@ pub struct MemberRow {
     address: String,
     role: Name,
     model_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model_attested: Option<bool>,
     pub state: State,
     task: Option<Name>,
     round: u32,
@@ -58,6 +60,7 @@ impl MemberRow {
             address: member.address(delegation),
             role: member.spec.role.clone(),
             model_id: text::or_unknown(member.spec.model.as_ref()),
+            model_attested: model_attested(delegation, member),
             task: member.spec.task.clone(),
             round: member.rounds,
             ticket: delegation.id.ticket(member.round.turn),
@@ -65,6 +68,14 @@ impl MemberRow {
             state,
         }
     }
+}
+
+/// Whether a host has named, in any round, the model that `member` was spawned with.
+fn model_attested(delegation: &Delegation, member: &Member) -> Option<bool> {
+    member.spec.model.as_ref()?;
+    let rounds = delegation.turns.iter().filter(|turn| turn.intent.member.as_ref() == Some(&member.spec.name));
+    let known: Vec<_> = rounds.map(Turn::model).filter(|model| model.id.is_some()).map(|it| it.attested).collect();
+    if known.contains(&Some(true)) { Some(true) } else { (!known.contains(&None)).then_some(false) }
 }
 
 impl Display for MemberRow {

@@ -41,6 +41,12 @@ pub struct ByRole {
 #[serde(rename_all = "camelCase")]
 pub struct ByModel {
     pub model_id: String,
+    /// True if a host named it in each turn, and false if it was only asked for in any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model_attested: Option<bool>,
+    /// Its id, and whether it was only asked for.
+    #[serde(skip)]
+    pub label: String,
     #[serde(flatten)]
     pub figures: Figures,
 }
@@ -88,6 +94,10 @@ pub struct Tally {
 #[derive(Default)]
 struct Cell {
     turns: usize,
+    /// The turns in which a host named the model.
+    attested: usize,
+    /// Those in which it was only asked for.
+    requested: usize,
     judged: usize,
     approved: usize,
     fix_rounds: usize,
@@ -106,12 +116,17 @@ struct Change<'a> {
 
 impl Tally {
     pub fn count(&mut self, timeline: &Timeline) {
+        if timeline.state.persons_approval().is_some() {
+            return;
+        }
         self.delegations += 1;
         self.handoff_ready += usize::from(timeline.state.status() == Status::HandoffReady);
         let mut changes = BTreeMap::<_, Change<'_>>::new();
         for turn in &timeline.turns {
             let cell = self.cell(Some(turn));
             cell.turns += 1;
+            cell.attested += usize::from(turn.model.attested == Some(true));
+            cell.requested += usize::from(turn.model.attested == Some(false));
             match turn.end {
                 End::Lost { .. } => cell.lost += 1,
                 End::Passed | End::Judged { .. } | End::Stopped { .. } => cell.times.extend(turn.duration_ms),
@@ -137,7 +152,7 @@ impl Tally {
     }
 
     fn cell(&mut self, turn: Option<&TurnSummary>) -> &mut Cell {
-        let (role, model) = (turn.map(|turn| &turn.role), turn.and_then(|turn| turn.model_id.as_ref()));
+        let (role, model) = (turn.map(|turn| &turn.role), turn.and_then(|turn| turn.model.id.as_ref()));
         self.cells.entry((or_unknown(role), or_unknown(model))).or_default()
     }
 
@@ -161,7 +176,7 @@ impl Tally {
             roles.entry(role.clone()).or_default().add(cell);
             models.entry(model.clone()).or_default().add(cell);
         }
-        let by_model = models.into_iter().map(|(model_id, cell)| ByModel { model_id, figures: cell.figures() });
+        let by_model = models.into_iter().map(|(model_id, cell)| ByModel::of(model_id, cell));
         Metrics {
             delegations: self.delegations,
             handoff_ready: self.handoff_ready,
@@ -170,6 +185,17 @@ impl Tally {
             by_model: by_model.collect(),
             identity_provenance: "host-attested",
         }
+    }
+}
+
+impl ByModel {
+    fn of(model_id: String, cell: Cell) -> Self {
+        let (model_attested, remark) = match cell.requested {
+            0 => ((cell.attested > 0 && cell.attested == cell.turns).then_some(true), String::new()),
+            all if all == cell.turns => (Some(false), " (requested)".into()),
+            some => (Some(false), format!(" (requested in {some} of {} turns)", cell.turns)),
+        };
+        Self { label: format!("{model_id}{remark}"), model_id, model_attested, figures: cell.figures() }
     }
 }
 
@@ -187,6 +213,8 @@ impl<'a> Change<'a> {
 impl Cell {
     fn add(&mut self, other: &Self) {
         self.turns += other.turns;
+        self.attested += other.attested;
+        self.requested += other.requested;
         self.judged += other.judged;
         self.approved += other.approved;
         self.fix_rounds += other.fix_rounds;
@@ -196,7 +224,7 @@ impl Cell {
     }
 
     fn figures(self) -> Figures {
-        let Self { turns, judged, approved, fix_rounds, violations, lost, times } = self;
+        let Self { turns, judged, approved, fix_rounds, violations, lost, times, .. } = self;
         let rate = (judged > 0).then(|| approved as f64 / judged as f64);
         let first_pass_approval = Share { approved, count: judged, rate };
         Figures { turns, first_pass_approval, fix_rounds, violations, lost, turn_time: Times::of(times) }
@@ -241,12 +269,17 @@ impl Figures {
 }
 
 impl Metrics {
+    pub fn are_models_attested(&self) -> bool {
+        self.by_model.iter().all(|row| row.model_id == "?" || row.model_attested == Some(true))
+    }
+
     /// Each table's first heading, and its rows.
     pub fn tables(&self) -> [(&'static str, Vec<(&str, &Figures)>); 2] {
         let roles = self.by_role.iter().map(|row| (row.role.as_str(), &row.figures));
+        let heading = if self.are_models_attested() { "Model (host-attested)" } else { "Model" };
         [
             ("Role", roles.chain([("(all)", &self.total)]).collect()),
-            ("Model (host-attested)", self.by_model.iter().map(|row| (row.model_id.as_str(), &row.figures)).collect()),
+            (heading, self.by_model.iter().map(|row| (row.label.as_str(), &row.figures)).collect()),
         ]
     }
 }

@@ -1,5 +1,6 @@
 //! What people and models read: briefs, summaries, reports and figures.
 
+pub mod approval;
 pub mod attention;
 pub mod board;
 pub mod brief;

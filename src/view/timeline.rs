@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{tone::Tone, words::as_millis};
 use crate::{
     base::{Access, MemberName, Name, Tier, Timestamp, Token, Verdict},
-    kernel::{BadEvent, Delegation, Event, Fact, LostCause, Phase, Turn},
+    kernel::{BadEvent, Delegation, Event, Fact, LostCause, Model, Phase, Turn},
     protocol::plan::{Report, WorkStatus},
 };
 
@@ -27,8 +27,8 @@ pub struct TurnSummary {
     pub access: Access,
     pub member: Option<MemberName>,
     pub task: Option<String>,
-    /// Host-attested, like the session. A model that was only asked for is not named.
-    pub model_id: Option<Name>,
+    #[serde(flatten)]
+    pub model: Model,
     pub session_id: Option<Name>,
     pub tier: Option<Tier>,
     pub began_at: Timestamp,
@@ -128,7 +128,7 @@ impl TurnSummary {
             access: turn.id.access,
             member: turn.intent.member.clone(),
             task: task.or_else(|| turn.intent.task.clone()),
-            model_id: turn.model().cloned(),
+            model: turn.model(),
             session_id: turn.session().cloned(),
             tier: turn.intent.tier,
             began_at: turn.opened_at,

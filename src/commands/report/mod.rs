@@ -19,11 +19,12 @@ use crate::{
     review::{Assessment, CommitRange},
     view::{
         Reply,
+        approval::ApprovalSummary,
         attention::Watch,
         board::{Board, Card},
         html, markdown,
         metrics::Tally,
-        report::{Commits, ReportData},
+        report::{Commits, Notable, ReportData},
         timeline::Timeline,
     },
 };
@@ -70,12 +71,13 @@ pub struct Report {
     pub delivery: Delivery,
 }
 
-/// Of one delegation, or of all.
+/// Of one delegation, of all, or of a person's approval.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Facts {
     One(Box<ReportData>),
     All(Box<Board>),
+    Approval(Box<ApprovalSummary>),
 }
 
 /// Where the text of a report went.
@@ -126,11 +128,15 @@ fn of_one(repo: Repo, request: &Request, format: Format, watch: Watch) -> Result
     let ledger = Ledger::open(&repo)?;
     let (place, range) = choose(ledger, request)?;
     let timeline = Timeline::replay(ledger.checked_history(&place)?.0).map_err(|why| place.unreadable(why))?;
+    if let Some(approval) = ApprovalSummary::of(ledger, &timeline.state)? {
+        return of_approval(ledger, request, approval, format, watch.now);
+    }
     let range = range.map_or_else(|| CommitRange::of_branch(ledger, &timeline.state), Ok)?;
     let assessment = Assessment::of(ledger, &timeline.state, range)?;
     let subject = |id| Some(text::one_line(repo.header(id).ok()?.message.lines().next().unwrap_or_default(), 200));
     let commits = Commits::of(&timeline.state, &assessment, subject);
-    let report = ReportData::of(&timeline, &assessment, commits, &SharedRefs::configured(&repo)?, watch);
+    let notable = Notable::of(ledger, &timeline, &assessment)?;
+    let report = ReportData::of(&timeline, &assessment, commits, notable, &SharedRefs::configured(&repo)?, watch);
     let content = match format {
         Format::Markdown => markdown::report(&report),
         Format::Html => html::report(&report, &attachments::gather(ledger, &place, &timeline, &report)),
@@ -142,10 +148,28 @@ fn of_one(repo: Repo, request: &Request, format: Format, watch: Watch) -> Result
     })
 }
 
+fn of_approval(
+    ledger: Ledger<'_>,
+    request: &Request,
+    approval: ApprovalSummary,
+    format: Format,
+    now: Timestamp,
+) -> Result<Reply<Report>> {
+    let content = match format {
+        Format::Markdown => markdown::approval(&approval),
+        Format::Html => html::approval(&approval, now),
+    };
+    let (delivery, warning) = deliver(ledger, request, content)?;
+    let report = Report { facts: Facts::Approval(Box::new(approval)), format, delivery };
+    Ok(Reply { warnings: Vec::from_iter(warning), ..Reply::plain(report) })
+}
+
 fn of_all(repo: &Repo, request: &Request, format: Format, watch: Watch) -> Result<Reply<Report>> {
     let ledger = Ledger::open(repo)?;
     let (gathered, unreadable) = request.period.scan(ledger, |(cards, tally): &mut (Vec<_>, Tally), timeline| {
-        cards.push(Card::of(timeline, watch));
+        if timeline.state.persons_approval().is_none() {
+            cards.push(Card::of(timeline, watch));
+        }
         tally.count(timeline);
     })?;
     let (cards, tallies): (Vec<_>, Vec<_>) = gathered.into_iter().unzip();

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::{
     base::{DelegationId, Name, Oid, Result, Role, StoryId, Verdict, text},
     git::Repo,
-    kernel::Coverage,
+    kernel::{Coverage, Model},
     review::{Covered, Overruled, Review, person::Person},
 };
 
@@ -43,8 +43,10 @@ pub struct Reviewer {
     pub story_id: StoryId,
     pub role: Role,
     pub verdict: Verdict,
+    /// None for a person.
     pub session_id: Option<Name>,
-    pub model_id: Option<Name>,
+    #[serde(flatten)]
+    pub model: Model,
     pub identity_provenance: String,
     pub reviewed_commit: Oid,
     /// The reviewer also saw files that were not committed.
@@ -67,8 +69,8 @@ impl Row {
                 story_id: history.state.story.clone(),
                 role: turn.id.role,
                 verdict: *verdict,
-                session_id: turn.session().cloned(),
-                model_id: turn.model().cloned(),
+                session_id: turn.session().filter(|_| approval.person.is_none()).cloned(),
+                model: turn.model(),
                 identity_provenance: approval.person.as_ref().map_or("host-attested".into(), |it| it.label.to_string()),
                 reviewed_commit: *head,
                 dirty: dirty_tree.is_some(),

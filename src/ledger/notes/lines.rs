@@ -147,10 +147,8 @@ fn attestation(turn: TurnRef, identity: Option<&Identity>, publication: &Publica
     let reviewed = publication.review.as_ref().and_then(|review| review.of).map(|(_, tree)| tree);
     let mut fields = vec![field("role", turn.role)];
     fields.extend(publication.verdict.map(|verdict| field("verdict", verdict)));
+    fields.extend(who(turn, identity));
     fields.extend([
-        field("identity", "host-attested"),
-        field("model", text::or_unknown(identity.and_then(|identity| identity.model_id.as_ref()))),
-        field("session", text::or_unknown(identity.map(|identity| &identity.session_id))),
         field("artifact", publication.report.path.file_name()),
         field("sha256", publication.report.sha256),
         field("tree", reviewed.unwrap_or(publication.snapshot.tree)),
@@ -167,9 +165,27 @@ fn attestation(turn: TurnRef, identity: Option<&Identity>, publication: &Publica
     fields
 }
 
+/// Stored notes must equal a replay's, so a line says no more of a model than its event does.
+fn who(turn: TurnRef, identity: Option<&Identity>) -> Vec<String> {
+    let name = text::or_unknown(identity.map(|identity| &identity.session_id));
+    if turn.role == Role::Person {
+        return vec![field("identity", "declared"), field("name", name)];
+    }
+    let model = text::or_unknown(identity.and_then(|identity| identity.model_id.as_ref()));
+    let mut fields = vec![field("identity", "host-attested"), field("model", model)];
+    if identity.is_some_and(|identity| identity.model_attested == Some(false)) {
+        fields.push(field("model-attested", false));
+    }
+    fields.push(field("session", name));
+    fields
+}
+
 fn witness(run: &Witness) -> Vec<String> {
-    let mut fields =
-        vec![field("command", text::shell_words(&run.command)), field("exit", run.exit_code), field("tree", run.tree)];
+    let mut fields = vec![field("command", text::shell_words(&run.command))];
+    if let Some(scratch) = &run.scratch {
+        fields.extend([field("with", scratch.with), field("result", scratch.result)]);
+    }
+    fields.extend([field("exit", run.exit_code), field("tree", run.tree)]);
     if run.changed_tree {
         fields.push(field("changed-tree", true));
     }

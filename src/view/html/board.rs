@@ -8,6 +8,7 @@ use crate::{
     view::{
         board::{Board, Card, Lane},
         metrics::{Figures, Metrics},
+        report::LIMITS,
         tone::Tone,
         words::{millis, minute},
     },
@@ -31,7 +32,7 @@ pub fn board(board: &Board) -> String {
         lane(Lane::Stopped, "stopped"),
         Section::new("metrics", "Metrics", metrics(&board.metrics)).filter(|_| has_turns),
     ];
-    page(&board.headline(), header(board), sections, board.generated_at)
+    page(&board.headline(), header(board), sections, Some(LIMITS), board.generated_at)
 }
 
 fn header(board: &Board) -> Markup {

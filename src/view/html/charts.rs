@@ -58,10 +58,10 @@ fn starts(cards: &[Card]) -> Markup {
 }
 
 fn first_pass(metrics: &Metrics) -> Markup {
-    let shares = metrics.by_model.iter().map(|row| (&row.model_id, &row.figures.first_pass_approval));
+    let shares = metrics.by_model.iter().map(|row| (&row.label, &row.figures.first_pass_approval));
     html! {
         figure.card {
-            figcaption { b { "First-pass approval" } small { "by the writer's host-attested model" } }
+            figcaption { b { "First-pass approval" } small { "by the writer's " @if metrics.are_models_attested() { "host-attested " } "model" } }
             dl.bars {
                 @for (model, approval) in shares.filter(|(_, approval)| approval.count > 0) {
                     dt { (model) }

@@ -2,6 +2,7 @@
 
 mod board;
 mod charts;
+mod notable;
 mod patch;
 mod prose;
 mod report;
@@ -12,11 +13,11 @@ use std::fmt::Display;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{attention::Need, report::LIMITS, tone::Tone, words::minute};
+use super::{attention::Need, tone::Tone, words::minute};
 use crate::base::{Timestamp, text};
 
 pub use board::board;
-pub use report::report;
+pub use report::{approval, report};
 
 /// All text is escaped. If some ever slipped through, the browser would still run and fetch nothing.
 const POLICY: &str =
@@ -41,7 +42,13 @@ impl Section {
     }
 }
 
-fn page(title: &str, header: Markup, sections: impl IntoIterator<Item = Option<Section>>, at: Timestamp) -> String {
+fn page(
+    title: &str,
+    header: Markup,
+    sections: impl IntoIterator<Item = Option<Section>>,
+    limits: Option<&str>,
+    at: Timestamp,
+) -> String {
     let sections: Vec<_> = sections.into_iter().flatten().collect();
     let page = html! {
         (DOCTYPE)
@@ -69,7 +76,7 @@ fn page(title: &str, header: Markup, sections: impl IntoIterator<Item = Option<S
                         }
                     }
                 }
-                footer.wrap { p { (LIMITS) } p { "Made by git delta at " (minute(at)) "." } }
+                footer.wrap { @if let Some(limits) = limits { p { (limits) } } p { "Made by git delta at " (minute(at)) "." } }
             }
         }
     };

@@ -2,13 +2,14 @@
 
 use maud::{Markup, html};
 
-use super::{Section, brand, need, page, patch, pill, prose, sections, tile, timeline::timeline};
+use super::{Section, brand, need, notable::notable, page, patch, pill, prose, sections, tile, timeline::timeline};
 use crate::{
-    base::text::count,
+    base::{Timestamp, text::count},
     kernel::ViolationStatus,
     protocol::plan::{FindingStatus, TaskStatus},
     view::{
-        report::{Attachments, ReportData, Subject},
+        approval::ApprovalSummary,
+        report::{Attachments, LIMITS, ReportData, Subject},
         tone::Tone,
         words::{minute, span},
     },
@@ -26,6 +27,7 @@ pub fn report(report: &ReportData, attachments: &Attachments) -> String {
     let tasks_title = if report.kind == "plan" { "Tasks not begun" } else { "Tasks" };
     let sections = [
         Section::listing("needs", "Needs the owner", attention.len(), needs),
+        Section::listing("first", "Look at these first", report.notable.count(), notable(&report.notable)),
         Section::new("proof", "What was proved", sections::proof(report)),
         Section::listing("timeline", "Timeline", turns.len(), timeline(report, attachments)),
         Section::listing("tasks", tasks_title, tasks.len(), sections::tasks(&tasks)),
@@ -41,7 +43,19 @@ pub fn report(report: &ReportData, attachments: &Attachments) -> String {
         Section::listing("papers", "Documents", documents.len(), html! { .stack { @for it in &documents { (it) } } }),
         Section::new("check", "Check it yourself", sections::suggestions(&report.check_it)),
     ];
-    page(&format!("{}: {}", report.story_id, report.status), header(report), sections, report.generated_at)
+    page(
+        &format!("{}: {}", report.story_id, report.status),
+        header(report),
+        sections,
+        Some(LIMITS),
+        report.generated_at,
+    )
+}
+
+pub fn approval(approval: &ApprovalSummary, now: Timestamp) -> String {
+    let title = format!("Approval {}", approval.delegation_id);
+    let header = html! { (brand("a person's approval")) .title { h1 { (title) } } };
+    page(&title, header, [Section::new("approval", "Who and why", sections::lines(&approval.sentences()))], None, now)
 }
 
 fn header(report: &ReportData) -> Markup {

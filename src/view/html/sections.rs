@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-fn turn_link(number: u32, words: impl Display) -> Markup {
+pub fn turn_link(number: u32, words: impl Display) -> Markup {
     html! { a href={ "#turn-" (number) } { (words) } }
 }
 
@@ -74,6 +74,7 @@ fn commit(commit: &CommitRow, report: &ReportData) -> Markup {
                     }
                     @if let Some(why) = &commit.why { "; " (why) }
                 }
+                @for person in &commit.approved_by { small { "Approved by " (person) ": " (person.reason) } }
             }
             (pill(tone, standing))
         }
@@ -161,14 +162,14 @@ pub fn roles(roles: &[RoleRow]) -> Markup {
         @for row in roles {
             tr {
                 th scope="row" { (row.role) " " span.tag { @if row.writes { "writes" } @else { "read-only" } } }
-                td { (unknown_or_code(row.model_id.as_ref())) }
+                td { (unknown_or_code(row.model.id.as_ref())) (row.model.remark()) }
                 td { @if let Some(only) = row.only_session() { code { (only) } } @else { (row.session_count()) } }
                 td { (row.turns) }
                 td { (millis(row.duration_ms)) }
             }
         }
     };
-    table("cast", &["Role", "Model (host-attested)", "Session", "Turns", "Time"], rows)
+    table("cast", &["Role", &RoleRow::heading("Model", roles), "Session", "Turns", "Time"], rows)
 }
 
 pub fn suggestions(suggestions: &[SuggestedCommand]) -> Markup {

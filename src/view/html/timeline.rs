@@ -112,7 +112,7 @@ fn turn_row(turn: &TurnSummary, scale: Scale, report: &ReportData, attachments: 
                 span.who {
                     b { (turn.who()) }
                     small {
-                        "model " (text::or_unknown(turn.model_id.as_ref()))
+                        "model " (turn.model)
                         @if !turn.blocks.is_empty() { span.bad { " · " (text::count(turn.blocks.len(), "block")) } }
                     }
                 }
@@ -139,6 +139,12 @@ fn turn_row(turn: &TurnSummary, scale: Scale, report: &ReportData, attachments: 
                     p class={ "note " (if run.exit_code == 0 { Tone::Good } else { Tone::Wary }) } {
                         "Witnessed " code { (text::shell_words(&run.command)) } ": exit " (run.exit_code)
                         " in " (millis(Some(run.duration_ms))) (run.provenance())
+                    }
+                }
+                @for run in report.notable.scratch_runs.iter().filter(|run| run.turn == Some(turn.number)) {
+                    p class={ "note " (run.tone()) } {
+                        "Scratch run of " code { (run.command) } " with " (run.with) ": " (run.result) ", so "
+                        (prose::with_code(&run.meaning))
                     }
                 }
                 @if let Some(document) = own_report { (prose::document(document, true)) }

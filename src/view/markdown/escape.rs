@@ -64,8 +64,8 @@ pub fn code(text: impl Display) -> String {
 pub struct Page(String);
 
 impl Page {
-    /// A pull request's body may have 65,536 characters, and a report has at most nine tables and lists.
-    const TABLE_BYTES: usize = 6_500;
+    /// A pull request's body may have 65,536 characters, and a report has at most thirteen tables and lists.
+    const TABLE_BYTES: usize = 4_500;
 
     pub fn paragraph(&mut self, markdown: String) {
         self.0 += &markdown;

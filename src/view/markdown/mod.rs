@@ -3,14 +3,15 @@
 mod escape;
 
 use super::{
+    approval::ApprovalSummary,
     attention::Need,
     board::{Board, Card, Lane},
     metrics::Figures,
-    report::{LIMITS, ReportData},
+    report::{LIMITS, Notable, ReportData, RoleRow},
     words::{millis, minute, span},
 };
 use crate::{
-    base::text::{count, or_unknown},
+    base::text::{self, count, one_line, or_unknown},
     kernel::Coverage,
     protocol::plan::{FindingStatus, TaskStatus},
 };
@@ -38,6 +39,7 @@ pub fn report(report: &ReportData) -> String {
     let time = span(report.updated_at.since(report.started_at));
     page.paragraph(format!("{facts}{} in {time}.", count(report.turns.len(), "turn")));
     page.list("Needs the owner", report.attention.iter().map(need));
+    notable(&mut page, &report.notable);
     proof(&mut page, report);
     record(&mut page, report);
 
@@ -50,17 +52,50 @@ pub fn report(report: &ReportData) -> String {
     page.finish()
 }
 
+pub fn approval(approval: &ApprovalSummary) -> String {
+    let mut page = Page::default();
+    page.paragraph(format!("## Approval `{}`", approval.delegation_id));
+    for line in approval.sentences() {
+        page.paragraph(plain(line));
+    }
+    page.finish()
+}
+
+fn notable(page: &mut Page, Notable { files, scratch_runs, test_changes, .. }: &Notable) {
+    /// So few that a long list leaves room for the next.
+    const SHOWN: usize = 10;
+    let lists = files.lists().map(|(title, paths)| {
+        let mut names: Vec<_> = paths.iter().take(SHOWN).map(|path| code(one_line(&path.to_string(), 120))).collect();
+        if paths.len() > SHOWN {
+            names.push(format!("and {} more, which `--json` lists", paths.len() - SHOWN));
+        }
+        format!("{title}: {}", names.join(", "))
+    });
+    page.list("Look at these first", lists);
+
+    let runs = scratch_runs.iter().map(|run| {
+        let result = format!("**{}**: {}", run.result, sentence(&run.meaning));
+        [code(&run.command), code(run.with), result, plain(run.remark())]
+    });
+    page.table("Scratch runs", &["Command", "With", "Result", "Run"], runs);
+
+    let answers = test_changes
+        .iter()
+        .map(|row| format!("**{}** ({}): {}", row.word(), plain(row.who()), sentence(&row.answer.reason)));
+    page.list("Test changes, as the reviewer answered", answers);
+}
+
 fn proof(page: &mut Page, ReportData { roles, checks, commits, .. }: &ReportData) {
-    let roles = roles.iter().map(|row| {
+    let rows = roles.iter().map(|row| {
         [
             plain(&row.role),
-            or_unknown(row.model_id.as_ref().map(code)),
+            or_unknown(row.model.id.as_ref().map(code)) + row.model.remark(),
             row.only_session().map_or_else(|| row.session_count(), code),
             row.turns.to_string(),
             millis(row.duration_ms),
         ]
     });
-    page.table("Roles (host-attested)", &["Role", "Model", "Session", "Turns", "Time"], roles);
+    page.table(&RoleRow::heading("Roles", roles), &["Role", "Model", "Session", "Turns", "Time"], rows);
 
     let rows = checks.iter().map(|check| {
         let required = if check.required { "yes" } else { "no" };
@@ -88,6 +123,11 @@ fn proof(page: &mut Page, ReportData { roles, checks, commits, .. }: &ReportData
         [format!("`{}`", commit.id.short()), standing, or_unknown(commit.subject.as_ref().map(plain))]
     });
     page.rows(&["Commit", "Status", "Subject"], rest);
+
+    let approvals = commits.approvals().into_iter().map(|(person, ids)| {
+        [plain(person), plain(text::list(ids.iter().map(|id| id.short()))), plain(&person.reason)]
+    });
+    page.table("Approved by a person", &["Who", "Commits", "Reason"], approvals);
 }
 
 fn record(page: &mut Page, report: &ReportData) {

@@ -8,7 +8,7 @@ use crate::{
     base::{Artifact, DelegationId, Oid, PROGRAM, Verdict, text},
     kernel::{Coverage, Delegation, Witness},
     ledger::{LEDGER_REF, Place, SharedRefs},
-    review::{self, Assessment, CheckResult, CheckStatus, CommitRange, Covered, LatestVerdict},
+    review::{self, Assessment, CheckResult, CheckStatus, CommitRange, Covered, LatestVerdict, person::Person},
     view::{
         status::{Evaluation, caveats},
         timeline::Timeline,
@@ -81,7 +81,7 @@ impl Check {
         let state = &timeline.state;
         let required = &state.policy.checks;
         let mut commands = required.clone();
-        for run in &state.witnesses {
+        for run in state.witnesses.iter().filter(|run| run.scratch.is_none()) {
             if !commands.iter().any(|known| run.runs(known)) {
                 commands.push(text::shell_words(&run.command));
             }
@@ -139,6 +139,8 @@ pub struct CommitRow {
     /// Why a review of this change does not count.
     pub why: Option<String>,
     pub reviewed_in: Option<DelegationId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approved_by: Vec<Person>,
     /// The turn of this delegation that made it.
     pub turn: Option<u32>,
 }
@@ -150,12 +152,13 @@ impl Commits {
             state.turns.iter().flat_map(|turn| turn.commits().into_iter().map(|id| (id, turn.id.number))),
         );
         let turns = BTreeMap::from_iter(written.iter().copied());
-        let row = |Covered { commit: id, cover, doubt, .. }: &Covered| CommitRow {
+        let row = |Covered { commit: id, cover, doubt, people, .. }: &Covered| CommitRow {
             id: *id,
             subject: subject(*id),
             coverage: cover.as_ref().map(|(coverage, _)| *coverage),
             why: doubt.clone().filter(|_| cover.is_none()),
             reviewed_in: cover.as_ref().map(|(_, approval)| approval.review.history.state.id.clone()),
+            approved_by: people.iter().filter_map(|approval| approval.person.clone()).collect(),
             turn: turns.get(id).copied(),
         };
         let CommitRange { from, to } = assessment.range;
@@ -176,6 +179,20 @@ impl Commits {
 
     pub fn covered(&self) -> usize {
         self.list.iter().filter(|commit| commit.coverage.is_some()).count()
+    }
+
+    /// Each person's approval, with the commits that it covers.
+    pub fn approvals(&self) -> Vec<(&Person, Vec<Oid>)> {
+        let mut approvals: Vec<(&Person, Vec<Oid>)> = Vec::new();
+        for commit in &self.list {
+            for person in &commit.approved_by {
+                match approvals.iter_mut().find(|(known, _)| *known == person) {
+                    Some((_, commits)) => commits.push(commit.id),
+                    None => approvals.push((person, vec![commit.id])),
+                }
+            }
+        }
+        approvals
     }
 
     pub fn standing(&self, commit: &CommitRow) -> (String, Tone) {

@@ -2,6 +2,7 @@
 
 mod attachments;
 mod evidence;
+mod notable;
 mod patch;
 mod record;
 
@@ -13,7 +14,10 @@ use super::{
     timeline::{Timeline, TurnSummary},
 };
 use crate::{
-    base::{DelegationId, Oid, StoryId, Timestamp, text::count},
+    base::{
+        DelegationId, Oid, StoryId, Timestamp,
+        text::{self, count},
+    },
     kernel::{Status, Witness},
     ledger::SharedRefs,
     protocol::{crew::DecisionNote, plan::FindingStatus},
@@ -22,12 +26,14 @@ use crate::{
 
 pub use attachments::{Attachments, Document, Subject};
 pub use evidence::{Check, CommitRow, Commits, SuggestedCommand, VerdictSummary};
+pub use notable::{Notable, notable_files};
 pub use patch::{Body, FilePatch, Patch};
 pub use record::{FindingRow, RoleRow, RulingRow, TaskRow, ViolationRow};
 
 /// What no report may leave unsaid.
-pub const LIMITS: &str = "Sessions and models are host-attested: checked for presence, uniqueness and agreement, never \
-                          proved. A ruling names who is said to have decided. handoff_ready does not mean merged. \
+pub const LIMITS: &str = "What is host-attested is checked for presence, uniqueness and agreement, never proved. A \
+                          model that no host named is only what was asked for. \
+                          A ruling names who is said to have decided. handoff_ready does not mean merged. \
                           Anything unknown, such as the cost, is ?.";
 
 /// What `report` knows of one delegation, and its JSON.
@@ -52,6 +58,8 @@ pub struct ReportData {
     /// Each required check has passed on the final tree.
     pub checks_passed: bool,
     pub attention: Vec<Need>,
+    #[serde(flatten)]
+    pub notable: Notable,
     pub identity_provenance: &'static str,
     pub roles: Vec<RoleRow>,
     pub checks: Vec<Check>,
@@ -66,12 +74,20 @@ pub struct ReportData {
     /// What a crew's members said was left to do.
     pub remaining: Vec<String>,
     pub check_it: Vec<SuggestedCommand>,
+    /// The plain ones.
     #[serde(skip)]
     pub runs: Vec<Witness>,
 }
 
 impl ReportData {
-    pub fn of(timeline: &Timeline, assessment: &Assessment, commits: Commits, refs: &SharedRefs, watch: Watch) -> Self {
+    pub fn of(
+        timeline: &Timeline,
+        assessment: &Assessment,
+        commits: Commits,
+        notable: Notable,
+        refs: &SharedRefs,
+        watch: Watch,
+    ) -> Self {
         let state = &timeline.state;
 
         let verdict = VerdictSummary::of(state, assessment);
@@ -102,10 +118,17 @@ impl ReportData {
             decisions: state.crew().map(|crew| crew.decisions.clone()).unwrap_or_default(),
             remaining: state.crew().into_iter().flat_map(said_to_remain).collect(),
             check_it: SuggestedCommand::all(state, &verdict, &commits, refs),
-            runs: state.witnesses.clone(),
+            runs: state.witnesses.iter().filter(|run| run.scratch.is_none()).cloned().collect(),
             verdict,
             commits,
+            notable,
         };
+        if !report.notable.approval_missing.is_empty() {
+            let paths = text::list(&report.notable.approval_missing);
+            let what =
+                format!("The policy asks for a person's approval, and there is none yet, of the change to {paths}.");
+            report.attention.push(Need { what, command: None });
+        }
         // Until the end, the supervisor and the next review still see to these.
         if state.ending.is_some() || report.verdict.recommendation.is_some() {
             report.attention.extend(report.loose_ends().into_iter().map(|what| Need { what, command: None }));

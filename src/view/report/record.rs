@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     base::{Name, Oid, RepoPath, Timestamp, ViolationId, text},
-    kernel::{Authority, Delegation, Fact, ViolationStatus},
+    kernel::{Authority, Delegation, Fact, Model, ViolationStatus},
     protocol::plan::{Decided, Finding, FindingStatus, Recheck, Report, TaskStatus},
     view::{timeline::Timeline, tone::Tone},
 };
@@ -17,7 +17,8 @@ use crate::{
 pub struct RoleRow {
     pub role: String,
     pub writes: bool,
-    pub model_id: Option<Name>,
+    #[serde(flatten)]
+    pub model: Model,
     pub sessions: BTreeSet<Name>,
     pub turns: usize,
     /// Unknown if that of any of them is.
@@ -28,10 +29,10 @@ impl RoleRow {
     pub(super) fn all(timeline: &Timeline) -> Vec<Self> {
         let mut rows = Vec::<Self>::new();
         for turn in &timeline.turns {
-            let (role, model_id, writes) = (turn.who(), turn.model_id.clone(), turn.writes());
-            let at = rows.iter().position(|known| known.role == role && known.model_id == model_id);
+            let (role, model, writes) = (turn.who(), turn.model.clone(), turn.writes());
+            let at = rows.iter().position(|known| known.role == role && known.model == model);
             let at = at.unwrap_or_else(|| {
-                rows.push(Self { role, writes, model_id, sessions: BTreeSet::new(), turns: 0, duration_ms: Some(0) });
+                rows.push(Self { role, writes, model, sessions: BTreeSet::new(), turns: 0, duration_ms: Some(0) });
                 rows.len() - 1
             });
             let row = &mut rows[at];
@@ -40,6 +41,12 @@ impl RoleRow {
             row.duration_ms = row.duration_ms.zip(turn.duration_ms).map(|(sum, one)| sum.saturating_add(one));
         }
         rows
+    }
+
+    /// `title`, which says "host-attested" only if that holds for the model of each row.
+    pub fn heading(title: &str, rows: &[Self]) -> String {
+        let is_attested = rows.iter().all(|row| row.model.may_be_called_attested());
+        if is_attested { format!("{title} (host-attested)") } else { title.into() }
     }
 
     pub fn only_session(&self) -> Option<&Name> {

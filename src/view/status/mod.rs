@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::{crew::MemberRow, progress::Progress};
 use crate::{
     base::{DelegationId, Oid, Role, StoryId, Timestamp, Token, ViolationId, text},
-    kernel::{Delegation, Disposition, Status, ViolationStatus},
+    kernel::{Delegation, Disposition, NotableFiles, Status, ViolationStatus},
     protocol::{
         plan::Position,
         team::{Shape, Topology},
@@ -66,6 +66,8 @@ pub struct Summary {
     checks_passed: Option<bool>,
     #[serde(skip)]
     caveats: Vec<String>,
+    #[serde(flatten)]
+    pub notable: NotableFiles,
     checks: Vec<Check>,
     violations: Vec<ViolationSummary>,
     total_cost: &'static str,
@@ -167,6 +169,7 @@ impl Summary {
                 _ => Vec::new(),
             },
             evaluation,
+            notable: delegation.notable.clone(),
             checks: delegation.policy.checks.iter().map(check).collect(),
             violations: violations.collect(),
             total_cost: COST,
@@ -215,6 +218,9 @@ impl Display for Summary {
         for Check { command, status, receipt } in &self.checks {
             let status = format!("{status}{}", if *receipt { " by receipt" } else { "" });
             row(&"check", format!("{status:<19} {command}"))?;
+        }
+        for (title, paths) in self.notable.lists() {
+            row(&"look at", format!("{title}: {}", text::list(paths)))?;
         }
         for ViolationSummary { violation_id, role, status, inferred } in &self.violations {
             let inferred = if *inferred { " (inferred)" } else { "" };

@@ -10,7 +10,7 @@ use crate::{
         Role, Ticket, Tier, Timestamp,
         text::{self, or_unknown},
     },
-    kernel::{Delegation, Phase},
+    kernel::{Delegation, Model, Phase},
 };
 
 /// A role, and its latest turn.
@@ -21,6 +21,10 @@ pub struct RoleSummary {
     pub status: RoleStatus,
     host_id: String,
     model_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model_attested: Option<bool>,
+    #[serde(skip)]
+    model: Model,
     session_id: String,
     role_instance_id: String,
     identity_provenance: &'static str,
@@ -85,10 +89,10 @@ impl RoleSummary {
         let identity =
             latest.filter(|_| !matches!(status, RoleStatus::Resolved)).and_then(|turn| turn.identity.as_ref());
         let (host, model) = match (identity, resolved, latest) {
-            (Some(identity), ..) => (&identity.host_id, &identity.model_id),
-            (_, Some(resolved), _) => (&resolved.host_id, &resolved.model_id),
-            (_, _, Some(turn)) => (&turn.intent.host_id, &turn.intent.model_id),
-            _ => (&None, &None),
+            (Some(identity), ..) => (&identity.host_id, identity.model(latest)),
+            (_, Some(resolved), _) => (&resolved.host_id, Model::requested(resolved.model_id.clone())),
+            (_, _, Some(turn)) => (&turn.intent.host_id, Model::requested(turn.intent.model_id.clone())),
+            _ => (&None, Model::default()),
         };
         let instance = resolved.map_or(delegation.id.instance(role), |it| it.role_instance_id.clone());
         let open = latest.filter(|turn| turn.is_open());
@@ -96,7 +100,9 @@ impl RoleSummary {
             role,
             status,
             host_id: or_unknown(host.as_ref()),
-            model_id: or_unknown(model.as_ref()),
+            model_id: or_unknown(model.id.as_ref()),
+            model_attested: model.attested,
+            model,
             session_id: or_unknown(identity.map(|it| &it.session_id)),
             role_instance_id: instance.to_string(),
             identity_provenance: "host-attested",
@@ -119,8 +125,11 @@ impl RoleSummary {
             self.tier.map(|tier| format!("tier {tier}")),
             self.ticket.as_ref().map(|ticket| format!("ticket {ticket}")),
             Some(match self.session_id.as_str() {
-                "?" => format!("model {}", self.model_id),
-                session => format!("host-attested model {}, session {session}", self.model_id),
+                "?" => format!("model {}", self.model),
+                session if self.model.may_be_called_attested() => {
+                    format!("host-attested model {}, session {session}", self.model)
+                }
+                session => format!("model {}, session {session}", self.model),
             }),
         ];
         remarks.into_iter().flatten().collect::<Vec<_>>().join("; ")

@@ -1,5 +1,7 @@
 //! The policy file, and checks that cannot be weakened unseen.
 
+mod models;
+mod views;
 mod weakened;
 
 use crate::support::{Json, Repo, Run, evaluation};

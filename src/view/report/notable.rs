@@ -1,0 +1,163 @@
+//! What could make a check pass for the wrong reason: the files to look at, the scratch runs, and the reviewers' answers.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::{
+    base::{Oid, RepoPath, Result, Token, text},
+    git::Repo,
+    kernel::{Delegation, Fact, FromBase, NotableFiles, ScratchResult, Witness},
+    ledger::Ledger,
+    parse::test_answer::TestAnswer,
+    policy::{Policy, TestFiles},
+    review::{self, Assessment, CommitRange, RangeChanges, Requirements, person},
+    view::{timeline::Timeline, tone::Tone},
+};
+
+/// What a reader of a report should look at first.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Notable {
+    #[serde(flatten)]
+    pub files: NotableFiles,
+    /// The changed files for which the policy asks a person's approval, and which have none.
+    pub approval_missing: BTreeSet<RepoPath>,
+    /// Every one, with those that call for a look first.
+    pub scratch_runs: Vec<ScratchRow>,
+    pub test_changes: Vec<AnswerRow>,
+}
+
+/// One run with the base's tests or the base's code.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ScratchRow {
+    pub command: String,
+    pub with: FromBase,
+    pub result: ScratchResult,
+    pub meaning: String,
+    pub exit_code: i32,
+    pub turn: Option<u32>,
+    /// Who ran it.
+    pub role: Option<String>,
+    pub task: Option<String>,
+    /// The work that it tried is the final tree's.
+    pub on_final_tree: bool,
+    pub receipt: bool,
+}
+
+/// A reviewer's `Test changes` line.
+#[derive(Serialize)]
+pub struct AnswerRow {
+    pub turn: u32,
+    pub role: String,
+    pub task: Option<String>,
+    #[serde(flatten)]
+    pub answer: TestAnswer,
+}
+
+impl Notable {
+    pub fn of(ledger: Ledger<'_>, timeline: &Timeline, assessment: &Assessment) -> Result<Self> {
+        let mut scratch_runs = Vec::new();
+        for event in &timeline.events {
+            if let Fact::Witnessed(run) = &event.fact {
+                scratch_runs.extend(ScratchRow::of(run, timeline, assessment.final_tree));
+            }
+        }
+        scratch_runs.sort_by_key(|row| row.tone() == Tone::Good);
+
+        let mut test_changes = Vec::new();
+        for (turn, summary) in timeline.state.turns.iter().zip(&timeline.turns) {
+            if let Some(answer) = turn.publication().and_then(|publication| publication.test_changes.clone()) {
+                let (turn, role, task) = (summary.number, summary.who(), summary.task.clone());
+                test_changes.push(AnswerRow { turn, role, task, answer });
+            }
+        }
+        let files = notable_files(ledger.repo, &timeline.state, assessment)?;
+        Ok(Self { files, approval_missing: approval_missing(ledger, assessment)?, scratch_runs, test_changes })
+    }
+
+    pub fn count(&self) -> usize {
+        self.files.lists().count() + self.scratch_runs.len() + self.test_changes.len()
+    }
+}
+
+/// Those of the delegation's writers, and those of the range itself, which may hold work that no turn did.
+pub fn notable_files(repo: &Repo, state: &Delegation, assessment: &Assessment) -> Result<NotableFiles> {
+    let mut files = state.notable.clone();
+    if assessment.gap.is_none() {
+        let (CommitRange { from, to }, pinned) = (assessment.range, &state.policy);
+        let mut tests = TestFiles::new(&pinned.tests, &pinned.checks)?;
+        files.extend(&RangeChanges::between(repo, from, to)?.notable(&mut tests, pinned.signers_file())?);
+    }
+    Ok(files)
+}
+
+/// By the policy of the range's base, as `verify` has it.
+fn approval_missing(ledger: Ledger<'_>, assessment: &Assessment) -> Result<BTreeSet<RepoPath>> {
+    let (repo, CommitRange { from, to }) = (ledger.repo, assessment.range);
+    if assessment.gap.is_some() {
+        return Ok(BTreeSet::new());
+    }
+    let policy = match Policy::at(repo, from) {
+        Err(fault) if fault.token == Token::PolicyInvalid => None,
+        policy => policy?,
+    };
+    let Some(policy) = policy else { return Ok(BTreeSet::new()) };
+    let paths = RangeChanges::between(repo, from, to)?.needing_a_person(&policy)?;
+    if paths.is_empty() {
+        return Ok(paths);
+    }
+    let commits = Vec::from_iter(assessment.coverage.commits.iter().map(|covered| covered.commit));
+    let required = Requirements { looks_for_people: true, ..Requirements::of_policy(repo, &policy)? };
+    person::unapproved_paths(repo, &review::coverage(ledger, &commits, &required)?.commits, &paths)
+}
+
+impl ScratchRow {
+    /// None for a plain run.
+    fn of(run: &Witness, timeline: &Timeline, final_tree: Oid) -> Option<Self> {
+        let (scratch, turn) = (run.scratch.as_ref()?, run.turn.and_then(|turn| timeline.turn(turn.number)));
+        Some(Self {
+            command: text::shell_words(&run.command),
+            with: scratch.with,
+            result: scratch.result,
+            meaning: scratch.meaning(),
+            exit_code: run.exit_code,
+            turn: turn.map(|turn| turn.number),
+            role: turn.map(|turn| turn.who()),
+            task: turn.and_then(|turn| turn.task.clone()),
+            on_final_tree: run.tree == final_tree,
+            receipt: run.receipt.is_some(),
+        })
+    }
+
+    /// The old code ought to fail the new tests.
+    pub fn tone(&self) -> Tone {
+        match (self.with, self.result) {
+            (FromBase::Tests, ScratchResult::Passed) | (FromBase::Code, ScratchResult::Failed) => Tone::Good,
+            _ => Tone::Wary,
+        }
+    }
+
+    /// `for the final tree, run by builder in task 2`
+    pub fn remark(&self) -> String {
+        let tree = if self.on_final_tree { "the final tree" } else { "an earlier tree" };
+        let by = self.role.as_ref().map(|role| format!(", run by {role}")).unwrap_or_default();
+        format!("for {tree}{by}{}{}", in_task(self.task.as_ref()), if self.receipt { " (by receipt)" } else { "" })
+    }
+}
+
+impl AnswerRow {
+    pub fn word(&self) -> &'static str {
+        if self.answer.justified { "justified" } else { "unjustified" }
+    }
+
+    /// `reviewer, turn 4 in task 2`
+    pub fn who(&self) -> String {
+        format!("{}, turn {}{}", self.role, self.turn, in_task(self.task.as_ref()))
+    }
+}
+
+fn in_task(task: Option<&String>) -> String {
+    task.map(|task| format!(" in task {task}")).unwrap_or_default()
+}
