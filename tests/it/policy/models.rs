@@ -1,6 +1,6 @@
 //! A model that was only asked for is never shown as one that a host attested.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{
     Json, Repo,
@@ -23,13 +23,17 @@ const WORK: &str = "echo new > src/new.txt && git add src && git commit -qm work
 fn started(line: &str) -> Repo {
     let repo = Repo::new();
     repo.write("../.config/git-delta/presets.yaml", PRESETS);
+    let models = ["big", "sonnet", "judge"]
+        .map(|id| json!({"id": id, "available": true, "costClass": "low", "capabilityTags": []}));
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    repo.write("../inventory.json", json!({"hostId": "h", "observedAt": now, "models": models}).to_string());
     repo.write("../plan.md", plan(1));
     repo.ok(line);
     repo
 }
 
 fn team() -> Repo {
-    started("prepare US-7 --profile verified --preset p")
+    started("prepare US-7 --profile verified --preset p --inventory ../inventory.json")
 }
 
 fn role<'a>(status: &'a Json, name: &str) -> &'a Value {

@@ -76,7 +76,7 @@ fn a_scratch_run_is_never_shown_as_a_run_of_the_check() {
 
 #[test]
 fn a_failed_scratch_run_outlasts_a_later_pass_and_the_end_of_its_task() {
-    let repo = project("");
+    let repo = project("[checks]\ntests = [\"tests\"]\n");
     repo.write("../plan.md", plan(2));
     repo.write("../policy.json", plans::POLICY);
     repo.ok("plan start ../plan.md --policy ../policy.json");
@@ -148,6 +148,7 @@ fn an_approval_is_declared_and_is_no_session_and_no_hand_off() {
         [status.text("kind"), status.text("label"), status.text("head")],
         ["approval", "declared", &repo.head()]
     );
+    assert!(repo.ok(&format!("log --delegation {id}"))["next"].is_null());
     assert!(repo.ok("verify main")["commits"][0]["sessionId"].is_null());
     assert_eq!(repo.ok(&format!("diff --delegation {id}")).list("paths"), ["one.txt", "two.txt"]);
     assert_eq!(repo.sh(&format!("git delta show --delegation {id} turns/1-person/approval.md")), "I read it");
