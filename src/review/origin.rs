@@ -11,7 +11,7 @@ use super::{
     Requirements, Review, approval,
     fingerprint::ReviewedCommits,
     history::{History, Records},
-    person::Person,
+    person::{Person, PersonLabel},
 };
 use crate::{
     base::{DelegationId, Error, Oid, Result, StoryId, Verdict, ViolationId},
@@ -53,6 +53,9 @@ pub struct BlamedReview {
     pub role: String,
     #[serde(flatten)]
     pub model: Model,
+    /// Only for a person, whom no host attests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity_provenance: Option<PersonLabel>,
     pub verdict: Verdict,
     /// None unless the verdict is an approval that counts.
     pub coverage: Option<Coverage>,
@@ -235,10 +238,12 @@ impl<'r> Tracer<'r> {
                 approval::Judged::Counts(approval) => (approval.person, None),
                 approval::Judged::Void(why) => (None, Some(why)),
             };
+            let label = person.as_ref().map_or(PersonLabel::Declared, |person| person.label);
             let judged = BlamedReview {
                 delegation_id: history.state.id.clone(),
                 role: history.state.role_name(turn),
                 model: turn.model(),
+                identity_provenance: history.state.persons_approval().map(|_| label),
                 verdict: *verdict,
                 coverage: why.is_none().then_some(Coverage::Exact),
                 why,

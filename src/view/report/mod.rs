@@ -125,8 +125,7 @@ impl ReportData {
         };
         if !report.notable.approval_missing.is_empty() {
             let paths = text::list(&report.notable.approval_missing);
-            let what =
-                format!("The policy asks for a person's approval, and there is none yet, of the change to {paths}.");
+            let what = format!("The policy asks for a person to approve the change to {paths}, and nobody has.");
             report.attention.push(Need { what, command: None });
         }
         // Until the end, the supervisor and the next review still see to these.

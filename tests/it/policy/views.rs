@@ -176,6 +176,7 @@ fn blame_names_the_approver_of_each_commit_of_the_range() {
         assert_eq!(repo.ok(&format!("blame {file}")).at("/lines/0/approvedBy/0/name"), TESTER);
         assert_shows(&repo, &format!("blame {file}"), &[&format!("by {TESTER} (declared)")]);
     }
+    assert_eq!(repo.ok("blame one.txt").at("/lines/0/review/identityProvenance"), "declared");
     assert!(repo.ok("blame README.md")["lines"][0]["approvedBy"].is_null());
     repo.sh("git switch -q main && git merge -q --squash story && git commit -qm squashed");
     assert_eq!(repo.ok("blame one.txt").at("/lines/0/approvedBy/0/name"), TESTER);
