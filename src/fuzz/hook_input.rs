@@ -24,6 +24,7 @@ const DICTIONARY: &[&str] = &[
 
 fn seeds() -> Vec<Vec<u8>> {
     const PROMPT: &str = "Run `git-delta-team brief 3fa85f-64c1d2e7`.";
+    const SCRIPT: &str = "cat <<E 2>&1\nx\nE\nenv A=$(b `c`) sh -c 'git -C d delta approve' # e";
     let claude = json!({"prompt_id": "p", "agent_id": "a1", "agent_type": "delta-evaluator", "model": "claude-opus-9"});
     let codex = json!({"turn_id": "t", "agent_id": "a1", "agent_type": "delta-builder", "model": "gpt-9"});
     let gemini = json!({"timestamp": "2030-01-02T03:04:05.678Z"});
@@ -43,6 +44,7 @@ fn seeds() -> Vec<Vec<u8>> {
         (&claude, "SubagentStop", json!({"last_assistant_message": "Done.", "stop_hook_active": false})),
         (&codex, "PreToolUse", call("apply_patch", json!({"command": patch}))),
         (&codex, "PreToolUse", call("spawn_agent", json!({"agent_type": "delta-builder", "fork_turns": "all"}))),
+        (&codex, "PreToolUse", call("Bash", json!({"command": SCRIPT}))),
         (&gemini, "AfterTool", ended),
         (&cursor, "subagentStart", json!({"task": PROMPT})),
         (&cursor, "subagentStop", json!({"summary": "Done.", "status": "completed", "loop_count": 0})),

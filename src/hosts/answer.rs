@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Child, child::open_delegations, guard, stop};
+use super::{Child, approve, child::open_delegations, guard, stop};
 use crate::{
     base::{PROGRAM, Result, Ticket, Timestamp, text},
     engine::{self, Context, Target},
@@ -25,6 +25,8 @@ pub enum Event {
     Write(Child, Vec<PathBuf>),
     /// A child is about to call a tool that is the supervisor's.
     Supervise(Child),
+    /// Any agent is about to run `approve`.
+    Approve,
     Stop {
         child: Child,
         /// Where the host shows a child only once it has ended.
@@ -44,9 +46,14 @@ pub enum Answer {
 }
 
 pub fn answer(host: Host, event: &Event) -> Result<Answer> {
-    let Ok(here) = Repo::discover() else { return Ok(Answer::Silence) };
+    let no_approval = || Answer::Deny(approve::REFUSAL.into());
+    let Ok(here) = Repo::discover() else {
+        // With `-C` or `cd`, a command reaches a repository from anywhere.
+        return Ok(if matches!(event, Event::Approve) { no_approval() } else { Answer::Silence });
+    };
     host.note_firing(&here);
     match event {
+        Event::Approve => Ok(no_approval()),
         Event::Start(None) => remind_supervisor(here),
         Event::Start(Some(child)) => remind_child(here, child),
         Event::Fork(agent) => {

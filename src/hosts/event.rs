@@ -4,17 +4,30 @@ use std::{path::PathBuf, str::FromStr};
 
 use serde_json::Value;
 
-use super::{Child, Event, Payload};
+use super::{Child, Event, Payload, approve};
 use crate::{base::Ticket, setup::host::Host};
 
 /// The MCP tools that a role may call.
 const ROLE_TOOLS: [&str; 6] = ["brief", "check", "status", "log", "show", "diff"];
 
 pub fn of(host: Host, payload: &Payload) -> Option<Event> {
+    if shell_command(payload).is_some_and(approve::is_run_by) {
+        return Some(Event::Approve);
+    }
     match host {
         Host::Claude | Host::Codex => claude_or_codex(payload),
         Host::Gemini => gemini(payload),
         Host::Cursor => cursor(payload),
+    }
+}
+
+/// What an agent of any host is about to run.
+fn shell_command(payload: &Payload) -> Option<&str> {
+    match (words(&payload.hook_event_name), words(&payload.tool_name)) {
+        ("PreToolUse", "Bash" | "PowerShell") | ("BeforeTool", "run_shell_command") | ("preToolUse", "Shell") => {
+            payload.tool_input.command.as_str()
+        }
+        _ => None,
     }
 }
 

@@ -3,10 +3,12 @@
 //! It is an early warning and not the gate, so whatever goes wrong, the user's agent goes on.
 
 mod answer;
+mod approve;
 mod child;
 pub mod event;
 mod guard;
 mod payload;
+mod shell;
 mod spawn;
 mod stop;
 
@@ -53,6 +55,7 @@ fn render(host: Host, answer: Answer) -> Option<Value> {
         (Host::Cursor, Answer::Context(words)) => json!({"additional_context": words}),
         (Host::Cursor, Answer::Deny(why)) => json!({"permission": "deny", "user_message": why, "agent_message": why}),
         (Host::Cursor, Answer::GoOn(task)) => json!({"followup_message": task}),
+        (Host::Gemini, Answer::Deny(why)) => json!({"decision": "deny", "reason": why}),
         (_, Answer::Context(words)) => {
             json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": words}})
         }

@@ -58,7 +58,7 @@ impl Drop for Client {
 }
 
 #[test]
-fn tools_are_typed_and_hinted_and_none_runs_a_program() {
+fn tools_are_typed_and_hinted_and_none_runs_a_program_or_approves() {
     let client = Client::new(&Repo::nowhere());
     let tools = client.runtime.block_on(client.service().list_all_tools()).unwrap();
     let tool = |name: &str| json!(tools.iter().find(|tool| tool.name == name));
@@ -74,8 +74,10 @@ fn tools_are_typed_and_hinted_and_none_runs_a_program() {
     let hints = ["status", "check", "validate"].map(|name| tool(name)["annotations"]["readOnlyHint"] == true);
     assert_eq!(hints, [true, true, false]);
 
-    assert_eq!(tool("witness"), Value::Null);
-    assert!(client.runtime.block_on(client.service().call_tool(CallToolRequestParams::new("witness"))).is_err());
+    for name in ["witness", "approve"] {
+        assert_eq!(tool(name), Value::Null);
+        assert!(client.runtime.block_on(client.service().call_tool(CallToolRequestParams::new(name))).is_err());
+    }
     assert_eq!(client.call("next", json!({})).text("error"), "not_a_repository");
 }
 
