@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    LEDGER_REF, Ledger, NOTES_REF, Remote,
+    LEDGER_REF, Ledger, NOTES_REF, Place, Remote,
     join::{Findings, join},
     notes, tip,
 };
@@ -78,21 +78,23 @@ impl Exchange {
         notes::restore(ours, lock, None, at)?;
         let theirs = self.open_theirs(repo, their_tip)?;
         let base = ours.tip.zip(theirs.tip).map(|(one, other)| repo.merge_base(one, other)).transpose()?.flatten();
-        let (mut tip, mut retracted) = (ours.tip, notes::Lines::new());
+        let (mut tip, mut retracted, mut followed_up) = (ours.tip, notes::Lines::new(), Vec::new());
         if ours.tip != theirs.tip {
             let joined = join(ours, theirs, Ledger::unchecked(repo, base)?)?;
             tip = Some(joined.record([ours, theirs], base, lock, at)?);
             for (place, fact) in joined.follow_up_facts() {
+                followed_up.push(place.clone());
                 if let Fact::LeaseContested { holder } = fact {
                     self.contested.push((place.id.clone(), holder.clone()));
                 }
             }
             retracted = joined.retracted;
-            self.add_findings(joined.findings);
+            self.add_findings(Findings { sent: joined.findings.sent + followed_up.len(), ..joined.findings });
         }
         let notes = notes::join(repo, repo.tip(NOTES_REF)?, their_notes, &retracted, at)?;
         let moves = [(LEDGER_REF.to_owned(), tip), (NOTES_REF.into(), notes), (self.remote.accepted_ref(), their_tip)];
-        move_in_order(repo, lock, moves)
+        move_in_order(repo, lock, moves)?;
+        add_notes(Ledger::unchecked(repo, tip)?, lock, &followed_up, at)
     }
 
     /// A ref that never was a ledger may be somebody's branch, and must not be built on.
@@ -180,6 +182,16 @@ impl Exchange {
             }
         }
     }
+}
+
+/// Neither side has the notes for events that the join itself has recorded.
+fn add_notes(ledger: Ledger<'_>, lock: &WriteLock, places: &[Place], at: Timestamp) -> Result<()> {
+    for place in places {
+        let (events, state) = ledger.replay(place)?;
+        let update = notes::update(ledger.repo, &notes::lines(&state, &events), &notes::Lines::new(), at)?;
+        ledger.repo.update_refs(lock, &[Vec::from_iter(update)])?;
+    }
+    Ok(())
 }
 
 /// Clones that retry in step would collide again, so each waits a random share of a growing time.

@@ -24,7 +24,10 @@ fn synced_after_its_copy(protocol: Protocol, script: &str, exit_code: i32) -> Re
     let lost = copy.delta("lost --cause no-report");
     assert!(matches!(lost.code, Some(0 | 1)), "{lost:?}");
     copy.ok("sync");
-    repo.ok("sync");
+    let synced = repo.ok("sync");
+    if exit_code == 1 {
+        assert!(synced["sent"].as_u64() > Some(0), "{synced:?}");
+    }
     repo
 }
 
@@ -36,7 +39,8 @@ fn a_sync_never_supersedes_a_violation(protocol: Protocol) {
     for (clone, branch) in [(&repo, "story"), (&copy, "stray")] {
         assert!(clone.try_sh(&format!("git push -q origin {branch}")).exits(1).stderr.contains("push_refused"));
         clone.refused(&format!("verify main..{branch}"), "role_write_violation");
-        clone.ok("fsck");
+        assert!(!clone.ok("fsck").0.to_string().contains("incomplete"));
+        assert!(clone.sh(&format!("git notes --ref=delta show {branch}")).contains("violation story="));
     }
     repo.sh("git push -q origin story~1:refs/heads/clean");
 }
