@@ -2,11 +2,19 @@
 
 use std::{env, fs, io, sync::LazyLock};
 
-use super::{Target, envelopes, hook_input, plans, records, reports};
+use super::{Target, envelopes, hook_input, plans, policies, records, reports, test_answers};
 
 static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let name = env::var("FUZZ_TARGET").unwrap_or_default();
-    let targets = [envelopes::TARGET, hook_input::TARGET, plans::TARGET, records::TARGET, reports::TARGET];
+    let targets = [
+        envelopes::TARGET,
+        hook_input::TARGET,
+        plans::TARGET,
+        policies::TARGET,
+        records::TARGET,
+        reports::TARGET,
+        test_answers::TARGET,
+    ];
     targets.into_iter().find(|target| target.name == name).expect("FUZZ_TARGET is one that docs/fuzzing.md lists")
 });
 

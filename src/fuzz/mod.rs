@@ -5,10 +5,12 @@ mod envelopes;
 mod guided;
 mod hook_input;
 mod plans;
+mod policies;
 mod quick;
 mod records;
 mod reports;
 mod scopes;
+mod test_answers;
 
 use std::{fs, path::Path};
 

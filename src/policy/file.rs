@@ -1,10 +1,16 @@
 //! The shape of `.git-delta.toml`. The doc lines here are also the descriptions in its JSON Schema.
 
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toml_edit::{Document, TomlError};
 
-use super::values::{CommandText, InnerPath, Pattern};
-use crate::parse::{Fault, data::line_at};
+use super::values::{CommandText, InnerPath, Pattern, author, unseen_character};
+use crate::{
+    base::text::one_line,
+    parse::{Fault, data::line_at},
+};
 
 /// The policy of `git delta`: what a change needs before `verify` passes it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -35,7 +41,7 @@ impl Default for PolicyFile {
 
 /// What must pass, and which files are its tests.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default, expecting = "a table that begins with [checks]")]
+#[serde(deny_unknown_fields, default)]
 pub struct Checks {
     /// The default `--check` of every start. `verify` requires them wherever it relies on an agent's review.
     pub commands: Vec<CommandText>,
@@ -55,7 +61,7 @@ pub enum Weakened {
 
 /// What each checkout that the tool makes is given.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default, expecting = "a table that begins with [worktree]")]
+#[serde(deny_unknown_fields, default)]
 pub struct Worktree {
     /// Ignored files and folders to copy.
     pub copy: Vec<InnerPath>,
@@ -67,7 +73,7 @@ pub struct Worktree {
 
 /// Who reviews.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default, expecting = "a table that begins with [review]")]
+#[serde(deny_unknown_fields, default)]
 pub struct Review {
     /// How many independent reviewers a change needs.
     pub reviewers: u8,
@@ -85,7 +91,7 @@ impl Default for Review {
 
 /// What some paths need.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table that begins with [[path]]")]
+#[serde(deny_unknown_fields)]
 pub struct PathRule {
     #[serde(rename = "match")]
     pub patterns: Vec<Pattern>,
@@ -98,21 +104,17 @@ pub struct PathRule {
 
 /// A commit by this author that touches only these paths needs no review.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table that begins with [[exempt]]")]
+#[serde(deny_unknown_fields)]
 pub struct Exemption {
+    #[serde(deserialize_with = "author")]
     pub author: String,
     pub paths: Vec<Pattern>,
 }
 
 impl PolicyFile {
     pub fn parse(text: &str) -> Result<Self, Fault> {
-        toml_edit::de::from_str(text).map_err(|error| {
-            let mut message = error.message().trim().replace('\n', "; ");
-            if let Some(nearest) = nearest_word(&message) {
-                message += &format!(". Did you mean `{nearest}`?");
-            }
-            Fault { line: error.span().map(|span| line_at(text, span.start)), message }
-        })
+        check_shape(&Document::parse(text).map_err(|error| syntax_fault(text, &error))?)?;
+        toml_edit::de::from_str(text).map_err(|error| fault(text, error.span(), &in_plain_words(error.message())))
     }
 
     pub fn schema() -> schemars::Schema {
@@ -131,24 +133,106 @@ impl PolicyFile {
     }
 }
 
-/// Serde quotes the unknown key or value first, and then each known one.
-fn nearest_word(message: &str) -> Option<&str> {
-    let mut quoted = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
-    let unknown = quoted.next()?.to_lowercase();
-    quoted.min_by_key(|known| strsim::damerau_levenshtein(&unknown, known))
+/// A file that ends too early has its fault on its last line.
+fn fault(text: &str, span: Option<Range<usize>>, message: &str) -> Fault {
+    let line = span.map(|span| line_at(text, span.start).min(text.lines().count()));
+    Fault { line, message: one_line(&message.trim().replace('\n', "; "), 400) }
+}
+
+/// Text that was pasted from a document or a chat has characters that only look right.
+fn syntax_fault(text: &str, error: &TomlError) -> Fault {
+    let mut fault = fault(text, error.span(), error.message());
+    let line = fault.line.and_then(|number| text.lines().nth(number.saturating_sub(1))).unwrap_or_default();
+    let code = line.split('#').next().unwrap_or_default();
+    if code.contains(['“', '”', '„', '‘', '’']) {
+        fault.message = "this line has curly quotes; write straight ones (\")".into();
+    } else if code.starts_with("```") {
+        fault.message = "this line is a Markdown fence; take it out".into();
+    } else if let Some(why) = unseen_character(code) {
+        fault.message = format!("this line {why}");
+    }
+    fault
+}
+
+/// Serde would take a list for a table, and a table for a word.
+fn check_shape(document: &Document<&str>) -> Result<(), Fault> {
+    if let Some(choice) = document.get("checks").and_then(|checks| checks.get("weakened")).filter(|it| !it.is_str()) {
+        return Err(fault(document.raw(), choice.span(), "`weakened` must be \"reviewer\" or \"person\""));
+    }
+    for (key, item) in document.iter() {
+        let (is_right, header) = match key {
+            "checks" | "worktree" | "review" => (item.is_table_like(), format!("[{key}]")),
+            "path" | "exempt" => {
+                let is_inline = item.as_array().is_some_and(|list| list.iter().all(|entry| entry.is_inline_table()));
+                (item.is_array_of_tables() || is_inline, format!("[[{key}]]"))
+            }
+            _ => continue,
+        };
+        if !is_right {
+            let span = document.key(key).and_then(|key| key.span());
+            return Err(fault(document.raw(), span, &format!("`{key}` must be a table that begins with {header}")));
+        }
+    }
+    Ok(())
+}
+
+/// Serde's message, without Rust's names for types, and with a guess at what was meant.
+fn in_plain_words(message: &str) -> String {
+    let plain = message
+        .trim()
+        .replace("expected a sequence", "expected a list, in square brackets")
+        .replace("invalid type: sequence", "invalid type: list")
+        .replace("expected a boolean", "expected true or false, with no quotes")
+        .replace("expected u8", "expected a whole number from 0 to 255");
+    // Serde quotes the unknown key or value first, and then each known one.
+    let mut quoted = message.strip_prefix("unknown ").unwrap_or_default().split('`').skip(1).step_by(2);
+    let Some(unknown) = quoted.next().map(str::to_lowercase) else { return plain };
+    let nearest = quoted.min_by_key(|known| strsim::damerau_levenshtein(&unknown, known)).unwrap_or_default();
+    match place_of(&unknown) {
+        Some(place) if message.starts_with("unknown field") && strsim::damerau_levenshtein(&unknown, nearest) > 1 => {
+            format!("{plain}. `{unknown}` belongs {place}")
+        }
+        _ => format!("{plain}. Did you mean `{nearest}`?"),
+    }
+}
+
+/// Where a key that the policy knows must stand.
+fn place_of(key: &str) -> Option<&'static str> {
+    let places = [
+        ("", "at the top, before the first table"),
+        ("/definitions/Checks", "under [checks]"),
+        ("/definitions/Worktree", "under [worktree]"),
+        ("/definitions/Review", "under [review]"),
+        ("/definitions/PathRule", "under [[path]]"),
+        ("/definitions/Exemption", "under [[exempt]]"),
+    ];
+    let schema = PolicyFile::schema().to_value();
+    let has_key = |table: &str| schema.pointer(table).is_some_and(|table| table["properties"].get(key).is_some());
+    places.into_iter().find(|(table, _)| has_key(table)).map(|(_, place)| place)
 }
 
 /// The line of the value at `table.key`, or of the item at `index` in that list.
 pub fn line_of(text: &str, table: &str, key: &str, index: usize) -> Option<usize> {
-    let document = toml_edit::Document::parse(text).ok()?;
+    let document = Document::parse(text).ok()?;
     let value = document.get(table)?.get(key)?;
     Some(line_at(text, value.get(index).unwrap_or(value).span()?.start))
 }
 
 /// The signers file that a policy names, however broken the rest of it is.
 pub fn signers_named_in(text: &str) -> Option<InnerPath> {
-    let mut lines = text.lines().filter_map(|line| toml_edit::Document::parse(line).ok());
+    let mut lines = text.lines().filter_map(|line| Document::parse(line).ok());
     let named =
         lines.find_map(|line| Some(line.get("review").unwrap_or(line.as_item()).get("signers")?.as_str()?.to_owned()));
     named?.try_into().ok()
+}
+
+#[test]
+fn the_shipped_schema_is_the_programs() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/git-delta.schema.json");
+    let expected = format!("{:#}\n", PolicyFile::schema().as_value());
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(file, &expected).expect("the schema can be written");
+    }
+    let stored = std::fs::read_to_string(file).unwrap_or_default();
+    assert!(stored.lines().eq(expected.lines()), "{file} is out of date; run `UPDATE_DOCS=1 cargo test --lib`");
 }
