@@ -42,7 +42,7 @@ impl Render for Pruned {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let row = |Leftover { item, delegation_id, removal }: &Leftover| {
             let what = match item {
-                Item::Frame { path } => format!("the frame {}", path.display()),
+                Item::Frame { path, .. } => format!("the frame {}", path.display()),
                 Item::Worktree { path } => format!("the worktree {}", path.display()),
                 Item::Refs { refs } => format!("{} of {delegation_id}", count(refs.len(), "local ref")),
             };

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::{
     base::{DelegationId, IoContext, Next, Oid, PROGRAM, Result, Timestamp, parse_duration},
+    engine::scratch,
     git::{FRAMES, RefUpdate, Repo, WriteLock},
     kernel::{Delegation, ViolationStatus},
     ledger::{self, Frame, LOCAL_REFS, Ledger, Pins},
@@ -57,6 +58,8 @@ pub enum Item {
     Frame {
         #[serde(serialize_with = "as_text")]
         path: PathBuf,
+        #[serde(skip)]
+        frame: Frame,
     },
     Worktree {
         #[serde(serialize_with = "as_text")]
@@ -110,7 +113,11 @@ pub fn removable(ledger: Ledger<'_>) -> Result<usize> {
 impl Item {
     fn remove(&self, repo: &Repo, lock: &WriteLock) -> Result<()> {
         match self {
-            Self::Frame { path } => fs::remove_dir_all(path).cannot("remove", path),
+            Self::Frame { path, frame } => {
+                // Only the frame knows where they are.
+                scratch::remove_all(frame);
+                fs::remove_dir_all(path).cannot("remove", path)
+            }
             Self::Worktree { path } => repo.remove_worktree(path),
             Self::Refs { refs } => {
                 let deletions =
@@ -145,7 +152,7 @@ fn leftovers(ledger: Ledger<'_>, request: &Request) -> Result<Vec<Leftover>> {
         }
         for name in Frame::ids_in(root) {
             if let Ok(id) = name.parse() {
-                frames.entry(id).or_default().push(Frame::new(root, &name).dir());
+                frames.entry(id).or_default().push(Frame::new(root, &name));
             }
         }
     }
@@ -160,8 +167,8 @@ fn leftovers(ledger: Ledger<'_>, request: &Request) -> Result<Vec<Leftover>> {
         let unruled = state.violations.iter().find(|violation| violation.status == ViolationStatus::Open);
         let unruled = unruled.map(|violation| format!("violation {} has no ruling", violation.details.id));
         let mut add = |item, why: Option<String>| leftovers.push(Leftover::of(&id, item, unruled.clone().or(why)));
-        for path in frames.remove(&id).unwrap_or_default() {
-            add(Item::Frame { path }, None);
+        for frame in frames.remove(&id).unwrap_or_default() {
+            add(Item::Frame { path: frame.dir(), frame }, None);
         }
         let is_spared = |(name, _): &(String, _)| !request.reverted && Pins::is_quarantine(&id, name);
         let (spared, rest): (BTreeMap<_, _>, _) = refs.remove(&id).into_iter().flatten().partition(is_spared);

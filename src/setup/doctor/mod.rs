@@ -2,6 +2,7 @@
 
 mod hooks;
 mod machine;
+mod policy;
 mod record;
 
 use serde::Serialize;
@@ -47,6 +48,7 @@ pub enum Topic {
     Presets,
     Repository,
     Settings,
+    Policy,
     Hooks,
     Hosts,
     Notes,
@@ -118,6 +120,7 @@ pub fn run(&Request { fix }: &Request) -> Result<Reply<Diagnosis>> {
         Ok(repo) => {
             checks.extend(hooks::of_git(&repo, programs.serves_hooks(), fix));
             checks.extend(hooks::of_hosts(&repo));
+            checks.extend(policy::checks(&repo));
             checks.extend(record::checks(&repo, fix));
         }
         Err(none) if none.token == Token::NotARepository => {

@@ -3,6 +3,7 @@
 mod hosts;
 pub mod probe;
 mod script;
+mod starter;
 mod team;
 
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::{
-    base::{Next, PROGRAM, Result},
+    base::{Error, Next, PROGRAM, Result},
     git::Repo,
     ledger::Ledger,
     setup::host::Host,
@@ -19,6 +20,7 @@ use crate::{
 
 use hosts::{Hosts, Plan};
 use script::Script;
+use starter::Starter;
 
 pub use script::is_executable;
 
@@ -45,6 +47,9 @@ pub struct Request {
     host: Vec<Host>,
     #[command(flatten)]
     team: team::Options,
+    /// A starter .git-delta.toml, from what the repository has; `uninstall` never removes it
+    #[arg(long)]
+    policy: bool,
     /// Say what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -173,6 +178,7 @@ pub fn init(request: &Request) -> Result<Reply<Hooks>> {
     Ledger::open(&repo)?;
     let settings = request.team.settings(&repo)?;
     let (plan, dry_run) = (Plan::install(&repo, &request.host, request.team.jobs(&repo)?)?, request.dry_run);
+    let starter = request.policy.then(|| Starter::of(&repo)).transpose()?;
     let folder = Folder::of(&repo, request.global_hooks)?;
     let manual = folder.instructions(&repo).filter(|_| !push_gate_fires(&repo));
     let mut hooks = Vec::new();
@@ -194,9 +200,14 @@ pub fn init(request: &Request) -> Result<Reply<Hooks>> {
         warnings.push("The push gate is not active yet.".into());
     }
     warnings.extend(plan.warnings(&repo));
-    let hosts = plan.apply(&repo, dry_run)?;
+    let mut hosts = plan.apply(&repo, dry_run)?;
+    if let Some(starter) = &starter {
+        hosts.files.push(starter.write(&repo, dry_run)?);
+    }
     team::apply(&repo, &settings, dry_run)?;
     let mut advice: Vec<_> = request.host.iter().map(|host| host.activation()).chain(request.team.advice()).collect();
+    let on_the_policy = starter.as_ref().map(Starter::advice);
+    advice.extend(on_the_policy.as_deref());
     let start = format!("`{PROGRAM} prepare STORY --spec FILE` starts a delivery.");
     if advice.is_empty() && manual.is_none() && repo.root().is_ok() {
         advice.push(&start);
@@ -206,8 +217,12 @@ pub fn init(request: &Request) -> Result<Reply<Hooks>> {
     Ok(Reply { next: (!advice.is_empty()).then(|| Next::none(advice.join(" "))), position: None, body, warnings })
 }
 
-/// The ledger, the notes and this machine's presets stay.
+/// The ledger, the notes, the policy and this machine's presets stay.
 pub fn uninstall(request: &Request) -> Result<Reply<Hooks>> {
+    if request.policy {
+        return Err(Error::usage("the policy is the project's, so `uninstall` leaves it")
+            .hint("To end it, remove .git-delta.toml from the base branch."));
+    }
     let repo = Repo::discover()?;
     let folder = Folder::of(&repo, request.global_hooks)?;
     let mut hooks = Vec::new();

@@ -1,6 +1,9 @@
 //! The policy file, and checks that cannot be weakened unseen.
 
+mod file;
+mod hosts;
 mod models;
+mod starter;
 mod views;
 mod weakened;
 
