@@ -119,7 +119,7 @@ impl Render for commands::brief::Briefing {
 
 impl Render for commands::attest::Attested {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let (session, model) = (&self.identity.session_id, self.identity.model(None));
+        let (session, model) = (&self.session_id, &self.model);
         let label = if model.may_be_called_attested() { " (host-attested)" } else { "" };
         line(format!("The {} is session {session}, model {model}{label}.", self.role))
     }

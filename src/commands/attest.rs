@@ -10,7 +10,7 @@ use crate::{
         attest::{WhichTurn, attest},
     },
     input,
-    kernel::{Claim, Identity},
+    kernel::{Claim, Identity, Model},
     view::Reply,
 };
 
@@ -75,8 +75,13 @@ pub struct Attested {
     pub delegation_id: DelegationId,
     pub ticket: Ticket,
     pub role: Role,
+    pub session_id: Name,
+    pub role_instance_id: String,
+    pub host_id: Option<Name>,
     #[serde(flatten)]
-    pub identity: Identity,
+    pub model: Model,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tier: Option<Tier>,
     pub identity_provenance: &'static str,
 }
 
@@ -86,6 +91,18 @@ pub fn run(request: &Request) -> Result<Reply<Attested>> {
         let (turn, identity) =
             engine::record(context, &request.writing, |context, draft| attest(context, draft, &which, &claim))?;
         let (delegation_id, ticket) = (context.state.id.clone(), context.state.ticket(turn));
-        Ok(Attested { delegation_id, ticket, role: turn.role, identity, identity_provenance: "host-attested" })
+        let model = identity.model(context.state.turn(turn.number));
+        let Identity { session_id, role_instance_id, host_id, tier, .. } = identity;
+        Ok(Attested {
+            delegation_id,
+            ticket,
+            role: turn.role,
+            session_id,
+            role_instance_id,
+            host_id,
+            model,
+            tier,
+            identity_provenance: "host-attested",
+        })
     })
 }

@@ -23,17 +23,48 @@ pub struct ResolvedRole {
 
 /// Who the host says played it.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(from = "StoredIdentity", into = "StoredIdentity")]
 pub struct Identity {
     pub session_id: Name,
     pub role_instance_id: String,
     pub host_id: Option<Name>,
     pub model_id: Option<Name>,
     /// False where the model is only the one that was asked for. None with no model, and in events that do not say.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model_attested: Option<bool>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tier: Option<Tier>,
+}
+
+/// A model that was only asked for is stored apart. Earlier releases call any `modelId` attested, and must write the same notes.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredIdentity {
+    session_id: Name,
+    role_instance_id: String,
+    host_id: Option<Name>,
+    model_id: Option<Name>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    requested_model_id: Option<Name>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    model_attested: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tier: Option<Tier>,
+}
+
+impl From<Identity> for StoredIdentity {
+    fn from(identity: Identity) -> Self {
+        let model_id = identity.reported_model().cloned();
+        let requested_model_id = identity.model_id.filter(|_| model_id.is_none());
+        let Identity { session_id, role_instance_id, host_id, model_attested, tier, .. } = identity;
+        Self { session_id, role_instance_id, host_id, model_id, requested_model_id, model_attested, tier }
+    }
+}
+
+impl From<StoredIdentity> for Identity {
+    fn from(stored: StoredIdentity) -> Self {
+        let model_id = stored.model_id.or(stored.requested_model_id);
+        let StoredIdentity { session_id, role_instance_id, host_id, model_attested, tier, .. } = stored;
+        Self { session_id, role_instance_id, host_id, model_id, model_attested, tier }
+    }
 }
 
 /// A child's model as every view shows it: with whether a host has named it.
@@ -75,6 +106,11 @@ impl Display for Model {
 }
 
 impl Identity {
+    /// Its model, unless that is known to be only the one that was asked for.
+    pub fn reported_model(&self) -> Option<&Name> {
+        self.model_id.as_ref().filter(|_| self.model_attested != Some(false))
+    }
+
     /// Its model. Where the event does not say who named that, `turn` may tell: only a host names one that nobody asked for.
     pub fn model(&self, turn: Option<&Turn>) -> Model {
         let Some(id) = &self.model_id else { return Model::default() };
@@ -198,9 +234,8 @@ impl Delegation {
     }
 }
 
-/// The model on record, unless that is known to be only the one that was asked for.
 fn reported_model(turn: &Turn) -> Option<&Name> {
-    turn.identity.as_ref().filter(|identity| identity.model_attested != Some(false))?.model_id.as_ref()
+    turn.identity.as_ref()?.reported_model()
 }
 
 /// The first value that is stated. Each other one is a fault.

@@ -165,19 +165,14 @@ fn attestation(turn: TurnRef, identity: Option<&Identity>, publication: &Publica
     fields
 }
 
-/// Stored notes must equal a replay's, so a line says no more of a model than its event does.
+/// Stored notes must equal every release's replay, so a model that was only asked for is `?`, with no further field.
 fn who(turn: TurnRef, identity: Option<&Identity>) -> Vec<String> {
     let name = text::or_unknown(identity.map(|identity| &identity.session_id));
     if turn.role == Role::Person {
         return vec![field("identity", "declared"), field("name", name)];
     }
-    let model = text::or_unknown(identity.and_then(|identity| identity.model_id.as_ref()));
-    let mut fields = vec![field("identity", "host-attested"), field("model", model)];
-    if identity.is_some_and(|identity| identity.model_attested == Some(false)) {
-        fields.push(field("model-attested", false));
-    }
-    fields.push(field("session", name));
-    fields
+    let model = text::or_unknown(identity.and_then(Identity::reported_model));
+    vec![field("identity", "host-attested"), field("model", model), field("session", name)]
 }
 
 fn witness(run: &Witness) -> Vec<String> {

@@ -77,7 +77,13 @@ fn a_teams_model_that_no_host_named_is_requested_in_every_view() {
         let text = repo.sh(&format!("git delta {line}"));
         assert!(text.contains(&format!("{model} (requested)")) && !text.contains("host-attested"), "{text}");
     }
-    assert!(repo.sh("git notes --ref=delta show").contains("model=sonnet model-attested=false session="));
+    let note = repo.sh("git notes --ref=delta show");
+    assert!(
+        note.contains("role=builder identity=host-attested model=? session=") && !note.contains("sonnet"),
+        "{note}"
+    );
+    let events = repo.sh("git grep -h role_started refs/delta/ledger -- '*.jsonl'");
+    assert!(events.contains(r#""modelId":null,"requestedModelId":"sonnet","modelAttested":false"#), "{events}");
 }
 
 #[test]
