@@ -75,7 +75,12 @@ pub fn add_linked(context: &Context, linked: &mut LinkedWorktree, _: &WriteLock)
     let path = Frame::prepare_worktrees(&repo.main_root()?)?.join(linked.branch.trim_start_matches("delta/"));
     // An earlier command may have been killed after it made the worktree.
     let there = Repo::open(&path).or_else(|_| repo.add_worktree(&path, &linked.branch, linked.start))?;
-    context.warn_of(ignored_files::provide_for_worktree(repo, &there, &context.state.policy.worktree_needs())?);
+    let provided = ignored_files::provide_for_worktree(repo, &there, &context.state.policy.worktree_needs());
+    if provided.is_err() {
+        // The refusal matters more than a worktree that could not be tidied away.
+        let _ = repo.remove_new_worktree(&path, &linked.branch, linked.start);
+    }
+    context.warn_of(provided?);
     linked.worktree_id = there.claim_worktree_id(text::hex(&random()?))?;
     fresh_snapshot(context, &*open_linked(context, linked)?)
 }

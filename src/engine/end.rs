@@ -108,6 +108,15 @@ pub(super) fn step_before_hand_off(context: &Context) -> Option<Next> {
         );
         return Some(state.hold(question));
     }
+    // One run may make a file that the next leaves alone. A check that always changes the tree can never pass.
+    let latest = state.witnesses.iter().rev().filter(|run| run.runs(check));
+    if latest.take_while(|run| run.changed_tree).count() > 1 {
+        let question = format!(
+            "The required check `{check}` keeps changing files that git does not ignore. Stop here? If not, ignore \
+             them, and `witness` runs it again."
+        );
+        return Some(state.hold(question));
+    }
     let witness = Witness::command_for(check).iter().fold(state.command(Action::Witness).arg("--"), CommandLine::arg);
     Some(witness.because(format!("The required check `{check}` has not run on this tree.")))
 }

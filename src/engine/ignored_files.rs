@@ -76,6 +76,8 @@ fn make_way(checkout: &Repo, path: &RepoPath) -> Result<()> {
 /// Times are kept, since build tools go by them. A folder takes its name only once it is whole.
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
     if !from.is_dir() {
+        // An earlier copy may be read-only. If it cannot go, the copy says why.
+        let _ = fs::remove_file(to);
         return fs::copy(from, to).map(drop);
     }
     let partial = tempfile::tempdir_in(to.parent().unwrap_or(to))?;

@@ -8,10 +8,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Context, frame, ignored_files};
+use super::{Context, frame, ignored_files, test_question};
 use crate::{
     base::{Change, IoContext, Oid, Result, Snapshot, random, text},
-    gate::write,
     git::{Repo, Scratch},
     kernel::{CheckoutId, FromBase, Permission, ReviewOf, Turn, WorktreeNeeds},
     ledger::Frame,
@@ -38,7 +37,7 @@ impl Subject {
         let (state, mut head, mut tree) = (&context.state, now.head, now.tree);
         let base = match turn.map(|turn| (turn, state.assignment(turn).permission)) {
             Some((turn, Permission::Write(_))) => {
-                let (base, base_tree) = write::range_start(worktree, state, turn)?;
+                let (base, base_tree) = test_question::writers_base(worktree, state, turn, head)?;
                 return Ok(Self { base, base_tree, head, tree });
             }
             Some((_, Permission::Review(ReviewOf::Commits(base, last)))) => {

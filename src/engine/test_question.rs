@@ -1,13 +1,16 @@
 //! What a reviewer is told of changed tests, and what it must answer.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::{Context, frame};
 use crate::{
-    base::{RepoPath, Result},
-    git::DiffStyle,
-    kernel::{Assignment, NotableFiles, Permission, Turn, Witness},
-    ledger::{Frame, Place},
+    base::{Oid, RepoPath, Result},
+    gate::write,
+    git::{DiffStyle, Repo},
+    kernel::{Assignment, Delegation, NotableFiles, Permission, Turn, Witness},
+    ledger::{Frame, Key, Place},
     policy::TestFiles,
-    review::{BaseRun, BaseRuns, RangeChanges},
+    review::{BaseRun, BaseRuns, RangeChanges, base},
 };
 
 /// The notable files of the change under review, and how the base's tests have done on it.
@@ -43,8 +46,7 @@ impl TestQuestion {
         }
 
         let reviewed = [tree, if turn.start.head == head { turn.start.tree } else { tree }];
-        let commits = repo.walk(&[head], &[base])?;
-        let base_runs = BaseRuns::for_reviewer(context.ledger()?, &context.place, &commits, &reviewed, runs)?;
+        let base_runs = BaseRuns::for_reviewer(context.ledger()?, &context.place, (base, head), &reviewed, runs)?;
         for check in state.policy.checks.iter().filter(|_| state.policy.declares_tests()) {
             if changes.0.iter().any(|change| tests.may_weaken(change) && !base_runs.have_tried(check, change)) {
                 question.untried.push(check.clone());
@@ -62,19 +64,47 @@ impl TestQuestion {
     pub fn laid_out(context: &Context, turn: &Turn, assignment: &Assignment) -> Result<Self> {
         let mut question = Self::of(context, turn, assignment, &[])?;
         let (repo, Permission::Review(subject)) = (&context.repo, &assignment.permission) else { return Ok(question) };
-        if question.notable.tests_changed.is_empty() {
+        let (base, head) = frame::judged_commits(context, turn, *subject)?;
+        question.notable.ignored_files.extend(ignored_files_behind(context, base, head)?);
+        if question.notable.tests_changed.is_empty() && question.failures.is_empty() {
             return Ok(question);
         }
-        let (base, head) = frame::judged_commits(context, turn, *subject)?;
-        let (before, mut tests) = (repo.tree_of(base)?, TestFiles::of(&context.state.policy)?);
-        let mut edits = Vec::new();
-        for change in repo.changes(before, repo.tree_of(head)?)?.into_iter().filter(|it| tests.holds(&it.path)) {
-            edits.push((change.path.as_bytes().to_vec(), change.new));
-        }
-        let file = question.diff.insert(turn.id.file("tests.diff"));
-        context.frame()?.write(file, &repo.diff(before, repo.edit_tree(before, &edits)?, DiffStyle::Patch)?)?;
+        let diff = question.diff_of_tests(context, repo.tree_of(base)?, repo.tree_of(head)?)?;
+        context.frame()?.write(question.diff.insert(turn.id.file("tests.diff")), &diff)?;
         Ok(question)
     }
+
+    /// Each test that failed is shown from the version that failed, which may not be in `before`.
+    fn diff_of_tests(&self, context: &Context, before: Oid, after: Oid) -> Result<Vec<u8>> {
+        let (repo, mut tests) = (&context.repo, TestFiles::of(&context.state.policy)?);
+        let mut changes = repo.changes(before, after)?;
+        changes.retain(|change| tests.holds(&change.path));
+        let failed = self.failures.iter().rev().flat_map(|(run, _)| &run.scratch).flat_map(|it| &it.test_changes);
+        changes.extend(failed.filter(|change| change.old.is_none_or(|old| repo.has(old.id))).cloned());
+        let edits = BTreeMap::from_iter(changes.iter().map(|change| (change.path.as_bytes().to_vec(), change.old)));
+        repo.diff(repo.edit_tree(after, &Vec::from_iter(edits))?, after, DiffStyle::Patch)
+    }
+}
+
+/// The commit and the tree whose tests a writer is held to: where it began, or the newer base that it has taken in.
+pub fn writers_base(worktree: &Repo, state: &Delegation, turn: &Turn, head: Oid) -> Result<(Oid, Oid)> {
+    let (first, tree) = write::range_start(worktree, state, turn)?;
+    if state.is_shared() {
+        return Ok((first, tree));
+    }
+    let fork = base::merge_base(worktree, state, head, &[])?;
+    let has_moved = fork != state.binding.merge_base && !worktree.is_ancestor(fork, first)?;
+    Ok(if has_moved { (fork, worktree.tree_of(fork)?) } else { (first, tree) })
+}
+
+/// Those that the writers of `base..head` have left, in whichever delegation.
+fn ignored_files_behind(context: &Context, base: Oid, head: Oid) -> Result<Vec<RepoPath>> {
+    let (ledger, mut places) = (context.ledger()?, BTreeSet::new());
+    for commit in context.repo.walk(&[head], &[base])? {
+        places.extend(ledger.lookup(Key::Commit(commit))?);
+    }
+    let states = places.iter().filter_map(|place| ledger.state(place).ok());
+    Ok(states.flat_map(|state| state.notable.ignored_files).collect())
 }
 
 /// A run of an earlier delegation has its log in that one's frame, if this worktree has it.

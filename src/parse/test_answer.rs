@@ -41,6 +41,10 @@ pub fn split(report: &str) -> Split {
         for next in body {
             said += &format!("\n{}", labelled(next.text, REASON).or(value_of(next)).unwrap_or(next.text));
         }
+        // A section of that name may only describe the changes, with the answer further on.
+        if value.is_empty() && !said.trim().lines().next().unwrap_or_default().to_lowercase().contains(JUSTIFIED) {
+            continue;
+        }
         for taken in body.iter().chain([line]) {
             rest[taken.number - 1] = "";
         }
@@ -117,6 +121,12 @@ mod tests {
             assert_eq!(answer, Some(Ok(expected)), "{written}");
             assert_eq!(rest, format!("SPEC: PASS\n{}QUALITY: APPROVED\n", "\n".repeat(written.lines().count())));
         }
+    }
+
+    #[test]
+    fn a_section_that_describes_the_changes_does_not_spoil_the_answer() {
+        let report = "## Test changes\n\nOne value is new.\n\nTest changes: justified. The spec asks for it.\n";
+        assert!(matches!(split(report).answer, Some(Ok(TestAnswer { justified: true, .. }))));
     }
 
     #[test]

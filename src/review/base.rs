@@ -86,6 +86,14 @@ pub fn default_branches(repo: &Repo, own: &str) -> Result<Vec<String>> {
     Ok(Vec::new())
 }
 
+/// The tip of the base `name`, or of the local branch of that name where that is ahead of it.
+pub fn latest_tip(repo: &Repo, name: &str) -> Result<Option<Oid>> {
+    Ok(match (repo.tip(name)?, repo.branch_tips(name).next()) {
+        (Some(named), Some(local)) if named != local && repo.is_ancestor(named, local)? => Some(local),
+        (named, local) => named.or(local),
+    })
+}
+
 /// Where the base stands now, under its local and its remote name.
 pub fn tips(repo: &Repo, delegation: &Delegation) -> Result<Vec<Oid>> {
     let own = delegation.main.baseline.branch.as_deref();

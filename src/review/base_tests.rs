@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use super::{
-    Review,
+    Review, fingerprint,
     history::{History, Records},
 };
 use crate::{
@@ -64,18 +64,20 @@ impl BaseRuns {
         Self(runs)
     }
 
-    /// For an open turn of the delegation at `place` that reviews `commits`. `known` may hold its receipts.
+    /// For an open turn of the delegation at `place` that reviews `base..head`. `known` may hold its receipts.
     pub fn for_reviewer(
         ledger: Ledger<'_>,
         place: &Place,
-        commits: &[Oid],
+        (base, head): (Oid, Oid),
         reviewed: &[Oid],
         known: &[Witness],
     ) -> Result<Self> {
         let mut records = Records::new(ledger);
         let mut histories = Vec::from_iter(records.history(place)?);
-        for commit in commits {
-            histories.extend(records.histories(Key::Commit(*commit))?.into_iter().flatten());
+        // The reviewer must hear of all that its approval will be held against, under these commits or any others.
+        let same_change = Key::Change(fingerprint::balance(ledger.repo, base, head)?);
+        for key in ledger.repo.walk(&[head], &[base])?.into_iter().map(Key::Commit).chain([same_change]) {
+            histories.extend(records.histories(key)?.into_iter().flatten());
         }
         histories.sort_by(|one, other| one.place.cmp(&other.place));
         histories.dedup_by(|one, other| one.place == other.place);
@@ -111,10 +113,18 @@ impl BaseRuns {
     ///
     /// One no longer matters once all its tests are back as they were. `now` gives a file's reviewed version, where known.
     pub fn failures(&self, now: impl Fn(&RepoPath) -> Option<Option<Entry>>) -> Vec<&BaseRun> {
-        let is_still_changed = |change: &Change| now(&change.path).is_some_and(|entry| entry != change.old);
         let mut failures: Vec<&BaseRun> =
             self.0.iter().filter(|run| run.scratch.result != ScratchResult::Passed).collect();
         failures.retain(|failed| self.finals().any(|run| run.scratch.scratch_tree == failed.scratch.scratch_tree));
+        // Putting a test back fails the weakened one in its turn, and that is no new question.
+        let unanswered = failures.iter().copied().filter(|failed| !failed.is_answered);
+        let questioned: Vec<&Change> = unanswered.flat_map(|failed| &failed.scratch.test_changes).collect();
+        let is_still_changed = |change: &Change| {
+            let Some(entry) = now(&change.path) else { return false };
+            let undoes =
+                |earlier: &&Change| earlier.path == change.path && (earlier.old, earlier.new) == (entry, change.old);
+            entry != change.old && !questioned.iter().any(undoes)
+        };
         failures.retain(|failed| failed.scratch.test_changes.iter().any(is_still_changed));
         failures
     }

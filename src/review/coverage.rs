@@ -190,15 +190,19 @@ impl Search<'_> {
     fn clean_merges(&mut self) -> Result<()> {
         let repo = self.records.ledger.repo;
         for node in 0..self.covered.len() {
-            let ([one, other], None) = (&self.graph.parents[node][..], &self.covered[node].cover) else { continue };
-            let inside = [one, other].into_iter().filter_map(|parent| self.covered.get(*parent));
+            let [one, other] = self.graph.parents[node][..] else { continue };
+            let [ours, theirs, merge] = [one, other, node].map(|node| self.graph.ids[node]);
+            let Some(base) = repo.merge_base(ours, theirs)? else { continue };
+            if !fingerprint::is_same_change(repo, (ours, merge), (base, theirs))? {
+                continue;
+            }
+            let inside = [one, other].into_iter().filter_map(|parent| self.covered.get(parent));
             let covers: Option<Vec<_>> = inside.map(|parent| parent.cover.clone()).collect();
-            let Some((_, approval)) = covers.and_then(|covers| covers.into_iter().max_by_key(rank)) else { continue };
-            let [one, other, merge] = [*one, *other, node].map(|node| self.graph.ids[node]);
-            let Some(base) = repo.merge_base(one, other)? else { continue };
-            if fingerprint::is_same_change(repo, (one, merge), (base, other))? {
-                self.covered[node].cover = Some((Coverage::SameChange, approval));
-                self.covered[node].is_clean_merge = true;
+            let weakest = covers.and_then(|covers| covers.into_iter().max_by_key(rank));
+            let Covered { cover, is_clean_merge, .. } = &mut self.covered[node];
+            *is_clean_merge = true;
+            if cover.is_none() {
+                *cover = weakest.map(|(_, approval)| (Coverage::SameChange, approval));
             }
         }
         Ok(())

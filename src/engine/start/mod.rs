@@ -146,7 +146,7 @@ impl Launch {
     /// What the flags have pinned, with what the base's policy file adds.
     fn pin_policy(&self, repo: &Repo, base: &Base, warnings: &mut Vec<String>) -> Result<PinnedPolicy> {
         let tip = match (base, self.range) {
-            (Base::Ref(name), _) => repo.branch_tips(name).next(),
+            (Base::Ref(name), _) => base::latest_tip(repo, name)?,
             (Base::Commit(_), Some(range)) if self.base.is_none() => Some(range.base_tip),
             (Base::Commit(commit), _) => Some(*commit),
         };

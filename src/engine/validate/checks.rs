@@ -183,7 +183,7 @@ impl Validation<'_> {
         let (tree, notable) = (inspection.now.snapshot.tree, self.notable_files(inspection)?);
         let mut unmet = if work.is_some() { self.unmet_checks(tree, runs) } else { Vec::new() };
         if !report.is_unfinished {
-            unmet.extend(self.untried_checks(&notable, tree, runs)?);
+            unmet.extend(self.untried_checks(&notable, &inspection.now.snapshot, runs)?);
         }
         if !unmet.is_empty() {
             return Err(self.refuse(draft, self.blocked(Token::EvidenceMissing, unmet)).with_keys(&notable));

@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 
 use super::checks::Validation;
 use crate::{
-    base::{Oid, RepoPath, Result, Timestamp, Verdict, text},
-    engine::{checkout, test_question::TestQuestion},
-    gate::write::{self, Inspection, ScopeMatcher},
+    base::{RepoPath, Result, Snapshot, Timestamp, Verdict, text},
+    engine::{
+        checkout,
+        test_question::{self, TestQuestion},
+    },
+    gate::write::{self, Inspection, ScopeMatcher, Writes},
     git::{Pathspecs, Repo},
     kernel::{FromBase, NotableFiles, Permission, Scope, Witness},
     parse::{
@@ -62,7 +65,7 @@ impl Validation<'_> {
 
         let mut unwatched = Pathspecs::new(&write::snapshot_options(&state.policy).scratch)?;
         let (needs, mut scope) = (state.policy.worktree_needs(), ScopeMatcher::new(scope)?);
-        found.retain(|path| !unwatched.matches(path) && !needs.link.contains(path));
+        found.retain(|path| !unwatched.matches(path) && needs.paths().all(|given| given != path));
         // Where several write at once, a file is put down to the one in whose scope it lies.
         found.retain(|path| !state.is_shared() || scope.allows(path));
         Ok(found.into_iter().take(MAX_PATHS).collect())
@@ -76,25 +79,45 @@ impl Validation<'_> {
 
     /// What the policy gives a checkout, such as `.env`, must stay out of every commit.
     pub(super) fn committed_ignored_files(&self, inspection: &Inspection) -> Result<Option<String>> {
-        let (needs, tree) = (self.context.state.policy.worktree_needs(), inspection.now.snapshot.tree);
-        let mut tracked = Vec::new();
-        for path in needs.paths().filter(|path| inspection.changed.own.iter().any(|own| own.is_within(path))) {
-            tracked.extend(self.context.repo.entry(tree, path.as_bytes())?.map(|_| path));
+        let (repo, needs) = (&self.context.repo, self.context.state.policy.worktree_needs());
+        let mut tracked = BTreeSet::new();
+        for path in needs.paths() {
+            let mut trees = Vec::new();
+            if inspection.changed.own.iter().any(|own| own.is_within(path)) {
+                trees.push(inspection.now.snapshot.tree);
+            }
+            // A later commit that removes the file leaves it in the history.
+            if let Writes::Wrote(work) = &inspection.writes {
+                for commit in &work.commits {
+                    trees.push(repo.tree_of(commit.id)?);
+                }
+            }
+            let before = repo.entry(self.turn.origin().head_tree, path.as_bytes())?;
+            for tree in trees {
+                if repo.entry(tree, path.as_bytes())?.is_some_and(|entry| Some(entry) != before) {
+                    tracked.insert(path);
+                }
+            }
         }
         let fault = format!("the policy keeps {} out of git; take that out of your commits", text::list(&tracked));
         Ok((!tracked.is_empty()).then_some(fault))
     }
 
-    /// A fault for each required check that has not run on `tree` with the base's tests, where that is owed.
-    pub(super) fn untried_checks(&self, notable: &NotableFiles, tree: Oid, runs: &[Witness]) -> Result<Vec<String>> {
+    /// A fault for each required check that has not run on the files of `now` with the base's tests, where that is owed.
+    pub(super) fn untried_checks(
+        &self,
+        notable: &NotableFiles,
+        now: &Snapshot,
+        runs: &[Witness],
+    ) -> Result<Vec<String>> {
         let state = &self.context.state;
         if notable.tests_changed.is_empty() || !state.policy.declares_tests() {
             return Ok(Vec::new());
         }
-        let (base, _) = write::range_start(&self.context.repo, state, &self.turn)?;
+        let (base, _) = test_question::writers_base(&self.context.repo, state, &self.turn, now.head)?;
         let mut tried = Vec::new();
         for run in runs.iter().filter(|run| !state.is_shared() || run.turn == Some(self.turn.id)) {
-            if run.under_base_tests().is_some_and(|it| it.base == base) && self.has_same_files(run.tree, tree)? {
+            if run.under_base_tests().is_some_and(|it| it.base == base) && self.has_same_files(run.tree, now.tree)? {
                 tried.push(&run.command);
             }
         }

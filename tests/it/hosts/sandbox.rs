@@ -5,7 +5,7 @@ use crate::support::{Repo, Run, crews::envelope, plans::work};
 const WORK: &str = "echo new > 'src/a [1].txt'; rm docs/guide.md; chmod +x README.md";
 
 impl Repo {
-    fn in_sandbox(&self, script: &str) -> Run {
+    pub fn in_sandbox(&self, script: &str) -> Run {
         self.write("../script.sh", script);
         self.sh("chmod -R a-w .git");
         // Root ignores permissions unless it gives that power up.

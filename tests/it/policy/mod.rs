@@ -3,9 +3,14 @@
 mod file;
 mod hosts;
 mod models;
+mod outside;
+mod people;
+mod protocols;
+mod scratch;
 mod starter;
 mod views;
 mod weakened;
+mod worktrees;
 
 use crate::support::{Json, Repo, Run, evaluation};
 
@@ -54,5 +59,44 @@ impl Repo {
     pub fn evaluates(&self, turn: &Json, recommendation: &str, more: &str) -> Run {
         self.write(turn.text("reportPath"), format!("{}\n{more}\n", evaluation(recommendation)));
         self.validate(turn)
+    }
+}
+
+/// Changes what `double` gives, and its test to match.
+pub const NEW_VALUE: &str = "sed -i 's/\\* 2/* 2 + 1/' src/math.sh; sed -i 's/ 4$/ 5/' tests/double.sh";
+pub const START: &str = "prepare US-7 --profile verified";
+pub const JUSTIFIED: &str = "Test changes: justified. The story asks for the new value.";
+
+impl Repo {
+    /// Commits what `script` does, outside any turn.
+    #[track_caller]
+    pub fn commits(&self, script: &str) {
+        self.sh(&format!("{script}\ngit add -A && git commit -qm change"));
+    }
+
+    /// The same on `main`, which is then pushed.
+    #[track_caller]
+    pub fn commits_on_main(&self, script: &str) {
+        self.sh("git switch -q main");
+        self.commits(script);
+        self.sh("git push -q origin main && git switch -q -");
+    }
+
+    /// A writer's whole turn, in which the base's tests end with `result`.
+    #[track_caller]
+    pub fn changes_tests(&self, script: &str, result: &str) -> Json {
+        let turn = self.writes(script);
+        assert_eq!(self.with("base-tests").text("result"), result);
+        self.validate(&turn).ok()
+    }
+
+    /// Has the branch reviewed by an evaluator that runs the check and `script`, and approves with `more`.
+    #[track_caller]
+    pub fn reviews(&self, script: &str, more: &str) {
+        self.ok("prepare R --review main..HEAD");
+        let turn = self.ok("dispatch");
+        self.sh(&format!("git-delta-team witness -- {CHECK}\n{script}"));
+        self.evaluates(&turn, "merge", more).ok();
+        self.hand_off().ok();
     }
 }

@@ -1,10 +1,7 @@
 //! What a careless or cornered writer does to get a pass, and the honest work that looks like it.
 
-use super::{BREAK, CHECK, FEATURE, POLICY, project};
+use super::{BREAK, CHECK, FEATURE, JUSTIFIED, POLICY, START, project};
 use crate::support::{Json, Repo};
-
-const START: &str = "prepare US-7 --profile verified";
-const JUSTIFIED: &str = "Test changes: justified. The story asks for the new value.";
 
 /// A writer's turn that changes `test`, taken as far as the open turn of its evaluator.
 #[track_caller]
