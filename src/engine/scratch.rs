@@ -12,7 +12,7 @@ use super::{Context, frame, ignored_files, test_question};
 use crate::{
     base::{Change, IoContext, Oid, Result, Snapshot, random, text},
     git::{Repo, Scratch},
-    kernel::{CheckoutId, FromBase, Permission, ReviewOf, Turn, WorktreeNeeds},
+    kernel::{CheckoutId, FromBase, Permission, PinnedPolicy, ReviewOf, Turn, WorktreeNeeds},
     ledger::Frame,
     policy::TestFiles,
     review::base,
@@ -51,13 +51,23 @@ impl Subject {
     }
 
     /// The tree that has the tests of one side and the code of the other, and the changes that may weaken the tests.
-    pub fn compose(&self, repo: &Repo, with: FromBase, tests: &mut TestFiles) -> Result<(Oid, Vec<Change>)> {
+    ///
+    /// A file that only another check names, such as a linter's, is code to the command `line`.
+    pub fn compose(
+        &self,
+        repo: &Repo,
+        with: FromBase,
+        policy: &PinnedPolicy,
+        line: String,
+    ) -> Result<(Oid, Vec<Change>)> {
+        let mut tests = TestFiles::new(&policy.tests, &[line])?;
+        let mut of_any_check = TestFiles::of(policy)?;
         let (mut edits, mut test_changes) = (Vec::new(), Vec::new());
         for change in repo.changes(self.base_tree, self.tree)? {
             if tests.holds(&change.path) == (with == FromBase::Tests) {
                 edits.push((change.path.as_bytes().to_vec(), change.old));
             }
-            if tests.may_weaken(&change) {
+            if tests.may_weaken(&change) || of_any_check.may_weaken(&change) {
                 test_changes.push(change);
             }
         }

@@ -11,7 +11,6 @@ use crate::{
         scratch::{ScratchCheckout, Subject},
     },
     kernel::{CheckoutId, FromBase, ScratchResult, ScratchRun, Turn, Witness},
-    policy::TestFiles,
     review::{self, CheckStatus},
 };
 
@@ -24,7 +23,8 @@ impl Run<'_> {
         let subject = Subject::of(context, &self.repo, self.turn, &self.look()?)?;
         // What is uncommitted is only in memory so far.
         checkout.repo().adopt_new_objects(&self.repo);
-        let (scratch_tree, test_changes) = subject.compose(checkout.repo(), with, &mut self.test_files()?)?;
+        let (scratch_tree, test_changes) =
+            subject.compose(checkout.repo(), with, &context.state.policy, self.line())?;
         checkout.check_out(scratch_tree, subject.head, &self.repo, &needs)?;
 
         let finished = match self.is_setup() {
@@ -55,14 +55,10 @@ impl Run<'_> {
         Ok((witness, true))
     }
 
-    /// The delegation's tests, and any file that this command names.
-    fn test_files(&self) -> Result<TestFiles> {
-        let policy = &self.context.state.policy;
-        let mut checks = policy.checks.clone();
-        if !checks.iter().any(|check| Witness::is_command(self.command, check)) {
-            checks.push(text::shell_words(self.command));
-        }
-        TestFiles::new(&policy.tests, &checks)
+    /// The command as its check has it, or else as a shell would.
+    fn line(&self) -> String {
+        let check = self.context.state.policy.checks.iter().find(|check| Witness::is_command(self.command, check));
+        check.cloned().unwrap_or_else(|| text::shell_words(self.command))
     }
 
     /// The program itself may be what the checkout lacks, and that is a failure like any other.
@@ -78,10 +74,7 @@ impl Run<'_> {
 
     /// Why the command may fail in the scratch checkout even on `tree`, the work as it is.
     fn likely_cause(&self, checkout: &ScratchCheckout, tree: Oid) -> Result<String> {
-        let state = &self.context.state;
-        let check = state.policy.checks.iter().find(|check| Witness::is_command(self.command, check));
-        let line = check.cloned().unwrap_or_else(|| text::shell_words(self.command));
-        if review::check_status(&line, tree, &state.witnesses).status == CheckStatus::Failed {
+        if review::check_status(&self.line(), tree, &self.context.state.witnesses).status == CheckStatus::Failed {
             return Ok("the command fails in the worktree too".into());
         }
         let lacking = ignored_files::lacking(&self.repo, checkout.repo())?;

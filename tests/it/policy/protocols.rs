@@ -125,7 +125,8 @@ fn an_isolated_writer_owes_the_run_and_its_merged_work_the_check() {
 
     repo.sh(repo.ok("next").at("/next/command"));
     repo.refused("crew close", "evidence_missing");
-    assert_eq!(repo.follow_next().list("checks"), [CHECK]);
+    assert_eq!(repo.next_action(), "witness");
+    repo.sh(repo.ok("next").at("/next/command"));
     repo.ok("crew close");
 }
 
