@@ -76,7 +76,11 @@ fn why_refused(context: &Context, turn: &Turn, home: &Path, file: &Path) -> Resu
         || repo.entry(turn.start.index_tree, path.as_bytes())?.is_none() && repo.ignores(&path)?;
     Ok(match &assignment.permission {
         _ if is_exempt => None,
-        Permission::Write(scope) if ScopeMatcher::new(scope)?.allows(&path) => None,
+        Permission::Write(scope) if ScopeMatcher::new(scope)?.allows(&path) => {
+            let parents = &assignment.parents_scope;
+            let why = format!("The member that you work for may change only {}.", text::list(parents.iter().flatten()));
+            (!ScopeMatcher::new(parents)?.allows(&path)).then_some(why)
+        }
         Permission::Write(scope) => Some(format!(
             "The {role} may change only {}. Leave it, and say in your report that the work needs it.",
             text::list(scope.iter().flatten())

@@ -23,6 +23,8 @@ pub struct Assignment {
     pub must_commit: bool,
     /// A writer may cite commits of the delegation that this one continues.
     pub inherits_commits: bool,
+    /// The scope of the writer that it works for, which its writes must lie in too.
+    pub parents_scope: Scope,
     /// Parts of its scope that other writers work in on its behalf.
     pub delegated: Scope,
     /// What a lost turn left in the worktree for this one.
@@ -46,6 +48,7 @@ impl Assignment {
             intent: Intent::default(),
             must_commit: false,
             inherits_commits: false,
+            parents_scope: Scope::new(),
             delegated: Scope::new(),
             unfinished: Vec::new(),
             needs_context: false,

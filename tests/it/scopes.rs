@@ -15,6 +15,29 @@ fn a_child_gets_only_what_its_parents_pattern_matches() {
 }
 
 #[test]
+fn a_child_that_makes_a_folder_of_its_file_has_left_its_parents_scope() {
+    for isolation in ["", "--isolation worktree"] {
+        let repo = Repo::crew("");
+        repo.spawn("parent --allow '*.md'").ok();
+        let round = repo.spawn(&format!("child --parent parent --allow notes.md {isolation}")).ok();
+        repo.at(round.text("worktree")).write("notes.md/x", "new\n");
+        repo.collect(&round, &envelope("done", "notes.md/x")).fails(1, "role_write_violation").says("notes.md/x");
+    }
+}
+
+#[test]
+fn a_child_may_write_where_the_owner_has_widened_both_scopes() {
+    let repo = Repo::crew("");
+    repo.spawn("parent --allow '*.md'").ok();
+    let round = repo.spawn("child --parent parent --allow notes.md").ok();
+    for member in ["parent", "child"] {
+        repo.ok(&format!("rule widen --member {member} --allow src --by owner --reason needed"));
+    }
+    repo.sh("echo new > notes.md && echo more >> src/lib.txt");
+    repo.collect(&round, &envelope("done", "notes.md, src/lib.txt")).ok();
+}
+
+#[test]
 fn a_child_must_leave_out_what_its_parent_leaves_out() {
     let repo = Repo::crew("");
     repo.spawn("parent --allow src --allow ':!*.lock'").ok();

@@ -11,7 +11,7 @@ use crate::{
     base::{Change, Entry, Oid, RepoPath, Result, Snapshot, text},
     gate::{StrayChange, drift::hidden_changes},
     git::{Capture, Pathspecs, Repo},
-    kernel::{ChangedPaths, Checkout, CheckoutId, Delegation, Permission, Turn, Violation},
+    kernel::{Assignment, ChangedPaths, Checkout, CheckoutId, Delegation, Permission, Turn, Violation},
 };
 
 /// What may change in one checkout without accusing anybody.
@@ -19,10 +19,30 @@ pub struct Allowed<'a> {
     repo: &'a Repo,
     delegation: &'a Delegation,
     has_open_turn: bool,
-    scopes: Vec<ScopeMatcher>,
+    scopes: Vec<WriterScope>,
     free: Pathspecs,
     exempt: BTreeSet<RepoPath>,
     collected: Vec<CollectedWork>,
+}
+
+/// Where one writer may write.
+///
+/// A spawn takes `notes.md` for a file, which lies within a parent's `*.md`. To git it also names `notes.md/x`, which does not.
+struct WriterScope {
+    own: ScopeMatcher,
+    parents: ScopeMatcher,
+}
+
+impl WriterScope {
+    /// None for a turn that may not write.
+    fn of(assignment: &Assignment) -> Result<Option<Self>> {
+        let Permission::Write(scope) = &assignment.permission else { return Ok(None) };
+        Ok(Some(Self { own: ScopeMatcher::new(scope)?, parents: ScopeMatcher::new(&assignment.parents_scope)? }))
+    }
+
+    fn allows(&mut self, path: &RepoPath) -> bool {
+        self.own.allows(path) && self.parents.allows(path)
+    }
 }
 
 /// The work of a linked checkout, as its last turn published it.
@@ -56,9 +76,7 @@ impl<'a> Allowed<'a> {
     ) -> Result<Self> {
         let mut scopes = Vec::new();
         for turn in delegation.open_turns_in(&checkout.id) {
-            if let Permission::Write(scope) = delegation.assignment(turn).permission {
-                scopes.push(ScopeMatcher::new(&scope)?);
-            }
+            scopes.extend(WriterScope::of(&delegation.assignment(turn))?);
         }
         let mut collected = Vec::new();
         if checkout.id == CheckoutId::Main {
@@ -132,10 +150,7 @@ impl<'a> Allowed<'a> {
     /// What changed in the turn's scope since it began, and what there may as well be somebody else's.
     pub fn changed_by(&mut self, turn: &Turn, now: &Capture) -> Result<ChangedPaths> {
         let (repo, assignment) = (self.repo, self.delegation.assignment(turn));
-        let mut own_scope = match &assignment.permission {
-            Permission::Write(scope) => Some(ScopeMatcher::new(scope)?),
-            Permission::Read | Permission::Review(_) => None,
-        };
+        let mut own_scope = WriterScope::of(&assignment)?;
         let mut delegated = ScopeMatcher::new(&assignment.delegated)?;
         let is_among =
             |violation: &Violation| turn.intent.member.iter().any(|it| violation.details.members.contains(it));

@@ -135,6 +135,7 @@ impl Crew {
         };
         let specs = self.members.iter().map(|other| &other.spec);
         let children = specs.filter(|other| other.parent.as_ref() == Some(&spec.name) && other.isolation.is_none());
+        let parent = spec.parent.as_ref().and_then(|name| self.member(name).ok());
         let files = round.inputs.iter().chain(&round.corrections);
         Assignment {
             checkout: spec.checkout(),
@@ -146,6 +147,7 @@ impl Crew {
                 model_id: spec.model.clone(),
                 ..Intent::default()
             },
+            parents_scope: parent.map(|parent| parent.spec.scope.clone()).unwrap_or_default(),
             delegated: children.flat_map(|child| child.scope.clone()).collect(),
             unfinished: round.unfinished.clone(),
             ..Assignment::new(Slot { role: Role::Member, member: Some(spec.name.clone()) }, permission)

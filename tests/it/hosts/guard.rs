@@ -100,6 +100,12 @@ fn each_member_of_a_crew_has_its_own_bounds() {
     assert_says(hermit.writes("src/lib.txt"), alone.text("worktree"));
     assert_eq!(hermit.writes(&format!("{}/README.md", alone.text("worktree"))), None);
     assert_eq!(stranger.writes("README.md"), None);
+
+    let scribe = Host::Claude.child(&repo, "delta-member", "5");
+    repo.spawn("editor --allow 'docs/*.md'").ok();
+    scribe.takes(&repo.spawn("scribe --parent editor --allow docs/notes.md").ok());
+    assert_eq!(scribe.writes("docs/notes.md"), None);
+    assert_says(scribe.writes("docs/notes.md/x"), "may change only docs/*.md");
 }
 
 #[test]
