@@ -83,6 +83,8 @@ enum Command {
     Resume(Target),
     /// List a delegation's events
     Log(Target),
+    /// List what a delegation's reviewers have found
+    Findings(Target),
     /// Print a stored brief, report or other file
     Show(commands::show::Request),
     /// Show what a turn, a violation or the whole delegation changed
@@ -176,7 +178,9 @@ fn run(command: &Command, out: &Output) -> ExitCode {
             out.finish(commands::plan::validate::run(request))
         }
         Command::Plan(Plan::RoleTier(request)) => out.finish(commands::plan::role_tier::run(request)),
-        Command::Plan(Plan::Findings(target)) => out.finish(commands::plan::findings::run(target)),
+        Command::Findings(target) | Command::Plan(Plan::Findings(target)) => {
+            out.finish(commands::findings::run(target))
+        }
         Command::Dispatch(request) => out.finish(commands::dispatch::run(request)),
         Command::Attest(request) => out.finish(commands::attest::run(request)),
         Command::Validate(request) => out.finish(commands::validate::run(request)),

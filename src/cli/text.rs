@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{
     base::{
-        Decision, Next, Oid,
+        Decision, Next, Oid, Role,
         text::{self, count, or_unknown},
     },
     commands::{self, demo::Step, dispatch::Dispatch, status::Shown, wait::Cause},
@@ -354,12 +354,20 @@ impl Render for commands::plan::role_tier::RoleTier {
     }
 }
 
-impl Render for commands::plan::findings::Findings {
+impl Render for commands::findings::Findings {
     const ADVISES: bool = false;
 
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let findings = self.findings.iter().map(|it| {
-            format!("{it} [{}]", it.task.as_ref().map_or("final review".into(), |task| format!("task {task}")))
+            let place = match (&it.task, &it.from) {
+                (Some(task), _) => format!("task {task}"),
+                (_, Some(from)) if it.carried => format!("{} of delegation {}", it.raised_by, from.delegation_id),
+                _ if matches!(it.raised_by, Role::FinalReviewer | Role::FinalReReviewer) => "final review".into(),
+                _ => it.raised_by.to_string(),
+            };
+            let disputed = if it.is_open() && it.dispute().is_some() { ", disputed" } else { "" };
+            let unlocated = if it.observation.located == Some(false) { ", not located" } else { "" };
+            format!("{it} [{place}{disputed}{unlocated}]")
         });
         lines_or("No finding.", findings)
     }

@@ -121,12 +121,15 @@ pub fn run(Request { context: answer_file, writing }: &Request) -> Result<Reply<
     Ok(reply)
 }
 
-fn write_brief(context: &Context, NewTurn { turn, assignment, package, question }: NewTurn<'_>) -> Result<String> {
+fn write_brief(
+    context: &Context,
+    NewTurn { turn, assignment, package, question, findings }: NewTurn<'_>,
+) -> Result<String> {
     let (state, repo, origin) = (&context.state, &context.repo, turn.origin());
     let mut subject = brief::Subject::default();
     if let Some(run) = state.plan() {
         let text = parse::decode(&context.read(&run.stored_plan.file)?);
-        subject = brief::plan::subject(run, &Plan::as_stored(&text), turn.id.role);
+        subject = brief::plan::subject(run, state, &Plan::as_stored(&text), turn, &context.frame()?.dir());
     }
     let changed =
         |old, new| -> Result<Vec<RepoPath>> { Ok(repo.changes(old, new)?.into_iter().map(|it| it.path).collect()) };
@@ -143,6 +146,7 @@ fn write_brief(context: &Context, NewTurn { turn, assignment, package, question 
         inputs: &assignment.inputs,
         package,
         question,
+        findings,
         subject,
         uncommitted,
         unfinished,

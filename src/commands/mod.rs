@@ -11,6 +11,7 @@ pub mod crew;
 pub mod demo;
 pub mod diff;
 pub mod dispatch;
+pub mod findings;
 pub mod fsck;
 pub mod hook;
 pub mod log;

@@ -49,7 +49,7 @@ pub fn require_no_open_turn(ledger: Ledger<'_>) -> Result<()> {
 pub fn record(repo: &Repo, approval: Approval) -> Result<Recorded> {
     repo.require_writable()?;
     let start = first_event(repo, &approval)?;
-    let turn = TurnRef { number: 1, role: approval.role, access: Access::ReadOnly };
+    let turn = TurnRef { number: 1, role: approval.role, access: Access::ReadOnly, seat: 0 };
     let identity = Identity {
         session_id: approval.name,
         role_instance_id: start.delegation_id.instance(turn.role).attempt(1),
@@ -74,6 +74,7 @@ pub fn record(repo: &Repo, approval: Approval) -> Result<Recorded> {
         late: false,
         notable: NotableFiles::default(),
         test_changes: None,
+        findings: Default::default(),
     });
     draft.record(Fact::ArtifactPublished { turn, publication });
     draft.record(Fact::Terminal(Box::new(Ending {

@@ -7,8 +7,9 @@ use crate::{
     base::{Error, RepoPath, Result, Snapshot, Timestamp, Token, text},
     gate::Drift,
     input,
-    kernel::{Assignment, CheckoutId, Fact, Input, Permission, Phase, ReviewOf, ReviewPackage, Turn},
+    kernel::{Assignment, CheckoutId, Fact, Finding, Input, Permission, Phase, ReviewOf, ReviewPackage, Turn},
     ledger::{Draft, Frame},
+    review::rejections::{self, Unanswered},
 };
 
 /// A turn that is about to be recorded, for whoever writes its brief.
@@ -17,6 +18,8 @@ pub struct NewTurn<'a> {
     pub assignment: &'a Assignment,
     pub package: Option<ReviewPackage>,
     pub question: TestQuestion,
+    /// Those of its intent, in full.
+    pub findings: Vec<Finding>,
 }
 
 /// An open turn that needs a child.
@@ -48,10 +51,29 @@ pub fn open_turn(
     }
     draft.pins.snapshot(&start);
     let question = TestQuestion::laid_out(context, &turn, assignment)?;
-    let brief = brief(NewTurn { turn: &turn, assignment, package, question })?;
+    let carried = give_rejections(context, &mut turn, assignment)?;
+    let known = context.state.findings.iter().chain(&carried);
+    let findings = known.filter(|finding| turn.intent.findings.contains(&finding.id)).cloned().collect();
+    let brief = brief(NewTurn { turn: &turn, assignment, package, question, findings })?;
     let brief = draft.attach(turn.id.file(Frame::BRIEF), brief.into());
-    draft.record(Fact::Dispatched { turn: turn.id, brief, snapshot: Box::new(start), intent: turn.intent.clone() });
+    draft.record(Fact::Dispatched {
+        turn: turn.id,
+        brief,
+        snapshot: Box::new(start),
+        intent: turn.intent.clone(),
+        carried,
+    });
     Ok(turn)
+}
+
+/// Asks a reviewer to answer the earlier rejections of its change. Returns the findings that are new here.
+fn give_rejections(context: &Context, turn: &mut Turn, assignment: &Assignment) -> Result<Vec<Finding>> {
+    let Some(subject) = assignment.verdict_on() else { return Ok(Vec::new()) };
+    let (base, head) = frame::judged_commits(context, turn, subject)?;
+    let Unanswered { mut asked, carried } = rejections::unanswered(context.ledger()?, &context.state, base, head)?;
+    asked.retain(|id| !turn.intent.findings.contains(id));
+    turn.intent.findings.extend(asked);
+    Ok(carried)
 }
 
 /// Where a new turn in this checkout begins.

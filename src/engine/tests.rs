@@ -37,7 +37,7 @@ impl ProtocolEvent for Voted {
 }
 
 fn slot(role: Role, name: &str) -> Slot {
-    Slot { role, member: name.parse().ok() }
+    Slot { role, member: name.parse().ok(), seat: 0 }
 }
 
 #[typetag::serde(name = "panel")]
@@ -77,7 +77,7 @@ impl Protocol for Panel {
         format!("panel/{}/answer.md", turn.number)
     }
 
-    fn read_report(&self, turn: &Turn, handed_in: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
+    fn read_report(&self, _: &Delegation, turn: &Turn, handed_in: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
         if turn.id.writes() {
             return Ok(ParsedReport::default());
         }

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use super::{Reading, Target, assert_safe, assert_same_however_saved, assert_well_refused, listed, records};
 use crate::{
     base::{Role, Verdict},
-    kernel::{Delegation, HandedIn, ParsedReport},
+    kernel::{Delegation, HandedIn, ParsedReport, Severity},
     parse::{Document, Fault, credentials, decode},
-    protocol::plan::{Report, Severity},
+    protocol::plan::Report,
 };
 
 pub(super) const TARGET: Target = Target { name: "reports", seeds, dictionary: DICTIONARY, read, check };
@@ -38,7 +38,8 @@ const DICTIONARY: &[&str] = &[
     "repair", " if ", " but ", " not ", " or ", "?", "~~", "ready to merge", "recommend ", "Actually, hold", "abc1234",
     "STATUS: ", "DONE", "BLOCKED", "CONCERNS:", "- scope: ", "- kind: ", "note: ", "SPEC: ", "PASS", "FAIL", "QUALITY: ",
     "APPROVED", "FINDINGS:", "none", "- severity: ", "Important", "location: ", "evidence: ", "VERDICTS:", "- F-1: ",
-    "- F-2: ", "RESOLVED", "STILL_PRESENT", "NEEDS_CONTEXT", "ghp_", "-----BEGIN PRIVATE KEY",
+    "- F-2: ", "RESOLVED", "STILL_PRESENT", "NEEDS_CONTEXT", "WITHDRAWN", "DISPUTED",
+    "quote: ", "ghp_", "-----BEGIN PRIVATE KEY",
 ];
 
 /// Each role, in a stored delegation at the moment when it was due.
@@ -55,7 +56,10 @@ fn seeds() -> Vec<Vec<u8>> {
 
 fn read_as((role, state): &(Role, Delegation), text: &str) -> Result<ParsedReport, Vec<Fault>> {
     let turn = state.new_turn(&state.protocol.assignment(state, &(*role).into()), state.updated_at);
-    state.protocol.read_report(&turn, &HandedIn { text, ..HandedIn::default() }).map_err(|rejection| rejection.faults)
+    state
+        .protocol
+        .read_report(state, &turn, &HandedIn { text, ..HandedIn::default() })
+        .map_err(|rejection| rejection.faults)
 }
 
 /// An input is accepted if it is a sound report of any role.

@@ -31,7 +31,8 @@ impl Delegation {
 
     pub fn begin(start: &Start, at: Timestamp) -> Self {
         let Start { delegation_id, story_id, binding, policy, snapshot, protocol } = start.clone();
-        Self {
+        let inherited = protocol.inherited_findings().to_vec();
+        let mut delegation = Self {
             version: Self::VERSION,
             id: delegation_id,
             story: story_id,
@@ -52,12 +53,15 @@ impl Delegation {
             redeliveries: Vec::new(),
             witnesses: Vec::new(),
             notable: NotableFiles::default(),
+            findings: Vec::new(),
             blocks: Vec::new(),
             violations: Vec::new(),
             accepted_credentials: BTreeSet::new(),
             contested: None,
             ending: None,
-        }
+        };
+        delegation.add_findings(&inherited);
+        delegation
     }
 
     /// The turn that `assignment` would get if it started now, from the main checkout's baseline.
@@ -66,6 +70,7 @@ impl Delegation {
             number: self.turn_count() + 1,
             role: assignment.slot.role,
             access: assignment.permission.access(),
+            seat: assignment.slot.seat,
         };
         Turn { intent: Box::new(assignment.recorded_intent()), ..self.open(id, at) }
     }
@@ -104,7 +109,10 @@ impl Delegation {
         match fact {
             Fact::Prepared(_) => return Err(self.misfit("starts the delegation again")),
             Fact::RoleResolved(resolved) => self.resolved_roles.push(resolved.clone()),
-            Fact::Dispatched { turn, brief, snapshot, intent } => self.dispatch(*turn, brief, snapshot, intent)?,
+            Fact::Dispatched { turn, brief, snapshot, intent, carried } => {
+                self.dispatch(*turn, brief, snapshot, intent)?;
+                self.add_findings(carried);
+            }
             Fact::RoleStarted { turn, identity } => self.turn_mut(turn.number)?.identity = Some(identity.clone()),
             Fact::Witnessed(run) => self.witness(run),
             Fact::ArtifactPublished { turn, publication } => self.publish(*turn, publication)?,
@@ -124,11 +132,16 @@ impl Delegation {
             Fact::Recovered { .. } => {
                 self.end(Ending { outcome: Outcome::Abandoned, disposition: None, snapshot: None })
             }
-            Fact::Protocol(own) => match own.effect() {
-                Some(KernelEffect::SettleTurns) => self.settle_turns(),
-                Some(KernelEffect::Dismiss(member)) => self.dismiss(member),
-                None => {}
-            },
+            Fact::Protocol(own) => {
+                if let Some(changes) = own.findings() {
+                    self.change_findings(changes, self.turn_count());
+                }
+                match own.effect() {
+                    Some(KernelEffect::SettleTurns) => self.settle_turns(),
+                    Some(KernelEffect::Dismiss(member)) => self.dismiss(member),
+                    None => {}
+                }
+            }
         }
         self.protocol.apply(event)
     }
@@ -182,6 +195,7 @@ impl Delegation {
         self.turn_mut(id.number)?.phase =
             Phase::Published { publication: Box::new(publication.clone()), coverage: Some(Coverage::Exact) };
         self.notable.extend(&publication.notable);
+        self.change_findings(&publication.findings, id.number);
         match (&publication.range, &publication.review) {
             (Some(range), _) => {
                 self.binding.merge_base = range.merge_base;

@@ -33,6 +33,8 @@ pub struct Assignment {
     pub needs_context: bool,
     /// The turn comes after the verdict. It is recorded if it is sound, and holds nothing up if not.
     pub late: bool,
+    /// It is shown a change as a reviewer is, and gives no verdict.
+    pub only_advises: bool,
 }
 
 impl Assignment {
@@ -53,6 +55,16 @@ impl Assignment {
             unfinished: Vec::new(),
             needs_context: false,
             late: false,
+            only_advises: false,
+        }
+    }
+
+    /// The change that its verdict will be recorded as a review of, if it gives one.
+    pub fn verdict_on(&self) -> Option<ReviewOf> {
+        match self.permission {
+            Permission::Review(ReviewOf::Step { .. }) => None,
+            Permission::Review(subject) if !self.only_advises => Some(subject),
+            _ => None,
         }
     }
 

@@ -5,8 +5,8 @@ use std::{any::Any, collections::BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Assignment, Binding, Block, Checkout, NotableFiles, PinnedPolicy, Protocol, Publication, Redelivery, ResolvedRole,
-    SettledTurn, Slot, Turn, TurnRef, Violation, Witness,
+    Assignment, Binding, Block, Checkout, Finding, NotableFiles, PinnedPolicy, Protocol, Publication, Redelivery,
+    ResolvedRole, SettledTurn, Slot, Turn, TurnRef, Violation, Witness,
 };
 use crate::base::{
     Action, CommandLine, DelegationId, Digest, Error, Oid, Result, Role, Snapshot, StoryId, Ticket, Timestamp, Token,
@@ -47,6 +47,9 @@ pub struct Delegation {
     /// Of all its writers.
     #[serde(default, skip_serializing_if = "NotableFiles::is_empty")]
     pub notable: NotableFiles,
+    /// Every finding, in the order of its id.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
     pub blocks: Vec<Block>,
     pub violations: Vec<Violation>,
     pub redeliveries: Vec<Redelivery>,
@@ -108,7 +111,7 @@ pub enum Status {
 
 impl Delegation {
     /// Raise it with any change to these fields or to `apply`. A state of another version is rebuilt from the events.
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
 
     /// The name of its protocol.
     pub fn kind(&self) -> &'static str {
@@ -169,13 +172,16 @@ impl Delegation {
         self.turns.iter().filter(|turn| turn.is_open())
     }
 
+    /// Of several reviewers at once, the one that speaks for all.
     pub fn latest_turn(&self, role: Role) -> Option<&Turn> {
-        self.turns.iter().rfind(|turn| turn.id.role == role)
+        self.turns.iter().rfind(|turn| turn.id.role == role).map(|turn| self.leading_turn(turn))
     }
 
     /// The turns of one role or member, oldest first.
     pub fn turns_of<'a>(&'a self, slot: &'a Slot) -> impl DoubleEndedIterator<Item = &'a Turn> {
-        self.turns.iter().filter(move |turn| turn.id.role == slot.role && turn.intent.member == slot.member)
+        self.turns.iter().filter(move |turn| {
+            (turn.id.role, turn.id.seat) == (slot.role, slot.seat) && turn.intent.member == slot.member
+        })
     }
 
     /// The slots that are due, and have no open turn.
@@ -227,7 +233,8 @@ impl Delegation {
                 return None;
             }
             if report.verdict.is_some() && report.review.as_ref().is_some_and(|change| change.of.is_none()) {
-                return Some((turn, report));
+                let turn = self.leading_turn(turn);
+                return Some((turn, turn.current_report()?));
             }
         }
         None

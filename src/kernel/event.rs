@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use super::{
-    Blocked, Ending, Identity, Intent, LostCause, Outcome, ProtocolEvent, Publication, ResolvedRole, Ruling, Start,
-    TurnRef, Violation, ViolationDetails, Witness,
+    Blocked, Ending, Finding, Identity, Intent, LostCause, Outcome, ProtocolEvent, Publication, ResolvedRole, Ruling,
+    Start, TurnRef, Violation, ViolationDetails, Witness,
 };
 use crate::base::{Artifact, DelegationId, Result, Role, Snapshot, Timestamp};
 
@@ -79,13 +79,9 @@ impl Event {
             Ok(Line { v, seq, at, fact }) => Self { v, seq, at, fact },
             Err(cause) => {
                 let Head { v, r#type } = serde_json::from_slice(line)?;
-                if v > 1 {
-                    return Err(newer(&r#type, v));
-                }
-                if Fact::VARIANTS.contains(&r#type.as_str()) {
-                    return Err(cause.into());
-                }
-                Self::parse_protocol_event(line, &r#type)?
+                let is_kernels = Fact::VARIANTS.contains(&r#type.as_str());
+                let read = if is_kernels { Err(cause.into()) } else { Self::parse_protocol_event(line, &r#type) };
+                read.map_err(|bad| if v > 1 { newer(&r#type, v) } else { bad })?
             }
         };
         match event.v {
@@ -126,6 +122,9 @@ pub enum Fact {
         snapshot: Box<Snapshot>,
         #[serde(flatten)]
         intent: Box<Intent>,
+        /// The findings that earlier rejections of the change bring into this delegation.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        carried: Vec<Finding>,
     },
     #[serde(rename = "delta:role_started")]
     RoleStarted {
@@ -187,6 +186,10 @@ impl Fact {
             Self::Blocked(blocked) if blocked.checkout.is_some() => 2,
             Self::Prepared(start) if start.policy.declares_tests() || start.policy.file.is_some() => 2,
             Self::Witnessed(run) if run.scratch.is_some() => 2,
+            Self::Dispatched { intent, carried, .. } if intent.panel.is_some() || !carried.is_empty() => 2,
+            fact if fact.turn().is_some_and(|turn| turn.seat > 0) => 2,
+            Self::ArtifactPublished { publication, .. } => publication.findings.version(),
+            Self::Protocol(event) => event.version(),
             _ => 1,
         }
     }

@@ -9,9 +9,11 @@ mod block;
 mod checkout;
 mod delegation;
 mod event;
+mod finding;
 mod identity;
 mod invariants;
 mod next;
+mod panel;
 mod pick;
 mod protocol;
 mod publication;
@@ -26,8 +28,12 @@ pub use block::{Block, Blocked, Violation, ViolationDetails, ViolationStatus};
 pub use checkout::{Checkout, CheckoutId, LinkedWorktree, Sharing};
 pub use delegation::{Delegation, Disposition, Ending, Outcome, Status};
 pub use event::{BadEvent, Event, Fact};
+pub use finding::{
+    Finding, FindingChanges, FindingSource, FindingStatus, FindingVerdict, Observation, Recheck, Severity,
+};
 pub use identity::{Claim, Identity, Model, ResolvedRole};
 pub use next::{Activity, Step, TurnActivity};
+pub use panel::Panel;
 pub use pick::Pick;
 pub use protocol::{Conventions, KernelEffect, ManifestLabels, Protocol, ProtocolEvent};
 pub use publication::{Coverage, NotableFiles, Publication, Range, Redelivery, ReviewedChange};

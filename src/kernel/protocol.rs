@@ -5,8 +5,8 @@ use std::{any::Any, fmt::Debug};
 use dyn_clone::DynClone;
 
 use super::{
-    Assignment, BadEvent, Blocked, Claim, Delegation, Event, Fact, HandedIn, LinkedWorktree, ParsedReport, Rejection,
-    RulingRequest, RulingResult, Sharing, Slot, Step, Turn, TurnActivity, TurnRef, Widening,
+    Assignment, BadEvent, Blocked, Claim, Delegation, Event, Fact, Finding, FindingChanges, HandedIn, LinkedWorktree,
+    ParsedReport, Rejection, RulingRequest, RulingResult, Sharing, Slot, Step, Turn, TurnActivity, TurnRef, Widening,
 };
 use crate::base::{Artifact, Error, MemberName, Next, RepoPath, Result, Role, Token};
 
@@ -32,7 +32,12 @@ pub trait Protocol: Any + Debug + DynClone + Send + Sync {
     /// Where in the frame a turn's report goes. Its folder is that turn's alone while it is open.
     fn report_path(&self, turn: TurnRef) -> String;
 
-    fn read_report(&self, turn: &Turn, handed_in: &HandedIn<'_>) -> Result<ParsedReport, Rejection>;
+    fn read_report(
+        &self,
+        delegation: &Delegation,
+        turn: &Turn,
+        handed_in: &HandedIn<'_>,
+    ) -> Result<ParsedReport, Rejection>;
 
     /// The step to take when no turn is open, due or blocked.
     fn when_idle(&self, delegation: &Delegation) -> Next;
@@ -84,6 +89,11 @@ pub trait Protocol: Any + Debug + DynClone + Send + Sync {
         None
     }
 
+    /// The findings that it begins with, from the delegation that it continues.
+    fn inherited_findings(&self) -> &[Finding] {
+        &[]
+    }
+
     /// The files that are stored with the first event.
     fn stored_files(&self) -> Vec<&Artifact> {
         Vec::new()
@@ -120,6 +130,15 @@ pub trait ProtocolEvent: Any + Debug + DynClone + Send + Sync {
 
     fn effect(&self) -> Option<KernelEffect<'_>> {
         None
+    }
+
+    fn findings(&self) -> Option<&FindingChanges> {
+        None
+    }
+
+    /// See [`Fact::version`].
+    fn version(&self) -> u32 {
+        1
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::FindingChanges;
 use crate::{
     base::{Artifact, Digest, Oid, RepoPath, Snapshot, Verdict, ViolationId},
     parse::{balance::Balance, test_answer::TestAnswer},
@@ -43,6 +44,8 @@ pub struct Publication {
     /// A reviewer's answer on changed tests.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test_changes: Option<TestAnswer>,
+    #[serde(default, skip_serializing_if = "FindingChanges::is_empty")]
+    pub findings: FindingChanges,
 }
 
 /// The files of a change that can make a check pass for the wrong reason. None of them is a violation.

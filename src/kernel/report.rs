@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use serde_json::Value;
 
-use super::{Fact, Witness};
+use super::{Fact, FindingChanges, Observation, Witness};
 use crate::{
     base::{RepoPath, Token, Verdict},
     parse::{Citation, Fault},
@@ -21,6 +21,8 @@ pub struct HandedIn<'a> {
     pub changed: ChangedPaths,
     /// The turn's witnessed runs that passed on its files as they are now.
     pub passed_runs: Vec<Witness>,
+    /// For a reviewer: holds a finding's location against the reviewed tree.
+    pub locate: Option<&'a dyn Fn(&mut Observation)>,
 }
 
 /// The paths that changed during a turn.
@@ -46,6 +48,11 @@ pub struct ParsedReport {
     pub facts: Vec<Fact>,
     /// What satisfied the schema.
     pub result: Option<Value>,
+    pub findings: FindingChanges,
+    /// A writer disputes all that it was asked to mend, so it owes no commit.
+    pub disputes_all: bool,
+    /// What a policy refuses, and is only warned of without one.
+    pub policy_faults: Vec<Fault>,
 }
 
 /// Why a report does not pass.

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CheckoutId, Coverage, Identity, Model, Publication};
-use crate::base::{Access, Artifact, MemberName, Name, Oid, RepoPath, Role, Snapshot, Tier, Timestamp};
+use super::{CheckoutId, Coverage, Identity, Model, Panel, Publication};
+use crate::base::{Access, Artifact, FindingId, MemberName, Name, Oid, RepoPath, Role, Snapshot, Tier, Timestamp};
 
 /// How an event names a turn.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
@@ -14,6 +14,13 @@ pub struct TurnRef {
     pub number: u32,
     pub role: Role,
     pub access: Access,
+    /// From 0, among the reviewers of a [`Panel`].
+    #[serde(default, skip_serializing_if = "is_first_seat")]
+    pub seat: u8,
+}
+
+fn is_first_seat(seat: &u8) -> bool {
+    *seat == 0
 }
 
 impl TurnRef {
@@ -75,7 +82,7 @@ pub enum Phase {
 
 impl Turn {
     pub fn slot(&self) -> Slot {
-        Slot { role: self.id.role, member: self.intent.member.clone() }
+        Slot { role: self.id.role, member: self.intent.member.clone(), seat: self.id.seat }
     }
 
     pub fn checkout(&self) -> CheckoutId {
@@ -158,16 +165,17 @@ impl Turn {
     }
 }
 
-/// A role, or one named member. It has at most one open turn.
+/// A role, one seat of a role, or one named member. It has at most one open turn.
 #[derive(Clone, PartialEq, Debug)]
 pub struct Slot {
     pub role: Role,
     pub member: Option<MemberName>,
+    pub seat: u8,
 }
 
 impl From<Role> for Slot {
     fn from(role: Role) -> Self {
-        Self { role, member: None }
+        Self { role, member: None, seat: 0 }
     }
 }
 
@@ -212,6 +220,11 @@ pub struct Intent {
     /// Where that answer's file lies in the worktree. It is not the writer's to commit.
     #[serde(rename = "paper", skip_serializing_if = "Option::is_none")]
     pub context_file: Option<RepoPath>,
+    /// The findings that its brief gives it to mend or to judge.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<FindingId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub panel: Option<Panel>,
 }
 
 /// What a writer takes over from earlier attempts at the same work.

@@ -45,7 +45,7 @@ pub fn all() -> Vec<Tool> {
         tool("prepare", Appends, "Start a team delivery of a story", commands::prepare::run),
         tool("plan_start", Appends, "Start a run of a written plan", plan::start::run),
         tool("plan_validate", Reads, "List a plan's tasks or its faults", plan::validate::run),
-        tool("plan_findings", Reads, "List every finding of a plan run", plan::findings::run),
+        tool("plan_findings", Reads, "List every finding of a delegation", commands::findings::run),
         tool("next", Reads, "Give the supervisor's one next step", commands::next::next),
         tool(
             "dispatch",

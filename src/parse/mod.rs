@@ -10,6 +10,7 @@ pub mod envelope;
 mod fields;
 pub mod fingerprint;
 mod lines;
+pub mod location;
 pub mod manifest;
 pub mod models;
 pub mod pathspec;

@@ -1,6 +1,8 @@
 //! The three ways to hand work on. Each is only its own state, rules and report shapes, with no I/O, clock or randomness.
 
 pub mod crew;
+mod findings;
+mod lists;
 pub mod person;
 pub mod plan;
 pub mod team;

@@ -34,7 +34,7 @@ impl Protocol for PersonsApproval {
         turn.file("approval.md")
     }
 
-    fn read_report(&self, _: &Turn, _: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
+    fn read_report(&self, _: &Delegation, _: &Turn, _: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
         Err(vec![Fault::new("a person's approval is recorded by `approve` alone")].into())
     }
 

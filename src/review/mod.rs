@@ -15,6 +15,7 @@ mod graph;
 mod history;
 mod origin;
 pub mod person;
+pub mod rejections;
 mod requirements;
 mod verdict;
 

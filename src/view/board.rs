@@ -72,7 +72,7 @@ impl Card {
         };
         let turns = count(turns.len(), "turn");
         let progress = match (state.plan(), state.crew()) {
-            (Some(run), _) => Progress::of(run).headline().trim_end_matches('.').into(),
+            (Some(run), _) => Progress::of(run, state).headline().trim_end_matches('.').into(),
             (_, Some(crew)) => format!("{}, {turns}", count(crew.members.len(), "member")),
             _ => turns,
         };

@@ -9,7 +9,8 @@ use crate::{
         Tier,
         text::{self, count, or_unknown},
     },
-    protocol::plan::{Finding, Run, TaskStatus},
+    kernel::{Delegation, Finding},
+    protocol::plan::{Run, TaskStatus},
 };
 
 /// A plan run's tasks and open findings.
@@ -32,7 +33,7 @@ struct TaskRow {
 }
 
 impl Progress {
-    pub fn of(run: &Run) -> Self {
+    pub fn of(run: &Run, delegation: &Delegation) -> Self {
         let current = run.task().map(|task| &task.id);
         let rows = run.stored_plan.tasks.iter().map(|task| TaskRow {
             id: task.id.clone(),
@@ -41,7 +42,7 @@ impl Progress {
             status: task.status,
             fix_rounds: if current == Some(&task.id) { run.progress.fix_round } else { task.fix_rounds },
         });
-        Self { tasks: rows.collect(), open_findings: run.open_findings().cloned().collect() }
+        Self { tasks: rows.collect(), open_findings: delegation.open_findings().cloned().collect() }
     }
 
     pub fn headline(&self) -> String {

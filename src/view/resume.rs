@@ -55,7 +55,7 @@ fn lines(delegation: &Delegation, worktree: Option<&Path>, now: Timestamp) -> Ve
         lines.push(format!("Roles: {}. Evaluation: {}.", text::list(roles), Evaluation::of(delegation)));
     }
     if let Some(run) = delegation.plan() {
-        lines.push(Progress::of(run).headline());
+        lines.push(Progress::of(run, delegation).headline());
     }
     if let Some(block) = delegation.block() {
         lines.push(format!("Blocked, {}: {}", block.cause.reason, one_line(&block.cause.detail, 200)));

@@ -2,8 +2,7 @@
 
 use crate::{
     base::Verdict,
-    kernel::{Status, ViolationStatus},
-    protocol::plan::FindingStatus,
+    kernel::{FindingStatus, Status, ViolationStatus},
 };
 
 /// How a reader should take something. The words beside it always say the same, so colour is never the only sign.
@@ -50,7 +49,7 @@ impl From<FindingStatus> for Tone {
         match status {
             FindingStatus::Open => Self::Bad,
             FindingStatus::Parked => Self::Wary,
-            FindingStatus::Resolved => Self::Good,
+            FindingStatus::Resolved | FindingStatus::Withdrawn => Self::Good,
         }
     }
 }

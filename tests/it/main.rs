@@ -15,6 +15,7 @@ mod crew_members;
 mod crew_memory;
 mod delivery;
 mod faults;
+mod findings;
 mod format;
 mod format_2;
 mod format_open;

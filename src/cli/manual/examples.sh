@@ -31,6 +31,9 @@ git delta plan role-tier --implementer fast --role fixer --round 4
 # See what the reviewers have raised
 git delta plan findings
 
+# See what any delegation's reviewers have raised, and what became of it
+git delta findings --story US-7
+
 # Open a crew
 git delta crew open perf --goal 'Halve the start-up time'
 

@@ -84,6 +84,7 @@ impl NewRound {
                 inputs: &inputs,
                 package: new.package,
                 question: new.question,
+                findings: new.findings,
             };
             Ok(brief.to_string())
         };

@@ -1,6 +1,5 @@
 //! The commands that only a plan run has. Its turns use the same commands as any other.
 
-pub mod findings;
 pub mod role_tier;
 pub mod rulings;
 pub mod start;

@@ -93,8 +93,9 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
         let preflight = preflight(repo, capture, &free)?;
         let phase = if preflight.is_some() { Phase::PreflightDecisionRequired } else { Phase::WorkspaceReady };
         let progress = RunProgress::starting(phase, Role::Implementer);
-        let (findings, current) = (Vec::new(), CurrentTask::default());
-        let mut run = Run { stored_plan, host_id, models, predecessor: None, preflight, progress, findings, current };
+        let (inherited_findings, current) = (Vec::new(), CurrentTask::default());
+        let mut run =
+            Run { stored_plan, host_id, models, predecessor: None, preflight, progress, inherited_findings, current };
         if let Some((from, old)) = earlier {
             take_over(&mut run, old, from, repo, draft)?;
         }
@@ -165,16 +166,18 @@ fn preflight(repo: &Repo, capture: &Capture, free: &[String]) -> Result<Option<S
 
 /// A successor has the findings and the failed attempts, and its counters start afresh.
 fn take_over(run: &mut Run, old: &Run, from: &Delegation, repo: &Repo, draft: &mut Draft) -> Result<()> {
-    (run.predecessor, run.findings) = (Some(from.id.clone()), old.findings.clone());
+    run.predecessor = Some(from.id.clone());
+    run.inherited_findings = from.findings.iter().map(|finding| finding.handed_on(&from.id)).collect();
     let is_same_work = run.task().map(|task| &task.id) == old.task().map(|task| &task.id);
     if is_same_work {
         run.current = old.current.clone();
-        let ledger = Ledger::open(repo)?;
-        let files = run.current.history.iter_mut().map(|attempt| &mut attempt.report).chain(&mut run.current.context);
-        for (file, n) in files.zip(1..) {
-            let bytes = ledger.artifact(&Place::of(from), file)?;
-            *file = draft.attach(format!("inputs/earlier-{n}.md"), bytes);
-        }
+    }
+    let ledger = Ledger::open(repo)?;
+    let files = run.current.history.iter_mut().map(|attempt| &mut attempt.report).chain(&mut run.current.context);
+    let reports = run.stored_plan.tasks.iter_mut().filter_map(|task| task.report.as_mut());
+    for (file, n) in files.chain(reports).zip(1..) {
+        let bytes = ledger.artifact(&Place::of(from), file)?;
+        *file = draft.attach(format!("inputs/earlier-{n}.md"), bytes);
     }
     run.progress.due = match run.task() {
         None => Role::FinalReviewer,

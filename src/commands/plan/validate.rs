@@ -104,6 +104,7 @@ pub fn to_stored(file: &Path, bytes: &[u8], dialect: Dialect) -> Result<(StoredP
         status: if task.ticked { TaskStatus::Skipped } else { TaskStatus::Pending },
         fix_rounds: 0,
         note: String::new(),
+        report: None,
     };
     let stored = Artifact::new(format!("inputs/plan-{}.md", Digest::of(bytes).prefix(8)), bytes);
     Ok((StoredPlan { file: stored, tasks: plan.tasks.iter().map(task).collect(), dialect }, warnings))

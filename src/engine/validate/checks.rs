@@ -9,8 +9,8 @@ use crate::{
         write::{Inspection, ScopeMatcher, Work, Writes},
     },
     kernel::{
-        Assignment, Blocked, Claim, HandedIn, Identity, NotableFiles, ParsedReport, Permission, Rejection, ReportPlace,
-        Turn, Witness,
+        Assignment, Blocked, Claim, HandedIn, Identity, NotableFiles, Observation, ParsedReport, Permission, Rejection,
+        ReportPlace, Turn, Witness,
     },
     ledger::Draft,
     parse::{self, Fault, test_answer::TestAnswer},
@@ -150,9 +150,15 @@ impl Validation<'_> {
         let is_unread = submission.report.is_empty() && !faults.is_empty();
         let schema = self.assignment.report_schema.as_ref().map(|file| context.read(file)).transpose()?;
         let mut answered = self.answer_on_tests(parse::decode(&submission.report), runs)?;
-        let handed_in =
-            HandedIn { text: &answered.text, schema: schema.as_deref(), ..self.what_git_shows(inspection, runs)? };
-        let report = match context.state.protocol.read_report(turn, &handed_in) {
+        let locator = self.locator()?;
+        let locate = |finding: &mut Observation| locator.iter().for_each(|locator| locator.locate(finding));
+        let handed_in = HandedIn {
+            text: &answered.text,
+            schema: schema.as_deref(),
+            locate: Some(&locate),
+            ..self.what_git_shows(inspection, runs)?
+        };
+        let report = match context.state.protocol.read_report(&context.state, turn, &handed_in) {
             Ok(report) => report,
             Err(_) if is_unread => ParsedReport::default(),
             Err(Rejection { reason: Token::ArtifactInvalid, faults: found, .. }) => {
@@ -165,12 +171,18 @@ impl Validation<'_> {
                 return Err(Stop::Blocked { cause: Box::new(cause), keys });
             }
         };
+        let policy_faults = report.policy_faults.iter().cloned().map(in_report);
+        if context.state.policy.file.is_some() {
+            faults.extend(policy_faults);
+        } else if !report.policy_faults.is_empty() {
+            context.warn(parse::fault_list(policy_faults));
+        }
         faults.extend(answered.fault(report.verdict).map(in_report));
         faults.extend(self.folder_faults()?);
         faults.extend(self.committed_ignored_files(inspection)?);
         let work = finished_work(inspection, &report);
         if let Some(work) = work {
-            faults.extend(self.work_faults(work));
+            faults.extend(self.work_faults(work, report.disputes_all));
             for citation in &report.citations {
                 faults.extend(self.citation_fault(citation, work, &inspection.now.snapshot)?.map(in_report));
             }

@@ -46,6 +46,7 @@ impl Validation<'_> {
             late: self.assignment.late,
             notable,
             test_changes,
+            findings: report.findings,
         });
         if context.state.policy.file.is_some() && !publication.notable.guards_changed.is_empty() {
             let paths = text::list(&publication.notable.guards_changed);

@@ -10,7 +10,7 @@ use crate::{
 };
 
 impl Validation<'_> {
-    pub(super) fn work_faults(&self, work: &Work) -> Vec<String> {
+    pub(super) fn work_faults(&self, work: &Work, disputes_all: bool) -> Vec<String> {
         let (role, branch) = (self.turn.id.role, self.turn.start.branch_name());
         let mut faults = Vec::new();
         if !work.uncommitted.is_empty() {
@@ -22,7 +22,7 @@ impl Validation<'_> {
                 text::list(&work.uncommitted)
             ));
         }
-        if work.commits.is_empty() && !work.is_rebased && self.assignment.must_commit {
+        if work.commits.is_empty() && !work.is_rebased && self.assignment.must_commit && !disputes_all {
             let mut fault = format!("the {role} made no commit on {branch}");
             if !work.moved_branches.is_empty() {
                 fault += &format!("; meanwhile {} moved, so its work may be there", text::list(&work.moved_branches));

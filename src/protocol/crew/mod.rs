@@ -62,9 +62,14 @@ impl Protocol for Crew {
         self.member(member).ok()?.spec.isolation.as_ref()
     }
 
-    fn read_report(&self, turn: &Turn, handed_in: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
+    fn read_report(
+        &self,
+        delegation: &Delegation,
+        turn: &Turn,
+        handed_in: &HandedIn<'_>,
+    ) -> Result<ParsedReport, Rejection> {
         let member = self.member_of(turn).ok_or_else(|| vec![Fault::new("its turn is no member's")])?;
-        report::read(self, member, handed_in)
+        report::read(self, member, delegation, turn, handed_in)
     }
 
     fn widen(&self, delegation: &Delegation, request: &RulingRequest) -> Result<Widening> {
@@ -142,6 +147,7 @@ impl Crew {
             inputs: files.map(|file| Input::stored(file.path.file_name(), file)).collect(),
             report: ReportPlace::File(round.report.clone()),
             report_schema: round.schema.clone(),
+            only_advises: round.schema.is_some(),
             intent: Intent {
                 task: spec.task.as_ref().map(Name::to_string),
                 model_id: spec.model.clone(),
@@ -150,7 +156,7 @@ impl Crew {
             parents_scope: parent.map(|parent| parent.spec.scope.clone()).unwrap_or_default(),
             delegated: children.flat_map(|child| child.scope.clone()).collect(),
             unfinished: round.unfinished.clone(),
-            ..Assignment::new(Slot { role: Role::Member, member: Some(spec.name.clone()) }, permission)
+            ..Assignment::new(Slot { member: Some(spec.name.clone()), ..Role::Member.into() }, permission)
         }
     }
 }

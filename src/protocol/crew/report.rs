@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Change, Crew, DecisionNote, Evidence, Member, MemberSpec, RoundResult, Verification};
 use crate::{
     base::{RepoPath, Role, Token, text},
-    kernel::{ChangedPaths, Fact, HandedIn, ParsedReport, Rejection},
+    kernel::{ChangedPaths, Delegation, Fact, HandedIn, ParsedReport, Rejection, Turn},
     parse::{
         Fault,
         envelope::{Envelope, Status},
@@ -15,7 +15,13 @@ use crate::{
 };
 
 /// Reads the report as its round asked for it: as JSON, as a review, or by its envelope.
-pub fn read(crew: &Crew, member: &Member, handed_in: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
+pub fn read(
+    crew: &Crew,
+    member: &Member,
+    delegation: &Delegation,
+    turn: &Turn,
+    handed_in: &HandedIn<'_>,
+) -> Result<ParsedReport, Rejection> {
     let mut parsed = ParsedReport::default();
     let mut result = RoundResult {
         status: Status::Done,
@@ -28,7 +34,7 @@ pub fn read(crew: &Crew, member: &Member, handed_in: &HandedIn<'_>) -> Result<Pa
         let schema = Schema::parse(schema).map_err(|fault| vec![fault])?;
         parsed.result = Some(schema.check(handed_in.text.as_bytes())?);
     } else if member.round.review.is_some() {
-        parsed.verdict = team::read_report(Role::Evaluator, handed_in.text)?.verdict;
+        parsed = team::read_turn(delegation, turn, Role::Evaluator, handed_in)?;
     } else {
         let envelope = Envelope::find(handed_in.text)?;
         check_claimed_paths(&envelope.changed, handed_in)?;

@@ -1,19 +1,22 @@
 //! What a report or a ruling means for a plan run.
 
 use super::{
-    ConcernKind, Decided, Finding, FindingStatus, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS, Observation, Phase, Recheck,
-    Report, Run, RunProgress, Severity, StoredPlan, Task, TaskStatus, WorkStatus,
+    ConcernKind, Decided, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS, Phase, Report, Run, RunProgress, StoredPlan, Task,
+    TaskStatus, WorkStatus,
 };
 use crate::{
-    base::{Decision, Error, FindingId, Result, Role, Token, Verdict, text},
-    kernel::{Delegation, Publication, RulingRequest},
+    base::{Decision, Error, Result, Role, Token, Verdict},
+    kernel::{
+        Delegation, Finding, FindingChanges, FindingStatus, Observation, Publication, Recheck, RulingRequest, Severity,
+        Turn,
+    },
 };
 
 impl Run {
     /// A decision that changes nothing yet.
     fn unchanged(&self) -> Decided {
         let task = self.task().map(|task| task.id.clone());
-        Decided { task, progress: self.progress, raised: Vec::new(), closed: Vec::new(), completes: None, amends: None }
+        Decided { task, progress: self.progress, findings: FindingChanges::default(), completes: None, amends: None }
     }
 
     pub(super) fn move_to(&self, phase: Phase, due: Role) -> Decided {
@@ -50,7 +53,16 @@ impl Run {
         RunProgress { phase, due: role, context_attempts, ..self.progress }
     }
 
-    pub(super) fn after_report(&self, role: Role, publication: &Publication) -> Option<Decided> {
+    pub(super) fn after_report(
+        &self,
+        delegation: &Delegation,
+        turn: &Turn,
+        publication: &Publication,
+    ) -> Option<Decided> {
+        let role = turn.id.role;
+        let (given, is_disputed) =
+            (self.given_findings(delegation), |it: &&Finding| it.answer_of(turn.id.number).is_some());
+        let disputes_all = !given.is_empty() && given.iter().all(is_disputed);
         let has_commits = publication.range.as_ref().is_some_and(|range| !range.commits.is_empty());
         Some(match &Report::of(publication)? {
             Report::Work { status: WorkStatus::Blocked, .. } => self.move_to(self.blocked_phase(), role),
@@ -58,41 +70,66 @@ impl Run {
                 Decided { progress: self.context_for(role), ..self.unchanged() }
             }
             Report::Work { concerns, .. }
-                if !has_commits || concerns.iter().any(|concern| concern.kind != ConcernKind::Observational) =>
+                if !(has_commits || disputes_all)
+                    || concerns.iter().any(|concern| concern.kind != ConcernKind::Observational) =>
             {
                 self.move_to(Phase::ConcernDecisionRequired, role)
             }
             Report::Work { .. } => self.review_of(role),
-            review => self.after_review(role, review),
+            Report::Review { .. } => self.after_reviews(delegation, turn)?,
         })
     }
 
-    fn after_review(&self, role: Role, report: &Report) -> Decided {
-        let mut decided = self.unchanged();
-        let Report::Review { findings, verdicts, .. } = report else { return decided };
-        let is_recheck = matches!(role, Role::ReReviewer | Role::FinalReReviewer);
-        let finding = |id| self.findings.iter().find(|finding| finding.id == id);
-        let returned = verdicts.iter().filter(|judged| judged.is_unfixed()).filter_map(|judged| {
-            let old = finding(judged.id).filter(|old| old.status == FindingStatus::Resolved)?;
-            let evidence = format!("{} was marked as resolved, and is still there. {}", old.id, judged.evidence);
-            Some(Observation { severity: Severity::Critical, evidence, ..old.observation.clone() })
-        });
-        for (observation, number) in findings.iter().cloned().chain(returned).zip(self.findings.len() + 1..) {
-            let (id, task) = (FindingId(number), decided.task.clone());
-            decided.raised.push(Finding { id, task, raised_by: role, observation, status: FindingStatus::Open });
-        }
-        let resolved = verdicts.iter().filter(|judged| is_recheck && judged.verdict == Recheck::Resolved);
-        decided.closed = resolved.map(|judged| (judged.id, FindingStatus::Resolved)).collect();
-
-        let is_left = |finding: &&Finding| !decided.closed.iter().any(|(id, _)| *id == finding.id);
-        let left: Vec<&Finding> = self.current_findings().filter(is_left).chain(&decided.raised).collect();
-        let has_blocking = left.iter().any(|finding| finding.is_blocking());
-        let passes = report.approves() && !has_blocking;
-        let now = self.progress;
-        decided.progress = match (role, self.task()) {
-            _ if is_recheck && verdicts.iter().any(|judged| judged.verdict == Recheck::NeedsContext) => {
-                self.context_for(role)
+    /// What the reports of one or several reviewers raise and close. `last` is the turn that reported last.
+    fn finding_changes(&self, delegation: &Delegation, last: &Turn, reviews: &[(&Turn, Report)]) -> FindingChanges {
+        let (mut changes, mut ids) = (FindingChanges::default(), delegation.unused_finding_ids());
+        for (turn, report) in reviews {
+            let Report::Review { findings, verdicts, .. } = report else { continue };
+            let returned = verdicts.iter().filter(|judged| judged.is_unfixed()).filter_map(|judged| {
+                let old = delegation.finding(judged.id).filter(|old| old.is_settled())?;
+                let evidence =
+                    format!("{} was marked as {}, and is still there. {}", old.id, old.status, judged.evidence);
+                Some(Observation { severity: Severity::Critical, evidence, ..old.observation.clone() })
+            });
+            for (observation, id) in findings.iter().cloned().chain(returned).zip(&mut ids) {
+                let task = self.task().map(|task| task.id.clone());
+                changes.raised.push(Finding {
+                    task,
+                    turn: Some(turn.id.number),
+                    ..Finding::new(id, turn.id.role, observation)
+                });
             }
+            if turn.id == last.id {
+                changes.closed = delegation.closed_by(turn, verdicts);
+            }
+        }
+        // What this run has raised or upheld, only a re-reviewer closes.
+        if !matches!(last.id.role, Role::ReReviewer | Role::FinalReReviewer) {
+            changes.closed.retain(|(id, _)| delegation.finding(*id).is_some_and(|finding| !finding.is_upheld()));
+        }
+        changes
+    }
+
+    /// None until each of several reviewers at once has reported.
+    fn after_reviews(&self, delegation: &Delegation, last: &Turn) -> Option<Decided> {
+        let mut reviews = Vec::new();
+        for turn in delegation.panel_of(last) {
+            reviews.push((turn, Report::of(turn.current_report()?)?));
+        }
+        let mut decided = Decided { findings: self.finding_changes(delegation, last, &reviews), ..self.unchanged() };
+        let FindingChanges { raised, closed, .. } = &decided.findings;
+        let is_left = |finding: &&Finding| !closed.iter().any(|(id, _)| *id == finding.id);
+        let left: Vec<&Finding> = self.current_findings(delegation).filter(is_left).chain(raised).collect();
+        let has_blocking = left.iter().any(|finding| finding.is_blocking());
+        let approves = reviews.iter().all(|(_, report)| report.approves());
+        let passes = approves && !has_blocking;
+
+        let (role, now) = (last.id.role, self.progress);
+        let mut verdicts = reviews.iter().flat_map(|(_, report)| report.verdicts());
+        let needs_context =
+            role != Role::FinalReviewer && verdicts.any(|judged| judged.verdict == Recheck::NeedsContext);
+        decided.progress = match (role, self.task()) {
+            _ if needs_context => self.context_for(role),
             (_, Some(task)) if passes => {
                 let is_last =
                     self.stored_plan.tasks.iter().rfind(|task| task.status == TaskStatus::Pending) == Some(task);
@@ -110,29 +147,26 @@ impl Run {
             }
             (_, None) if passes && left.is_empty() => RunProgress { phase: Phase::Complete, ..now },
             // The findings are from before this review, and only a re-reviewer can close them.
-            (Role::FinalReviewer, None) if report.approves() && has_blocking => {
-                self.hand_to(Role::FinalReReviewer).progress
-            }
+            (Role::FinalReviewer, None) if approves && has_blocking => self.hand_to(Role::FinalReReviewer).progress,
             (Role::FinalReviewer, None) if !passes && now.fix_round == 0 => self.fix_wave(),
             (_, None) => RunProgress { phase: Phase::RulingRequired, due: Role::FinalFixer, ..now },
         };
-        decided
+        Some(decided)
     }
 
     /// What later tasks should know of the one in hand.
     fn note(&self) -> String {
         let attempt = self.current.history.iter().rfind(|attempt| attempt.role == Role::Implementer);
         let changes = attempt.and_then(|attempt| attempt.summary.split_once(". ")).map_or("", |(_, changes)| changes);
-        let concerns: String =
-            self.current.concerns.iter().map(|concern| format!(" Concern: {}", concern.note)).collect();
-        text::one_line(&format!("{}{concerns}", text::one_line(changes, 240)), 360)
+        let concerns = Vec::from_iter(self.current.concerns.iter().map(|it| format!("Concern: {}", it.note)));
+        super::report::first_lines(&[vec![changes.into()], concerns].concat(), 480)
     }
 
     /// The final review has passed, and no more than minor findings hold the run up.
     pub(super) fn awaits_parking(&self, delegation: &Delegation) -> bool {
         self.progress.phase == Phase::RulingRequired
             && delegation.final_verdict() == Some(Verdict::Approved)
-            && !self.open_findings().any(Finding::is_blocking)
+            && !delegation.open_findings().any(Finding::is_blocking)
     }
 
     pub(super) fn ruling(&self, delegation: &Delegation, request: &RulingRequest) -> Result<Decided> {
@@ -144,20 +178,22 @@ impl Run {
             }
             Decision::Proceed if phase == Phase::ConcernDecisionRequired => Ok(self.review_of(now.due)),
             Decision::Block => Ok(self.move_to(self.blocked_phase(), now.due)),
-            Decision::ExtraWave if now.phase == Phase::RulingRequired && self.open_findings().next().is_some() => {
+            Decision::ExtraWave
+                if now.phase == Phase::RulingRequired && delegation.open_findings().next().is_some() =>
+            {
                 Ok(Decided { progress: self.fix_wave(), ..self.unchanged() })
             }
             Decision::Park => {
                 let mut decided = self.unchanged();
                 for id in &request.findings {
-                    let Some(finding) = self.open_findings().find(|finding| finding.id == *id) else {
+                    let Some(finding) = delegation.open_findings().find(|finding| finding.id == *id) else {
                         return refuse(&format!("{id} is not an open finding"));
                     };
                     if finding.is_blocking() {
                         let severity = finding.observation.severity;
                         return refuse(&format!("{id} is {severity}, so only a re-reviewer can close it"));
                     }
-                    decided.closed.push((*id, FindingStatus::Parked));
+                    decided.findings.closed.push((*id, FindingStatus::Parked));
                 }
                 Ok(decided)
             }

@@ -1,8 +1,7 @@
 //! A written plan, one task at a time: implement, review, fix, then a final review.
 
+mod concerns;
 mod decide;
-mod finding;
-mod items;
 mod report;
 mod rules;
 mod run;
@@ -17,8 +16,7 @@ use crate::{
     kernel::{Delegation, Outcome},
 };
 
-pub use finding::{Finding, FindingStatus, Observation, Severity};
-pub use report::{Concern, ConcernKind, FindingVerdict, Recheck, Report, WorkStatus};
+pub use report::{Concern, ConcernKind, Report, SHORTENED, WorkStatus};
 pub use run::{
     CurrentTask, Decided, MAX_CONTEXT_ATTEMPTS, MAX_FIX_ROUNDS, Run, RunProgress, StoredPlan, Task, TaskStatus,
 };
@@ -86,7 +84,7 @@ impl Run {
             }
             Move::Rule(Decision::Retry) => delegation.retry().is_ok(),
             Move::Rule(Decision::Widen) => !delegation.policy.scope.is_empty(),
-            Move::Rule(Decision::Park) => self.open_findings().any(|finding| !finding.is_blocking()),
+            Move::Rule(Decision::Park) => delegation.open_findings().any(|finding| !finding.is_blocking()),
             Move::Rule(Decision::ExtraWave) => self.progress.phase == Phase::RulingRequired,
             _ => true,
         }

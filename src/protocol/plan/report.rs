@@ -3,11 +3,15 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use super::{Finding, FindingStatus, Observation, Run, Severity, items};
+use super::{Run, concerns};
 use crate::{
-    base::{FindingId, Role, Verdict, text},
-    kernel::{ParsedReport, Publication},
+    base::{Role, Verdict, text},
+    kernel::{
+        Delegation, Finding, FindingChanges, FindingStatus, FindingVerdict, HandedIn, Observation, ParsedReport,
+        Publication, Recheck, Turn,
+    },
     parse::{Document, Fault, Label, citations},
+    protocol::findings::{self, FINDINGS, ReviewLists, VERDICTS},
 };
 
 /// What is kept of a writer's or a reviewer's report.
@@ -30,7 +34,6 @@ macro_rules! report_word {
 report_word!(WorkStatus { Done, DoneWithConcerns, NeedsContext, Blocked });
 report_word!(Spec { Pass, Fail });
 report_word!(Quality { Approved, ChangesRequested });
-report_word!(Recheck { Resolved, StillPresent, Regression, NeedsContext });
 
 /// Something that a writer is unsure of.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -49,20 +52,6 @@ pub enum ConcernKind {
     Scope,
 }
 
-/// A reviewer's word on an earlier finding.
-#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
-pub struct FindingVerdict {
-    pub id: FindingId,
-    pub verdict: Recheck,
-    pub evidence: String,
-}
-
-impl FindingVerdict {
-    pub fn is_unfixed(&self) -> bool {
-        matches!(self.verdict, Recheck::StillPresent | Recheck::Regression)
-    }
-}
-
 impl Report {
     /// None for a publication that is no plan role's.
     pub fn of(publication: &Publication) -> Option<Self> {
@@ -76,31 +65,40 @@ impl Report {
         }
     }
 
+    pub fn verdicts(&self) -> &[FindingVerdict] {
+        match self {
+            Self::Work { .. } => &[],
+            Self::Review { verdicts, .. } => verdicts,
+        }
+    }
+
     pub fn approves(&self) -> bool {
         matches!(self, Self::Review { spec: Spec::Pass, quality: Quality::Approved, .. })
     }
 
     pub fn summary(&self) -> String {
-        let words = match self {
+        match self {
             Self::Work { status, changes, .. } => format!("{status}. {changes}"),
             Self::Review { spec, quality, verdicts, .. } => {
-                let verdicts = verdicts.iter().map(|it| format!(" {} {}: {}", it.id, it.verdict, it.evidence));
-                format!("{spec}, {quality}.{}", verdicts.collect::<String>())
+                let verdicts =
+                    Vec::from_iter(verdicts.iter().map(|it| format!("{} {}: {}", it.id, it.verdict, it.evidence)));
+                format!("{spec}, {quality}. {}", first_lines(&verdicts, 600)).trim_end().into()
             }
-        };
-        text::one_line(&words, 600)
+        }
     }
 }
+
+/// Ends a text of which the report has more.
+pub const SHORTENED: &str = "…";
 
 const STATUS: Label = &["STATUS"];
 const CHANGES: Label = &["CHANGES"];
 const TESTS: Label = &["TESTS"];
 const COMMIT: Label = &["COMMIT", "COMMITS"];
 const CONCERNS: Label = &["CONCERNS"];
+const WORK: [Label; 6] = [VERDICTS, STATUS, CHANGES, TESTS, COMMIT, CONCERNS];
 const SPEC: Label = &["SPEC"];
 const QUALITY: Label = &["QUALITY"];
-const FINDINGS: Label = &["FINDINGS"];
-const VERDICTS: Label = &["VERDICTS"];
 
 fn choice<T: IntoEnumIterator + Copy + PartialEq + std::fmt::Display>(
     document: &Document<'_>,
@@ -110,10 +108,50 @@ fn choice<T: IntoEnumIterator + Copy + PartialEq + std::fmt::Display>(
     document.choice(label, &Vec::from_iter(T::iter())).map_err(|found| faults.extend(found)).ok()
 }
 
-pub fn read(run: &Run, role: Role, text: &str) -> Result<ParsedReport, Vec<Fault>> {
+/// As many whole lines as fit in `room` bytes, on one line. If some are left out, it ends in [`SHORTENED`].
+///
+/// A first line that is too long by itself is cut between words.
+pub(super) fn first_lines(lines: &[String], room: usize) -> String {
+    let lines = Vec::from_iter(lines.iter().map(|line| text::one_line(line, usize::MAX)));
+    let pieces = match lines.first() {
+        Some(first) if first.len() > room => Vec::from_iter(first.split(' ')),
+        _ => Vec::from_iter(lines.iter().map(String::as_str)),
+    };
+    let mut kept = String::new();
+    for piece in pieces {
+        if kept.len() + piece.len() > room {
+            return kept + SHORTENED;
+        }
+        kept.extend([piece, " "]);
+    }
+    kept.trim_end().into()
+}
+
+pub fn read(
+    run: &Run,
+    delegation: &Delegation,
+    turn: &Turn,
+    handed_in: &HandedIn<'_>,
+) -> Result<ParsedReport, Vec<Fault>> {
+    let text = handed_in.text;
+    if !turn.id.writes() {
+        return unless_faulty(|faults| read_review(run, delegation, turn, handed_in, faults));
+    }
+    let plain = || unless_faulty(|faults| read_work(&Document::parse(text, &WORK[1..]), faults));
+    if turn.id.role == Role::Implementer {
+        return plain();
+    }
+    let document = Document::parse(text, &WORK);
+    // `VERDICTS` is optional, so the word may also stand inside another field.
+    let mut parsed =
+        unless_faulty(|faults| read_work(&document, faults)).or_else(|faults| plain().map_err(|_| faults))?;
+    findings::read_disputes(&document, &Vec::from_iter(run.current_findings(delegation)), &mut parsed);
+    Ok(parsed)
+}
+
+fn unless_faulty(read: impl FnOnce(&mut Vec<Fault>) -> Option<ParsedReport>) -> Result<ParsedReport, Vec<Fault>> {
     let mut faults = Vec::new();
-    let parsed =
-        if super::writes(role) { read_work(text, &mut faults) } else { read_review(run, role, text, &mut faults) };
+    let parsed = read(&mut faults);
     faults.sort_by_key(|fault| fault.line);
     match parsed {
         Some(parsed) if faults.is_empty() => Ok(parsed),
@@ -121,12 +159,11 @@ pub fn read(run: &Run, role: Role, text: &str) -> Result<ParsedReport, Vec<Fault
     }
 }
 
-fn read_work(text: &str, faults: &mut Vec<Fault>) -> Option<ParsedReport> {
-    let document = Document::parse(text, &[STATUS, CHANGES, TESTS, COMMIT, CONCERNS]);
-    let status = choice(&document, STATUS, faults);
+fn read_work(document: &Document<'_>, faults: &mut Vec<Fault>) -> Option<ParsedReport> {
+    let status = choice(document, STATUS, faults);
     let is_unfinished = matches!(status, Some(WorkStatus::NeedsContext | WorkStatus::Blocked));
     let mut concern_faults = Vec::new();
-    let concerns = items::concerns(&document.filled(CONCERNS), &mut concern_faults);
+    let concerns = concerns::read(&document.filled(CONCERNS), &mut concern_faults);
     // A role that had to stop may say why in any words.
     if !is_unfinished {
         faults.extend([CHANGES, TESTS].into_iter().filter_map(|label| document.require(label).err()));
@@ -136,9 +173,8 @@ fn read_work(text: &str, faults: &mut Vec<Fault>) -> Option<ParsedReport> {
         let message = "DONE_WITH_CONCERNS needs an item `- kind: note` under `CONCERNS`".into();
         faults.push(Fault { line: document.line_of(STATUS), message });
     }
-    let said =
-        [CHANGES, CONCERNS].map(|label| document.prose(label).map(|(_, line)| line).collect::<Vec<_>>().join(" "));
-    let changes = text::one_line(if is_unfinished { &said[1] } else { &said[0] }, 400);
+    let said = document.prose(if is_unfinished { CONCERNS } else { CHANGES });
+    let changes = first_lines(&Vec::from_iter(said.map(|(_, line)| line.into())), 400);
     Some(ParsedReport {
         citations: citations(document.prose(COMMIT)),
         says: Some(serde_json::json!(Report::Work { status: status?, changes, concerns })),
@@ -147,58 +183,42 @@ fn read_work(text: &str, faults: &mut Vec<Fault>) -> Option<ParsedReport> {
     })
 }
 
-fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Option<ParsedReport> {
-    let document = Document::parse(text, &[SPEC, QUALITY, FINDINGS, VERDICTS]);
+fn read_review(
+    run: &Run,
+    delegation: &Delegation,
+    turn: &Turn,
+    handed_in: &HandedIn<'_>,
+    faults: &mut Vec<Fault>,
+) -> Option<ParsedReport> {
+    let document = Document::parse(handed_in.text, &[SPEC, QUALITY, FINDINGS, VERDICTS]);
     let (spec, quality) = (choice(&document, SPEC, faults), choice(&document, QUALITY, faults));
     faults.extend(document.require(FINDINGS).err());
-    let findings = items::findings(&document.filled(FINDINGS), faults);
-    faults.extend(items::misplaced(document.all_prose(), &document.filled(FINDINGS), &document.filled(VERDICTS)));
-    let verdicts = items::verdicts(&document.filled(VERDICTS), faults);
+    let mut lists = ReviewLists::read(&document, handed_in, faults);
+    faults.extend(ReviewLists::misplaced(&document));
 
-    let is_recheck = matches!(role, Role::ReReviewer | Role::FinalReReviewer);
-    let known = |id| match role {
-        Role::FinalReviewer => run.findings.iter().find(|finding| finding.id == id),
-        _ if is_recheck => {
-            let parked = run.findings.iter().filter(|finding| finding.status == FindingStatus::Parked);
-            run.current_findings().chain(parked).find(|finding| finding.id == id)
-        }
-        _ => None,
-    };
-    for (line, judged) in verdicts.iter().filter(|(_, judged)| known(judged.id).is_none()) {
-        let advice = "is not one of the findings that you were given; report anything new under `FINDINGS`";
-        faults.push(Fault::at(*line, format!("{} {advice}", judged.id)));
-    }
-    let given = if is_recheck { run.given_findings() } else { Vec::new() };
-    for Finding { id, .. } in given.iter().filter(|it| !verdicts.iter().any(|(_, judged)| judged.id == it.id)) {
+    let is_recheck = matches!(turn.id.role, Role::ReReviewer | Role::FinalReReviewer);
+    let is_parked = |id| delegation.finding(id).is_some_and(|finding| finding.status == FindingStatus::Parked);
+    faults.extend(findings::keep_known(&mut lists.verdicts, |id| match turn.id.role {
+        Role::FinalReviewer => delegation.finding(id).is_some(),
+        _ if turn.intent.findings.contains(&id) => true,
+        _ => is_recheck && (is_parked(id) || run.current_findings(delegation).any(|finding| finding.id == id)),
+    }));
+    let given = if is_recheck { run.given_findings(delegation) } else { Vec::new() };
+    for Finding { id, .. } in given.iter().filter(|it| !lists.verdicts.iter().any(|(_, judged)| judged.id == it.id)) {
         let message = format!(
-            "`VERDICTS` has none for {id}; add `- {id}: RESOLVED`, STILL_PRESENT, REGRESSION or NEEDS_CONTEXT, with \
-             evidence"
+            "`VERDICTS` has none for {id}; add `- {id}: RESOLVED`, STILL_PRESENT, REGRESSION, NEEDS_CONTEXT or \
+             WITHDRAWN, with evidence"
         );
-        faults.push(Fault { line: document.line_of(VERDICTS), message });
+        faults.push(Fault { line: lists.verdicts_line, message });
     }
 
-    let mut contradictions = Vec::new();
-    for (line, found) in findings.iter().filter(|(_, found)| found.severity != Severity::Minor) {
-        contradictions.push((*line, format!("this {} finding", found.severity)));
-    }
-    for (line, judged) in verdicts.iter().filter(|(_, judged)| judged.is_unfixed()) {
-        if known(judged.id).is_some_and(|finding| finding.is_blocking() || finding.status == FindingStatus::Resolved) {
-            contradictions.push((*line, format!("{} being {}", judged.id, judged.verdict)));
-        }
-    }
-    let has_grounds = !findings.is_empty()
-        || verdicts.iter().any(|(_, judged)| {
-            judged.verdict != Recheck::Resolved && known(judged.id).is_some_and(|it| it.status != FindingStatus::Parked)
-        });
-    let is_unsure = is_recheck && verdicts.iter().any(|(_, judged)| judged.verdict == Recheck::NeedsContext);
-    let report = Report::Review {
-        spec: spec?,
-        quality: quality?,
-        findings: findings.into_iter().map(|(_, found)| found).collect(),
-        verdicts: verdicts.into_iter().map(|(_, judged)| judged).collect(),
-    };
+    let (objections, unanswered) = (lists.objections(delegation), lists.unanswered(delegation, turn));
+    let (findings, verdicts) = (findings::without_lines(lists.findings), findings::without_lines(lists.verdicts));
+    let has_grounds = !findings.is_empty() || verdicts.iter().any(|it| !it.verdict.closes() && !is_parked(it.id));
+    let is_unsure = is_recheck && verdicts.iter().any(|judged| judged.verdict == Recheck::NeedsContext);
+    let report = Report::Review { spec: spec?, quality: quality?, findings, verdicts: verdicts.clone() };
     if report.approves() {
-        for (line, what) in contradictions {
+        for (line, what) in objections {
             faults.push(Fault::at(line, format!("PASS and APPROVED contradict {what}; correct one or the other")));
         }
     } else if !has_grounds && faults.is_empty() {
@@ -206,6 +226,13 @@ fn read_review(run: &Run, role: Role, text: &str, faults: &mut Vec<Fault>) -> Op
         faults.push(Fault { line: document.line_of(FINDINGS), message });
     }
 
-    let verdict = if report.approves() && !is_unsure { Verdict::Approved } else { Verdict::ChangesRequested };
-    Some(ParsedReport { verdict: Some(verdict), says: Some(serde_json::json!(report)), ..ParsedReport::default() })
+    let approves = report.approves() && !is_unsure;
+    Some(ParsedReport {
+        verdict: Some(if approves { Verdict::Approved } else { Verdict::ChangesRequested }),
+        says: Some(serde_json::json!(report)),
+        // The decision that follows the report raises and closes findings.
+        findings: FindingChanges { verdicts, ..FindingChanges::default() },
+        policy_faults: if approves { unanswered } else { Vec::new() },
+        ..ParsedReport::default()
+    })
 }

@@ -1,12 +1,12 @@
 //! A plan run as the engine sees it: whose turn is due, on what terms, and what to ask when none is.
 
-use super::{ConcernKind, Decided, MAX_FIX_ROUNDS, Move, Phase, Run, report, table, tier_for, writes};
+use super::{ConcernKind, Decided, MAX_FIX_ROUNDS, Move, Phase, Run, report, run::Attempt, table, tier_for, writes};
 use crate::{
     base::{Action, Artifact, CommandLine, Decision, Error, Next, Result, Role, Tier, Token, text},
     kernel::{
-        Assignment, BadEvent, Blocked, Claim, Conventions, Delegation, Ending, Event, Fact, HandedIn, Input, Intent,
-        Outcome, ParsedReport, Permission, Protocol, Rejection, ReviewOf, Ruling, RulingRequest, RulingResult, Slot,
-        Turn, TurnRef,
+        Assignment, BadEvent, Blocked, Claim, Conventions, Delegation, Ending, Event, Fact, Finding, HandedIn, Input,
+        Intent, Outcome, ParsedReport, Permission, Protocol, Rejection, ReviewOf, Ruling, RulingRequest, RulingResult,
+        Slot, Turn, TurnRef,
     },
 };
 
@@ -46,7 +46,7 @@ impl Protocol for Run {
         };
         let tier = tier_for(role, task.and_then(|task| task.tier).unwrap_or(Tier::Frontier), self.progress.fix_round);
         Assignment {
-            inputs: self.inputs(),
+            inputs: self.inputs(delegation),
             intent: Intent {
                 task: task.map(|task| task.id.clone()),
                 tier,
@@ -70,8 +70,21 @@ impl Protocol for Run {
         vec![&self.stored_plan.file]
     }
 
-    fn read_report(&self, turn: &Turn, handed_in: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
-        Ok(report::read(self, turn.id.role, handed_in.text)?)
+    fn frame_files(&self) -> Vec<&Artifact> {
+        self.stored_plan.tasks.iter().filter_map(|task| task.report.as_ref()).collect()
+    }
+
+    fn inherited_findings(&self) -> &[Finding] {
+        &self.inherited_findings
+    }
+
+    fn read_report(
+        &self,
+        delegation: &Delegation,
+        turn: &Turn,
+        handed_in: &HandedIn<'_>,
+    ) -> Result<ParsedReport, Rejection> {
+        Ok(report::read(self, delegation, turn, handed_in)?)
     }
 
     fn rule(&self, delegation: &Delegation, request: &RulingRequest) -> Result<RulingResult> {
@@ -90,7 +103,9 @@ impl Protocol for Run {
             return Some(Fact::Terminal(Box::new(Ending { outcome, disposition: None, snapshot })));
         }
         let decided = match fact {
-            Fact::ArtifactPublished { turn, publication } => self.after_report(turn.role, publication)?,
+            Fact::ArtifactPublished { turn, publication } => {
+                self.after_report(delegation, delegation.turn(turn.number)?, publication)?
+            }
             Fact::Ruled(ruling) if self.task().is_none() && closes_last_review(delegation, ruling) => {
                 self.move_to(Phase::FinalReviewDispatchIntent, Role::FinalReviewer)
             }
@@ -132,7 +147,7 @@ impl Protocol for Run {
     }
 
     fn when_idle(&self, delegation: &Delegation) -> Next {
-        let open: Vec<_> = self.open_findings().map(|finding| finding.id).collect();
+        let open: Vec<_> = delegation.open_findings().map(|finding| finding.id).collect();
         let left = text::list(&open);
         let proceed = |question: String| {
             let question = format!("{question} Go on? If not, `rule block` ends the run.");
@@ -178,8 +193,7 @@ impl Protocol for Run {
 }
 
 impl Run {
-    fn inputs(&self) -> Vec<Input> {
-        const MAX_REPORTS: usize = 4 * MAX_FIX_ROUNDS as usize;
+    fn inputs(&self, delegation: &Delegation) -> Vec<Input> {
         let mut inputs = Vec::new();
         if self.task().is_none() {
             inputs.push(Input::stored("whole plan", &self.stored_plan.file));
@@ -187,15 +201,24 @@ impl Run {
         for file in &self.current.context {
             inputs.push(Input::stored("context that the supervisor gave", file));
         }
-        let history = &self.current.history;
-        for attempt in &history[history.len().saturating_sub(MAX_REPORTS)..] {
+        for attempt in self.earlier_reports(delegation) {
             inputs.push(Input::stored(format!("earlier {}'s report", attempt.role), &attempt.report));
         }
         inputs
     }
 
+    /// The latest reports on the work in hand, less those of reviewers who are at work beside each other.
+    pub fn earlier_reports(&self, delegation: &Delegation) -> Vec<&Attempt> {
+        const MAX_REPORTS: usize = 4 * MAX_FIX_ROUNDS as usize;
+        let withheld =
+            Vec::from_iter(delegation.sitting_panel().into_iter().filter_map(Turn::publication).map(|it| &it.report));
+        let mut reports =
+            Vec::from_iter(self.current.history.iter().filter(|attempt| !withheld.contains(&&attempt.report)));
+        reports.split_off(reports.len().saturating_sub(MAX_REPORTS))
+    }
+
     fn has_nothing_left(&self, delegation: &Delegation) -> bool {
-        self.awaits_parking(delegation) && delegation.blocks.is_empty() && self.open_findings().next().is_none()
+        self.awaits_parking(delegation) && delegation.blocks.is_empty() && delegation.open_findings().next().is_none()
     }
 }
 

@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Concern, Finding, FindingStatus, Phase, Report};
+use super::{Concern, Phase, Report, SHORTENED};
 use crate::{
-    base::{Artifact, DelegationId, FindingId, Name, Oid, Role, Tier, text},
-    kernel::{BadEvent, Fact, KernelEffect, ProtocolEvent},
+    base::{Artifact, DelegationId, Name, Oid, Role, Tier, text},
+    kernel::{BadEvent, Delegation, Fact, Finding, FindingChanges, FindingStatus, KernelEffect, ProtocolEvent},
     parse::plan::Dialect,
 };
 
 pub const MAX_FIX_ROUNDS: u32 = 5;
 pub const MAX_CONTEXT_ATTEMPTS: u32 = 3;
 
-/// A plan run: its tasks, where it stands, and its findings.
+/// A plan run: its tasks, and where it stands.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
@@ -28,7 +28,9 @@ pub struct Run {
     pub preflight: Option<String>,
     #[serde(flatten)]
     pub progress: RunProgress,
-    pub findings: Vec<Finding>,
+    /// Those of the run that this one continues, as they were when it began.
+    #[serde(rename = "findings")]
+    pub inherited_findings: Vec<Finding>,
     /// What concerns only the task in hand, or the final review.
     #[serde(rename = "bench")]
     pub current: CurrentTask,
@@ -58,6 +60,9 @@ pub struct Task {
     /// What its implementer said, for later tasks' briefs.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub note: String,
+    /// Its implementer's report, where the note is only a part of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<Artifact>,
 }
 
 /// How far a task has come.
@@ -118,10 +123,8 @@ pub struct Decided {
     pub task: Option<String>,
     #[serde(flatten)]
     pub progress: RunProgress,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub raised: Vec<Finding>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub closed: Vec<(FindingId, FindingStatus)>,
+    #[serde(flatten)]
+    pub findings: FindingChanges,
     /// The task is complete, with this note for later ones.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub completes: Option<String>,
@@ -137,12 +140,12 @@ impl ProtocolEvent for Decided {
         if let Some(stored_plan) = &self.amends {
             parts.push(format!("the plan now has {}", text::count(stored_plan.tasks.len(), "task")));
         }
-        if !self.raised.is_empty() {
-            let raised = self.raised.iter().map(|it| format!("{} ({})", it.id, it.observation.severity));
+        if !self.findings.raised.is_empty() {
+            let raised = self.findings.raised.iter().map(|it| format!("{} ({})", it.id, it.observation.severity));
             parts.push(format!("raised {}", text::list(raised)));
         }
-        if !self.closed.is_empty() {
-            parts.push(text::list(self.closed.iter().map(|(id, status)| format!("{id} {status}"))));
+        if !self.findings.closed.is_empty() {
+            parts.push(text::list(self.findings.closed.iter().map(|(id, status)| format!("{id} {status}"))));
         }
         if self.progress.fix_round > 0 {
             parts.push(format!("fix round {}", self.progress.fix_round));
@@ -157,6 +160,14 @@ impl ProtocolEvent for Decided {
     fn effect(&self) -> Option<KernelEffect<'_>> {
         self.completes.as_ref().map(|_| KernelEffect::SettleTurns)
     }
+
+    fn findings(&self) -> Option<&FindingChanges> {
+        Some(&self.findings)
+    }
+
+    fn version(&self) -> u32 {
+        if self.findings.closed.iter().any(|(_, status)| *status == FindingStatus::Withdrawn) { 2 } else { 1 }
+    }
 }
 
 impl Run {
@@ -165,21 +176,17 @@ impl Run {
         self.stored_plan.tasks.iter().find(|task| task.status == TaskStatus::Pending)
     }
 
-    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.status == FindingStatus::Open)
-    }
-
     /// The open findings of the task in hand, or all of them in the final stage.
-    pub fn current_findings(&self) -> impl Iterator<Item = &Finding> {
+    pub fn current_findings<'a>(&'a self, delegation: &'a Delegation) -> impl Iterator<Item = &'a Finding> {
         let task = self.task().map(|task| &task.id);
-        self.open_findings().filter(move |finding| task.is_none() || finding.task.as_ref() == task)
+        delegation.open_findings().filter(move |finding| task.is_none() || finding.task.as_ref() == task)
     }
 
     /// What a fixer must fix and a re-reviewer must judge: the blocking findings, or else the minor
     /// ones for which a review failed.
-    pub fn given_findings(&self) -> Vec<&Finding> {
-        let has_blocking = self.current_findings().any(Finding::is_blocking);
-        self.current_findings().filter(|finding| finding.is_blocking() || !has_blocking).collect()
+    pub fn given_findings<'a>(&'a self, delegation: &'a Delegation) -> Vec<&'a Finding> {
+        let has_blocking = self.current_findings(delegation).any(Finding::is_blocking);
+        self.current_findings(delegation).filter(|finding| finding.is_blocking() || !has_blocking).collect()
     }
 
     pub(super) fn record(&mut self, fact: &Fact) -> Result<(), BadEvent> {
@@ -208,16 +215,12 @@ impl Run {
     }
 
     fn apply_decision(&mut self, decided: &Decided) {
-        self.findings.extend(decided.raised.iter().cloned());
-        for (id, status) in &decided.closed {
-            if let Some(finding) = self.findings.iter_mut().find(|finding| finding.id == *id) {
-                finding.status = *status;
-            }
-        }
         let before = self.task().map(|task| task.id.clone());
         let finished = self.stored_plan.tasks.iter_mut().find(|task| Some(&task.id) == decided.task.as_ref());
         if let (Some(task), Some(note)) = (finished, &decided.completes) {
             (task.status, task.fix_rounds, task.note) = (TaskStatus::Complete, self.progress.fix_round, note.clone());
+            let attempt = self.current.history.iter().rfind(|attempt| attempt.role == Role::Implementer);
+            task.report = attempt.filter(|_| note.contains(SHORTENED)).map(|attempt| attempt.report.clone());
         }
         if let Some(stored_plan) = &decided.amends {
             self.stored_plan = stored_plan.clone();

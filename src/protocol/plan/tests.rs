@@ -10,9 +10,9 @@ use super::*;
 use crate::{
     base::{Artifact, Decision, Oid, Result, Role, Snapshot, Timestamp, Token, Verdict},
     kernel::{
-        Activity, Authority, Blocked, Claim, Delegation, Effects, Event, Fact, LostCause, Permission, PinnedPolicy,
-        Protocol, Publication, Range, ReviewOf, ReviewedChange, Ruling, RulingRequest, RulingResult, Start, Turn,
-        TurnActivity,
+        Activity, Authority, Blocked, Claim, Delegation, Effects, Event, Fact, FindingStatus, HandedIn, LostCause,
+        Permission, PinnedPolicy, Protocol, Publication, Range, ReviewOf, ReviewedChange, Ruling, RulingRequest,
+        RulingResult, Start, Turn, TurnActivity,
     },
 };
 
@@ -43,7 +43,7 @@ pub fn started(tasks: usize) -> Delegation {
 }
 
 /// A report that may well be malformed or contradict itself.
-fn any_report(run: &Run, role: Role, random: &mut Rng) -> String {
+fn any_report(state: &Delegation, run: &Run, role: Role, random: &mut Rng) -> String {
     let mut pick = |words: &[&'static str]| words[random.usize(..words.len())];
     if writes(role) {
         let status = pick(&[
@@ -69,13 +69,13 @@ fn any_report(run: &Run, role: Role, random: &mut Rng) -> String {
         "none" => "none".into(),
         severity => format!("- severity: {severity}\n  location: x\n  evidence: y"),
     };
-    let judged = run.current_findings().filter(|_| role != Role::TaskReviewer);
+    let judged = run.current_findings(state).filter(|_| role != Role::TaskReviewer);
     let verdicts: String = judged
         .map(|it| {
             format!(
                 "- {}: {}. Seen.\n",
                 it.id,
-                pick(&["RESOLVED", "RESOLVED", "RESOLVED", "STILL_PRESENT", "REGRESSION", "NEEDS_CONTEXT"])
+                pick(&["RESOLVED", "RESOLVED", "WITHDRAWN", "STILL_PRESENT", "REGRESSION", "NEEDS_CONTEXT"])
             )
         })
         .collect();
@@ -98,12 +98,19 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
         Move::Dispatch => {
             let slot = run.due(state).pop().filter(|_| state.block_needing_ruling().is_none())?;
             let Turn { id: turn, intent, .. } = state.new_turn(&run.assignment(state, &slot), at());
-            vec![Fact::Dispatched { turn, brief: file(), snapshot: Box::new(state.main.baseline.clone()), intent }]
+            vec![Fact::Dispatched {
+                turn,
+                brief: file(),
+                snapshot: Box::new(state.main.baseline.clone()),
+                intent,
+                carried: Vec::new(),
+            }]
         }
         Move::Attest => vec![started(open?)?],
         Move::Validate => {
             let turn = open?.id;
-            let parsed = report::read(run, turn.role, &any_report(run, turn.role, random)).ok()?;
+            let text = &any_report(state, run, turn.role, random);
+            let parsed = report::read(run, state, open?, &HandedIn { text, ..HandedIn::default() }).ok()?;
             let (from, end) = (
                 state.main.baseline.head,
                 if turn.writes() { snapshot(random.u8(1..)) } else { state.main.baseline.clone() },
@@ -112,6 +119,7 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
             let publication = Publication {
                 notable: Default::default(),
                 test_changes: None,
+                findings: parsed.findings,
                 range: (turn.writes() && !parsed.is_unfinished).then(|| Range {
                     made_by_validate: Vec::new(),
                     from,
@@ -150,7 +158,7 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
         }
         Move::Rule(decision) => {
             let findings =
-                run.open_findings().filter(|it| !it.is_blocking() || random.bool()).map(|it| it.id).collect();
+                state.open_findings().filter(|it| !it.is_blocking() || random.bool()).map(|it| it.id).collect();
             let (by, reason, allow) = (Authority::Owner, "r".into(), Vec::new());
             let request =
                 RulingRequest { decision, by, reason, findings, allow, violation: None, member: None, session: None };
@@ -222,10 +230,10 @@ fn any_run_keeps_its_bounds_its_findings_and_a_way_forward() {
                 "seed {seed}"
             );
             assert!(
-                new.findings.len() >= old.findings.len() && to.is_terminal() == state.ending.is_some(),
+                state.findings.len() >= before.findings.len() && to.is_terminal() == state.ending.is_some(),
                 "seed {seed}"
             );
-            for (was, is) in old.findings.iter().zip(&new.findings) {
+            for (was, is) in before.findings.iter().zip(&state.findings) {
                 assert_eq!((was.id, &was.observation), (is.id, &is.observation), "seed {seed}");
                 let by_recheck =
                     matches!(old.progress.due, Role::ReReviewer | Role::FinalReReviewer) && by == Move::Validate;
@@ -249,7 +257,7 @@ fn any_run_keeps_its_bounds_its_findings_and_a_way_forward() {
                 .iter()
                 .filter(|(role, approves)| *approves && matches!(role, Role::TaskReviewer | Role::ReReviewer));
             assert!(
-                approvals.count() >= 2 && run.task().is_none() && run.open_findings().next().is_none(),
+                approvals.count() >= 2 && run.task().is_none() && state.open_findings().next().is_none(),
                 "seed {seed}"
             );
             assert!(published.iter().any(|(role, _)| *role == Role::FinalReviewer), "seed {seed}");
@@ -267,7 +275,8 @@ fn any_run_keeps_its_bounds_its_findings_and_a_way_forward() {
 
 fn review(text: &str) -> Result<Vec<String>, String> {
     let state = started(1);
-    let parsed = report::read(state.plan().expect("it is a plan"), Role::TaskReviewer, text);
+    let turn = state.new_turn(&state.protocol.assignment(&state, &Role::TaskReviewer.into()), at());
+    let parsed = state.protocol.read_report(&state, &turn, &HandedIn { text, ..HandedIn::default() });
     match parsed.map(|parsed| from_value(parsed.says?).ok()) {
         Ok(Some(Report::Review { findings, .. })) => {
             Ok(findings.iter().map(|it| format!("{} {} {}", it.severity, it.location, it.evidence)).collect())

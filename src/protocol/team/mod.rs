@@ -8,13 +8,17 @@ mod shape;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::{Action, Artifact, Decision, DelegationId, Digest, Error, Next, Result, Role, Token, Verdict, text},
+    base::{
+        Action, Artifact, Decision, DelegationId, Digest, Error, FindingId, Next, Result, Role, Token, Verdict, text,
+    },
     kernel::{
         Assignment, Conventions, Delegation, Disposition, Effects, Fact, HandedIn, Input, Intent, ManifestLabels,
         ParsedReport, Permission, Protocol, Rejection, ReviewOf, RulingRequest, RulingResult, Slot, Turn, TurnRef,
     },
 };
+#[cfg(test)]
 pub use report::read as read_report;
+pub use report::{rationale, read_turn};
 pub use shape::{Profile, Shape, Topology, Trigger};
 
 /// A team delivery: what it was given, and which roles must pass.
@@ -59,6 +63,16 @@ fn report_path(role: Role) -> String {
         _ => "eval-report.md",
     };
     format!("role-artifacts/{role}/{name}")
+}
+
+/// What a repair must mend, and what the evaluator after it must judge.
+fn findings_for(delegation: &Delegation, role: Role) -> Vec<FindingId> {
+    if !matches!(role, Role::Builder | Role::Evaluator) {
+        return Vec::new();
+    }
+    let earlier =
+        delegation.open_findings().filter(|finding| !finding.turn.is_some_and(|turn| delegation.is_sitting(turn)));
+    earlier.map(|finding| finding.id).collect()
 }
 
 fn skip_peer(reason: &str) -> Fact {
@@ -177,7 +191,8 @@ impl Protocol for Team {
         let model_id = delegation.resolved_role(role).and_then(|resolved| resolved.model_id.clone());
         Assignment {
             inputs: self.inputs(delegation, role),
-            intent: Intent { host_id, model_id, ..Intent::default() },
+            intent: Intent { host_id, model_id, findings: findings_for(delegation, role), ..Intent::default() },
+            only_advises: role == Role::Peer,
             must_commit: !inherits_commits,
             inherits_commits,
             late: role == Role::Peer && delegation.current_report(Role::Evaluator).is_some(),
@@ -198,8 +213,13 @@ impl Protocol for Team {
         self.stored_files()
     }
 
-    fn read_report(&self, turn: &Turn, handed_in: &HandedIn<'_>) -> Result<ParsedReport, Rejection> {
-        Ok(read_report(turn.id.role, handed_in.text)?)
+    fn read_report(
+        &self,
+        delegation: &Delegation,
+        turn: &Turn,
+        handed_in: &HandedIn<'_>,
+    ) -> Result<ParsedReport, Rejection> {
+        Ok(read_turn(delegation, turn, turn.id.role, handed_in)?)
     }
 
     fn rule(&self, delegation: &Delegation, request: &RulingRequest) -> Result<RulingResult> {

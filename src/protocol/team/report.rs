@@ -6,8 +6,12 @@ use regex_lite::Regex;
 
 use crate::{
     base::{Role, Verdict},
-    kernel::ParsedReport,
+    kernel::{Delegation, HandedIn, ParsedReport, Turn},
     parse::{Document, Fault, Label, citations},
+    protocol::{
+        findings::{self, FINDINGS, VERDICTS},
+        lists::says_none,
+    },
 };
 
 const COMMITS: Label = &["Commits", "Commit", "Diff"];
@@ -18,6 +22,36 @@ const INPUTS: Label = &["Inputs checked"];
 const RATIONALE: Label = &["Rationale"];
 const RECOMMENDATION: Label = &["Recommendation", "Merge recommendation", "Final recommendation"];
 
+const LISTS_AND_EVALUATION: [Label; 5] = [FINDINGS, VERDICTS, INPUTS, RATIONALE, RECOMMENDATION];
+
+/// A report in the shape of `role`'s, with its findings and its answers to those that `turn` was given.
+///
+/// The lists are optional, so their labels have no say in where the other fields end.
+pub fn read_turn(
+    delegation: &Delegation,
+    turn: &Turn,
+    role: Role,
+    handed_in: &HandedIn<'_>,
+) -> Result<ParsedReport, Vec<Fault>> {
+    let mut parsed = read(role, handed_in.text)?;
+    if role == Role::Evaluator {
+        let document = Document::parse(handed_in.text, &LISTS_AND_EVALUATION);
+        findings::read_optional_lists(delegation, turn, &document, handed_in, &mut parsed);
+    } else if role == Role::Builder && !turn.intent.findings.is_empty() {
+        let document = Document::parse(handed_in.text, &[VERDICTS, COMMITS, COMMANDS, EVIDENCE, LIMITATIONS]);
+        findings::read_disputes(&document, &Vec::from_iter(findings::given_to(delegation, turn)), &mut parsed);
+    }
+    Ok(parsed)
+}
+
+/// Why an evaluation recommends what it does, in its own words, with any findings that it lists.
+pub fn rationale(text: &str) -> String {
+    let document = Document::parse(text, &LISTS_AND_EVALUATION);
+    let lines = [RATIONALE, FINDINGS].into_iter().flat_map(|label| document.filled(label));
+    Vec::from_iter(lines.map(|line| line.text).filter(|line| !says_none(line))).join("\n")
+}
+
+/// The fields that every report of `role` must have.
 pub fn read(role: Role, text: &str) -> Result<ParsedReport, Vec<Fault>> {
     let mut parsed = ParsedReport::default();
     let mut faults = Vec::new();

@@ -5,11 +5,11 @@ use std::{
     path::Path,
 };
 
-use super::{checks::CheckSections, code, code_list, instructions};
+use super::{checks::CheckSections, code, code_list, findings, instructions};
 use crate::{
     base::{PROGRAM, Role, Ticket, text},
     engine::test_question::TestQuestion,
-    kernel::{Delegation, Input, ReviewPackage},
+    kernel::{Delegation, Finding, Input, ReviewPackage},
     protocol::crew::{MemberSpec, Round, Task},
 };
 
@@ -42,6 +42,7 @@ pub struct MemberBrief<'a> {
     pub inputs: &'a [Input],
     pub package: Option<ReviewPackage>,
     pub question: TestQuestion,
+    pub findings: Vec<Finding>,
 }
 
 /// Follows the brief that it amends.
@@ -76,6 +77,7 @@ impl Display for MemberBrief<'_> {
             writeln!(f, "{}", instructions(Role::Evaluator).0)?;
         }
 
+        f.write_str(&findings::section(&self.findings, false))?;
         self.write_rules(f)?;
         self.write_report(f)
     }
@@ -143,7 +145,7 @@ impl MemberBrief<'_> {
             (Some(_), _) => writeln!(f, "It must be one JSON value that satisfies the schema, and nothing else.\n")?,
             (None, Some(_)) => {
                 let (_, evaluation) = instructions(Role::Evaluator);
-                let answer = self.check_sections().template_line();
+                let answer = findings::verdict_lines(&self.findings) + &self.check_sections().template_line();
                 writeln!(
                     f,
                     "Keep these headings, and replace each <placeholder>.\n\n```markdown\n{evaluation}{answer}```\n"

@@ -2,6 +2,7 @@
 
 mod checks;
 pub mod crew;
+mod findings;
 pub mod plan;
 
 use std::{
@@ -12,7 +13,7 @@ use std::{
 use crate::{
     base::{PROGRAM, RepoPath, Role, Ticket, text},
     engine::test_question::TestQuestion,
-    kernel::{Delegation, Input, Phase, ReviewPackage, Turn},
+    kernel::{Delegation, Finding, Input, Phase, ReviewPackage, Turn},
     ledger::Pins,
     review,
     view::brief::checks::CheckSections,
@@ -57,7 +58,8 @@ fn instructions(role: Role) -> (&'static str, &'static str) {
 pub struct Subject {
     focus: &'static str,
     sections: String,
-    report_tail: String,
+    /// The findings that its sections give a reviewer to judge.
+    to_judge: Vec<Finding>,
 }
 
 /// All that goes into the brief of a turn in a team or a plan run.
@@ -70,6 +72,7 @@ pub struct Brief<'a> {
     pub inputs: &'a [Input],
     pub package: Option<ReviewPackage>,
     pub question: TestQuestion,
+    pub findings: Vec<Finding>,
     pub subject: Subject,
     /// Uncommitted before the role's first attempt.
     pub uncommitted: Vec<RepoPath>,
@@ -93,11 +96,15 @@ impl Display for Brief<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let role = self.turn.id.role;
         let (task, template) = instructions(role);
-        let Subject { focus, sections, report_tail } = &self.subject;
+        let Subject { focus, sections, to_judge } = &self.subject;
+        let (mut others, writes) = (self.findings.clone(), self.turn.id.writes());
+        others.retain(|finding| !to_judge.contains(finding));
+        let report_tail = if writes { String::new() } else { findings::verdict_lines(to_judge.iter().chain(&others)) };
         let checks = self.check_sections();
         writeln!(f, "# You are the {role} of the story {}\n\n{focus}{task}", code(&self.delegation.story))?;
         checks.write_look_first(f)?;
         f.write_str(sections)?;
+        f.write_str(&findings::section(&others, writes))?;
         self.write_rules(f)?;
         checks.write_setup(f)?;
         self.write_inputs(f)?;

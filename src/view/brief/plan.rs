@@ -1,17 +1,24 @@
 //! The part of a brief that comes from a plan run: the task, the findings and what went before.
 
-use super::Subject;
+use std::path::Path;
+
+use super::{
+    Subject, code,
+    findings::{HOW_TO_DISPUTE, HOW_TO_WITHDRAW, listed},
+};
 use crate::{
-    base::{Role, text},
+    base::{Artifact, Role, text},
+    kernel::{Delegation, Turn},
     parse::{plan::Plan, words},
-    protocol::plan::{Finding, MAX_FIX_ROUNDS, Observation, Run, Task, TaskStatus},
+    protocol::plan::{MAX_FIX_ROUNDS, Run, SHORTENED, Task, TaskStatus},
     view::words::take_room,
 };
 
 /// Keeps the brief of a long run's last task as short as its first's.
 const MAX_NOTE_BYTES: usize = 4_096;
 
-pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
+pub fn subject(run: &Run, delegation: &Delegation, plan: &Plan<'_>, turn: &Turn, frame: &Path) -> Subject {
+    let role = turn.id.role;
     let mut sections = String::new();
     let mut section = |title: &str, body: String| {
         if !body.trim().is_empty() {
@@ -23,18 +30,18 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
             let words = plan.task_text(&task.id);
             section(&format!("The task: {}", task.id), quoted(&words));
             section("The plan around it", quoted(&plan.context_of(&task.id)));
-            section("What earlier tasks reported", notes(run, &words));
+            section("What earlier tasks reported", notes(run, &words, frame));
         }
         None => {
             section("The plan's closing sections", quoted(&plan.closing()));
-            section("What the tasks reported", notes(run, ""));
+            section("What the tasks reported", notes(run, "", frame));
         }
     }
     section("Global constraints", quoted(&plan.constraints().unwrap_or_default()));
 
-    let given = run.given_findings();
-    let others = run.current_findings().filter(|finding| !given.contains(finding));
-    let mut report_tail = String::new();
+    let given = run.given_findings(delegation);
+    let others = run.current_findings(delegation).filter(|finding| !given.contains(finding));
+    let mut to_judge = Vec::new();
     match role {
         Role::Fixer | Role::FinalFixer => {
             let round = if role == Role::Fixer {
@@ -42,7 +49,10 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
             } else {
                 format!("wave {}", run.progress.fix_round)
             };
-            section(&format!("Findings to mend ({round})"), listed(given.iter().copied()));
+            section(
+                &format!("Findings to mend ({round})"),
+                format!("{HOW_TO_DISPUTE}\n\n{}", listed(given.iter().copied())),
+            );
             section("Minor findings, which you may mend too", listed(others));
         }
         Role::ReReviewer | Role::FinalReReviewer => {
@@ -50,18 +60,21 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
                        `NEEDS_CONTEXT`, with evidence.";
             section(
                 "Findings to judge",
-                format!("{how} One that is not resolved needs no new finding.\n\n{}", listed(given.iter().copied())),
+                format!(
+                    "{how} One that is not resolved needs no new finding.\n{HOW_TO_WITHDRAW}\n\n{}",
+                    listed(given.iter().copied())
+                ),
             );
             section("Minor findings, which you may judge too", listed(others));
-            report_tail += "\nVERDICTS:\n";
-            for finding in &given {
-                report_tail += &format!("- {}: <your verdict>. <evidence>\n", finding.id);
-            }
+            to_judge.extend(given.iter().copied().cloned());
         }
-        Role::FinalReviewer if !run.findings.is_empty() => {
+        Role::FinalReviewer => {
+            let earlier = listed(delegation.findings.iter().filter(|it| !turn.intent.findings.contains(&it.id)));
             let how = "Do not report these again. If a resolved one is still there, end your report with `VERDICTS:` \
                        and a line\nsuch as `- F-3: STILL_PRESENT. evidence`. That raises it as Critical.";
-            section("Earlier findings", format!("{how}\n\n{}", listed(&run.findings)));
+            if !earlier.is_empty() {
+                section("Earlier findings", format!("{how}\n\n{earlier}"));
+            }
         }
         _ => {}
     }
@@ -71,12 +84,21 @@ pub fn subject(run: &Run, plan: &Plan<'_>, role: Role) -> Subject {
             run.current.concerns.iter().map(|concern| format!("- {}: {}\n", concern.kind, concern.note)).collect(),
         );
     }
-    section(
-        "Earlier reports on this work, oldest first",
-        run.current.history.iter().map(|attempt| format!("- {}: {}\n", attempt.role, attempt.summary)).collect(),
-    );
+    let mut reports = String::new();
+    for attempt in run.earlier_reports(delegation) {
+        let whole = whole_report(Some(&attempt.report).filter(|_| attempt.summary.ends_with(SHORTENED)), frame);
+        reports += &format!("- {}: {}{whole}\n", attempt.role, attempt.summary);
+    }
+    section("Earlier reports on this work, oldest first", reports);
 
-    Subject { focus: focus(role), sections, report_tail }
+    Subject { focus: focus(role), sections, to_judge }
+}
+
+/// Follows a report that is shortened.
+fn whole_report(report: Option<&Artifact>, frame: &Path) -> String {
+    report
+        .map(|file| format!(" The whole report: {}", code(frame.join(file.path.as_ref()).display())))
+        .unwrap_or_default()
 }
 
 fn focus(role: Role) -> &'static str {
@@ -101,22 +123,8 @@ fn quoted(words: &str) -> String {
     if words.is_empty() { String::new() } else { format!("{fence}markdown\n{}\n{fence}", text::printable(words)) }
 }
 
-fn listed<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
-    let mut list = String::new();
-    for finding in findings {
-        list += &format!("- {finding}\n");
-        let Observation { impact, correction, .. } = &finding.observation;
-        for (name, words) in [("Impact", impact), ("Correction", correction)] {
-            if let Some(words) = words {
-                list += &format!("  {name}: {words}\n");
-            }
-        }
-    }
-    list
-}
-
 /// The tasks that `task_text` names come first, then the latest, as far as there is room.
-fn notes(run: &Run, task_text: &str) -> String {
+fn notes(run: &Run, task_text: &str, frame: &Path) -> String {
     let said: Vec<_> =
         task_text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric())).collect();
     let is_named = |task: &Task| {
@@ -133,8 +141,9 @@ fn notes(run: &Run, task_text: &str) -> String {
         .collect();
     done.sort_by_cached_key(|(_, task)| !is_named(task));
     let (total, mut room) = (done.len(), MAX_NOTE_BYTES);
-    let lines =
-        done.into_iter().map(|(place, task)| (place, format!("- Task {} ({}): {}\n", task.id, task.title, task.note)));
+    let lines = done.into_iter().map(|(place, Task { id, title, note, report, .. })| {
+        (place, format!("- Task {id} ({title}): {note}{}\n", whole_report(report.as_ref(), frame)))
+    });
     let mut lines: Vec<_> = lines.take_while(|(_, line)| take_room(&mut room, line.len())).collect();
     lines.sort();
     let left_out = total - lines.len();

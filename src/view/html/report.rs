@@ -5,8 +5,8 @@ use maud::{Markup, html};
 use super::{Section, brand, need, notable::notable, page, patch, pill, prose, sections, tile, timeline::timeline};
 use crate::{
     base::{Timestamp, text::count},
-    kernel::ViolationStatus,
-    protocol::plan::{FindingStatus, TaskStatus},
+    kernel::{FindingStatus, ViolationStatus},
+    protocol::plan::TaskStatus,
     view::{
         approval::ApprovalSummary,
         report::{Attachments, LIMITS, ReportData, Subject},

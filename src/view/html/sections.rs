@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::{patch, pill, prose::with_code, table, unknown_or_code};
 use crate::{
-    protocol::plan::FindingStatus,
+    kernel::FindingStatus,
     view::{
         report::{
             Attachments, CommitRow, FindingRow, ReportData, RoleRow, RulingRow, Subject, SuggestedCommand, TaskRow,

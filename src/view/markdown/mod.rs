@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     base::text::{self, count, one_line, or_unknown},
-    kernel::Coverage,
-    protocol::plan::{FindingStatus, TaskStatus},
+    kernel::{Coverage, FindingStatus},
+    protocol::plan::TaskStatus,
 };
 
 use escape::{Page, code, plain, sentence};

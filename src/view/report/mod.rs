@@ -18,9 +18,9 @@ use crate::{
         DelegationId, Oid, StoryId, Timestamp,
         text::{self, count},
     },
-    kernel::{Status, Witness},
+    kernel::{FindingStatus, Status, Witness},
     ledger::SharedRefs,
-    protocol::{crew::DecisionNote, plan::FindingStatus},
+    protocol::crew::DecisionNote,
     review::Assessment,
 };
 

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::{
     base::{Name, Oid, RepoPath, Timestamp, ViolationId, text},
-    kernel::{Authority, Delegation, Fact, Model, ViolationStatus},
-    protocol::plan::{Decided, Finding, FindingStatus, Recheck, Report, TaskStatus},
+    kernel::{Authority, Delegation, Fact, Finding, FindingStatus, Model, ViolationStatus},
+    protocol::plan::{Decided, Report, TaskStatus},
     view::{timeline::Timeline, tone::Tone},
 };
 
@@ -128,23 +128,25 @@ impl FindingRow {
                     if let Some(Report::Review { verdicts, .. }) = &Report::of(publication) =>
                 {
                     for judged in verdicts {
-                        let tone = if judged.verdict == Recheck::Resolved { Tone::Good } else { Tone::Bad };
+                        let tone = if judged.verdict.closes() { Tone::Good } else { Tone::Bad };
                         let what = judged.verdict.to_string().to_lowercase().replace('_', " ");
                         note(judged.id, what, &judged.evidence, tone);
                     }
                 }
                 fact if let Some(decided) = fact.protocol_event::<Decided>() => {
-                    for finding in &decided.raised {
+                    for finding in &decided.findings.raised {
                         note(finding.id, "raised".into(), &reason, Tone::Quiet);
                     }
-                    for (id, parked) in decided.closed.iter().filter(|(_, status)| *status == FindingStatus::Parked) {
+                    for (id, parked) in
+                        decided.findings.closed.iter().filter(|(_, status)| *status == FindingStatus::Parked)
+                    {
                         note(*id, parked.to_string(), &reason, Tone::Wary);
                     }
                 }
                 _ => {}
             }
         }
-        let findings = timeline.state.plan().into_iter().flat_map(|run| run.findings.iter().cloned());
+        let findings = timeline.state.findings.iter().cloned();
         let mut rows: Vec<_> =
             findings.map(|finding| Self { steps: steps.remove(&finding.id).unwrap_or_default(), finding }).collect();
         rows.sort_by_key(|row| std::cmp::Reverse(Tone::from(row.finding.status)));

@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::{crew::MemberRow, progress::Progress};
 use crate::{
     base::{DelegationId, Oid, Role, StoryId, Timestamp, Token, ViolationId, text},
-    kernel::{Delegation, Disposition, NotableFiles, Status, ViolationStatus},
+    kernel::{Delegation, Disposition, Finding, NotableFiles, Status, ViolationStatus},
     protocol::{
         plan::Position,
         team::{Shape, Topology},
@@ -69,6 +69,8 @@ pub struct Summary {
     #[serde(flatten)]
     pub notable: NotableFiles,
     checks: Vec<Check>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    findings: Vec<Finding>,
     violations: Vec<ViolationSummary>,
     total_cost: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -157,7 +159,7 @@ impl Summary {
                 .and_then(|team| Some(team.predecessor.as_ref()?.delegation_id.clone()))
                 .or_else(|| delegation.plan()?.predecessor.clone()),
             position: delegation.position(),
-            progress: delegation.plan().map(Progress::of),
+            progress: delegation.plan().map(|run| Progress::of(run, delegation)),
             roles: RoleSummary::all(delegation, now),
             members: delegation
                 .crew()
@@ -172,6 +174,7 @@ impl Summary {
             notable: delegation.notable.clone(),
             checks: delegation.policy.checks.iter().map(check).collect(),
             violations: violations.collect(),
+            findings: delegation.findings.clone(),
             total_cost: COST,
             block_reason: delegation.block().map(|block| block.cause.reason),
             block_detail: delegation.block().map(|block| block.cause.detail.clone()),
