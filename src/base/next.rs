@@ -45,6 +45,7 @@ pub enum Action {
     Close,
     Merge,
     Witness,
+    Review,
     Sync,
     None,
 }

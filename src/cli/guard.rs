@@ -10,10 +10,12 @@ use crate::{
         approve::Approved,
         fsck::Checked,
         policy::{InForce, Shown},
+        review::Reviewing,
         sync::Synced,
-        verify::{Basis, Row, Verified, WouldFail},
+        verify::{Row, Verified, WouldFail},
     },
     policy::FILE_NAME,
+    review::Basis,
 };
 
 impl Render for Synced {
@@ -31,11 +33,17 @@ impl Render for Verified {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let mut all = Vec::new();
         for rows in self.commits.chunk_by(|one, next| caption(one) == caption(next)) {
-            all.extend(rows.iter().map(|row| format!("{} {:<11} {}", row.commit.short(), row.coverage, row.subject)));
+            for row in rows {
+                let word =
+                    row.basis.filter(|_| row.basis_detail.is_some()).map_or(row.coverage.clone(), |it| it.to_string());
+                all.push(format!("{} {word:<11} {}", row.commit.short(), row.subject));
+            }
             all.extend(caption(&rows[0]).map(|caption| format!("  {caption}")));
         }
-        let covered = self.commits.iter().filter(|row| row.review.is_some()).count();
-        let sum = format!("A review covers {covered} of {}.", count(self.commits.len(), "commit"));
+        let covered = self.commits.iter().filter(|row| row.basis >= Some(Basis::Person)).count();
+        let excused = self.commits.iter().filter(|row| row.basis_detail.is_some()).count();
+        let others = if excused > 0 { format!(", and the policy asks for none of {excused}") } else { String::new() };
+        let sum = format!("A review covers {covered} of {}{others}.", count(self.commits.len(), "commit"));
         match &self.would_fail {
             None => all.push(format!("No recorded violation. {sum}")),
             Some(WouldFail { error, detail }) => all.push(format!(
@@ -55,7 +63,9 @@ impl Render for Verified {
 }
 
 fn caption(row: &Row) -> Option<String> {
-    let Some(it) = &row.review else { return row.why.clone() };
+    let (Some(it), Some(_), None) = (&row.review, row.basis, &row.basis_detail) else {
+        return row.basis_detail.as_ref().map(|why| format!("No review: {why}.")).or(row.why.clone());
+    };
     let overruled: String = it.overruled.iter().map(|rejection| format!("\n  It overrules {rejection}.")).collect();
     let people = row.approved_by.iter().map(|person| format!("Approved by {person}: {}", person.reason));
     let people = people.collect::<Vec<_>>().join("\n  ");
@@ -95,7 +105,7 @@ impl Render for Approved {
 
 impl Render for Shown {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let InForce { source, text: file, needs, notable, .. } = match self {
+        let InForce { source, text: file, needs, excused, notable, .. } = match self {
             Self::Schema { schema } => return Text::Words(format!("{schema:#}\n")),
             Self::InForce(shown) => &**shown,
         };
@@ -107,10 +117,20 @@ impl Render for Shown {
             ),
             None => format!("The base has no {FILE_NAME}, so `verify` asks only for what its flags say."),
         }];
+        all.extend(excused.iter().map(|it| format!("{} needs no review: {}.", it.commit.short(), it.why)));
         if !needs.is_empty() {
             all.push("The range needs:".into());
             all.extend(needs.iter().map(|need| format!("  {}: {}", need.what, need.why)));
         }
         lines(all.into_iter().chain(notable_lines(notable)))
+    }
+}
+
+impl Render for Reviewing {
+    fn render(&self, next: Option<&Next>) -> Text<'_> {
+        match self.dispatched.as_ref().map(|dispatched| dispatched.render(next)) {
+            Some(Text::Words(words)) => Text::Words(format!("Left to review: {}.\n{words}", text::list(&self.paths))),
+            _ => line("Nothing is left to review, and nothing was recorded.".into()),
+        }
     }
 }

@@ -50,6 +50,8 @@ enum Command {
     /// Run named members in parallel, with a task tree and a memory of decisions
     #[command(subcommand)]
     Crew(crew::Command),
+    /// Have an agent review only what is not yet covered on this branch
+    Review(commands::review::Request),
     /// The same as `plan validate`
     #[command(hide = true)]
     ValidatePlan(commands::plan::validate::Request),
@@ -108,7 +110,7 @@ enum Command {
     Fsck(commands::fsck::Request),
     /// Join this clone's ledger and notes with the remote's, and publish them
     Sync(commands::sync::Request),
-    /// Set up the git hooks, an agent host, a team's remote or a CI job
+    /// Set up the git hooks, an agent host, a policy, a team's remote or a CI job
     Init(commands::init::Request),
     /// Remove what `init` has set up, and keep the ledger
     Uninstall(commands::init::Request),
@@ -171,6 +173,7 @@ pub fn main() -> ExitCode {
 fn run(command: &Command, out: &Output) -> ExitCode {
     match command {
         Command::Prepare(request) => out.finish(commands::prepare::run(request)),
+        Command::Review(request) => out.finish(commands::review::run(request)),
         Command::Crew(command) => crew::run(command, out),
         Command::Next(target) => out.finish(commands::next::next(target)),
         Command::Plan(Plan::Start(request)) => out.finish(commands::plan::start::run(request)),

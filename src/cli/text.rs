@@ -224,10 +224,7 @@ impl Render for commands::witness::Witnessed {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         if let Some(scratch) = &self.run.scratch {
             let (with, result, exit_code) = (scratch.with, scratch.result, self.run.exit_code);
-            return Text::Aside(format!(
-                "Witnessed exit {exit_code} with {with}: {result}, so {}.\n",
-                scratch.meaning()
-            ));
+            return Text::Aside(format!("Witnessed exit {exit_code} with {with} ({result}): {}.\n", scratch.meaning()));
         }
         if !self.recorded {
             return Text::Aside(format!(

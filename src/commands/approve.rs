@@ -5,13 +5,13 @@ use serde::Serialize;
 use super::branch_range::default_base;
 use crate::{
     base::{DelegationId, Error, Name, Oid, Result, Role, Token, text},
-    engine::approve::{self, Approval},
+    engine::standalone::{self, Approval},
     git::Repo,
     input::Reason,
     kernel::NotableFiles,
     ledger::Ledger,
     policy::{Policy, Signers},
-    protocol::person::PersonsApproval,
+    protocol::standalone::{PersonsApproval, Standalone},
     review::{
         RangeChanges, base,
         person::{Person, PersonLabel},
@@ -45,7 +45,7 @@ pub struct Approved {
 
 pub fn run(request: &Request) -> Result<Reply<Approved>> {
     let repo = Repo::discover()?;
-    approve::require_no_open_turn(Ledger::open(&repo)?)?;
+    standalone::require_no_open_turn(Ledger::open(&repo)?)?;
     let Some(range) = request.range.clone().or(default_base(&repo)?) else {
         return Err(Error::usage("this branch has no base to compare with").hint("Give a range, such as HEAD~1..HEAD."));
     };
@@ -57,13 +57,22 @@ pub fn run(request: &Request) -> Result<Reply<Approved>> {
         Err(fault) => return Err(fault),
     };
 
-    let declared = PersonsApproval { name: user_name(&repo)?, reason: request.reason.screened()? };
+    let commits = repo.walk(&[range.head], &[range.merge_base])?;
+    let declared =
+        PersonsApproval { name: user_name(&repo)?, reason: request.reason.screened()?, commits: commits.clone() };
     let mut person =
         Person { name: declared.name.to_string(), label: PersonLabel::Declared, reason: declared.reason.clone() };
     let must_sign = signers.is_some() && repo.setting("user.signingKey").is_some();
     let (name, reason) = (declared.name.clone(), declared.reason.clone());
-    let approval = Approval { protocol: Box::new(declared), role: Role::Person, name, reason, range, must_sign };
-    let recorded = approve::record(&repo, approval)?;
+    let approval = Approval {
+        protocol: Box::new(Standalone { approval: Some(declared) }),
+        role: Role::Person,
+        name,
+        reason,
+        range,
+        must_sign,
+    };
+    let recorded = standalone::record_approval(&repo, approval)?;
 
     let mut warnings = Vec::from_iter(recorded.warning);
     if let Some(Signers(signers)) = &signers {
@@ -81,7 +90,7 @@ pub fn run(request: &Request) -> Result<Reply<Approved>> {
         delegation_id: recorded.id,
         base: range.merge_base,
         head: range.head,
-        commits: repo.walk(&[range.head], &[range.merge_base])?,
+        commits,
         notable: changes.notable_under(policy.as_ref())?,
         person,
     };

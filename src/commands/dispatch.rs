@@ -8,16 +8,17 @@ use super::with_delegation;
 use crate::{
     base::{Action, DelegationId, Error, Name, RepoPath, Result, Role, StoryId, Ticket, Tier, Token},
     engine::{
-        self, Context, Writing,
+        self, Context, Target, Writing,
         dispatch::{Answer, Issued, NewTurn, next_due},
         frame,
     },
+    git::DiffStyle,
     hosts::{Spawn, SpawnCall},
     input,
     kernel::Turn,
     ledger::Frame,
     parse::{self, plan::Plan},
-    protocol::crew::Crew,
+    protocol::{crew::Crew, team::Remainder},
     view::{
         Reply,
         brief::{self, Brief},
@@ -88,6 +89,11 @@ impl Dispatch {
     }
 }
 
+/// For a command that has just started the delegation.
+pub(super) fn next_turn(target: Target) -> Result<Reply<Dispatched>> {
+    run(&Request { context: None, writing: Writing { target, expect_revision: None } })
+}
+
 pub fn run(Request { context: answer_file, writing }: &Request) -> Result<Reply<Dispatched>> {
     let mut answer = None;
     if let Some(file) = answer_file {
@@ -131,6 +137,9 @@ fn write_brief(
         let text = parse::decode(&context.read(&run.stored_plan.file)?);
         subject = brief::plan::subject(run, state, &Plan::as_stored(&text), turn, &context.frame()?.dir());
     }
+    if let Some(remainder) = state.team().and_then(|team| team.remainder.as_ref()) {
+        subject = about_the_remainder(context, turn, remainder)?;
+    }
     let changed =
         |old, new| -> Result<Vec<RepoPath>> { Ok(repo.changes(old, new)?.into_iter().map(|it| it.path).collect()) };
     let mut uncommitted = changed(origin.head_tree, origin.tree)?;
@@ -152,4 +161,14 @@ fn write_brief(
         unfinished,
     };
     Ok(brief.to_string())
+}
+
+/// Also writes the diff of the whole pull request, where the reviewer is shown less.
+fn about_the_remainder(context: &Context, turn: &Turn, remainder: &Remainder) -> Result<brief::Subject> {
+    if remainder.builds_on.is_none() && remainder.whole_from == context.state.binding.merge_base {
+        return Ok(brief::Subject::default());
+    }
+    let whole = context.repo.diff(remainder.whole_from, turn.start.head, DiffStyle::Patch)?;
+    let file = context.frame()?.write(&turn.id.file("whole.diff"), &whole)?;
+    Ok(brief::remainder::subject(&file, remainder.builds_on.is_some()))
 }

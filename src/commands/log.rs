@@ -29,13 +29,11 @@ pub struct Logged {
 }
 
 pub fn run(target: &Target) -> Result<Reply<Log>> {
-    let mut is_approval = false;
-    let reply = with_delegation(target, None, |context| {
+    with_delegation(target, None, |context| {
         let state = &context.state;
-        is_approval = state.persons_approval().is_some();
+
         let events = context.ledger()?.events(&context.place)?;
         let events = events.into_iter().map(|event| Logged { summary: describe(state, &event.fact), event }).collect();
         Ok(Log { delegation_id: state.id.clone(), story_id: state.story.clone(), events })
-    })?;
-    Ok(if is_approval { Reply { next: None, ..reply } } else { reply })
+    })
 }

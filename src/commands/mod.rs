@@ -24,6 +24,7 @@ pub mod prepare;
 pub mod recover;
 pub mod report;
 pub mod resolve;
+pub mod review;
 pub mod rule;
 pub mod show;
 pub mod start;

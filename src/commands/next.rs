@@ -4,12 +4,13 @@ use serde::Serialize;
 
 use super::respond;
 use crate::{
-    base::{DelegationId, Result, StoryId, Timestamp},
+    base::{Action, CommandLine, DelegationId, Next, Result, StoryId, Timestamp, text},
     engine::{self, Context, Target, frame, nothing_here},
     git::Repo,
-    kernel::Status,
+    kernel::{Outcome, Status},
     ledger::Ledger,
     protocol::crew::Ready,
+    review::{Assessment, base},
     view::{Reply, resume},
 };
 
@@ -53,7 +54,9 @@ fn next_step(target: &Target, summarize: impl FnOnce(&Context) -> Option<String>
         return Ok(Reply { next: Some(nothing_here(ledger)?), ..Reply::plain(empty) });
     };
     let state = ledger.state(&place)?;
-    respond(Context::new(repo, state), |context| {
+    let mut after_the_end = None;
+    let mut reply = respond(Context::new(repo, state), |context| {
+        after_the_end = if_the_branch_has_moved(context).unwrap_or_default();
         if context.frame().is_ok_and(|frame| !frame.dir().exists()) {
             frame::lay_out_or_warn(context);
         }
@@ -65,5 +68,40 @@ fn next_step(target: &Target, summarize: impl FnOnce(&Context) -> Option<String>
         let crew = if summary.is_none() { state.crew() } else { None };
         let ready = crew.map(|crew| crew.ready(state).into_iter().take(MAX_READY).collect());
         Ok(NextReply { position: Some(position), summary, ready })
-    })
+    })?;
+    reply.next = after_the_end.or(reply.next);
+    Ok(reply)
+}
+
+/// The step for a branch whose code is no longer what was handed off, or what a review of the rest had refused.
+fn if_the_branch_has_moved(context: &Context) -> Result<Option<Next>> {
+    let state = &context.state;
+    let is_review = state.team().is_some_and(|team| team.remainder.is_some());
+    let Some(ending) = state.ending.as_ref().filter(|it| it.outcome == Outcome::HandoffReady || is_review) else {
+        return Ok(None);
+    };
+    let (ledger, then) = (context.ledger()?, &state.main.baseline);
+    let Some(tip) = then.branch.iter().find_map(|branch| context.repo.branch_tips(branch).next()) else {
+        return Ok(None);
+    };
+    if [then.head_tree, then.tree].contains(&context.repo.tree_of(tip)?) {
+        return Ok(None);
+    }
+    let (branch, since) =
+        (then.branch_name(), if ending.outcome == Outcome::HandoffReady { "its hand-off" } else { "its review" });
+    let assessment = Assessment::of_branch(ledger, state)?;
+    let base_tips = base::tips(&context.repo, state)?;
+    if assessment.gap.is_some() || base_tips.iter().any(|base| context.repo.is_ancestor(tip, *base).unwrap_or(false)) {
+        return Ok(None);
+    }
+    let uncovered = assessment.uncovered().count();
+    if uncovered == 0 {
+        return Ok(Some(Next::none(format!("{branch} has moved since {since}, and every commit is still covered."))));
+    }
+    let range = format!("{}..{branch}", state.binding.base);
+    let review = CommandLine::new(Action::Review).arg(range).flag("--story", &state.story);
+    let uncovered = text::count(uncovered, "commit");
+    Ok(Some(review.because(format!(
+        "{branch} has moved since {since}, and nothing covers {uncovered}. This has only that reviewed."
+    ))))
 }

@@ -8,9 +8,10 @@ use crate::{
     base::{Oid, Result, text},
     git::Repo,
     kernel::NotableFiles,
+    ledger::Ledger,
     parse,
-    policy::{FILE_NAME, Policy, PolicyFile, Weakened},
-    review::{RangeChanges, base},
+    policy::{FILE_NAME, PathRules, Policy, PolicyFile, Weakened},
+    review::{self, RangeChanges, Requirements, base},
     view::Reply,
 };
 
@@ -45,8 +46,17 @@ pub struct InForce {
     #[serde(skip)]
     pub text: String,
     pub needs: Vec<Need>,
+    /// The commits that need none of that, each with its reason.
+    pub excused: Vec<Excused>,
     #[serde(flatten)]
     pub notable: NotableFiles,
+}
+
+/// A commit that passes with no review.
+#[derive(Serialize)]
+pub struct Excused {
+    pub commit: Oid,
+    pub why: String,
 }
 
 /// One thing that `verify` will ask for.
@@ -65,21 +75,32 @@ pub fn run(request: &Request) -> Result<Reply<Shown>> {
     let (base, head) = base::ends(&repo, &range, "RANGE")?;
     let (policy, changes) = (Policy::at(&repo, base)?, RangeChanges::between(&repo, base, head)?);
     let notable = changes.notable_under(policy.as_ref())?;
+    let commits = repo.walk(&[head], &[base])?;
+    let covered =
+        review::coverage(Ledger::open(&repo)?, &commits, &Requirements::new(&repo, policy.clone(), changes.clone())?)?;
+    let excused: Vec<Excused> =
+        covered.commits.into_iter().filter_map(|it| Some(Excused { commit: it.commit, why: it.excuse? })).collect();
     let needs = match &policy {
-        Some(policy) if !repo.is_ancestor(head, base)? => needs(policy, &changes, &notable)?,
+        Some(policy) if excused.len() < commits.len() => needs(policy, &changes, &notable)?,
         _ => Vec::new(),
     };
     let stored = repo.read(repo.tree_of(base)?, FILE_NAME)?.unwrap_or_default();
     let text = parse::decode(&stored);
-    let warnings = policy.iter().flat_map(Policy::warning).chain(on_the_worktrees_file(&repo, &text)?).collect();
+    let warnings = Vec::from_iter(on_the_worktrees_file(&repo, &text)?);
     let (source, policy) = policy.map(|policy| (policy.commit, policy.file)).unzip();
-    let in_force = InForce { base, head, source, policy, text, needs, notable };
+    let in_force = InForce { base, head, source, policy, text, needs, excused, notable };
     Ok(Reply { warnings, ..Reply::plain(Shown::InForce(Box::new(in_force))) })
 }
 
 fn needs(policy: &Policy, changes: &RangeChanges, notable: &NotableFiles) -> Result<Vec<Need>> {
-    let mut needs =
-        vec![Need { what: "review", why: "an independent reviewer or a person must approve each commit".into() }];
+    let mut needs = Vec::new();
+    let mut rules = PathRules::of(Some(policy))?;
+    let most = rules.strictest(changes.0.iter().map(|change| &change.path)).reviewers;
+    let paths =
+        text::list(changes.0.iter().map(|change| &change.path).filter(|path| rules.need(path).reviewers == most));
+
+    let reviewers = text::count(most.max(1).into(), "independent reviewer");
+    needs.push(Need { what: "review", why: format!("{reviewers} for {paths}; a person counts as one") });
     let checks = policy.commands();
     for check in &checks {
         needs.push(Need { what: "check", why: format!("`{check}` must pass on each tree that an agent approves") });

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{
     base::{Action, CommandLine, Error, Next, Result, Timestamp, Token},
-    engine::{Context, Target, end},
+    engine::{Context, Target, end, scratch},
     git::Repo,
     input::Reason,
     kernel::{Fact, Outcome},
@@ -94,6 +94,7 @@ pub fn run(request: &Request) -> Result<Reply<Recovered>> {
                     repo.adopt_new_objects(&context.repo);
                     warnings.extend(context.take_warnings());
                 }
+                context.frame().into_iter().for_each(scratch::remove_all);
                 draft.record(Fact::Recovered { reason });
                 transaction.add(&draft, Timestamp::now())?;
             }

@@ -89,7 +89,7 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
     let (mut delegations, mut warnings) = (Vec::new(), silent_hosts(&repo));
     for place in &places {
         match ledger.state(place) {
-            Ok(state) if state.persons_approval().is_some() => {}
+            Ok(state) if state.is_standalone() => {}
             Ok(state) if target.story.is_some() => {
                 delegations.push(assessed(ledger, &state, None, |why| warnings.push(why)))
             }
@@ -104,7 +104,7 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
         (Some(_), Some(place)) => ledger
             .state(&place)
             .ok()
-            .filter(|state| state.persons_approval().is_none())
+            .filter(|state| !state.is_standalone())
             .map(|state| engine::next(&Context::new(repo, state))),
         (None, _) if places.is_empty() => Some(nothing_here(ledger)?),
         _ => None,

@@ -2,6 +2,7 @@
 
 use std::{fs, io, path::Path};
 
+use super::toolchains;
 use crate::{
     base::{Error, IoContext, RepoPath, Result, Token, text},
     git::Repo,
@@ -25,6 +26,12 @@ pub fn provide<'a>(source: &Repo, checkout: &Repo, needs: &'a WorktreeNeeds) -> 
             continue;
         }
         require_ignored_inside(source, path)?;
+        if is_link && toolchains::is_cargo_target(&from) {
+            let detail = format!("`{path}` cannot be linked: cargo would take one checkout's build for the other's");
+            return Err(
+                Error::new(Token::PolicyInvalid, detail).hint(format!("Move it from `link` to `copy` in {FILE_NAME}."))
+            );
+        }
         make_way(checkout, path)?;
         checkout.exclude(path)?;
         if is_link { symlink(&from, &to) } else { copy(&from, &to) }.cannot("provide", &to)?;
@@ -105,15 +112,19 @@ pub fn lacking(source: &Repo, checkout: &Repo) -> Result<Vec<RepoPath>> {
     Ok(paths)
 }
 
-/// Provides for a new worktree. It returns a warning if that still lacks what its checks may need.
-pub fn provide_for_worktree(source: &Repo, worktree: &Repo, needs: &WorktreeNeeds) -> Result<Option<String>> {
+/// Provides for a new worktree. It returns warnings of what may still mislead its checks.
+pub fn provide_for_worktree(source: &Repo, worktree: &Repo, needs: &WorktreeNeeds) -> Result<Vec<String>> {
     if *needs == WorktreeNeeds::default() {
         let paths = lacking(source, worktree)?;
         let advice = format!("If the checks need them, name them under [worktree] in {FILE_NAME}");
         let warning = format!("The new worktree lacks these ignored files: {}. {advice}.", text::list(&paths));
-        return Ok((!paths.is_empty()).then_some(warning));
+        return Ok(if paths.is_empty() { Vec::new() } else { vec![warning] });
     }
     let paths = provide(source, worktree, needs)?;
     let warning = format!("The policy gives each new worktree these, but they are not here: {}.", text::list(&paths));
-    Ok((!paths.is_empty()).then_some(warning))
+    Ok((!paths.is_empty())
+        .then_some(warning)
+        .into_iter()
+        .chain(toolchains::editable_installs(source.root()?, needs))
+        .collect())
 }

@@ -3,7 +3,7 @@
 //! Each step is a function that looks at a [`Context`] and adds what it decides to a draft. [`record`] commits the draft.
 
 pub mod activity;
-pub mod approve;
+
 pub mod attest;
 pub mod blocks;
 pub mod checkout;
@@ -17,11 +17,13 @@ pub mod receipts;
 mod record;
 pub mod rule;
 pub mod scratch;
+pub mod standalone;
 pub mod start;
 pub mod sync;
 pub mod test_question;
 #[cfg(test)]
 mod tests;
+pub mod toolchains;
 pub mod validate;
 pub mod writes;
 

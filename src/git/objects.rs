@@ -54,6 +54,8 @@ pub struct Header {
     pub seconds: i64,
     pub message: String,
     pub is_signed: bool,
+    /// Its name and its address, as the commit declares them.
+    pub author: [String; 2],
 }
 
 impl Repo {
@@ -112,6 +114,7 @@ impl Repo {
         Ok(Header {
             parents: commit.parent_ids().map(|id| from_gix(id.detach())).collect(),
             is_signed: header_lines.any(|line| line.starts_with(b"gpgsig")),
+            author: commit.author().map(|who| [who.name, who.email].map(ToString::to_string)).unwrap_or_default(),
             seconds: commit.time().map_or(0, |time| time.seconds),
             message: commit.message_raw_sloppy().to_string(),
         })

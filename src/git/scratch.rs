@@ -28,6 +28,11 @@ impl Repo {
         let alternates = theirs.join("objects/info/alternates");
         fs::write(&alternates, ours.join("objects").into_os_string().into_encoded_bytes())
             .cannot("write", &alternates)?;
+        // Cargo's output goes to `target` there, wherever the user has theirs.
+        let rules = [fs::read(ours.join("info/exclude")).unwrap_or_default(), b"\n/target/\n".into()].concat();
+        fs::create_dir_all(theirs.join("info"))
+            .and_then(|()| fs::write(theirs.join("info/exclude"), rules))
+            .cannot("write in", &theirs)?;
         if self.is_shallow() {
             fs::copy(ours.join("shallow"), theirs.join("shallow")).cannot("write in", &theirs)?;
         }

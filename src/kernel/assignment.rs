@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CheckoutId, Intent, Slot};
+use super::{CheckoutId, Intent, Slot, StoredChange};
 use crate::base::{Access, Artifact, Digest, Oid, RepoPath};
 
 /// Lists of pathspecs. A path is inside if any one list matches it, or if there is no list.
@@ -35,6 +35,10 @@ pub struct Assignment {
     pub late: bool,
     /// It is shown a change as a reviewer is, and gives no verdict.
     pub only_advises: bool,
+    /// A reviewer is shown only how the branch differs from this commit, which makes that approved change on today's base.
+    pub builds_on: Option<(Oid, StoredChange)>,
+    /// No turn comes after it, so a reviewer that approves needs the runs that a writer would.
+    pub owes_runs: bool,
 }
 
 impl Assignment {
@@ -55,6 +59,8 @@ impl Assignment {
             unfinished: Vec::new(),
             needs_context: false,
             late: false,
+            builds_on: None,
+            owes_runs: false,
             only_advises: false,
         }
     }

@@ -182,9 +182,15 @@ impl Fact {
             {
                 2
             }
+            Self::ArtifactPublished { publication, .. }
+                if publication.review.iter().any(|it| it.builds_on.is_some()) =>
+            {
+                2
+            }
             Self::RoleLost { wrote: Some(_), .. } | Self::ViolationKept { .. } => 2,
             Self::Blocked(blocked) if blocked.checkout.is_some() => 2,
             Self::Prepared(start) if start.policy.declares_tests() || start.policy.file.is_some() => 2,
+            Self::Prepared(start) => start.protocol.version(),
             Self::Witnessed(run) if run.scratch.is_some() => 2,
             Self::Dispatched { intent, carried, .. } if intent.panel.is_some() || !carried.is_empty() => 2,
             fact if fact.turn().is_some_and(|turn| turn.seat > 0) => 2,
@@ -229,7 +235,7 @@ impl Fact {
                 let mut files = vec![&publication.report];
                 files.extend(&publication.manifest);
                 files.extend(&publication.wrote);
-                files.extend(publication.review.as_ref().map(|change| &change.fingerprint));
+                files.extend(publication.review.iter().flat_map(|change| change.artifacts()));
                 files
             }
             Self::RoleLost { wrote, .. } => wrote.iter().collect(),

@@ -36,7 +36,10 @@ pub use next::{Activity, Step, TurnActivity};
 pub use panel::Panel;
 pub use pick::Pick;
 pub use protocol::{Conventions, KernelEffect, ManifestLabels, Protocol, ProtocolEvent};
-pub use publication::{Coverage, NotableFiles, Publication, Range, Redelivery, ReviewedChange};
+pub use publication::{
+    Coverage, EarlierVersion, Follows, NotableFiles, Publication, Range, Redelivery, ReviewedChange, StackedOn,
+    StoredChange,
+};
 pub use report::{ChangedPaths, HandedIn, ParsedReport, Rejection};
 pub use ruling::{Authority, Effects, Ruling, RulingRequest, RulingResult, RulingTarget, Widening};
 pub use start::{Base, Binding, PinnedFile, PinnedPolicy, Start, WorktreeNeeds};

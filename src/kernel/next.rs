@@ -108,6 +108,10 @@ impl Delegation {
     }
 
     fn after_the_end(&self, outcome: Outcome) -> Next {
+        // A record that is about no checkout has nothing to hand off.
+        if outcome == Outcome::HandoffReady && self.ending.as_ref().is_some_and(|ending| ending.snapshot.is_none()) {
+            return self.protocol.when_idle(self);
+        }
         Next::none(match (outcome, self.protocol.conventions().continued_by) {
             (Outcome::HandoffReady, _) => {
                 "The change is ready to hand off. Pushing and merging it are up to the owner.".into()

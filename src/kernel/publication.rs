@@ -128,6 +128,63 @@ pub struct ReviewedChange {
     /// The commit that was reviewed, and its tree, where that is not the snapshot's HEAD.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub of: Option<(Oid, Oid)>,
+    /// The reviewer was shown only how the change differs from this earlier version, which others had approved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub builds_on: Option<EarlierVersion>,
+    /// The branch that the reviewed commits are the later part of, so that a squash of it can be recognised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follows: Option<Follows>,
+    /// Each branch that the reviewed commits begin with, so that the rest can be recognised once that has landed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stacked_on: Vec<StackedOn>,
+}
+
+/// A change, by its stored fingerprint.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct StoredChange {
+    pub fingerprint: Artifact,
+    pub balance: Balance,
+}
+
+/// A change as it was before a rebase or an amend.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct EarlierVersion {
+    pub change: StoredChange,
+    /// The paths in which today's version differs from it.
+    pub differs: BTreeSet<RepoPath>,
+}
+
+/// A branch, and the part of it that comes before the reviewed commits.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct Follows {
+    /// Where both begin.
+    pub base: Oid,
+    pub before: StoredChange,
+    pub whole: StoredChange,
+}
+
+/// The reviewed change, in two parts.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct StackedOn {
+    pub lower: StoredChange,
+    pub upper: StoredChange,
+}
+
+impl ReviewedChange {
+    pub fn own(&self) -> StoredChange {
+        StoredChange { fingerprint: self.fingerprint.clone(), balance: self.balance }
+    }
+
+    /// The other changes that the verdict may speak for.
+    pub fn related(&self) -> impl Iterator<Item = &StoredChange> {
+        self.follows.iter().map(|it| &it.whole).chain(self.stacked_on.iter().map(|it| &it.upper))
+    }
+
+    /// The fingerprints that are stored with it.
+    pub fn artifacts(&self) -> impl Iterator<Item = &Artifact> {
+        let parts = self.follows.iter().map(|it| &it.before).chain(self.stacked_on.iter().map(|it| &it.lower));
+        parts.chain(self.related()).map(|change| &change.fingerprint).chain([&self.fingerprint])
+    }
 }
 
 /// How a review relates to some code, strongest first.

@@ -22,6 +22,9 @@ pub struct Witness {
     pub tree: Oid,
     /// The files differed afterwards, so the run proves nothing about either state.
     pub changed_tree: bool,
+    /// What they were then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree_after: Option<Oid>,
     /// The id of the receipt that this was imported from. A role could have written one by hand.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub receipt: Option<String>,
@@ -95,6 +98,12 @@ impl Witness {
     /// Whether this is the run that `--check` asked for.
     pub fn runs(&self, check: &str) -> bool {
         self.scratch.is_none() && Self::is_command(&self.command, check)
+    }
+
+    /// The same run, after which the worktree's files were `tree`.
+    pub fn ending_on(self, tree: Oid) -> Self {
+        let changed_tree = tree != self.tree;
+        Self { changed_tree, tree_after: changed_tree.then_some(tree), ..self }
     }
 
     /// Its details, if it ran under the base's tests.

@@ -26,12 +26,19 @@ pub enum Key<'a> {
     Redelivered(&'a ViolationId),
     /// Delegations in which this session was a writer. Format 1 had no such entries, so an audit requires none.
     Writer(&'a Name),
+    /// Delegations with a verdict that may also speak for a change with this balance. An audit requires none.
+    Related(Balance),
+    /// Delegations with a run that made this tree, and runs outside any delegation that left it. An audit requires none.
+    Run(Oid),
+    /// People's approvals of a range that holds this commit. An audit requires none.
+    Approved(Oid),
 }
 
 impl Key<'_> {
     pub const VIOLATIONS: &'static str = "index/violations";
     pub(super) const WORKTREES: &'static str = "index/worktrees/";
     pub const CHANGES: &'static str = "index/changes";
+    pub(super) const RELATED: &'static str = "index/related";
     /// The kinds whose entries the events call for.
     const AUDITED: [&'static str; 7] =
         ["ids", "worktrees", "commits", "changes", "violations/commits", "violations/paths", "redeliveries"];
@@ -46,6 +53,9 @@ impl Key<'_> {
             Self::ViolatingCommit(id) => ("violations/commits", id.to_string()),
             Self::ViolatedPath(path) => ("violations/paths", hashed(path.as_bytes())),
             Self::Redelivered(id) => ("redeliveries", id.to_string()),
+            Self::Related(balance) => ("related", balance.to_string()),
+            Self::Approved(commit) => ("approved", commit.to_string()),
+            Self::Run(tree) => ("runs", tree.to_string()),
             Self::Writer(session) => ("writers", hashed(session.as_ref().as_bytes())),
         };
         format!("index/{kind}/{}/{}", &key[..2], &key[2..])
@@ -87,8 +97,26 @@ pub fn entries(state: &Delegation, fact: &Fact, read: impl Fn(&Artifact) -> Resu
     Ok(keys.iter().map(|key| key.entry(&state.id)).collect())
 }
 
+/// The entries that `fact` calls for, and that no audit requires.
+pub fn optional_entries(state: &Delegation, fact: &Fact) -> Vec<String> {
+    let mut keys = Vec::new();
+    match fact {
+        Fact::ArtifactPublished { publication, .. } => {
+            keys.extend(publication.review.iter().flat_map(|it| it.related()).map(|it| Key::Related(it.balance)));
+        }
+        Fact::Prepared(_) => {
+            keys.extend(state.persons_approval().iter().flat_map(|it| &it.commits).copied().map(Key::Approved));
+        }
+        Fact::Witnessed(run) if run.tree_after.is_some() || state.is_standalone() => {
+            keys.push(Key::Run(run.tree_after.unwrap_or(run.tree)));
+        }
+        _ => {}
+    }
+    keys.iter().map(|key| key.entry(&state.id)).chain(writer_entry(state, fact)).collect()
+}
+
 /// The entry that leads from a writer's session to its delegation, once `fact` has made both known.
-pub fn writer_entry(state: &Delegation, fact: &Fact) -> Option<String> {
+fn writer_entry(state: &Delegation, fact: &Fact) -> Option<String> {
     let turn = state.turn(fact.turn()?.number)?;
     let is_news = match fact {
         Fact::RoleStarted { .. } => turn.keeps_session() && turn.id.writes(),

@@ -92,9 +92,10 @@ impl<'r> Ledger<'r> {
         Ok(self.word(index_entry)?.and_then(|story_key| Place::named(&story_key, id)))
     }
 
-    /// The balances in one bucket of the index of reviewed changes.
+    /// The balances in one bucket of the indexes of reviewed changes.
     pub fn reviewed_balances(&self, bucket: u8) -> Result<HashSet<Balance>> {
-        let folders = self.repo.list(self.tree, &format!("{}/{bucket:02x}", Key::CHANGES))?;
+        let mut folders = self.repo.list(self.tree, &format!("{}/{bucket:02x}", Key::CHANGES))?;
+        folders.extend(self.repo.list(self.tree, &format!("{}/{bucket:02x}", Key::RELATED))?);
         Ok(folders.iter().filter_map(|(rest, _)| format!("{bucket:02x}{rest}").parse().ok()).collect())
     }
 

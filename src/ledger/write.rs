@@ -205,7 +205,7 @@ impl<'r> Transaction<'r> {
             Ok(files.iter().find(|(file, _)| file == wanted).map(|(_, bytes)| bytes.clone()).unwrap_or_default())
         };
         let mut entries = index::entries(&self.state, fact, read)?;
-        entries.extend(index::writer_entry(&self.state, fact));
+        entries.extend(index::optional_entries(&self.state, fact));
         if !entries.is_empty() {
             let pointer = Entry::file(self.base.repo.write_blob(&index::pointer(place))?);
             self.edits.extend(entries.into_iter().map(|path| (path.into(), Some(pointer))));

@@ -43,6 +43,12 @@ pub fn all() -> Vec<Tool> {
     wait.command = wait.command.mut_arg("timeout", |timeout| timeout.default_value("50").help("Seconds"));
     vec![
         tool("prepare", Appends, "Start a team delivery of a story", commands::prepare::run),
+        tool(
+            "review",
+            Appends,
+            "Start a review of only what is not yet covered, and give the call that starts its child",
+            commands::review::run,
+        ),
         tool("plan_start", Appends, "Start a run of a written plan", plan::start::run),
         tool("plan_validate", Reads, "List a plan's tasks or its faults", plan::validate::run),
         tool("plan_findings", Reads, "List every finding of a delegation", commands::findings::run),

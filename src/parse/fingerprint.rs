@@ -67,6 +67,14 @@ impl Fingerprint {
         Self { version: Self::VERSION, files }
     }
 
+    /// Whether it only adds lines, all of which were there once more than before `first`, the same change, was made.
+    pub fn repeats(&self, first: &Self) -> bool {
+        let hunks = |print: &'_ Self| print.files.iter().flat_map(|file| file.hunks.clone()).collect::<Vec<_>>();
+        let (again, first) = (hunks(self), hunks(first));
+        again.iter().any(|hunk| !hunk.is_trivial())
+            && again.iter().zip(&first).all(|(again, first)| again.removed.is_none() && again.had > first.had)
+    }
+
     /// Whether both make the same edits, on whatever base.
     pub fn is_same_change(&self, other: &Self) -> bool {
         self.files.len() == other.files.len()

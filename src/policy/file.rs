@@ -120,17 +120,6 @@ impl PolicyFile {
     pub fn schema() -> schemars::Schema {
         schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Self>()
     }
-
-    /// The keys that are set, and that no command acts on.
-    pub fn unapplied_keys(&self) -> Vec<&'static str> {
-        let counts_reviewers = self.review.reviewers != 1 || self.path.iter().any(|it| it.reviewers.unwrap_or(1) != 1);
-        let keys = [
-            ("reviewers", counts_reviewers),
-            ("generators", !self.review.generators.is_empty()),
-            ("[[exempt]]", !self.exempt.is_empty()),
-        ];
-        keys.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| key).collect()
-    }
 }
 
 /// A file that ends too early has its fault on its last line.

@@ -94,14 +94,6 @@ impl Policy {
         Ok(Ok(file))
     }
 
-    /// Says so if it has keys that no command acts on.
-    pub fn warning(&self) -> Option<String> {
-        let keys = self.file.unapplied_keys();
-        let warning =
-            format!("This release does not apply the policy's {}: each commit needs one review.", keys.join(", "));
-        (!keys.is_empty()).then_some(warning)
-    }
-
     pub fn commands(&self) -> Vec<String> {
         self.file.checks.commands.iter().map(|command| command.0.clone()).collect()
     }

@@ -1,5 +1,7 @@
 //! What the policy asks for a change to one path.
 
+use std::collections::BTreeSet;
+
 use super::{GuardFiles, Policy, values::Pattern};
 use crate::{
     base::{RepoPath, Result},
@@ -18,6 +20,23 @@ pub struct PathRules {
     default: Need,
     entries: Vec<(Pathspecs, Need)>,
     guards: Option<GuardFiles>,
+}
+
+impl Policy {
+    /// The author of the first `[[exempt]]` entry that has one of these `names` and all of these `paths`.
+    pub fn exempt_author(&self, names: &[String], paths: &BTreeSet<RepoPath>) -> Result<Option<&str>> {
+        for entry in self.file.exempt.iter().filter(|entry| names.contains(&entry.author)) {
+            let mut allowed = Pathspecs::new(&Pattern::texts(&entry.paths))?;
+            if paths.iter().all(|path| allowed.matches(path)) {
+                return Ok(Some(&entry.author));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn generators(&self) -> Vec<String> {
+        self.file.review.generators.iter().map(|command| command.0.clone()).collect()
+    }
 }
 
 impl PathRules {

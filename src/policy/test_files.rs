@@ -33,7 +33,7 @@ const CONVENTIONS: [&str; 20] = [
 ];
 
 /// Files that can switch tests off, in any folder. A name that ends with a dot stands for any extension.
-const RUNNER_CONFIGURATION: [&str; 32] = [
+const RUNNER_CONFIGURATION: [&str; 33] = [
     "conftest.py",
     "pytest.ini",
     ".pytest.ini",
@@ -44,6 +44,7 @@ const RUNNER_CONFIGURATION: [&str; 32] = [
     "setup.cfg",
     "pyproject.toml",
     "package.json",
+    ".npmrc",
     "jest.config.",
     "vitest.config.",
     "vitest.workspace.",
@@ -68,12 +69,6 @@ const RUNNER_CONFIGURATION: [&str; 32] = [
     "justfile",
 ];
 
-fn is_runner_configuration(path: &RepoPath) -> bool {
-    let name = path.file_name();
-    let is_named = |known: &str| name == known.as_bytes() || known.ends_with('.') && name.starts_with(known.as_bytes());
-    RUNNER_CONFIGURATION.into_iter().any(is_named)
-}
-
 /// Tells test files and runner configuration from the code that they test.
 pub struct TestFiles {
     patterns: Vec<Pathspecs>,
@@ -95,15 +90,22 @@ impl TestFiles {
         Self::new(&policy.tests, &policy.checks)
     }
 
+    pub fn is_runner_configuration(path: &RepoPath) -> bool {
+        let name = path.file_name();
+        let is_named =
+            |known: &str| name == known.as_bytes() || known.ends_with('.') && name.starts_with(known.as_bytes());
+        RUNNER_CONFIGURATION.into_iter().any(is_named) || path.parent().is_some_and(|it| it.file_name() == b".cargo")
+    }
+
     pub fn holds(&mut self, path: &RepoPath) -> bool {
-        is_runner_configuration(path)
+        Self::is_runner_configuration(path)
             || self.named.contains(path)
             || self.patterns.iter_mut().any(|it| it.matches(path))
     }
 
     /// Whether `change` could make a check pass that would have failed. A new test file cannot.
     pub fn may_weaken(&mut self, change: &Change) -> bool {
-        is_runner_configuration(&change.path) || change.old.is_some() && self.holds(&change.path)
+        Self::is_runner_configuration(&change.path) || change.old.is_some() && self.holds(&change.path)
     }
 }
 

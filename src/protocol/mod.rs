@@ -3,8 +3,8 @@
 pub mod crew;
 mod findings;
 mod lists;
-pub mod person;
 pub mod plan;
+pub mod standalone;
 pub mod team;
 
 use crate::kernel::{Delegation, Turn};
@@ -27,8 +27,13 @@ impl Delegation {
         self.protocol_as()
     }
 
-    pub fn persons_approval(&self) -> Option<&person::PersonsApproval> {
-        self.protocol_as()
+    /// Whether it is only the record of an approval or a run, which no list of delegations shows.
+    pub fn is_standalone(&self) -> bool {
+        self.protocol_as::<standalone::Standalone>().is_some()
+    }
+
+    pub fn persons_approval(&self) -> Option<&standalone::PersonsApproval> {
+        self.protocol_as::<standalone::Standalone>()?.approval.as_ref()
     }
 
     pub fn position(&self) -> Option<plan::Position> {

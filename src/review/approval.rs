@@ -11,23 +11,24 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    BaseRun, BaseRuns, Requirements, Review, authorship,
+    Requirements, Review, authorship,
+    chain::EarlierPart,
     fingerprint::ReviewedCommits,
     history::{History, Records},
     person::Person,
 };
 use crate::{
-    base::{Change, DelegationId, Oid, RepoPath, Result, Role, Verdict},
-    kernel::{Event, Fact},
+    base::{DelegationId, Oid, RepoPath, Result, Role, Verdict, text::or_unknown},
     ledger::{Key, Place},
-    policy::TestFiles,
 };
 
-/// A review that counts.
+/// A review that counts. It may still lack a check, or an answer on changed tests.
 pub struct Approval {
     pub review: Review,
     /// None for an agent's.
     pub person: Option<Person>,
+    /// What others approved, where its reviewer was shown only a part of the change.
+    pub earlier: Option<EarlierPart>,
     /// Earlier rejections of the same change, oldest first.
     pub overruled: Vec<Overruled>,
     /// The checks that were asked for and have not passed on the reviewed tree.
@@ -38,7 +39,7 @@ pub struct Approval {
     /// The changed tests whose old version did not pass, answered or not.
     pub failed_tests: BTreeSet<RepoPath>,
     /// The delegations that all this rests on, each up to an event.
-    pub grounds: BTreeMap<Place, u64>,
+    pub evidence: BTreeMap<Place, u64>,
 }
 
 /// A rejection that a later approval of the same change has overruled.
@@ -100,7 +101,7 @@ pub fn judge(records: &mut Records<'_>, review: &Review, copies: &[Oid], require
     }
     let writers = related.iter().filter(|history| authorship::wrote_any(history, &commits));
     for history in others.iter().map(|other| &other.history).chain(writers).chain([&review.history]) {
-        if let Some((_, disposition)) = history.hold().filter(|(ending, _)| ending.at >= review.at) {
+        if let Some((_, disposition)) = history.stop_by_owner().filter(|(ending, _)| ending.at >= review.at) {
             return void(format!(
                 "{who} approves, but the owner then ended delegation {} with {disposition}",
                 history.state.id
@@ -119,16 +120,17 @@ pub fn judge(records: &mut Records<'_>, review: &Review, copies: &[Oid], require
         unmet_checks: Vec::new(),
         checks_by_receipt: Vec::new(),
         person,
+        earlier: None,
         open_tests: BTreeMap::new(),
         failed_tests: BTreeSet::new(),
-        grounds: BTreeMap::from([(review.history.place.clone(), review.seq)]),
+        evidence: BTreeMap::from([(review.history.place.clone(), review.seq)]),
     };
-    approval.rest_on_writers(&related, &commits);
+    approval.add_writers_as_evidence(&related, &commits);
     if approval.person.is_some() {
-        required.checks.iter().for_each(|check| approval.require(check, &related));
+        required.checks.iter().for_each(|check| approval.note_check(check, &related));
     } else {
-        required.all_checks().iter().for_each(|check| approval.require(check, &related));
-        approval.require_base_tests(required, &reviewed, &related)?;
+        required.all_checks().iter().for_each(|check| approval.note_check(check, &related));
+        approval.note_open_tests(required, &reviewed, &related)?;
     }
     Ok(Judged::Counts(Box::new(approval)))
 }
@@ -140,7 +142,7 @@ fn related_delegations(
     reviewed: &ReviewedCommits,
     commits: &BTreeSet<Oid>,
 ) -> Result<Option<Vec<Rc<History>>>> {
-    let mut keys = vec![Key::Change(review.change.balance)];
+    let mut keys = vec![Key::Change(review.change.balance), Key::Related(review.change.balance), Key::Run(review.tree)];
     keys.extend(review.turn.session().map(Key::Writer));
     keys.extend(commits.iter().copied().map(Key::Commit));
     if records.ledger.has(Key::VIOLATIONS)? {
@@ -165,15 +167,17 @@ fn other_reviews(
 ) -> Result<Vec<Review>> {
     let mut others = Vec::new();
     for other in related.iter().flat_map(History::reviews) {
-        if other.history.place == review.history.place && other.seq == review.seq {
+        if other.is(review) {
             continue;
         }
-        // A fingerprint that cannot be read may well be of the same change.
-        let is_same = other.head == review.head
-            || other.change.balance == review.change.balance
-                && records
-                    .reviewed(&other)?
-                    .is_none_or(|theirs| theirs.fingerprint.is_same_change(&reviewed.fingerprint));
+        let mut is_same = other.head == review.head;
+        // A verdict on the later part of a branch follows that branch into a squash.
+        let whole = other.change.follows.as_ref().map(|follows| follows.whole.clone());
+        for theirs in [other.change.own()].into_iter().chain(whole).filter(|it| it.balance == review.change.balance) {
+            // A fingerprint that cannot be read may well be of the same change.
+            is_same |=
+                records.stored(&other, &theirs)?.is_none_or(|it| it.fingerprint.is_same_change(&reviewed.fingerprint));
+        }
         if is_same {
             others.push(other);
         }
@@ -183,96 +187,15 @@ fn other_reviews(
 }
 
 impl Approval {
+    /// Each person and each session is one reviewer, however often they approve.
+    pub fn approver(&self) -> String {
+        self.person
+            .as_ref()
+            .map_or_else(|| or_unknown(self.review.turn.session()), |person| format!("person {}", person.name))
+    }
+
     /// How much it lacks of what is required.
     pub fn shortfall(&self) -> usize {
         self.unmet_checks.len() + self.open_tests.len()
-    }
-
-    /// Where tests are declared, a change to one needs a run of each check under the base's tests, and a failure an answer.
-    fn require_base_tests(
-        &mut self,
-        required: &Requirements,
-        reviewed: &ReviewedCommits,
-        related: &[Rc<History>],
-    ) -> Result<()> {
-        let review = self.review.clone();
-        let pinned = &review.history.state.policy;
-        let declared = [&required.tests[..], &pinned.tests].concat();
-        if declared.is_empty() {
-            return Ok(());
-        }
-        let checks = Some(required.all_checks()).filter(|checks| !checks.is_empty()).unwrap_or(pinned.checks.clone());
-        let mut tests = TestFiles::new(&declared, &checks)?;
-        let mut changes = BTreeMap::new();
-        for file in &reviewed.fingerprint.files {
-            let change = Change { path: file.path.clone(), old: file.old, new: file.new };
-            if tests.may_weaken(&change) {
-                changes.insert(file.path.clone(), change);
-            }
-        }
-
-        let runs = BaseRuns::among(related, &[review.tree, review.dirty_tree.unwrap_or(review.tree)]);
-        for (path, change) in &changes {
-            if let Some(check) = checks.iter().find(|check| !runs.have_tried(check, change)) {
-                self.open_tests.insert(path.clone(), format!("`{check}` was never run with the base's tests"));
-            }
-        }
-        for failure in runs.failures(|path| changes.get(path).map(|change| change.new)) {
-            for Change { path, .. } in failure.scratch.test_changes.iter().filter(|it| changes.contains_key(&it.path)) {
-                self.failed_tests.insert(path.clone());
-                if !failure.is_answered_by(&review) {
-                    let why = "the base's tests did not pass, and no reviewer has since said `Test changes: justified`";
-                    self.open_tests.insert(path.clone(), why.into());
-                }
-            }
-        }
-        // An answer may stand anywhere after its run.
-        for history in related {
-            let has_run = |run: &BaseRun| run.event.as_ref().is_some_and(|(place, ..)| *place == history.place);
-            let mut events = history.events.iter().filter(|_| runs.finals().any(has_run));
-            let is_evidence = |fact: &Fact| matches!(fact, Fact::Witnessed(_) | Fact::ArtifactPublished { .. });
-            if let Some(event) = events.rfind(|event| is_evidence(&event.fact)) {
-                self.rest_on(history, event);
-            }
-        }
-        Ok(())
-    }
-
-    fn rest_on(&mut self, history: &History, event: &Event) {
-        let last = self.grounds.entry(history.place.clone()).or_default();
-        *last = event.seq.max(*last);
-    }
-
-    /// That the reviewer wrote none of `commits` is known from the events that say who did.
-    fn rest_on_writers(&mut self, related: &[Rc<History>], commits: &BTreeSet<Oid>) {
-        for history in related {
-            for event in &history.events {
-                if let Fact::ArtifactPublished { turn, .. } = &event.fact
-                    && history.state.turn(turn.number).is_some_and(|turn| authorship::made_any(turn, commits))
-                {
-                    self.rest_on(history, event);
-                }
-            }
-        }
-    }
-
-    /// The check may have run on the reviewed commit, or on the files that the reviewer had.
-    fn require(&mut self, check: &str, related: &[Rc<History>]) {
-        let Review { tree, dirty_tree, .. } = self.review;
-        let mut runs = Vec::new();
-        for history in related {
-            let on_tree =
-                history.runs().filter(|(_, run)| run.runs(check) && (run.tree == tree || Some(run.tree) == dirty_tree));
-            runs.extend(on_tree.map(|(event, run)| (history, event, run)));
-        }
-        match runs.into_iter().max_by_key(|(_, event, _)| (event.at, event.seq)) {
-            Some((history, event, run)) if super::run_passed(run) => {
-                self.rest_on(history, event);
-                if run.receipt.is_some() {
-                    self.checks_by_receipt.push(check.into());
-                }
-            }
-            _ => self.unmet_checks.push(check.into()),
-        }
     }
 }

@@ -78,17 +78,18 @@ impl CommitRange {
         Ok((!repo.is_ancestor(commit, range.from)?).then(|| (Place::of(&state), range)))
     }
 
-    fn coverage(self, ledger: Ledger<'_>, required: &Requirements) -> Result<RangeCoverage> {
+    fn coverage(self, ledger: Ledger<'_>, state: &Delegation) -> Result<(RangeCoverage, Requirements)> {
         let (repo, lack) = (ledger.repo, |what: String| Err(Error::new(Token::HistoryIncomplete, what)));
         let missing: Vec<_> = BTreeSet::from([self.from, self.to]).into_iter().filter(|id| !repo.has(*id)).collect();
         if !missing.is_empty() {
             return lack(format!("commit {} is missing from this clone", text::list(missing.iter().map(Oid::short))));
         }
         let commits = repo.walk(&[self.to], &[self.from])?;
-        match commits.iter().find(|commit| repo.is_cut_at(**commit)) {
-            Some(cut) => lack(format!("the history before {} is missing from this shallow clone", cut.short())),
-            None => super::coverage(ledger, &commits, required),
+        if let Some(cut) = commits.iter().find(|commit| repo.is_cut_at(**commit)) {
+            return lack(format!("the history before {} is missing from this shallow clone", cut.short()));
         }
+        let required = Requirements::of_delegation(repo, state, self.from, self.to)?;
+        Ok((super::coverage(ledger, &commits, &required)?, required))
     }
 }
 
@@ -96,6 +97,7 @@ impl CommitRange {
 pub struct Assessment {
     pub range: CommitRange,
     pub coverage: RangeCoverage,
+    pub required: Requirements,
     /// Why the coverage is unknown in this clone.
     pub gap: Option<String>,
     /// The files that a check must have passed on.
@@ -109,8 +111,10 @@ impl Assessment {
     }
 
     pub fn of(ledger: Ledger<'_>, state: &Delegation, range: CommitRange) -> Result<Self> {
-        let (coverage, gap) = match range.coverage(ledger, &Requirements::of_delegation(ledger.repo, state)?) {
-            Err(lack) if lack.token == Token::HistoryIncomplete => (RangeCoverage::default(), Some(lack.to_string())),
+        let ((coverage, required), gap) = match range.coverage(ledger, state) {
+            Err(lack) if matches!(lack.token, Token::HistoryIncomplete | Token::PolicyInvalid) => {
+                (Default::default(), Some(lack.to_string()))
+            }
             coverage => (coverage?, None),
         };
         // Uncommitted files belong to the work for as long as the commits under them are as they were.
@@ -118,16 +122,16 @@ impl Assessment {
         let moved_to = ledger.repo.tree_of(range.to).ok().filter(|tree| *tree != baseline.head_tree);
         let final_tree = moved_to.unwrap_or(baseline.tree);
         let checks_passed = super::unmet_checks(state, final_tree).next().is_none();
-        Ok(Self { range, coverage, gap, final_tree, checks_passed })
+        Ok(Self { range, coverage, required, gap, final_tree, checks_passed })
     }
 
-    /// Whether there is a commit, and an approval that counts for each.
+    /// Whether there is a commit, and each has the reviewers that it needs. Checks and people are asked about apart.
     pub fn is_reviewed(&self) -> bool {
         !self.coverage.commits.is_empty() && self.uncovered().next().is_none()
     }
 
     pub fn uncovered(&self) -> impl Iterator<Item = &Covered> {
-        self.coverage.commits.iter().filter(|commit| commit.cover.is_none())
+        self.coverage.commits.iter().filter(|commit| commit.basis.is_none())
     }
 
     /// The rejections that the approvals have overruled, each once.
@@ -150,7 +154,7 @@ fn newest_on_record<'a>(
 ) -> Result<Option<(Oid, Delegation)>> {
     for &commit in commits {
         let states: Result<Vec<_>> = ledger.lookup(Key::Commit(commit))?.iter().map(|it| ledger.state(it)).collect();
-        let of_roles = states?.into_iter().filter(|state| state.persons_approval().is_none());
+        let of_roles = states?.into_iter().filter(|state| !state.is_standalone());
         if let Some(state) = of_roles.max_by_key(|state| state.started_at) {
             return Ok(Some((commit, state)));
         }

@@ -1,42 +1,118 @@
-//! Which review covers each commit of a range. It needs none of the commits that were reviewed.
+//! What covers each commit of a range. It needs none of the commits that were reviewed.
 //!
 //! A review is of the change from one commit to another, so it covers a span of commits as a whole.
 //! The first half of a reviewed branch is not covered.
 
 use std::{
-    collections::{HashMap, HashSet, hash_map::Entry},
+    collections::{BTreeSet, HashMap, HashSet, hash_map::Entry},
     rc::Rc,
 };
 
+use serde::Serialize;
+
 use super::{
-    Approval, Requirements, Review,
-    approval::{self, Judged},
+    Approval, Requirements,
+    chain::{Chains, Found, Support, Wanted},
     fingerprint,
     graph::Graph,
     history::Records,
+    own_changes::own_paths,
+    unreviewed::{Excuse, Excuses},
 };
 use crate::{
-    base::{Error, Oid, Result},
+    base::{Error, Oid, RepoPath, Result, text},
     kernel::Coverage,
     ledger::{Key, Ledger},
     parse::balance::Balance,
 };
 
-/// One commit, and the best approval of it.
+/// Why a commit passes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Basis {
+    /// It is wholly on paths that need no reviewer, or exempt.
+    Policy,
+    Generated,
+    Revert,
+    Person,
+    Review,
+}
+
+/// One commit, and all that speaks for it.
 pub struct Covered {
     pub commit: Oid,
+    /// Every approval that counts, and how it relates to the commit.
+    pub approvals: Vec<(Coverage, Rc<Approval>)>,
+    /// The best of them.
     pub cover: Option<(Coverage, Rc<Approval>)>,
-    /// Why a review of this very change does not count.
+    /// None unless it has all the reviewers that it needs, or needs none. It may still lack a check or a person.
+    pub basis: Option<Basis>,
+    /// Why it needs no review.
+    pub excuse: Option<String>,
+    /// Why a review of this very change does not count, or is not enough.
     pub doubt: Option<String>,
-    /// Each person's approval of it, the best one or not.
-    pub people: Vec<Rc<Approval>>,
+    /// How many more reviewers it needs.
+    pub lacks_reviewers: usize,
+    /// The changed tests for which alone it needs a review.
+    pub unreviewed_tests: BTreeSet<RepoPath>,
     /// It is a merge that adds nothing of its own.
     pub is_clean_merge: bool,
 }
 
 impl Covered {
     pub fn by_nothing(commit: Oid) -> Self {
-        Self { commit, cover: None, doubt: None, people: Vec::new(), is_clean_merge: false }
+        Self {
+            commit,
+            approvals: Vec::new(),
+            cover: None,
+            basis: None,
+            excuse: None,
+            doubt: None,
+            lacks_reviewers: 1,
+            unreviewed_tests: BTreeSet::new(),
+            is_clean_merge: false,
+        }
+    }
+
+    /// The approvals by people, each person once.
+    pub fn people(&self) -> Vec<&Approval> {
+        let mut people: Vec<&Approval> = Vec::new();
+        for (_, approval) in self.approvals.iter().filter(|(_, approval)| approval.person.is_some()) {
+            if people.iter().all(|known| known.approver() != approval.approver()) {
+                people.push(approval);
+            }
+        }
+        people
+    }
+
+    pub fn has_person_for(&self, path: &RepoPath) -> bool {
+        Support::of(&self.approvals, path).has_person
+    }
+
+    /// Why it has no basis, where there is more to say than that nobody has reviewed it.
+    pub fn why_not(&self) -> Option<String> {
+        if self.basis.is_some() {
+            return None;
+        }
+        if !self.unreviewed_tests.is_empty() {
+            return Some(format!(
+                "it changes {}, and a changed test needs a review",
+                text::list(&self.unreviewed_tests)
+            ));
+        }
+        let too_few = format!("the policy asks for {} more", text::count(self.lacks_reviewers, "reviewer"));
+        if self.cover.is_some() { Some(too_few) } else { self.doubt.clone() }
+    }
+
+    /// The approval that it passes on, if it passes on one.
+    pub fn relied_on(&self) -> Option<&(Coverage, Rc<Approval>)> {
+        self.cover.as_ref().filter(|_| self.basis >= Some(Basis::Person))
+    }
+
+    fn excuse(&mut self, Excuse { basis, why }: Excuse) {
+        (self.basis, self.excuse, self.lacks_reviewers) = (Some(basis), Some(why), 0);
+        self.unreviewed_tests.clear();
     }
 }
 
@@ -48,83 +124,78 @@ pub struct RangeCoverage {
     pub unreadable: Vec<Error>,
 }
 
-/// `commits` are a whole range, parents first. Of several approvals, the one that lacks least of what is `required` is preferred.
+/// `commits` are a whole range, parents first.
 pub fn coverage(ledger: Ledger<'_>, commits: &[Oid], required: &Requirements) -> Result<RangeCoverage> {
-    let covered = commits.iter().copied().map(Covered::by_nothing).collect();
-    let mut search =
-        Search { records: Records::new(ledger), graph: Graph::of(ledger.repo, commits)?, covered, required };
-    // Every verdict on a change has an entry there.
-    if ledger.has(Key::CHANGES)? {
-        search.by_commit()?;
-        if search.is_wanting() {
-            search.by_change()?;
-        }
-        search.clean_merges()?;
+    let graph = Graph::of(ledger.repo, commits)?;
+    let mut paths = vec![BTreeSet::new(); commits.len()];
+    if required.policy.is_some() {
+        paths = commits.iter().map(|commit| own_paths(ledger.repo, *commit)).collect::<Result<_>>()?;
     }
-    Ok(RangeCoverage { commits: search.covered, unreadable: search.records.unreadable })
+    let covered = commits.iter().copied().map(Covered::by_nothing).collect();
+    let mut search = Search { chains: Chains::new(Records::new(ledger), required)?, graph, covered, paths };
+
+    // The cheap ways come first. Every verdict on a change has an entry in that index.
+    let has_reviews = ledger.has(Key::CHANGES)?;
+    if has_reviews {
+        search.by_commit()?;
+    }
+    search.mark_clean_merges()?;
+    search.decide()?;
+    if has_reviews && search.needs_wider_search() {
+        search.by_change()?;
+        search.decide()?;
+    }
+    search.reverts()?;
+    search.decide_clean_merges();
+    Ok(RangeCoverage { commits: search.covered, unreadable: search.chains.records.unreadable })
 }
 
 /// The search for reviews, and what it has found so far.
 struct Search<'a> {
-    records: Records<'a>,
+    chains: Chains<'a>,
     graph: Graph,
     covered: Vec<Covered>,
-    required: &'a Requirements,
+    /// What each commit changes. Only a policy asks.
+    paths: Vec<BTreeSet<RepoPath>>,
 }
 
 /// The lower, the better.
-fn rank((coverage, approval): &(Coverage, Rc<Approval>)) -> (usize, Coverage, bool) {
-    (approval.shortfall(), *coverage, approval.person.is_none())
+fn rank((coverage, approval): &(Coverage, Rc<Approval>)) -> (usize, Coverage, bool, bool) {
+    (approval.shortfall(), *coverage, approval.earlier.is_some(), approval.person.is_none())
 }
 
 impl Search<'_> {
-    fn is_wanting(&self) -> bool {
-        self.covered.iter().any(|it| {
-            let Some((_, approval)) = &it.cover else { return true };
-            let may_need_person = self.required.looks_for_people || !approval.failed_tests.is_empty();
-            approval.shortfall() > 0 || may_need_person && it.people.is_empty()
+    fn needs_wider_search(&self) -> bool {
+        self.covered.iter().filter(|it| !it.is_clean_merge).any(|it| {
+            let Some((_, approval)) = it.relied_on() else { return it.basis.is_none() };
+            let may_need_person = self.chains.required.looks_for_people || !approval.failed_tests.is_empty();
+            approval.shortfall() > 0 || may_need_person && it.people().is_empty()
         })
     }
 
-    /// Puts a review down for the commits of `span`, which make the change that it judged.
-    fn credit(&mut self, review: &Review, coverage: Coverage, span: &[usize]) -> Result<()> {
-        let span: Vec<usize> = span.iter().copied().filter(|node| !self.graph.is_boundary(*node)).collect();
-        let commits: Vec<Oid> = span.iter().map(|node| self.graph.ids[*node]).collect();
-        match approval::judge(&mut self.records, review, &commits, self.required)? {
-            Judged::Counts(approval) => {
-                let new = (coverage, Rc::<Approval>::from(approval));
-                for node in span {
-                    let Covered { cover, people, .. } = &mut self.covered[node];
-                    if new.1.person.is_some() && people.iter().all(|known| known.person != new.1.person) {
-                        people.push(Rc::clone(&new.1));
-                    }
-                    if cover.as_ref().is_none_or(|old| rank(&new) < rank(old)) {
-                        *cover = Some(new.clone());
-                    }
-                }
-            }
-            Judged::Void(why) => {
-                for node in span {
-                    self.covered[node].doubt.get_or_insert_with(|| why.clone());
-                }
-            }
-        }
-        Ok(())
+    fn commits_of(&self, span: &[usize]) -> Vec<Oid> {
+        span.iter().filter(|node| !self.graph.is_boundary(**node)).map(|node| self.graph.ids[*node]).collect()
     }
 
-    fn latest_first(&mut self, key: Key<'_>) -> Result<Vec<Review>> {
-        let mut reviews = self.records.reviews(key)?;
-        reviews.sort_by_key(|review| std::cmp::Reverse(review.order()));
-        Ok(reviews)
+    fn credit(&mut self, found: &Found, span: &[usize]) {
+        for node in span {
+            let Some(covered) = self.covered.get_mut(*node) else { continue };
+            covered.approvals.extend(found.approvals.iter().cloned());
+            covered.doubt = covered.doubt.take().or(found.doubt.clone());
+        }
     }
 
     /// Finds the reviews of these very commits.
     fn by_commit(&mut self) -> Result<()> {
         for end in (0..self.covered.len()).rev() {
             let head = self.graph.ids[end];
-            for review in self.latest_first(Key::Commit(head))?.iter().filter(|review| review.head == head) {
-                let span = self.graph.span(self.graph.place(review.change.merge_base), end);
-                self.credit(review, Coverage::Exact, &span)?;
+            let mut reviews = self.chains.records.reviews(Key::Commit(head))?;
+            reviews.sort_by_key(|review| std::cmp::Reverse(review.order()));
+            for review in reviews.iter().filter(|review| review.head == head) {
+                let (span, mut found) =
+                    (self.graph.span(self.graph.place(review.change.merge_base), end), Found::default());
+                found.add(Coverage::Exact, self.chains.judge(review, &self.commits_of(&span))?);
+                self.credit(&found, &span);
             }
         }
         Ok(())
@@ -134,7 +205,7 @@ impl Search<'_> {
     ///
     /// Every span's balance is the difference of two levels, so all can be looked up with one diff for each commit.
     fn by_change(&mut self) -> Result<()> {
-        let (ledger, count) = (self.records.ledger, self.covered.len());
+        let (ledger, count) = (self.chains.records.ledger, self.covered.len());
         let ids = self.graph.ids.clone();
         let origin = ids.get(count).unwrap_or(&ids[0]);
         let mut levels = vec![Balance::default(); ids.len()];
@@ -161,7 +232,7 @@ impl Search<'_> {
     }
 
     fn try_span(&mut self, start: usize, end: usize, balance: Balance) -> Result<()> {
-        let (repo, span) = (self.records.ledger.repo, self.graph.span(Some(start), end));
+        let (repo, span) = (self.chains.records.ledger.repo, self.graph.span(Some(start), end));
         let (from, to) = (self.graph.ids[start], self.graph.ids[end]);
         // A span that takes in newer commits of the base and still makes just the reviewed change has undone them.
         for outside in span.iter().filter(|node| self.graph.is_boundary(**node)) {
@@ -169,42 +240,110 @@ impl Search<'_> {
                 return Ok(());
             }
         }
-        let (now, tree) = (fingerprint::between(repo, from, to)?, repo.tree_of(to)?);
-        for review in self.latest_first(Key::Change(balance))?.iter().filter(|it| it.change.balance == balance) {
-            let Some(then) = self.records.reviewed(review)?.filter(|then| then.fingerprint.is_same_change(&now)) else {
-                continue;
-            };
-            let coverage = if review.tree != tree || then.fingerprint != now {
-                Coverage::SameChange
-            } else if review.head == to && review.change.merge_base == from {
-                Coverage::Exact
-            } else {
-                Coverage::SameTree
-            };
-            self.credit(review, coverage, &span)?;
+        let (fingerprint, commits) = (fingerprint::between(repo, from, to)?, self.commits_of(&span));
+        let found = self.chains.find(&Wanted {
+            fingerprint: &fingerprint,
+            balance,
+            commits: &commits,
+            ends: Some((from, to)),
+        })?;
+        self.credit(&found, &span);
+        Ok(())
+    }
+
+    fn mark_clean_merges(&mut self) -> Result<()> {
+        let repo = self.chains.records.ledger.repo;
+        for node in 0..self.covered.len() {
+            let [one, other] = self.graph.parents[node][..] else { continue };
+            let [ours, theirs, merge] = [one, other, node].map(|node| self.graph.ids[node]);
+            let Some(base) = repo.merge_base(ours, theirs)? else { continue };
+            self.covered[node].is_clean_merge = fingerprint::is_same_change(repo, (ours, merge), (base, theirs))?;
+        }
+        Ok(())
+    }
+
+    /// Gives each commit its basis, from what has been found so far.
+    fn decide(&mut self) -> Result<()> {
+        let mut excuses = Excuses::of(self.chains.required)?;
+        for node in 0..self.covered.len() {
+            let lacks = self.lacking_reviewers(node);
+            let covered = &mut self.covered[node];
+            covered.cover = covered.approvals.iter().min_by_key(|it| rank(it)).cloned();
+            covered.lacks_reviewers = lacks;
+            if let (Some((_, best)), 0) = (&covered.cover, lacks) {
+                covered.basis = Some(if best.person.is_some() { Basis::Person } else { Basis::Review });
+                covered.excuse = None;
+                covered.unreviewed_tests.clear();
+                if best.shortfall() == 0 {
+                    continue;
+                }
+            }
+            let Some(excuses) = excuses.as_mut().filter(|_| !covered.is_clean_merge) else { continue };
+            match excuses.for_commit(&mut self.chains, covered.commit, &self.paths[node])? {
+                Ok(excuse) => covered.excuse(excuse),
+                Err(tests) if covered.basis.is_none() => covered.unreviewed_tests = tests,
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// How many more it would take for the commit to pass on reviews. That is never less than one in all.
+    fn lacking_reviewers(&mut self, node: usize) -> usize {
+        let approvals = &self.covered[node].approvals;
+        let mut lacking = usize::from(approvals.is_empty());
+        for path in &self.paths[node] {
+            let mut needed = usize::from(self.chains.rules.need(path).reviewers);
+            // What a later commit of the range undoes is in no reviewer's diff.
+            if !self.chains.required.changes.holds(path) {
+                needed = needed.min(1);
+            }
+            lacking = lacking.max(needed.saturating_sub(Support::of(approvals, path).reviewers));
+        }
+        lacking
+    }
+
+    /// Tries each run of uncovered commits as one revert, and then each of its commits.
+    fn reverts(&mut self) -> Result<()> {
+        let Some(excuses) = Excuses::of(self.chains.required)? else { return Ok(()) };
+        let is_open = |node: &usize| self.covered[*node].basis.is_none() && self.graph.parents[*node].len() == 1;
+        let open: Vec<usize> = (0..self.covered.len()).filter(is_open).collect();
+        let runs = open.chunk_by(|one, next| self.graph.parents[*next] == [*one]).filter(|run| run.len() > 1);
+        for run in runs.chain(open.chunks(1)).collect::<Vec<_>>() {
+            let commits = self.commits_of(run);
+            let paths = BTreeSet::from_iter(run.iter().flat_map(|node| &self.paths[*node]).cloned());
+            if self.covered[run[0]].basis.is_none()
+                && let Some(excuse) = excuses.as_revert(&mut self.chains, &commits, &paths)?
+            {
+                run.iter().for_each(|node| self.covered[*node].excuse(excuse.clone()));
+            }
         }
         Ok(())
     }
 
     /// A merge that adds nothing of its own is as covered as what it merges, and at best `same-change`.
-    fn clean_merges(&mut self) -> Result<()> {
-        let repo = self.records.ledger.repo;
+    fn decide_clean_merges(&mut self) {
         for node in 0..self.covered.len() {
-            let [one, other] = self.graph.parents[node][..] else { continue };
-            let [ours, theirs, merge] = [one, other, node].map(|node| self.graph.ids[node]);
-            let Some(base) = repo.merge_base(ours, theirs)? else { continue };
-            if !fingerprint::is_same_change(repo, (ours, merge), (base, theirs))? {
+            if !self.covered[node].is_clean_merge || self.covered[node].basis.is_some() {
                 continue;
             }
-            let inside = [one, other].into_iter().filter_map(|parent| self.covered.get(parent));
-            let covers: Option<Vec<_>> = inside.map(|parent| parent.cover.clone()).collect();
-            let weakest = covers.and_then(|covers| covers.into_iter().max_by_key(rank));
-            let Covered { cover, is_clean_merge, .. } = &mut self.covered[node];
-            *is_clean_merge = true;
-            if cover.is_none() {
-                *cover = weakest.map(|(_, approval)| (Coverage::SameChange, approval));
+            let inside: Vec<&Covered> =
+                self.graph.parents[node].iter().filter_map(|it| self.covered.get(*it)).collect();
+            let bases: Option<Vec<Basis>> = inside.iter().map(|parent| parent.basis).collect();
+            let under_policy = self.chains.required.policy.as_ref().map(|_| Basis::Policy);
+            let basis = bases.and_then(|bases| bases.into_iter().max().or(under_policy));
+            let weakest = inside.iter().filter_map(|parent| parent.relied_on().cloned()).max_by_key(rank);
+            let merge = &mut self.covered[node];
+            match (basis, weakest) {
+                (Some(basis), Some((_, approval))) => {
+                    (merge.basis, merge.cover, merge.lacks_reviewers) =
+                        (Some(basis), Some((Coverage::SameChange, approval)), 0);
+                }
+                (Some(_), None) => {
+                    merge.excuse(Excuse { basis: Basis::Policy, why: "it is a merge that adds nothing".into() })
+                }
+                (None, _) => {}
             }
         }
-        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     base::{Artifact, Change, Entry, Error, Oid, RepoPath, Result, Snapshot, Token},
     git::Repo,
-    kernel::{ReviewedChange, Turn, TurnRef},
+    kernel::{ReviewedChange, StoredChange, Turn, TurnRef},
     ledger::{Draft, FINGERPRINT, Ledger, Place, version_of},
     parse::{
         MIB,
@@ -78,12 +78,32 @@ pub struct ReviewedCommits {
 }
 
 impl ReviewedCommits {
-    /// Stores the change from `merge_base` to `head` with the draft's next fact.
     pub fn attach(repo: &Repo, draft: &mut Draft, turn: TurnRef, merge_base: Oid, head: Oid) -> Result<ReviewedChange> {
-        let reviewed =
-            Self { fingerprint: between(repo, merge_base, head)?, commits: repo.walk(&[head], &[merge_base])? };
-        let fingerprint = draft.attach(turn.file(FINGERPRINT), data::pretty(&reviewed));
-        Ok(ReviewedChange { merge_base, fingerprint, balance: balance(repo, merge_base, head)?, of: None })
+        let StoredChange { fingerprint, balance } = Self::store(repo, draft, &turn.file(""), merge_base, head)?;
+        Ok(ReviewedChange {
+            merge_base,
+            fingerprint,
+            balance,
+            of: None,
+            builds_on: None,
+            follows: None,
+            stacked_on: Vec::new(),
+        })
+    }
+
+    /// Stores `base..head` in `folder`, which ends with a slash, with the draft's next fact.
+    pub fn store(repo: &Repo, draft: &mut Draft, folder: &str, base: Oid, head: Oid) -> Result<StoredChange> {
+        let reviewed = Self { fingerprint: between(repo, base, head)?, commits: repo.walk(&[head], &[base])? };
+        let fingerprint = draft.attach(format!("{folder}{FINGERPRINT}"), data::pretty(&reviewed));
+        Ok(StoredChange { fingerprint, balance: balance(repo, base, head)? })
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = Change> {
+        self.fingerprint.files.iter().map(|file| Change { path: file.path.clone(), old: file.old, new: file.new })
+    }
+
+    pub fn paths(&self) -> BTreeSet<RepoPath> {
+        self.fingerprint.files.iter().map(|file| file.path.clone()).collect()
     }
 
     pub fn load(ledger: Ledger<'_>, place: &Place, change: &ReviewedChange) -> Result<Self> {

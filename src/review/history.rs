@@ -2,11 +2,12 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use super::fingerprint::ReviewedCommits;
+use super::fingerprint::{self, ReviewedCommits};
 use crate::{
-    base::{Error, Oid, Result, Timestamp, Token, Verdict},
-    kernel::{Delegation, Disposition, Event, Fact, ReviewedChange, Turn, Witness},
+    base::{Digest, Error, Oid, Result, Timestamp, Token, Verdict},
+    kernel::{Delegation, Disposition, Event, Fact, ReviewedChange, StoredChange, Turn, Witness},
     ledger::{Key, Ledger, Place},
+    parse::balance::Balance,
 };
 
 /// A delegation, replayed from events that are all legal.
@@ -34,6 +35,10 @@ pub struct Review {
 }
 
 impl Review {
+    pub fn is(&self, other: &Self) -> bool {
+        self.history.place == other.history.place && self.seq == other.seq
+    }
+
     /// Sorts reviews from the earliest to the latest.
     pub fn order(&self) -> (Timestamp, u64) {
         (self.at, self.seq)
@@ -85,7 +90,7 @@ impl History {
     }
 
     /// The event by which the owner held the work or gave it to another delegation, if they did.
-    pub fn hold(&self) -> Option<(&Event, Disposition)> {
+    pub fn stop_by_owner(&self) -> Option<(&Event, Disposition)> {
         let disposition = self.state.ending.as_ref()?.disposition.filter(|it| *it != Disposition::OwnerContinue)?;
         Some((self.events.iter().rfind(|event| matches!(event.fact, Fact::Terminal(_)))?, disposition))
     }
@@ -95,7 +100,7 @@ impl History {
 pub struct Records<'r> {
     pub ledger: Ledger<'r>,
     histories: BTreeMap<Place, Option<Rc<History>>>,
-    reviewed: BTreeMap<(Place, u64), Option<Rc<ReviewedCommits>>>,
+    reviewed: BTreeMap<Digest, Option<Rc<ReviewedCommits>>>,
     pub unreadable: Vec<Error>,
 }
 
@@ -137,11 +142,26 @@ impl<'r> Records<'r> {
 
     /// What `review` saw. None if that cannot be read.
     pub fn reviewed(&mut self, review: &Review) -> Result<Option<Rc<ReviewedCommits>>> {
-        let key = (review.history.place.clone(), review.seq);
-        if !self.reviewed.contains_key(&key) {
-            let loaded = self.tolerate(ReviewedCommits::load(self.ledger, &key.0, &review.change))?;
-            self.reviewed.insert(key.clone(), loaded.map(Rc::new));
+        self.stored(review, &review.change.own())
+    }
+
+    /// A change that is stored in the delegation of `review`. None if it cannot be read.
+    pub fn stored(&mut self, review: &Review, change: &StoredChange) -> Result<Option<Rc<ReviewedCommits>>> {
+        let digest = change.fingerprint.sha256;
+        if self.reviewed.get(&digest).is_none_or(Option::is_none) {
+            let loaded = self.tolerate(fingerprint::load(self.ledger, &review.history.place, &change.fingerprint))?;
+            self.reviewed.insert(digest, loaded.map(Rc::new));
         }
-        Ok(self.reviewed[&key].clone())
+        Ok(self.reviewed[&digest].clone())
+    }
+
+    /// The verdicts that may speak for a change with this balance, latest first.
+    pub fn reviews_by_balance(&mut self, balance: Balance) -> Result<Vec<Review>> {
+        let mut reviews = self.reviews(Key::Change(balance))?;
+        reviews.extend(self.reviews(Key::Related(balance))?);
+        reviews.retain(|it| it.change.balance == balance || it.change.related().any(|other| other.balance == balance));
+        reviews.sort_by(|one, other| (other.order(), &other.history.place).cmp(&(one.order(), &one.history.place)));
+        reviews.dedup_by(|one, other| one.is(other));
+        Ok(reviews)
     }
 }

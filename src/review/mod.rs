@@ -1,29 +1,37 @@
-//! The one place that says whether a change is reviewed, and whether a check has passed.
+//! Whether a change is reviewed, and whether a check has passed.
 //!
-//! `verify`, `status`, `report`, `blame` and the engine all ask here, so they cannot disagree. [`coverage`] finds the
-//! reviews of each commit, `approval` says which of those count, and [`check_status`] judges a check.
+//! `approval` judges one review, `chain` adds reviews up, and [`coverage`] gives each commit of a range its basis.
+//! `verify`, `status`, `report`, `blame` and `review` all take their answer from there. `verify` then asks for more
+//! than a review: the checks, answers on changed tests, and a person where the policy says so.
 
 mod approval;
 mod authorship;
 pub mod base;
 mod base_tests;
 mod branch;
+mod chain;
 mod check;
 mod coverage;
+mod evidence;
 pub mod fingerprint;
 mod graph;
 mod history;
+pub mod neighbours;
 mod origin;
+mod own_changes;
 pub mod person;
 pub mod rejections;
+pub mod remainder;
 mod requirements;
+mod revert;
+mod unreviewed;
 mod verdict;
 
 pub use approval::{Approval, Overruled};
 pub use base_tests::{BaseRun, BaseRuns};
 pub use branch::{Assessment, CommitRange};
 pub use check::{CheckResult, CheckStatus, check_status, run_passed, unmet_checks};
-pub use coverage::{Covered, RangeCoverage, coverage};
+pub use coverage::{Basis, Covered, RangeCoverage, coverage};
 pub use history::Review;
 pub use origin::{Origin, Tracer};
 pub use requirements::{RangeChanges, Requirements};

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::{
     Requirements, Review, approval,
+    chain::Chains,
     fingerprint::ReviewedCommits,
     history::{History, Records},
     person::{Person, PersonLabel},
@@ -71,8 +72,6 @@ pub struct Tracer<'r> {
     records: Records<'r>,
     notes: Option<Oid>,
     judged: BTreeMap<(Place, u64), BlamedReview>,
-    /// People's approvals, by each commit that they are of. They are read when first needed.
-    approvals: Option<BTreeMap<Oid, Vec<Rc<History>>>>,
 }
 
 impl Writer {
@@ -106,7 +105,7 @@ impl Writer {
 impl<'r> Tracer<'r> {
     pub fn new(ledger: Ledger<'r>) -> Result<Self> {
         let notes = ledger.repo.tip(NOTES_REF)?.map(|tip| ledger.repo.tree_of(tip)).transpose()?;
-        Ok(Self { records: Records::new(ledger), notes, judged: BTreeMap::new(), approvals: None })
+        Ok(Self { records: Records::new(ledger), notes, judged: BTreeMap::new() })
     }
 
     /// Delegations that may have had something to say.
@@ -146,21 +145,9 @@ impl<'r> Tracer<'r> {
         Ok(self.judged(&review)?.map(|(_, judged)| judged))
     }
 
-    /// The index knows an approval only by its last commit, and no writer's record need lead there.
+    /// No writer's record need lead to a person's approval, so each of its commits is in the index.
     fn approvals_of(&mut self, commit: Oid) -> Result<Vec<Rc<History>>> {
-        if self.approvals.is_none() {
-            let mut by_commit = BTreeMap::<_, Vec<_>>::new();
-            for place in self.records.ledger.all()?.iter().filter(|place| place.story_key.starts_with("approval-")) {
-                let history = self.records.history(place)?.filter(|it| it.state.persons_approval().is_some());
-                for review in history.iter().flat_map(History::reviews) {
-                    for commit in self.records.reviewed(&review)?.iter().flat_map(|reviewed| &reviewed.commits) {
-                        by_commit.entry(*commit).or_default().push(Rc::clone(&review.history));
-                    }
-                }
-            }
-            self.approvals = Some(by_commit);
-        }
-        Ok(self.approvals.as_ref().and_then(|all| all.get(&commit)).cloned().unwrap_or_default())
+        Ok(self.records.histories(Key::Approved(commit))?.into_iter().flatten().collect())
     }
 
     fn people_behind(&mut self, approvals: &[Rc<History>]) -> Result<Vec<Person>> {
@@ -234,7 +221,11 @@ impl<'r> Tracer<'r> {
         let key = (history.place.clone(), *seq);
         if !self.judged.contains_key(&key) {
             let required = Requirements::at_base_of(self.records.ledger.repo, review)?;
-            let (person, why) = match approval::judge(&mut self.records, review, &[], &required)? {
+            let judged = match review.change.builds_on {
+                None => approval::judge(&mut self.records, review, &[], &required)?,
+                Some(_) => Chains::new(Records::new(self.records.ledger), &required)?.judge(review, &[])?,
+            };
+            let (person, why) = match judged {
                 approval::Judged::Counts(approval) => (approval.person, None),
                 approval::Judged::Void(why) => (None, Some(why)),
             };

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Covered, Review};
+use super::{Covered, Review, own_changes::changed_by};
 use crate::{
-    base::{Error, Next, Oid, RepoPath, Result, Token, text},
+    base::{Error, Next, RepoPath, Result, Token, text},
     git::Repo,
     ledger::{LEDGER_REF, Ledger},
     policy::{self, Signers},
-    protocol::person::PersonsApproval,
+    protocol::standalone::PersonsApproval,
 };
 
 /// A person who has approved a change.
@@ -75,30 +75,9 @@ pub fn unapproved_paths(repo: &Repo, commits: &[Covered], paths: &BTreeSet<RepoP
     if paths.is_empty() {
         return Ok(unapproved);
     }
-    for covered in commits.iter().filter(|it| it.people.is_empty() && !it.is_clean_merge) {
-        unapproved.extend(changed_by(repo, covered.commit, paths)?.into_iter().cloned());
+    for covered in commits.iter().filter(|it| !it.is_clean_merge) {
+        let changed = changed_by(repo, covered.commit, paths)?;
+        unapproved.extend(changed.into_iter().filter(|path| !covered.has_person_for(path)).cloned());
     }
     Ok(unapproved)
-}
-
-/// Those of `paths` that `commit` itself changes. A merge changes a path unless it takes the one side that has changed it.
-fn changed_by<'a>(repo: &Repo, commit: Oid, paths: &'a BTreeSet<RepoPath>) -> Result<Vec<&'a RepoPath>> {
-    let parents = repo.header(commit)?.parents;
-    let fork = match parents[..] {
-        [one, other] => repo.merge_base(one, other)?,
-        _ => None,
-    };
-    let mut changed = Vec::new();
-    for path in paths {
-        let at = |commit: Oid| repo.entry(repo.tree_of(commit)?, path.as_bytes());
-        let mut sides = parents.iter().copied().map(at).collect::<Result<Vec<_>>>()?;
-        let (now, forked) = (at(commit)?, fork.map(at).transpose()?);
-        if sides.iter().any(|side| Some(*side) != forked) {
-            sides.retain(|side| Some(*side) != forked);
-        }
-        if sides.iter().any(|side| *side != now) || sides.is_empty() && now.is_some() {
-            changed.push(path);
-        }
-    }
-    Ok(changed)
 }

@@ -2,46 +2,47 @@
 
 use std::collections::BTreeSet;
 
-use super::Review;
+use super::{Covered, Review, base, person};
 use crate::{
     base::{Change, Oid, RepoPath, Result},
     git::Repo,
-    kernel::{Delegation, NotableFiles, Scope},
+    kernel::{Base, Delegation, NotableFiles, Scope},
     policy::{FILE_NAME, GuardFiles, PathRules, Policy, Signers, TestFiles},
 };
 
-/// What each approval is held against.
+/// What each commit and each approval of a range is held against.
 #[derive(Default)]
 pub struct Requirements {
-    /// Checks that must have passed on the reviewed tree, whoever approved it.
+    pub policy: Option<Policy>,
+    /// The range's, as a whole.
+    pub changes: RangeChanges,
+    /// Checks that must have passed on the reviewed tree, whoever approved it. The policy's are only for an agent's.
     pub checks: Vec<String>,
-    /// Those that only an agent's approval needs.
-    pub agent_checks: Vec<String>,
-    /// The declared tests. Those that the reviewer's own delegation declared count too.
-    pub tests: Scope,
     pub signers: Option<Signers>,
     /// A person's approval is looked for even where an agent's covers the commit.
     pub looks_for_people: bool,
 }
 
 impl Requirements {
-    pub fn of_policy(repo: &Repo, policy: &Policy) -> Result<Self> {
-        Ok(Self {
-            checks: Vec::new(),
-            agent_checks: policy.commands(),
-            tests: policy.tests(),
-            signers: policy.signers(repo)?,
-            looks_for_people: false,
-        })
+    pub fn new(repo: &Repo, policy: Option<Policy>, changes: RangeChanges) -> Result<Self> {
+        let Some(policy) = policy else { return Ok(Self { changes, ..Self::default() }) };
+        let (signers, looks_for_people) = (policy.signers(repo)?, !changes.needing_a_person(&policy)?.is_empty());
+        Ok(Self { policy: Some(policy), changes, checks: Vec::new(), signers, looks_for_people })
     }
 
-    /// For a view of one delegation, which must not count an approval that `verify` would not.
-    pub fn of_delegation(repo: &Repo, state: &Delegation) -> Result<Self> {
-        let signers = state.policy.file.as_ref().and_then(|file| Some((file.commit, file.signers.as_ref()?)));
-        Ok(Self {
-            signers: signers.map(|(commit, path)| Signers::at(repo, commit, path)).transpose()?,
-            ..Self::default()
-        })
+    /// For a view of `base..head` on a delegation's branch, which must agree with `verify`.
+    pub fn of_delegation(repo: &Repo, state: &Delegation, base: Oid, head: Oid) -> Result<Self> {
+        let tip = match &state.binding.base {
+            // Once the branch is merged, the base's tip has the rules of a later day.
+            Base::Ref(name) => {
+                base::latest_tip(repo, name)?.filter(|tip| !repo.is_ancestor(head, *tip).unwrap_or(true))
+            }
+            Base::Commit(_) => state.policy.file.as_ref().map(|file| file.commit).filter(|commit| repo.has(*commit)),
+        };
+        match Policy::at(repo, tip.unwrap_or(base))? {
+            None => Ok(Self::default()),
+            policy => Self::new(repo, policy, RangeChanges::between(repo, base, head)?),
+        }
     }
 
     /// For a view of one review. A person's is held to the signers of the commit that it began at, where that is known.
@@ -53,12 +54,23 @@ impl Requirements {
 
     /// All that an agent's approval needs.
     pub fn all_checks(&self) -> Vec<String> {
-        let others = self.agent_checks.iter().filter(|check| !self.checks.contains(check));
-        self.checks.iter().chain(others).cloned().collect()
+        let of_policy = self.policy.iter().flat_map(Policy::commands).filter(|check| !self.checks.contains(check));
+        self.checks.iter().cloned().chain(of_policy).collect()
+    }
+
+    /// The guard files and `person` paths whose change no person has approved.
+    pub fn lacking_a_person(&self, repo: &Repo, commits: &[Covered]) -> Result<BTreeSet<RepoPath>> {
+        let Some(policy) = &self.policy else { return Ok(BTreeSet::new()) };
+        person::unapproved_paths(repo, commits, &self.changes.needing_a_person(policy)?)
+    }
+
+    pub fn tests(&self) -> Scope {
+        self.policy.as_ref().map(Policy::tests).unwrap_or_default()
     }
 }
 
 /// What some work changes as a whole.
+#[derive(Default, Clone)]
 pub struct RangeChanges(pub Vec<Change>);
 
 impl RangeChanges {
@@ -84,6 +96,15 @@ impl RangeChanges {
     pub fn notable_under(&self, policy: Option<&Policy>) -> Result<NotableFiles> {
         let (tests, checks) = policy.map(|policy| (policy.tests(), policy.commands())).unwrap_or_default();
         self.notable(&mut TestFiles::new(&tests, &checks)?, policy.and_then(Policy::signers_file))
+    }
+
+    pub fn holds(&self, path: &RepoPath) -> bool {
+        self.0.binary_search_by(|change| change.path.cmp(path)).is_ok()
+    }
+
+    /// A test that the work as a whole only adds, or leaves as it was, raises nothing.
+    pub fn may_have_weakened(&self, test: &RepoPath) -> bool {
+        self.0.iter().any(|it| it.path == *test && (it.old.is_some() || TestFiles::is_runner_configuration(test)))
     }
 
     pub fn touch_the_policy(&self) -> bool {

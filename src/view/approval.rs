@@ -45,7 +45,7 @@ impl ApprovalSummary {
         Ok(Some(Self {
             delegation_id: state.id.clone(),
             story_id: state.story.clone(),
-            kind: state.kind(),
+            kind: "approval",
             approved_at: state.started_at,
             base: state.binding.merge_base,
             head: state.first_head,

@@ -116,7 +116,7 @@ struct Change<'a> {
 
 impl Tally {
     pub fn count(&mut self, timeline: &Timeline) {
-        if timeline.state.persons_approval().is_some() {
+        if timeline.state.is_standalone() {
             return;
         }
         self.delegations += 1;

@@ -16,6 +16,9 @@ git delta prepare US-8 --profile verified --worktree --allow src
 # Have existing commits reviewed
 git delta prepare US-9 --review main..HEAD
 
+# Have a fix after the hand-off reviewed, and nothing else
+git delta review
+
 # Run a plan, with the models of a preset
 git delta plan start docs/search.md --preset claude
 

@@ -103,6 +103,7 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
             references: references(&request.references, origin.as_deref(), repo.root()?)?,
             resolution: draft.attach("inputs/resolution.json", chosen.document),
             predecessor: None,
+            remainder: None,
         };
         if let Some((from, old)) = earlier {
             take_over(&mut team, old, from, repo, capture.snapshot.head, draft)?;
@@ -115,7 +116,14 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
 }
 
 /// A successor has its predecessor's spec and references unless it was given its own, and the latest reports.
-fn take_over(team: &mut Team, old: &Team, from: &Delegation, repo: &Repo, head: Oid, draft: &mut Draft) -> Result<()> {
+pub(super) fn take_over(
+    team: &mut Team,
+    old: &Team,
+    from: &Delegation,
+    repo: &Repo,
+    head: Oid,
+    draft: &mut Draft,
+) -> Result<()> {
     let mut copy = |file: Option<&Artifact>| -> Result<_> {
         let Some(file) = file else { return Ok(None) };
         let bytes = Ledger::open(repo)?.artifact(&Place::of(from), file)?;

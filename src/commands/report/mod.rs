@@ -167,7 +167,7 @@ fn of_approval(
 fn of_all(repo: &Repo, request: &Request, format: Format, watch: Watch) -> Result<Reply<Report>> {
     let ledger = Ledger::open(repo)?;
     let (gathered, unreadable) = request.period.scan(ledger, |(cards, tally): &mut (Vec<_>, Tally), timeline| {
-        if timeline.state.persons_approval().is_none() {
+        if !timeline.state.is_standalone() {
             cards.push(Card::of(timeline, watch));
         }
         tally.count(timeline);

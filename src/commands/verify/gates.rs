@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{BasePolicy, CommitRange, Request, Verified, require_ledger, trust};
 use crate::{
-    base::{Error, Next, PROGRAM, RepoPath, Result, Token, text},
+    base::{Action, CommandLine, Error, Next, PROGRAM, RepoPath, Result, Token, text},
     gate::push::{self, Violations},
-    kernel::{Coverage, FromBase, Witness},
+    kernel::{Coverage, Witness},
     ledger::Ledger,
     parse::fault_list,
     policy::{Policy, Weakened},
@@ -37,17 +37,19 @@ impl Gates<'_> {
         if has_policy && self.changes.touch_the_policy() {
             Policy::at(self.ledger.repo, self.range.to)?;
         }
-        require_ledger(self.ledger, self.range)?;
+        if self.covered.commits.iter().any(|it| it.basis.is_none()) {
+            require_ledger(self.ledger, self.range)?;
+        }
 
         let approvals = match (self.require_people().and_then(|()| self.approvals()), self.covered.unreadable.first()) {
             // The review may be in the very record that cannot be read.
             (Err(_), Some(unread)) => return Err(Error::new(unread.token, &unread.detail).hint("Run `fsck`.")),
             (approvals, _) => approvals?,
         };
-        require_checks(&approvals)?;
+        require_checks(&approvals, self.policy.valid())?;
         self.require_answered_tests(&approvals)?;
-        if self.request.require_signed {
-            let people = self.covered.commits.iter().flat_map(|it| &it.people).map(|approval| &**approval);
+        if self.request.require_signed && self.ledger.tip.is_some() {
+            let people = self.covered.commits.iter().flat_map(Covered::people);
             let relied_on: Vec<&Approval> = approvals.into_iter().chain(people).collect();
             trust::require_signed(self.ledger, self.range, &relied_on, violations.excuses.clone())?;
         }
@@ -63,8 +65,12 @@ impl Gates<'_> {
         ))
     }
 
+    fn review(&self, why: String) -> Next {
+        CommandLine::new(Action::Review).arg(&self.request.range).because(why)
+    }
+
     fn require_approved_repair(&self, fault: &Error) -> Result<()> {
-        if self.covered.commits.iter().all(|it| !it.people.is_empty() || it.is_clean_merge) {
+        if self.covered.commits.iter().all(|it| !it.people().is_empty() || it.is_clean_merge) {
             return Ok(());
         }
         let detail = format!("{fault}\nthis range repairs it, and no person has approved all of the range");
@@ -96,26 +102,35 @@ impl Gates<'_> {
     fn approvals(&self) -> Result<Vec<&Approval>> {
         let least = self.request.min_coverage.unwrap_or(Coverage::SameChange);
         let (mut approvals, mut faults) = (BTreeMap::new(), Vec::new());
-        for (Covered { cover, .. }, row) in self.covered.commits.iter().zip(&self.verified.commits) {
+        for (covered, row) in self.covered.commits.iter().zip(&self.verified.commits) {
             let what = format!("commit {} ({})", row.commit.short(), row.subject);
-            match cover {
+            match covered.relied_on() {
                 Some((coverage, _)) if *coverage > least => {
                     faults.push(format!("{what} is covered only as {coverage}"))
                 }
                 Some((_, approval)) => {
                     approvals.insert((&approval.review.history.place, approval.review.seq), &**approval);
                 }
+                None if covered.basis.is_some() => {}
                 None => faults.push(format!("{what}: {}", row.why.as_deref().unwrap_or("no review covers it"))),
             }
         }
         if faults.is_empty() {
             return Ok(approvals.into_values().collect());
         }
-        Err(Error::new(Token::ReviewMissing, fault_list(faults)).hint(format!(
-            "If it was reviewed, run `{PROGRAM} sync` in that clone and fetch the ledger again. If not, `{PROGRAM} prepare \
-             STORY --review {}` has it reviewed.",
-            text::shell_word(&self.request.range)
-        )))
+        let mut uncovered =
+            self.covered.commits.iter().filter(|it| it.basis.is_none() && !it.is_clean_merge).peekable();
+        let is_only_tests = uncovered.peek().is_some() && uncovered.all(|it| !it.unreviewed_tests.is_empty());
+        let token = if is_only_tests { Token::TestsChanged } else { Token::ReviewMissing };
+        let generators = self.policy.valid().map(Policy::generators).unwrap_or_default();
+        let generated = generators.first().map(|it| {
+            format!(" A generator's output needs none, if it is made with `{}`.", Witness::line(None, None, it))
+        });
+        Err(Error::new(token, fault_list(faults)).then(self.review(format!(
+            "This has one agent review only what is not yet covered. If that was done, run `{PROGRAM} sync` in that clone \
+             and fetch the ledger again. Or ask the owner whether they approve it themselves.{}",
+            generated.unwrap_or_default()
+        ))))
     }
 
     /// A test that the range as a whole leaves as it was, or only adds, raises nothing.
@@ -126,11 +141,8 @@ impl Gates<'_> {
         open.retain(|path, _| unanswered.contains(path));
         if !open.is_empty() {
             let faults = open.iter().map(|(path, why)| format!("{path} changed: {why}"));
-            return Err(Error::new(Token::TestsChanged, fault_list(faults)).with("paths", &unanswered).hint(format!(
-                "`{PROGRAM} prepare STORY --review {}` has a reviewer run each check with `witness --with {}`, and \
-                 answer. Or ask the owner whether they approve the change to these tests.",
-                text::shell_word(&self.request.range),
-                FromBase::Tests
+            return Err(Error::new(Token::TestsChanged, fault_list(faults)).with("paths", &unanswered).then(self.review(
+                "This has a reviewer run the base's tests, and answer. Or ask the owner whether they approve the change to these tests.".into(),
             )));
         }
         if self.policy.valid().is_some_and(|policy| policy.file.checks.weakened == Weakened::Person) {
@@ -142,7 +154,7 @@ impl Gates<'_> {
     }
 }
 
-fn require_checks(approvals: &[&Approval]) -> Result<()> {
+fn require_checks(approvals: &[&Approval], policy: Option<&Policy>) -> Result<()> {
     let unmet = || {
         approvals.iter().flat_map(|approval| approval.unmet_checks.iter().map(move |check| (&approval.review, check)))
     };
@@ -151,9 +163,12 @@ fn require_checks(approvals: &[&Approval]) -> Result<()> {
         let (head, story, id) = (head.short(), &history.state.story, &history.state.id);
         format!("`{check}` has no passing witness on the reviewed tree of {head} ({story}, delegation {id})")
     });
-    Err(Error::new(Token::EvidenceMissing, fault_list(faults)).hint(format!(
-        "While a delegation is open on that tree, run `{PROGRAM} witness -- {}`, then sync. `prepare STORY --review \
-         RANGE` opens one.",
-        text::shell_words(&Witness::command_for(first))
-    )))
+    let line = Witness::line(None, None, first);
+    let advice = match policy.filter(|policy| policy.commands().contains(first)) {
+        Some(_) => format!("With that commit checked out, run `{line}`, then sync."),
+        None => format!(
+            "While a delegation is open on that tree, run `{line}`, then sync. `prepare STORY --review RANGE` opens one."
+        ),
+    };
+    Err(Error::new(Token::EvidenceMissing, fault_list(faults)).hint(advice))
 }

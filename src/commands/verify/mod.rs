@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use self::gates::Gates;
-pub use self::rows::{Basis, Row};
+pub use self::rows::Row;
 use crate::{
     base::{Error, Next, Oid, Result, Timestamp, Token},
     gate::push,
@@ -120,17 +120,9 @@ impl BasePolicy {
     }
 
     fn requirements(&self, repo: &Repo, range: &CommitRange, changes: &RangeChanges) -> Result<Requirements> {
-        Ok(match self {
-            Self::Absent => Requirements::default(),
-            Self::Valid(policy) => Requirements {
-                looks_for_people: !changes.needing_a_person(policy)?.is_empty(),
-                ..Requirements::of_policy(repo, policy)?
-            },
-            Self::UnderRepair(_) => {
-                let signers = Signers::of_broken_policy(repo, range.from)?;
-                Requirements { signers, looks_for_people: true, ..Requirements::default() }
-            }
-        })
+        let Self::UnderRepair(_) = self else { return Requirements::new(repo, self.valid().cloned(), changes.clone()) };
+        let signers = Signers::of_broken_policy(repo, range.from)?;
+        Ok(Requirements { signers, looks_for_people: true, ..Requirements::default() })
     }
 }
 
@@ -157,7 +149,7 @@ pub fn run(request: &Request) -> Result<Reply<Verified>> {
         would_fail: None,
         annotated: 0,
     };
-    let warnings = warnings(request, &covered, &policy, &repo, &range);
+    let mut warnings = warnings(request, &covered, &policy, &repo, &range);
 
     let gates = Gates {
         request,
@@ -169,13 +161,17 @@ pub fn run(request: &Request) -> Result<Reply<Verified>> {
         verified: &verified,
     };
     match gates.pass(&violations) {
+        Ok(()) if ledger.tip.is_none() => {
+            warnings.push("This clone has no ledger, and this range needs no record.".into())
+        }
         Ok(()) => {}
+
         Err(refusal) if policy.valid().is_some_and(|it| !it.file.enforce) && !request.tightens() => {
             verified.would_fail = Some(WouldFail { error: refusal.token, detail: refusal.detail.clone() });
         }
         Err(refusal) => return Err(refusal.with_all(&verified).with("warnings", &warnings)),
     }
-    if request.annotate && verified.would_fail.is_none() {
+    if request.annotate && verified.would_fail.is_none() && ledger.tip.is_some() {
         verified.annotated = annotate(&repo, &covered.commits)?;
     }
     Ok(Reply { warnings, ..Reply::plain(verified) })
@@ -194,7 +190,7 @@ fn require_ledger(ledger: Ledger<'_>, range: &CommitRange) -> Result<()> {
     }
     let fetch = [["fetch".into(), range.remote.clone()], SharedRefs::configured(ledger.repo)?.refspecs()].concat();
     Err(Error::new(Token::HistoryIncomplete, "this clone has no ledger, so it cannot tell")
-        .then(Next::git(&fetch, "`git clone` leaves the record out. This fetches it.")))
+        .then(Next::git(&fetch, "`git clone` leaves the record out. This fetches it. If the remote has none yet, have the range reviewed, and `sync`.")))
 }
 
 /// Tests and guard files come from the range itself. Only the writers' records know of ignored files.
@@ -208,11 +204,11 @@ fn notable_files(
     let mut places = BTreeSet::<Place>::new();
     for Covered { commit, cover, .. } in &covered.commits {
         match cover {
-            Some((_, approval)) if approval.person.is_none() => places.extend(approval.grounds.keys().cloned()),
+            Some((_, approval)) if approval.person.is_none() => places.extend(approval.evidence.keys().cloned()),
             _ => places.extend(ledger.lookup(Key::Commit(*commit))?),
         }
     }
-    let (mut tests, mut checks, mut ignored_files) = (required.tests.clone(), required.all_checks(), BTreeSet::new());
+    let (mut tests, mut checks, mut ignored_files) = (required.tests(), required.all_checks(), BTreeSet::new());
     // A record that cannot be read has its own warning.
     for state in places.iter().filter_map(|place| ledger.state(place).ok()) {
         tests.extend(state.policy.tests);
@@ -238,10 +234,8 @@ fn warnings(
     for check in BTreeSet::from_iter(approvals.flat_map(|(_, it)| &it.checks_by_receipt)) {
         warnings.push(format!("`{check}` is known only from a sandbox's receipt, which a role could have written."));
     }
-    match policy {
-        BasePolicy::Valid(policy) => warnings.extend(policy.warning()),
-        BasePolicy::Absent => warnings.extend(Policy::at(repo, range.to).err().map(|fault| fault.to_string())),
-        BasePolicy::UnderRepair(_) => {}
+    if matches!(policy, BasePolicy::Absent) {
+        warnings.extend(Policy::at(repo, range.to).err().map(|fault| fault.to_string()));
     }
     warnings
 }

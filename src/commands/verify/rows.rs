@@ -6,7 +6,7 @@ use crate::{
     base::{DelegationId, Name, Oid, Result, Role, StoryId, Verdict, text},
     git::Repo,
     kernel::{Coverage, Model},
-    review::{Covered, Overruled, Review, person::Person},
+    review::{Basis, Covered, Overruled, Review, person::Person},
 };
 
 /// One commit, and the review that covers it.
@@ -18,6 +18,9 @@ pub struct Row {
     pub coverage: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub basis: Option<Basis>,
+    /// Why it needs no review.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub basis_detail: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub approved_by: Vec<Person>,
     #[serde(flatten)]
@@ -25,14 +28,6 @@ pub struct Row {
     /// Why a review of this change does not count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
-}
-
-/// On whose word a commit passes.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Basis {
-    Review,
-    Person,
 }
 
 /// Who approved a commit, and at which HEAD.
@@ -61,7 +56,8 @@ pub fn coverage_name(coverage: Option<Coverage>) -> String {
 }
 
 impl Row {
-    pub fn of(repo: &Repo, Covered { commit, cover, doubt, people, .. }: &Covered) -> Result<Self> {
+    pub fn of(repo: &Repo, covered: &Covered) -> Result<Self> {
+        let Covered { commit, cover, .. } = covered;
         let review = cover.as_ref().map(|(_, approval)| {
             let Review { history, turn, verdict, head, dirty_tree, .. } = &approval.review;
             Reviewer {
@@ -81,9 +77,10 @@ impl Row {
             commit: *commit,
             subject: text::one_line(repo.header(*commit)?.message.lines().next().unwrap_or_default(), 72),
             coverage: coverage_name(cover.as_ref().map(|(coverage, _)| *coverage)),
-            basis: cover.as_ref().map(|(_, it)| if it.person.is_some() { Basis::Person } else { Basis::Review }),
-            approved_by: people.iter().filter_map(|approval| approval.person.clone()).collect(),
-            why: doubt.clone().filter(|_| cover.is_none()),
+            basis: covered.basis,
+            basis_detail: covered.excuse.clone(),
+            approved_by: covered.people().into_iter().filter_map(|approval| approval.person.clone()).collect(),
+            why: covered.why_not(),
             review,
         })
     }

@@ -11,18 +11,18 @@ use crate::{
     review::{Approval, person},
 };
 
-/// A trusted key must have signed each delegation's events, up to the last that `approvals` or `grounds` name.
+/// A trusted key must have signed each delegation's events, up to the last that `approvals` or `evidence` name.
 pub fn require_signed(
     ledger: Ledger<'_>,
     range: &CommitRange,
     approvals: &[&Approval],
-    mut grounds: BTreeMap<Place, u64>,
+    mut evidence: BTreeMap<Place, u64>,
 ) -> Result<()> {
-    for (place, seq) in approvals.iter().flat_map(|approval| &approval.grounds) {
-        let last = grounds.entry(place.clone()).or_default();
+    for (place, seq) in approvals.iter().flat_map(|approval| &approval.evidence) {
+        let last = evidence.entry(place.clone()).or_default();
         *last = *seq.max(last);
     }
-    let Some(commits) = ledger.recording_commits(&grounds)? else {
+    let Some(commits) = ledger.recording_commits(&evidence)? else {
         return Err(person::signatures_cut_off(ledger.repo));
     };
     let signers = signers_before(ledger.repo, range)?;
@@ -36,7 +36,7 @@ pub fn require_signed(
             (best != Signature::Trusted).then(|| format!("event {seq} of delegation {} is {best}", place.id))
         })
     };
-    let faults: Vec<_> = grounds.iter().filter_map(fault).collect();
+    let faults: Vec<_> = evidence.iter().filter_map(fault).collect();
     if faults.is_empty() {
         return Ok(());
     }

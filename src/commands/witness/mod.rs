@@ -3,16 +3,16 @@
 //! This is the only command that runs the user's programs, and it runs only what its own command
 //! line says, never text from the ledger.
 
+mod alone;
 mod process;
 mod scratch;
 
 use serde::Serialize;
 
-use self::process::{Echo, Finished};
 use super::with_delegation;
 use crate::{
     base::{DelegationId, Error, Next, Result, Snapshot, Ticket, Timestamp, Token, text},
-    engine::{self, Context, Writing, checkout, ignored_files, receipts},
+    engine::{self, Context, Writing, checkout, ignored_files, receipts, toolchains},
     gate::write,
     git::Repo,
     input,
@@ -21,6 +21,8 @@ use crate::{
     parse::data,
     view::Reply,
 };
+
+use self::process::{Echo, Finished};
 
 #[derive(clap::Args)]
 pub struct Request {
@@ -64,6 +66,9 @@ struct Run<'a> {
 pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
     require_storable(&request.command)?;
     let echo = if quiet_stdout { Echo::ToStderr } else { Echo::AsItCame };
+    if let Some(reply) = alone::run(request, echo)? {
+        return Ok(reply);
+    }
     let reply = with_delegation(&request.writing.target, request.ticket.as_ref(), |context| {
         let (run, recorded) = observe(context, request, echo)?;
         if recorded {
@@ -134,20 +139,30 @@ impl Run<'_> {
         let finished = if is_ours && self.is_setup() {
             self.set_up(&self.repo, &Repo::open(&self.repo.main_root()?)?)?
         } else {
-            process::run(self.command, self.repo.root()?, self.echo, self.context)?
+            self.start_in(&self.repo, self.echo)?
         };
-        let changed_tree = self.look()?.tree != before.tree;
-        if changed_tree && self.context.state.is_shared() {
+        let run = finished.witness(self.command, before.head, before.tree).ending_on(self.look()?.tree);
+        if run.changed_tree && self.context.state.is_shared() {
             self.context.warn(
                 "Files that git does not ignore changed during the run, so it counts only as claimed. Run it again.",
             );
-        } else if changed_tree {
+        } else if run.changed_tree {
             self.context.warn(
                 "The command changed files that git does not ignore, so this run satisfies no check. Commit, ignore or \
                  remove them, then run it again.",
             );
         }
-        Ok(Witness { changed_tree, ..finished.witness(self.command, before.head, before.tree) })
+        Ok(run)
+    }
+
+    fn start_in(&self, checkout: &Repo, echo: Echo) -> Result<Finished> {
+        let (root, needs) = (checkout.root()?, self.context.state.policy.worktree_needs());
+        let variables = toolchains::variables(root, root != self.repo.root()?, &needs);
+        let finished = process::run(self.command, root, echo, &variables, self.context.frame()?)?;
+        if finished.is_log_lost {
+            self.context.warn("The log could not be kept: the command removed the frame.");
+        }
+        Ok(finished)
     }
 
     fn look(&self) -> Result<Snapshot> {
@@ -165,7 +180,7 @@ impl Run<'_> {
     fn set_up(&self, checkout: &Repo, source: &Repo) -> Result<Finished> {
         let links = WorktreeNeeds { copy: Vec::new(), ..self.context.state.policy.worktree_needs() };
         ignored_files::remove_links(checkout, &links)?;
-        let finished = process::run(self.command, checkout.root()?, self.echo, self.context);
+        let finished = self.start_in(checkout, self.echo);
         ignored_files::provide(source, checkout, &links)?;
         finished
     }

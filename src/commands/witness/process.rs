@@ -1,6 +1,7 @@
 //! Running a command with its output passed through, hashed and logged, in bounded memory.
 
 use std::{
+    ffi::OsString,
     fs::File,
     io::{self, Read, Write},
     path::Path,
@@ -17,9 +18,9 @@ use sha2::{Digest as _, Sha256};
 
 use crate::{
     base::{Digest, Error, IoContext, Oid, Result, Token},
-    engine::Context,
     git::scrub_environment,
     kernel::Witness,
+    ledger::Frame,
     parse::{MAX_ARTIFACT_BYTES, MIB},
 };
 
@@ -32,6 +33,7 @@ pub struct Finished {
     pub duration: Duration,
     /// A signal reached us while it ran.
     pub was_interrupted: bool,
+    pub is_log_lost: bool,
 }
 
 /// Where a command's output goes, beside its log.
@@ -44,10 +46,10 @@ pub enum Echo {
 
 impl Finished {
     /// As a shell reports a program that is not there.
-    pub fn never_started(why: &str, context: &Context) -> Result<Self> {
+    pub fn never_started(why: &str, frame: &Frame) -> Result<Self> {
         let (digest, bytes) = (Digest::of(why), why.len() as u64);
-        context.frame()?.write(&Witness::log_path_of(digest), why.as_bytes())?;
-        Ok(Self { exit_code: 127, digest, bytes, duration: Duration::ZERO, was_interrupted: false })
+        frame.write(&Witness::log_path_of(digest), why.as_bytes())?;
+        Ok(Self { exit_code: 127, digest, bytes, duration: Duration::ZERO, was_interrupted: false, is_log_lost: false })
     }
 
     pub fn witness(&self, command: &[String], head: Oid, tree: Oid) -> Witness {
@@ -61,6 +63,7 @@ impl Finished {
             head,
             tree,
             changed_tree: false,
+            tree_after: None,
             receipt: None,
             scratch: None,
         }
@@ -74,18 +77,27 @@ const GRACE: Duration = Duration::from_secs(5);
 const LINGER: (Duration, u64) = (Duration::from_millis(200), 4 * MIB);
 
 /// Runs `command` in `folder`, and leaves its log in the frame, with no terminal escapes.
-pub fn run(command: &[String], folder: &Path, echo: Echo, context: &Context) -> Result<Finished> {
-    let (frame, create) = (context.frame()?, |path: &Path| File::create_new(path));
+pub fn run(
+    command: &[String],
+    folder: &Path,
+    echo: Echo,
+    variables: &[(&str, OsString)],
+    frame: &Frame,
+) -> Result<Finished> {
+    let create = |path: &Path| File::create_new(path);
     let logs = frame.make_folder("witness")?;
     let mut log = tempfile::Builder::new().make_in(&logs, create).cannot("write in", &logs)?;
-    let finished = watch(command, folder, echo, &mut anstream::StripStream::new(log.as_file_mut()))?;
-    if log.persist(frame.path(Witness::log_path_of(finished.digest))).is_err() {
-        context.warn("The log could not be kept: the command removed the frame.");
-    }
-    Ok(finished)
+    let finished = watch(command, folder, echo, variables, &mut anstream::StripStream::new(log.as_file_mut()))?;
+    Ok(Finished { is_log_lost: log.persist(frame.path(Witness::log_path_of(finished.digest))).is_err(), ..finished })
 }
 
-fn watch(command: &[String], folder: &Path, echo: Echo, log: &mut impl Write) -> Result<Finished> {
+fn watch(
+    command: &[String],
+    folder: &Path,
+    echo: Echo,
+    variables: &[(&str, OsString)],
+    log: &mut impl Write,
+) -> Result<Finished> {
     let (program, arguments) = command.split_first().ok_or_else(|| Error::usage("no command was given"))?;
     let caught = Arc::new(AtomicUsize::new(0));
     for signal in signal_hook::consts::TERM_SIGNALS {
@@ -94,12 +106,14 @@ fn watch(command: &[String], folder: &Path, echo: Echo, log: &mut impl Write) ->
     }
     let (mut process, started) = (Command::new(program), Instant::now());
     scrub_environment(&mut process);
+    process.envs(variables.iter().cloned());
     process.args(arguments).current_dir(folder).env("PWD", folder).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = process.spawn().map_err(|cause| {
-        Error::new(Token::InputUnreadable, format!("cannot run {program}: {cause}")).hint(
-            "Give the program and its arguments as separate words, or use `-- sh -c 'COMMAND'`. It runs in the \
-             worktree's root.",
-        )
+        let advice = match program.contains(char::is_whitespace) {
+            true => "Give the program and its arguments as separate words, or use `-- sh -c 'COMMAND'`.",
+            false => "It runs in the worktree's root. A new worktree has no ignored files but those of the policy's [worktree].",
+        };
+        Error::new(Token::InputUnreadable, format!("cannot run {program}: {cause}")).hint(advice)
     })?;
 
     let (sender, chunks) = mpsc::sync_channel(8);
@@ -139,7 +153,14 @@ fn watch(command: &[String], folder: &Path, echo: Echo, log: &mut impl Write) ->
                 // A command that catches Ctrl-C and exits 0 has not passed.
                 let exit_code = if signal == 0 { exit_code(status) } else { 128 + signal };
                 let (digest, duration) = (hasher.into(), started.elapsed());
-                return Ok(Finished { exit_code, digest, bytes, duration, was_interrupted: signal != 0 });
+                return Ok(Finished {
+                    exit_code,
+                    digest,
+                    bytes,
+                    duration,
+                    was_interrupted: signal != 0,
+                    is_log_lost: false,
+                });
             }
             (None, None) if signal != 0 => {
                 forward(&mut child, signal);

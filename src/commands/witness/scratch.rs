@@ -2,13 +2,14 @@
 
 use super::{
     Run,
-    process::{self, Echo, Finished},
+    process::{Echo, Finished},
 };
 use crate::{
     base::{Oid, Result, Token, text},
     engine::{
         ignored_files,
         scratch::{ScratchCheckout, Subject},
+        toolchains,
     },
     kernel::{CheckoutId, FromBase, ScratchResult, ScratchRun, Turn, Witness},
     review::{self, CheckStatus},
@@ -26,6 +27,7 @@ impl Run<'_> {
         let (scratch_tree, test_changes) =
             subject.compose(checkout.repo(), with, &context.state.policy, self.line())?;
         checkout.check_out(scratch_tree, subject.head, &self.repo, &needs)?;
+        context.warn_of(toolchains::editable_installs(self.repo.root()?, &needs));
 
         let finished = match self.is_setup() {
             true => self.set_up(checkout.repo(), &self.repo)?,
@@ -63,10 +65,10 @@ impl Run<'_> {
 
     /// The program itself may be what the checkout lacks, and that is a failure like any other.
     fn try_in(&self, checkout: &ScratchCheckout, echo: Echo) -> Result<Finished> {
-        match process::run(self.command, checkout.repo().root()?, echo, self.context) {
+        match self.start_in(checkout.repo(), echo) {
             Err(missing) if missing.token == Token::InputUnreadable => {
                 self.context.warn(format!("In the scratch checkout: {missing}."));
-                Finished::never_started(&missing.detail, self.context)
+                Finished::never_started(&missing.detail, self.context.frame()?)
             }
             finished => finished,
         }

@@ -2,7 +2,7 @@
 
 use super::{Checked, Pass, proxy::Uncommitted};
 use crate::{
-    base::{Error, Oid, Result, Token, text},
+    base::{Error, Oid, Result, Token, Verdict, text},
     engine::{Context, Gated, Stop, attest, blocks, checkout, frame, receipts, writes},
     gate::{
         Submission, manifest,
@@ -194,6 +194,9 @@ impl Validation<'_> {
 
         let (tree, notable) = (inspection.now.snapshot.tree, self.notable_files(inspection)?);
         let mut unmet = if work.is_some() { self.unmet_checks(tree, runs) } else { Vec::new() };
+        if self.assignment.owes_runs && report.verdict.is_some_and(Verdict::approves) {
+            unmet.extend(self.runs_owed_by_reviewer(tree, runs)?);
+        }
         if !report.is_unfinished {
             unmet.extend(self.untried_checks(&notable, &inspection.now.snapshot, runs)?);
         }

@@ -11,13 +11,10 @@ use crate::{
         self, manifest,
         write::{Inspection, Work},
     },
-    kernel::{Fact, Identity, Permission, Publication, Range, ReportPlace, ReviewOf, ReviewedChange},
+    kernel::{EarlierVersion, Fact, Identity, Permission, Publication, Range, ReportPlace, ReviewOf, ReviewedChange},
     ledger::Draft,
     parse,
-    review::{
-        base,
-        fingerprint::{self, ReviewedCommits},
-    },
+    review::{base, fingerprint, neighbours::NewReview},
 };
 
 impl Validation<'_> {
@@ -90,17 +87,28 @@ impl Validation<'_> {
     }
 
     fn reviewed_change(&self, draft: &mut Draft, head: Oid) -> Result<Option<ReviewedChange>> {
-        let (repo, turn) = (&self.context.repo, self.turn.id);
+        let (context, repo, branch) = (self.context, &self.context.repo, self.turn.start.branch_name());
+        let review = NewReview { ledger: context.ledger()?, place: &context.place, turn: self.turn.id, branch };
         match self.assignment.permission {
             Permission::Review(ReviewOf::Branch { .. }) => {
-                let merge_base = base::merge_base(repo, &self.context.state, head, &[])?;
-                ReviewedCommits::attach(repo, draft, turn, merge_base, head).map(Some)
+                let merge_base = base::merge_base(repo, &context.state, head, &[])?;
+                let change = review.attach(draft, merge_base, head)?;
+                Ok(Some(ReviewedChange { builds_on: self.earlier_version(head)?, ..change }))
             }
-            Permission::Review(ReviewOf::Commits(merge_base, last)) => {
-                let change = ReviewedCommits::attach(repo, draft, turn, merge_base, last)?;
-                Ok(Some(ReviewedChange { of: Some((last, repo.tree_of(last)?)), ..change }))
-            }
+            Permission::Review(ReviewOf::Commits(merge_base, last)) => Ok(Some(ReviewedChange {
+                of: Some((last, repo.tree_of(last)?)),
+                ..review.attach(draft, merge_base, last)?
+            })),
             Permission::Review(ReviewOf::Step { .. }) | Permission::Read | Permission::Write(_) => Ok(None),
         }
+    }
+
+    fn earlier_version(&self, head: Oid) -> Result<Option<EarlierVersion>> {
+        let (repo, Some((replayed, change))) = (&self.context.repo, &self.assignment.builds_on) else {
+            return Ok(None);
+        };
+        let differs =
+            repo.changes(repo.tree_of(*replayed)?, repo.tree_of(head)?)?.into_iter().map(|it| it.path).collect();
+        Ok(Some(EarlierVersion { change: change.clone(), differs }))
     }
 }

@@ -3,8 +3,9 @@
 use super::checks::Validation;
 use crate::{
     base::{Oid, Result, Snapshot, text},
+    engine::test_question::TestQuestion,
     gate::write::Work,
-    kernel::Witness,
+    kernel::{FromBase, Witness},
     parse::{Citation, Fault},
     review,
 };
@@ -54,6 +55,18 @@ impl Validation<'_> {
             text::list(work.commits.iter().map(|it| it.id.short()))
         };
         Ok(Some(Fault::at(*line, format!("{hex} {what}; list only your own ({own})"))))
+    }
+
+    /// The required checks, and each of them with the base's tests where those have changed.
+    pub(super) fn runs_owed_by_reviewer(&self, tree: Oid, runs: &[Witness]) -> Result<Vec<String>> {
+        let (mut faults, ticket) = (self.unmet_checks(tree, runs), self.context.state.ticket(self.turn.id));
+        for check in TestQuestion::of(self.context, &self.turn, &self.assignment, runs)?.untried {
+            let line = Witness::line(Some(&ticket), Some(FromBase::Tests), &check);
+            faults.push(format!(
+                "tests have changed, and `{check}` has not run with the base's. It may pass or fail. Run `{line}`"
+            ));
+        }
+        Ok(faults)
     }
 
     /// A fault for each required check that has not passed on `tree`.

@@ -128,7 +128,15 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
                     redelivers: Vec::new(),
                 }),
                 review: matches!(state.assignment(open?).permission, Permission::Review(ReviewOf::Branch { .. })).then(
-                    || ReviewedChange { balance: Default::default(), merge_base: from, fingerprint: file(), of: None },
+                    || ReviewedChange {
+                        balance: Default::default(),
+                        merge_base: from,
+                        fingerprint: file(),
+                        of: None,
+                        builds_on: None,
+                        follows: None,
+                        stacked_on: Vec::new(),
+                    },
                 ),
 
                 verdict: parsed.verdict,

@@ -1,5 +1,6 @@
 //! Designer → Builder → Evaluator: one story, handed on as named files.
 
+mod remainder;
 mod report;
 pub mod resolution;
 pub mod resolve;
@@ -16,6 +17,7 @@ use crate::{
         ParsedReport, Permission, Protocol, Rejection, ReviewOf, RulingRequest, RulingResult, Slot, Turn, TurnRef,
     },
 };
+pub use remainder::Remainder;
 #[cfg(test)]
 pub use report::read as read_report;
 pub use report::{rationale, read_turn};
@@ -33,6 +35,8 @@ pub struct Team {
     pub references: Vec<Reference>,
     pub resolution: Artifact,
     pub predecessor: Option<Predecessor>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remainder: Option<Remainder>,
 }
 
 /// A file or folder that roles are pointed to. It may be code, so the ledger never holds it.
@@ -110,7 +114,10 @@ impl Team {
             Some(Input { label: label.into(), artifact, frame_path: report_path(of) })
         };
         let inherited_contract = self.predecessor.as_ref().and_then(|from| from.contract.as_ref());
-        let evaluation = self.last_evaluation(delegation).filter(|_| role == Role::Builder);
+        let evaluation = match role {
+            Role::Builder => self.last_evaluation(delegation),
+            _ => self.remainder.as_ref().and(self.predecessor.as_ref()).and_then(|from| from.evaluation.as_ref()),
+        };
         let inputs = [
             self.spec.as_ref().map(|spec| Input::stored("spec", spec)),
             report("design contract", Role::Designer)
@@ -189,7 +196,7 @@ impl Protocol for Team {
         let inherits_commits = self.predecessor.as_ref().is_some_and(|from| from.has_commits);
         let host_id = delegation.resolved_role(role).and_then(|resolved| resolved.host_id.clone());
         let model_id = delegation.resolved_role(role).and_then(|resolved| resolved.model_id.clone());
-        Assignment {
+        let assignment = Assignment {
             inputs: self.inputs(delegation, role),
             intent: Intent { host_id, model_id, findings: findings_for(delegation, role), ..Intent::default() },
             only_advises: role == Role::Peer,
@@ -197,7 +204,19 @@ impl Protocol for Team {
             inherits_commits,
             late: role == Role::Peer && delegation.current_report(Role::Evaluator).is_some(),
             ..Assignment::new(slot.clone(), permission)
+        };
+        match &self.remainder {
+            Some(remainder) => remainder.narrow(delegation, assignment),
+            None => assignment,
         }
+    }
+
+    fn follow_up(&self, delegation: &Delegation, fact: &Fact) -> Option<Fact> {
+        self.remainder.as_ref().and_then(|_| Remainder::ending(delegation, fact))
+    }
+
+    fn version(&self) -> u32 {
+        if self.remainder.is_some() { 2 } else { 1 }
     }
 
     fn report_path(&self, turn: TurnRef) -> String {
@@ -206,7 +225,8 @@ impl Protocol for Team {
 
     fn stored_files(&self) -> Vec<&Artifact> {
         let inherited = self.predecessor.iter().flat_map(|from| from.contract.iter().chain(&from.evaluation));
-        self.spec.iter().chain([&self.resolution]).chain(inherited).collect()
+        let earlier = self.remainder.iter().flat_map(|it| &it.builds_on).map(|(_, change)| &change.fingerprint);
+        self.spec.iter().chain([&self.resolution]).chain(inherited).chain(earlier).collect()
     }
 
     fn frame_files(&self) -> Vec<&Artifact> {

@@ -21,10 +21,7 @@ fn on_default_branch(repo: &Repo) -> Result<Vec<Check>> {
         seen = Some(tip);
         match Policy::at(repo, tip) {
             Ok(None) => {}
-            Ok(Some(policy)) => checks.push(match policy.warning() {
-                Some(warning) => topic.warning(warning, format!("Take those keys out of the policy on {name}.")),
-                None => topic.ok(format!("The one on {name} is valid.")),
-            }),
+            Ok(Some(_)) => checks.push(topic.ok(format!("The one on {name} is valid."))),
             Err(fault) => checks.push(Check { detail: format!("On {name}, {}", fault.detail), ..topic.failed(&fault) }),
         }
     }

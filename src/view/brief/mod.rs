@@ -4,6 +4,7 @@ mod checks;
 pub mod crew;
 mod findings;
 pub mod plan;
+pub mod remainder;
 
 use std::{
     fmt::{self, Display, Formatter},

@@ -152,13 +152,13 @@ impl Commits {
             state.turns.iter().flat_map(|turn| turn.commits().into_iter().map(|id| (id, turn.id.number))),
         );
         let turns = BTreeMap::from_iter(written.iter().copied());
-        let row = |Covered { commit: id, cover, doubt, people, .. }: &Covered| CommitRow {
+        let row = |covered @ Covered { commit: id, cover, .. }: &Covered| CommitRow {
             id: *id,
             subject: subject(*id),
             coverage: cover.as_ref().map(|(coverage, _)| *coverage),
-            why: doubt.clone().filter(|_| cover.is_none()),
+            why: covered.why_not(),
             reviewed_in: cover.as_ref().map(|(_, approval)| approval.review.history.state.id.clone()),
-            approved_by: people.iter().filter_map(|approval| approval.person.clone()).collect(),
+            approved_by: covered.people().into_iter().filter_map(|approval| approval.person.clone()).collect(),
             turn: turns.get(id).copied(),
         };
         let CommitRange { from, to } = assessment.range;

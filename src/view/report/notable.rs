@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::{
-    base::{Oid, RepoPath, Result, Token, text},
+    base::{Oid, RepoPath, Result, text},
     git::Repo,
     kernel::{Delegation, Fact, FromBase, NotableFiles, ScratchResult, Witness},
     ledger::Ledger,
     parse::test_answer::TestAnswer,
-    policy::{Policy, TestFiles},
-    review::{self, Assessment, CommitRange, RangeChanges, Requirements, person},
+    policy::TestFiles,
+    review::{Assessment, CommitRange, RangeChanges},
     view::{timeline::Timeline, tone::Tone},
 };
 
@@ -95,22 +95,7 @@ pub fn notable_files(repo: &Repo, state: &Delegation, assessment: &Assessment) -
 
 /// By the policy of the range's base, as `verify` has it.
 fn approval_missing(ledger: Ledger<'_>, assessment: &Assessment) -> Result<BTreeSet<RepoPath>> {
-    let (repo, CommitRange { from, to }) = (ledger.repo, assessment.range);
-    if assessment.gap.is_some() {
-        return Ok(BTreeSet::new());
-    }
-    let policy = match Policy::at(repo, from) {
-        Err(fault) if fault.token == Token::PolicyInvalid => None,
-        policy => policy?,
-    };
-    let Some(policy) = policy else { return Ok(BTreeSet::new()) };
-    let paths = RangeChanges::between(repo, from, to)?.needing_a_person(&policy)?;
-    if paths.is_empty() {
-        return Ok(paths);
-    }
-    let commits = Vec::from_iter(assessment.coverage.commits.iter().map(|covered| covered.commit));
-    let required = Requirements { looks_for_people: true, ..Requirements::of_policy(repo, &policy)? };
-    person::unapproved_paths(repo, &review::coverage(ledger, &commits, &required)?.commits, &paths)
+    assessment.required.lacking_a_person(ledger.repo, &assessment.coverage.commits)
 }
 
 impl ScratchRow {

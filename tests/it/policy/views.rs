@@ -148,7 +148,7 @@ fn an_approval_is_declared_and_is_no_session_and_no_hand_off() {
         [status.text("kind"), status.text("label"), status.text("head")],
         ["approval", "declared", &repo.head()]
     );
-    assert!(repo.ok(&format!("log --delegation {id}"))["next"].is_null());
+    assert_eq!(repo.ok(&format!("log --delegation {id}")).at("/next/why"), "It is on record.");
     assert!(repo.ok("verify main")["commits"][0]["sessionId"].is_null());
     assert_eq!(repo.ok(&format!("diff --delegation {id}")).list("paths"), ["one.txt", "two.txt"]);
     assert_eq!(repo.sh(&format!("git delta show --delegation {id} turns/1-person/approval.md")), "I read it");

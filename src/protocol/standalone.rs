@@ -1,25 +1,37 @@
-//! A person's approval of some commits. It is stored as a delegation that begins and ends in one write, so that it
-//! is found, synced and judged as any review is.
+//! What is recorded outside any delegation: a person's approval, or a witnessed run.
+//!
+//! Each is stored as a delegation that begins and ends in one write, so that it is found, synced and judged as any is.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::{Name, Next, Result},
+    base::{Name, Next, Oid, Result},
     kernel::{Assignment, Delegation, HandedIn, ParsedReport, Permission, Protocol, Rejection, Slot, Turn, TurnRef},
     parse::Fault,
 };
 
-/// Who approved, as git knew them, and why.
+/// A record that no agent took part in.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Standalone {
+    /// None for a run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<PersonsApproval>,
+}
+
+/// Who approved which commits, as git knew them, and why.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PersonsApproval {
     pub name: Name,
     pub reason: String,
+    pub commits: Vec<Oid>,
 }
 
-#[typetag::serde(name = "approval")]
-impl Protocol for PersonsApproval {
+#[typetag::serde(name = "standalone")]
+impl Protocol for Standalone {
     fn describe(&self, _branch: &str) -> String {
-        format!("approval declared by {}", self.name)
+        self.approval
+            .as_ref()
+            .map_or("a run outside any delegation".into(), |it| format!("approval declared by {}", it.name))
     }
 
     fn due(&self, _: &Delegation) -> Vec<Slot> {
@@ -39,7 +51,7 @@ impl Protocol for PersonsApproval {
     }
 
     fn when_idle(&self, _: &Delegation) -> Next {
-        Next::none("The approval is on record.")
+        Next::none("It is on record.")
     }
 
     fn may_hand_off(&self, _: &Delegation) -> Result<()> {

@@ -1,14 +1,14 @@
-//! Recording a person's approval: a whole delegation of one turn, in one write.
+//! Recording a person's approval, or a run that belongs to no delegation. Each is a whole record, in one write.
 
 use crate::{
     base::{Access, DelegationId, Error, Name, Oid, Result, Role, Snapshot, Timestamp, Token, Verdict, random, text},
     git::Repo,
     kernel::{
         Base, Binding, Checkout, Ending, Fact, Identity, NotableFiles, Outcome, PinnedPolicy, Protocol, Publication,
-        Start, TurnRef,
+        Start, TurnRef, Witness,
     },
-    ledger::{self, Draft, Ledger, Transaction},
-    review::{base::ExistingRange, fingerprint::ReviewedCommits},
+    ledger::{self, Draft, Ledger, Place, Transaction},
+    review::{base::ExistingRange, neighbours::NewReview},
 };
 
 /// Who approves which commits, and why.
@@ -46,9 +46,10 @@ pub fn require_no_open_turn(ledger: Ledger<'_>) -> Result<()> {
     Ok(())
 }
 
-pub fn record(repo: &Repo, approval: Approval) -> Result<Recorded> {
+pub fn record_approval(repo: &Repo, approval: Approval) -> Result<Recorded> {
     repo.require_writable()?;
-    let start = first_event(repo, &approval)?;
+    let ExistingRange { merge_base, head, .. } = approval.range;
+    let start = first_event(repo, "approval", approval.protocol, merge_base, head)?;
     let turn = TurnRef { number: 1, role: approval.role, access: Access::ReadOnly, seat: 0 };
     let identity = Identity {
         session_id: approval.name,
@@ -60,10 +61,13 @@ pub fn record(repo: &Repo, approval: Approval) -> Result<Recorded> {
     };
     let mut draft = Draft::of([Fact::Prepared(Box::new(start.clone())), Fact::RoleStarted { turn, identity }]);
     draft.must_sign = approval.must_sign;
-    let ExistingRange { merge_base, head, .. } = approval.range;
+    let (place, branch) =
+        (Place { story_key: start.story_id.key(), id: start.delegation_id.clone() }, repo.symbolic_ref("HEAD")?);
+    let branch = branch.as_deref().unwrap_or_default().trim_start_matches("refs/heads/");
+    let review = NewReview { ledger: Ledger::open(repo)?, place: &place, turn, branch };
     let publication = Box::new(Publication {
         report: draft.attach(start.protocol.report_path(turn), format!("{}\n", approval.reason).into()),
-        review: Some(ReviewedCommits::attach(repo, &mut draft, turn, merge_base, head)?),
+        review: Some(review.attach(&mut draft, merge_base, head)?),
         verdict: Some(Verdict::Approved),
         snapshot: start.snapshot.clone(),
         manifest: None,
@@ -77,6 +81,16 @@ pub fn record(repo: &Repo, approval: Approval) -> Result<Recorded> {
         findings: Default::default(),
     });
     draft.record(Fact::ArtifactPublished { turn, publication });
+    write(repo, start, draft)
+}
+
+/// `start` is from [`first_event`].
+pub fn record_run(repo: &Repo, start: Start, run: Witness) -> Result<Recorded> {
+    let draft = Draft::of([Fact::Prepared(Box::new(start.clone())), Fact::Witnessed(Box::new(run))]);
+    write(repo, start, draft)
+}
+
+fn write(repo: &Repo, start: Start, mut draft: Draft) -> Result<Recorded> {
     draft.record(Fact::Terminal(Box::new(Ending {
         outcome: Outcome::HandoffReady,
         disposition: None,
@@ -91,10 +105,10 @@ pub fn record(repo: &Repo, approval: Approval) -> Result<Recorded> {
     Ok(Recorded { id: start.delegation_id, commit, warning })
 }
 
-/// An approval is about commits, so it binds no worktree, and its story is its own.
-fn first_event(repo: &Repo, approval: &Approval) -> Result<Start> {
-    let (id, ExistingRange { merge_base, head, .. }) = (DelegationId::from_random(random()?), approval.range);
-    let (name, tree) = (format!("approval-{id}"), repo.tree_of(head)?);
+/// Such a record is about commits, so it binds no worktree, and its story is its own.
+pub fn first_event(repo: &Repo, kind: &str, protocol: Box<dyn Protocol>, merge_base: Oid, head: Oid) -> Result<Start> {
+    let id = DelegationId::from_random(random()?);
+    let (name, tree) = (format!("{kind}-{id}"), repo.tree_of(head)?);
     let clone_id = repo.claim_clone_id(text::hex(&random()?))?;
     Ok(Start {
         story_id: name.parse().expect("it is one short line"),
@@ -102,6 +116,6 @@ fn first_event(repo: &Repo, approval: &Approval) -> Result<Start> {
         binding: Binding { clone_id, worktree_id: name, base: Base::Commit(merge_base), merge_base },
         policy: PinnedPolicy::default(),
         snapshot: Snapshot { id: tree, head, branch: None, head_tree: tree, index_tree: tree, tree },
-        protocol: approval.protocol.clone(),
+        protocol,
     })
 }

@@ -1,0 +1,117 @@
+//! Recognising the exact inverse of a commit of the base, or of a whole reviewed change.
+
+use similar::{ChangeTag, TextDiff};
+
+use super::{approval::Judged, chain::Chains, fingerprint};
+use crate::{
+    base::{Change, Oid, Result},
+    git::Repo,
+    kernel::Turn,
+    ledger::Key,
+    parse,
+};
+
+/// What `commits` undo, in words. `base` is the tip of the base branch.
+pub fn undone_by(chains: &mut Chains<'_>, commits: &[Oid], base: Oid) -> Result<Option<String>> {
+    let (repo, Some((&first, &last))) = (chains.records.ledger.repo, commits.first().zip(commits.last())) else {
+        return Ok(None);
+    };
+    let (Some(&before), changes) =
+        (repo.header(first)?.parents.first(), repo.changes(repo.tree_before(first)?, repo.tree_of(last)?)?)
+    else {
+        return Ok(None);
+    };
+    if changes.is_empty() {
+        return Ok(None);
+    }
+    for candidate in candidates(repo, first, &changes, base)? {
+        let original = repo.changes(repo.tree_before(candidate)?, repo.tree_of(candidate)?)?;
+        if is_inverse(repo, &changes, &original)? && !answers_a_review(chains, candidate)? {
+            return Ok(Some(format!("commit {} of the base", candidate.short())));
+        }
+    }
+
+    let balance = fingerprint::balance(repo, last, before)?;
+    for review in &chains.records.reviews_by_balance(balance)? {
+        // The later part of a branch is no whole change: undoing only that could bring back what a reviewer refused.
+        let whole = review.change.follows.as_ref().map_or(review.change.own(), |follows| follows.whole.clone());
+        let Some((found, stored)) = chains.of_stored(review, &whole)? else { continue };
+        let is_approved = !found.approvals.is_empty() && matches!(chains.judge(review, &[])?, Judged::Counts(_));
+        if is_approved && is_inverse(repo, &changes, &Vec::from_iter(stored.changes()))? {
+            return Ok(Some(format!("the change that {} approved", review.who())));
+        }
+    }
+    Ok(None)
+}
+
+/// The commit that the message names, and the latest that changed one of the same files.
+fn candidates(repo: &Repo, revert: Oid, changes: &[Change], base: Oid) -> Result<Vec<Oid>> {
+    const RECENT: usize = 30;
+    let message = repo.header(revert)?.message;
+    let named =
+        message.split("This reverts commit ").skip(1).filter_map(|rest| parse::words(rest).next()?.parse().ok());
+    let mut found = Vec::new();
+    for commit in named {
+        if repo.is_ancestor(commit, base)? {
+            found.push(commit);
+        }
+    }
+    found.extend(repo.commits_changing(base, &changes[0].path, RECENT)?);
+    Ok(found)
+}
+
+/// Whether `commit` was written to answer a rejection, so that undoing it alone brings back what was rejected.
+fn answers_a_review(chains: &mut Chains<'_>, commit: Oid) -> Result<bool> {
+    let rejects = |turn: &Turn| turn.publication()?.verdict.map(|verdict| !verdict.approves());
+    for history in chains.records.histories(Key::Commit(commit))?.into_iter().flatten() {
+        let turns = &history.state.turns;
+        let Some(writer) = turns.iter().position(|turn| turn.commits().contains(&commit)) else { continue };
+        // Of several reviewers at once, any may have been the one.
+        let reviewers = turns[..writer].iter().rev().skip_while(|turn| turn.id.writes());
+        if reviewers.take_while(|turn| !turn.id.writes()).any(|turn| rejects(turn) == Some(true)) {
+            return Ok(true);
+        }
+    }
+    let Some(&parent) = chains.records.ledger.repo.header(commit)?.parents.first() else { return Ok(false) };
+    let latest = chains
+        .records
+        .reviews(Key::Commit(parent))?
+        .into_iter()
+        .filter(|it| it.head == parent)
+        .max_by_key(|it| it.order());
+    Ok(latest.is_some_and(|review| !review.verdict.approves()))
+}
+
+fn is_inverse(repo: &Repo, changes: &[Change], original: &[Change]) -> Result<bool> {
+    if !changes.iter().map(|change| &change.path).eq(original.iter().map(|change| &change.path)) {
+        return Ok(false);
+    }
+    for (change, original) in changes.iter().zip(original) {
+        let undoing = Change { path: original.path.clone(), old: original.new, new: original.old };
+        if *change != undoing && !is_same_edit_in_place(repo, change, &undoing)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// For a file that has changed elsewhere since. The lines around each edit must match too, or it could land anywhere.
+fn is_same_edit_in_place(repo: &Repo, one: &Change, other: &Change) -> Result<bool> {
+    let modes = |change: &Change| [change.old, change.new].map(|side| side.map(|entry| entry.mode));
+    let is_here = [other.old, other.new].iter().flatten().all(|entry| repo.has(entry.id));
+    if modes(one) != modes(other) || !is_here {
+        return Ok(false);
+    }
+    let edits = edits_in_context(repo, one)?;
+    Ok(edits.is_some() && edits == edits_in_context(repo, other)?)
+}
+
+/// Each removed and added line, with one line around each edit. None unless both sides are text.
+fn edits_in_context(repo: &Repo, change: &Change) -> Result<Option<Vec<(ChangeTag, String)>>> {
+    let text =
+        |side| -> Result<_> { Ok(fingerprint::content(repo, side)?.and_then(|bytes| String::from_utf8(bytes).ok())) };
+    let (Some(before), Some(after)) = (text(change.old)?, text(change.new)?) else { return Ok(None) };
+    let diff = TextDiff::from_lines(&before, &after);
+    let lines = diff.grouped_ops(1).into_iter().flatten().flat_map(|edit| diff.iter_changes(&edit).collect::<Vec<_>>());
+    Ok(Some(lines.map(|line| (line.tag(), line.value().to_owned())).collect()))
+}
