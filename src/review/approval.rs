@@ -16,6 +16,7 @@ use super::{
     fingerprint::ReviewedCommits,
     history::{History, Records},
     person::Person,
+    rejections,
 };
 use crate::{
     base::{DelegationId, Oid, RepoPath, Result, Role, Verdict, text::or_unknown},
@@ -109,6 +110,17 @@ pub fn judge(records: &mut Records<'_>, review: &Review, copies: &[Oid], require
         }
     }
 
+    // Under a policy, a verdict cannot be rolled again until it suits.
+    if let Some(rejection) = earlier.iter().find(|rejection| !rejections::answers(review, rejection))
+        && required.policy.is_some()
+        && person.is_none()
+    {
+        return void(format!(
+            "{who} approves, but does not answer {}, who says {}",
+            rejection.who(),
+            rejection.verdict
+        ));
+    }
     let overruled = earlier.iter().map(|it| Overruled {
         delegation_id: it.history.state.id.clone(),
         role: it.turn.id.role,

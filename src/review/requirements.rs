@@ -45,11 +45,9 @@ impl Requirements {
         }
     }
 
-    /// For a view of one review. A person's is held to the signers of the commit that it began at, where that is known.
+    /// For a view of one review: the policy of the commit that it began at, where this clone has that.
     pub fn at_base_of(repo: &Repo, review: &Review) -> Result<Self> {
-        let policy =
-            review.history.state.persons_approval().and_then(|_| Policy::at(repo, review.change.merge_base).ok()?);
-        Ok(Self { signers: policy.map(|policy| policy.signers(repo)).transpose()?.flatten(), ..Self::default() })
+        Self::new(repo, Policy::at(repo, review.change.merge_base).unwrap_or_default(), RangeChanges::default())
     }
 
     /// All that an agent's approval needs.
