@@ -10,7 +10,7 @@ use std::{
 
 use wait4::Wait4;
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_git-delta-team");
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_git-delta-team");
 
 pub const EVIDENCE: &str = "Commits: one\nCommands: none\nEvidence: none\nLimitations: none\n";
 pub const EVALUATION: &str = "Inputs checked: all\nRationale: fine\nRecommendation: merge\n";

@@ -1,6 +1,13 @@
 //! Sharing a large record, and reading it.
 
-use crate::lab::{self, Lab, Sample};
+use crate::lab::{self, Lab, PROGRAM, Sample};
+
+const POLICY: &str = r#"
+checks = { commands = ["true"], tests = ["tests"] }
+review = { generators = ["make fmt"] }
+path = [{ match = ["*.md"], reviewers = 0 }, { match = ["src/auth"], reviewers = 2, person = true }]
+exempt = [{ author = "bot", paths = ["Cargo.lock"] }]
+"#;
 
 /// Two clones of a remote that has this many delegations.
 fn clones(delegations: usize) -> [Lab; 2] {
@@ -36,14 +43,26 @@ pub fn review() {
     };
     lab.sh("git switch -qc work");
     (0..10).for_each(|story| assert!(lab.deliver(&format!("US-{story}"), [&work(story), "true"])));
-    let verify = |how: &str| {
-        let verify = || lab.time_delta(&["verify", "main..work", "--require-review"]);
-        let pairs = (0..31).map(|_| (verify(), lab.time_git(&["log", "-p", "main..work"])));
-        lab::row(&format!("`verify` of 100 {how} commits, 10,000 delegations"), "`git log -p`", pairs);
+    let verify = |range: &str, what: &str| {
+        let verify = || lab.time_delta(&["verify", range, "--require-review"]);
+        let pairs = (0..31).map(|_| (verify(), lab.time_git(&["log", "-p", range])));
+        lab::row(&format!("`verify` of 100 {what}, 10,000 delegations"), "`git log -p`", pairs);
     };
-    verify("reviewed");
+    verify("main..work", "reviewed commits");
     lab.sh("git switch -q main && echo moved >> src/0/1/20.txt && git commit -qam moved && git rebase -q main work");
-    verify("rebased");
+    verify("main..work", "rebased commits");
+    lab.git(&["switch", "-q", "main"]);
+    lab.write(".git-delta.toml", POLICY);
+    lab.sh("git add .git-delta.toml && git commit -qm policy && git switch -qc pull-request");
+    for story in 10..19 {
+        let building = format!("{}\n{PROGRAM} witness -- true 2>/dev/null", work(story));
+        assert!(lab.deliver(&format!("US-{story}"), [&building, "true"]));
+    }
+    lab.sh("for n in $(seq 10); do echo $n >> guide.md; git add guide.md; git commit -qm docs; done");
+    verify("main..pull-request", "commits under a policy");
+    lab.sh("git switch -q main && echo again >> src/0/1/20.txt && git commit -qam moved && git rebase -q main pull-request");
+    verify("main..pull-request", "rebased commits under a policy");
+    lab.git(&["switch", "-q", "work"]);
     let file = Lab::file(1);
     let pairs = (0..101).map(|_| (lab.time_delta(&["blame", &file]), lab.time_git(&["blame", &file])));
     lab::row("`blame` of 200 lines from ten deliveries", "`git blame`", pairs);
