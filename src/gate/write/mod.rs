@@ -58,7 +58,7 @@ pub fn inspect(
     let (before, now) = observe(repo, &delegation.policy, since)?;
     if delegation.is_shared() {
         let mut allowed = shared::Allowed::in_checkout(repo, delegation, checkout, exempt)?;
-        let writes = allowed.inspect(&before, &now)?;
+        let writes = allowed.judge_shared_checkout(&before, &now)?;
         let changed = turn.map(|turn| allowed.changed_by(turn, &now)).transpose()?.unwrap_or_default();
         return Ok(Inspection { before, now, writes, changed, warnings: Vec::new() });
     }
@@ -68,9 +68,9 @@ pub fn inspect(
         return Ok(Inspection { before, now, writes, changed: ChangedPaths::default(), warnings: Vec::new() });
     };
     let writes = match delegation.assignment(turn).permission {
-        Permission::Write(scope) => writer::inspect(repo, delegation, turn, &scope, &before, &now)?,
+        Permission::Write(scope) => writer::judge_writers_turn(repo, delegation, turn, &scope, &before, &now)?,
         Permission::Read | Permission::Review(_) => {
-            reader::inspect(repo, &delegation.policy.free, &before, &now, &drift)?
+            reader::judge_read_only_turn(repo, &delegation.policy.free, &before, &now, &drift)?
         }
     };
     let own = match &writes {

@@ -8,7 +8,14 @@ use crate::{
     review::base,
 };
 
-pub fn inspect(repo: &Repo, free: &[String], start: &Capture, now: &Capture, drift: &Drift) -> Result<Writes> {
+/// Catches a read-only role's edit: any change since its turn began is a violation.
+pub fn judge_read_only_turn(
+    repo: &Repo,
+    free: &[String],
+    start: &Capture,
+    now: &Capture,
+    drift: &Drift,
+) -> Result<Writes> {
     let commits = repo.commits(&stray_commits(repo, start)?)?;
     let mut free = Pathspecs::new(free)?;
     let mut is_free =

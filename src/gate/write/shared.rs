@@ -95,11 +95,12 @@ impl<'a> Allowed<'a> {
         })
     }
 
-    pub fn inspect(&mut self, before: &Capture, now: &Capture) -> Result<Writes> {
+    /// Catches a stray edit, a reviewer's included, unless it lies in the scope of a writer that is at work.
+    pub fn judge_shared_checkout(&mut self, before: &Capture, now: &Capture) -> Result<Writes> {
         let (repo, old, new) = (self.repo, &before.snapshot, &now.snapshot);
         let mut strays = BTreeSet::new();
         for path in self.suspects(before, now)? {
-            let is_explained = self.is_nobodys(&path) || self.scopes.iter_mut().any(|scope| scope.allows(&path));
+            let is_explained = self.is_exempt(&path) || self.scopes.iter_mut().any(|scope| scope.allows(&path));
             if !is_explained && !self.is_merged(&path, before, now)? {
                 strays.insert(path);
             }
@@ -161,7 +162,7 @@ impl<'a> Allowed<'a> {
         let paths = repo.changes(turn.start.tree, now.snapshot.tree)?.into_iter().map(|change| change.path);
         for path in paths.chain(now.nested_changes(&start)) {
             let is_delegated = !assignment.delegated.is_empty() && delegated.allows(&path);
-            if self.is_nobodys(&path)
+            if self.is_exempt(&path)
                 || is_delegated
                 || self.is_committed(&path, now)? && self.is_merged(&path, &start, now)?
             {
@@ -176,7 +177,7 @@ impl<'a> Allowed<'a> {
         Ok(changed)
     }
 
-    fn is_nobodys(&mut self, path: &RepoPath) -> bool {
+    fn is_exempt(&mut self, path: &RepoPath) -> bool {
         self.exempt.contains(path) || self.free.matches(path)
     }
 

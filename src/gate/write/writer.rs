@@ -43,7 +43,7 @@ struct Uncommitted {
 }
 
 /// Earlier attempts were gated when they ended, so only what this one did can be a violation.
-pub fn inspect(
+pub fn judge_writers_turn(
     repo: &Repo,
     delegation: &Delegation,
     turn: &Turn,
