@@ -1,5 +1,6 @@
 //! Installing the program in a clone, checking that installation, and tidying up.
 
+mod ci;
 pub mod doctor;
 pub mod host;
 pub mod init;

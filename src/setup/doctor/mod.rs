@@ -1,5 +1,6 @@
 //! Checks the installation and this clone, and says how to fix each fault.
 
+mod ci;
 mod hooks;
 mod machine;
 mod policy;
@@ -51,6 +52,7 @@ pub enum Topic {
     Policy,
     Hooks,
     Hosts,
+    Ci,
     Notes,
     Frames,
     Leases,
@@ -120,6 +122,7 @@ pub fn run(&Request { fix }: &Request) -> Result<Reply<Diagnosis>> {
         Ok(repo) => {
             checks.extend(hooks::of_git(&repo, programs.serves_hooks(), fix));
             checks.extend(hooks::of_hosts(&repo));
+            checks.extend(ci::checks(&repo));
             checks.extend(policy::checks(&repo));
             checks.extend(record::checks(&repo, fix));
         }

@@ -134,7 +134,7 @@ impl ProjectFile {
         })
     }
 
-    fn read(&self, root: &Path) -> Result<Option<String>> {
+    pub fn read(&self, root: &Path) -> Result<Option<String>> {
         let file = root.join(&self.path);
         let real = file.canonicalize().unwrap_or_else(|_| input::located(&file));
         // A cloned project must not be able to aim us at the user's own settings.

@@ -14,7 +14,7 @@ use crate::{
     base::{Error, Next, PROGRAM, Result},
     git::Repo,
     ledger::Ledger,
-    setup::host::Host,
+    setup::{ci::Job, host::Host},
     view::Reply,
 };
 
@@ -177,7 +177,8 @@ pub fn init(request: &Request) -> Result<Reply<Hooks>> {
     let repo = Repo::discover()?;
     Ledger::open(&repo)?;
     let settings = request.team.settings(&repo)?;
-    let (plan, dry_run) = (Plan::install(&repo, &request.host, request.team.jobs(&repo)?)?, request.dry_run);
+    let (job, dry_run) = (request.team.job(&repo)?, request.dry_run);
+    let plan = Plan::install(&repo, &request.host, job.iter().map(Job::file).collect())?;
     let starter = request.policy.then(|| Starter::of(&repo)).transpose()?;
     let folder = Folder::of(&repo, request.global_hooks)?;
     let manual = folder.instructions(&repo).filter(|_| !push_gate_fires(&repo));
@@ -206,6 +207,8 @@ pub fn init(request: &Request) -> Result<Reply<Hooks>> {
     }
     team::apply(&repo, &settings, dry_run)?;
     let mut advice: Vec<_> = request.host.iter().map(|host| host.activation()).chain(request.team.advice()).collect();
+    let on_the_job = job.as_ref().map(Job::advice);
+    advice.extend(on_the_job.as_deref());
     let on_the_policy = starter.as_ref().map(Starter::advice);
     advice.extend(on_the_policy.as_deref());
     let start = format!("`{PROGRAM} prepare STORY --spec FILE` starts a delivery.");

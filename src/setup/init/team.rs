@@ -4,11 +4,14 @@ use serde::Serialize;
 
 use super::State;
 use crate::{
-    base::{Result, text},
+    base::Result,
     git::Repo,
     ledger::{Remote, SharedRefs},
     policy,
-    setup::host::ProjectFile,
+    setup::{
+        ci::{Forge, Job, Source},
+        host::ProjectFile,
+    },
 };
 
 #[derive(clap::Args)]
@@ -22,14 +25,10 @@ pub struct Options {
     remote_ref: Option<String>,
     /// A CI job that runs `verify --require-review` on each request
     #[arg(long, value_name = "FORGE")]
-    pub ci: Option<Forge>,
-}
-
-/// Where the CI job runs.
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Forge {
-    Github,
-    Gitlab,
+    ci: Option<Forge>,
+    /// The repository and full commit id that the job builds this program from [default: as before, or the forge's variables]
+    #[arg(long, value_name = "URL#COMMIT", requires = "ci")]
+    ci_source: Option<Source>,
 }
 
 /// One key of git's configuration.
@@ -38,19 +37,6 @@ pub struct Setting {
     pub key: &'static str,
     pub value: String,
     pub state: State,
-}
-
-impl Forge {
-    fn job(self, refs: &SharedRefs) -> ProjectFile {
-        let (path, template) = match self {
-            Self::Github => (".github/workflows/git-delta.yml", include_str!("../../../hooks/ci/github.yml")),
-            Self::Gitlab => (".gitlab/git-delta.yml", include_str!("../../../hooks/ci/gitlab.yml")),
-        };
-        // A runner may keep its clone from one job to the next.
-        let refspecs = text::shell_words(&refs.refspecs().map(|refspec| format!("+{refspec}")));
-        let body = template.replace("@VERSION@", env!("CARGO_PKG_VERSION")).replace("@REFSPECS@", &refspecs);
-        ProjectFile::whole(path.into(), &body)
-    }
 }
 
 impl Options {
@@ -62,16 +48,27 @@ impl Options {
         self.remote_ref.clone().map_or_else(|| SharedRefs::configured(repo), SharedRefs::named)
     }
 
-    pub fn jobs(&self, repo: &Repo) -> Result<Vec<ProjectFile>> {
-        self.ci.iter().map(|forge| Ok(forge.job(&self.refs(repo)?))).collect()
+    /// What neither a flag nor a setting names stays as the installed job has it.
+    pub fn job(&self, repo: &Repo) -> Result<Option<Job>> {
+        let Some(forge) = self.ci else { return Ok(None) };
+        let mut job = Job::found_in(repo.root()?, forge)?;
+        job.source = self.ci_source.clone().or(job.source);
+        if self.remote_ref.is_some() || policy::remote_ref(repo)?.is_some() {
+            job.refs = self.refs(repo)?;
+        }
+        Ok(Some(job))
     }
 
     /// The jobs to remove: the one that is named, or with `is_all` each that is there.
     pub fn leaving_jobs(&self, repo: &Repo, is_all: bool) -> Result<Vec<ProjectFile>> {
-        let refs = SharedRefs::named(crate::ledger::LEDGER_REF.into())?;
-        let forges = [Forge::Github, Forge::Gitlab].into_iter().filter(|forge| is_all || self.ci == Some(*forge));
-        let is_there = |job: &ProjectFile| repo.root().is_ok_and(|root| root.join(&job.path).exists());
-        Ok(forges.map(|forge| forge.job(&refs)).filter(is_there).collect())
+        let Ok(root) = repo.root() else { return Ok(Vec::new()) };
+        let mut files = Vec::new();
+        for forge in Forge::ALL {
+            if (is_all || self.ci == Some(forge)) && root.join(forge.path()).exists() {
+                files.push(Job::found_in(root, forge)?.file());
+            }
+        }
+        Ok(files)
     }
 
     /// What `init` would set. It asks the remote nothing.
@@ -102,14 +99,10 @@ impl Options {
     }
 
     /// What is left for the user to do.
-    pub fn advice(&self) -> Vec<&'static str> {
-        let remote =
+    pub fn advice(&self) -> Option<&'static str> {
+        let sync =
             "`git delta sync` publishes the record, briefs and reports included, to all who can read that remote.";
-        let job = self.ci.map(|forge| match forge {
-            Forge::Github => "Commit the job, and make `verify` a required status check.",
-            Forge::Gitlab => "Add `include: {local: .gitlab/git-delta.yml}` to .gitlab-ci.yml, and commit both.",
-        });
-        self.remote.iter().map(|_| remote).chain(job).collect()
+        self.remote.is_some().then_some(sync)
     }
 }
 
