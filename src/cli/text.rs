@@ -100,12 +100,17 @@ impl Render for commands::next::NextReply {
 
 impl Render for commands::dispatch::Dispatched {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let Dispatch { role, ticket, prompt, model_id, tier, reissued, spawn_calls, .. } = &self.dispatch;
-        let verb = if *reissued { "Reissued" } else { "Dispatched" };
-        let model = model_id.as_ref().map(|model| format!(" on the model {model}"));
-        let how = model.or(tier.map(|tier| format!(" at the tier {tier}"))).unwrap_or_default();
-        let what = format!("{verb} the {role} of {}, ticket {ticket}. Start a fresh child{how}", self.story_id);
-        titled(format!("{what} with this prompt:\n\n{prompt}\n"), spawn_calls.iter().map(ToString::to_string))
+        let all = if self.dispatches.is_empty() { std::slice::from_ref(&self.dispatch) } else { &self.dispatches };
+        let mut lines = Vec::new();
+        for Dispatch { role, ticket, prompt, model_id, tier, reissued, spawn_calls, .. } in all {
+            let verb = if *reissued { "Reissued" } else { "Dispatched" };
+            let model = model_id.as_ref().map(|model| format!(" on the model {model}"));
+            let how = model.or(tier.map(|tier| format!(" at the tier {tier}"))).unwrap_or_default();
+            let what = format!("{verb} the {role} of {}, ticket {ticket}. Start a fresh child{how}", self.story_id);
+            lines.push(format!("{what} with this prompt:\n\n{prompt}\n"));
+            lines.extend(spawn_calls.iter().map(ToString::to_string));
+        }
+        titled(lines.remove(0), lines)
     }
 }
 

@@ -34,7 +34,7 @@ pub fn run(Request { ticket }: &Request) -> Result<Reply<Briefing>> {
         let turn = context.state.pick_open(Some(ticket), Timestamp::now()).map_err(stop)?;
         // A child that is slow to start may be the very one that its supervisor is looking for.
         if context.state.ambiguity().is_err() && !context.state.is_shared() {
-            blocks::require_unblocked(context).map_err(stop)?;
+            blocks::require_unblocked_turn(context, &turn).map_err(stop)?;
         }
         let never_dispatched =
             || stop(Error::new(Token::NotFound, "this turn was never dispatched, so it has no brief"));

@@ -34,7 +34,7 @@ pub struct Request {
     writing: Writing,
 }
 
-/// The turn that is now open.
+/// The turns that are now open.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Dispatched {
@@ -42,6 +42,9 @@ pub struct Dispatched {
     pub story_id: StoryId,
     #[serde(flatten)]
     pub dispatch: Dispatch,
+    /// Where several reviewers work at once: each that needs a child, the first included.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dispatches: Vec<Dispatch>,
     pub revision: u64,
 }
 
@@ -104,12 +107,21 @@ pub fn run(Request { context: answer_file, writing }: &Request) -> Result<Reply<
         if context.state.crew().is_some() {
             return Err(Error::new(Token::StageOutOfOrder, Crew::HOW_ROUNDS_BEGIN));
         }
-        let Issued { turn, again: reissued } = engine::record(context, writing, |context, draft| {
+        let issued = engine::record(context, writing, |context, draft| {
             next_due(context, draft, answer.as_ref(), |new| write_brief(context, new))
         })?;
         frame::restore_tampered(context)?;
-        let (state, dispatch) = (&context.state, Dispatch::of(context, &turn, reissued)?);
-        let ticket = &dispatch.ticket;
+        let of = |Issued { turn, again }: &Issued| Dispatch::of(context, turn, *again);
+        let (state, dispatch) = (&context.state, of(&issued[0])?);
+        let dispatches: Vec<_> =
+            issued.iter().filter(|it| it.turn.intent.panel.is_some()).map(of).collect::<Result<_>>()?;
+        let (ticket, start) = match dispatches.len() {
+            0 | 1 => (dispatch.ticket.to_string(), "a fresh child, with no chat history, and give it only the prompt"),
+            _ => (
+                "TICKET".into(),
+                "a fresh child for each prompt, all at once. Each gets no chat history, and only its prompt",
+            ),
+        };
         let session = if dispatch.spawn_calls.iter().any(|call| call.host.has_fired(&context.repo)) {
             "The host's hooks record its id. When it has ended, run `next`.".into()
         } else {
@@ -118,10 +130,10 @@ pub fn run(Request { context: answer_file, writing }: &Request) -> Result<Reply<
                  ended."
             )
         };
-        let why = format!("First start a fresh child, with no chat history, and give it only the prompt. {session}");
+        let why = format!("First start {start}. {session}");
         after = Some(state.command(Action::Wait).because(why));
         let (delegation_id, story_id) = (state.id.clone(), state.story.clone());
-        Ok(Dispatched { delegation_id, story_id, dispatch, revision: state.revision })
+        Ok(Dispatched { delegation_id, story_id, dispatch, dispatches, revision: state.revision })
     })?;
     reply.next = after;
     Ok(reply)

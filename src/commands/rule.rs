@@ -114,6 +114,7 @@ pub fn run(request: &Request) -> Result<Reply<Ruled>> {
     let ruling = request.ruling(&repo)?;
     let owner = violation.as_ref().map(|id| Target::named(id.delegation()));
     respond(Context::open(repo, owner.as_ref().unwrap_or(&writing.target), None)?, |context| {
+        let ambiguous = context.state.ambiguity().ok().map(|(_, turn)| turn.id.number);
         let result = if decision == Decision::Revert {
             engine::record_locked(context, writing, |context, draft, lock| {
                 Ok(rule::revert(context, lock, violation.as_ref())?.record(draft, &ruling))
@@ -129,7 +130,7 @@ pub fn run(request: &Request) -> Result<Reply<Ruled>> {
             context.warn(format!("`{decision}` {advice}"));
         }
         let state = &context.state;
-        let reissued = state.open_turns().next().filter(|_| decision == Decision::Reissue);
+        let reissued = ambiguous.and_then(|number| state.turn(number)).filter(|_| decision == Decision::Reissue);
         let reissue = reissued.map(|turn| dispatch::Dispatch::of(context, turn, true)).transpose()?;
         let (delegation_id, story_id) = (state.id.clone(), state.story.clone());
         Ok(Ruled { delegation_id, story_id, decision, by, result, reissue, revision: state.revision })

@@ -47,7 +47,13 @@ pub fn run(request: &Request) -> Result<Reply<Shown>> {
         });
         let Some(name) = &request.artifact else { return Ok(Shown::Listing { delegation_id, artifacts }) };
 
-        let mut named = state.turns.iter().rev().filter(|turn| {
+        // Of several reviewers at once, one that rejects speaks for the role.
+        let leading = state
+            .turns
+            .iter()
+            .find(|turn| turn.id.role.to_string() == *name)
+            .and_then(|it| state.latest_turn(it.id.role));
+        let mut named = leading.into_iter().chain(state.turns.iter().rev()).filter(|turn| {
             ticket == Some(state.ticket(turn.id)) || [turn.id.role.to_string(), turn.id.label()].contains(name)
         });
         let report = named.find_map(|turn| match turn.publication() {

@@ -20,6 +20,7 @@ use crate::{
     input,
     kernel::NotableFiles,
     parse::MAX_REPORT_BYTES,
+    protocol::plan::Task,
     view::Reply,
 };
 
@@ -119,6 +120,11 @@ impl Validation {
             return Collected::of(context, name, outcome, may_record).map(Self::Round);
         }
         let (state, Passed { turn, publication, repeated, .. }) = (&context.state, outcome?);
+        if let Some(task) = state.plan().filter(|_| may_record).and_then(|run| run.task_of(state, turn))
+            && task.unreviewed
+        {
+            context.warn(format!("Task {} is complete: {}.", task.id, Task::UNREVIEWED));
+        }
         Ok(Self::Turn(Validated {
             delegation_id: state.id.clone(),
             story_id: state.story.clone(),

@@ -60,7 +60,7 @@ struct ReportOnDisk {
     author: String,
     /// Changes whenever the file does.
     stamp: String,
-    /// A member's report that was refused as it is must not hide the others' from `wait`.
+    /// A report that was refused as it is must not hide the others' from `wait`.
     was_refused: bool,
 }
 
@@ -68,7 +68,7 @@ fn reports(context: &Context) -> Vec<ReportOnDisk> {
     let state = &context.state;
     let report = |turn: &Turn| {
         let author = turn.intent.member.as_ref().map_or(turn.id.role.to_string(), MemberName::to_string);
-        let was_refused = state.is_shared() && state.block_on(turn).is_some();
+        let was_refused = (state.is_shared() || state.open_turns().count() > 1) && state.block_on(turn).is_some();
         Some(ReportOnDisk { author, stamp: frame::report_stamp(context, turn)?, was_refused })
     };
     state.open_turns().filter_map(report).collect()
@@ -100,7 +100,8 @@ fn wait(context: &mut Context, timeout: Option<Duration>) -> Result<Cause> {
         }
         let has_ended =
             |turn: &Turn| context.frame().is_ok_and(|it| it.modified(&Stops::of(turn.id).ended()).is_some());
-        if now.is_empty() && context.state.exclusive_turn().is_some_and(has_ended) {
+        let has_left_nothing = |turn: &Turn| has_ended(turn) && frame::report_stamp(context, turn).is_none();
+        if !context.state.is_shared() && context.state.open_turns().any(has_left_nothing) {
             return Ok(Cause::NothingRunning);
         }
         if began.elapsed() >= next_look {

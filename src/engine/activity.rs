@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{Context, checkout, end, frame};
+use super::{Context, checkout, end, frame, reviewers};
 use crate::{
     base::{Action, Next, Result, Timestamp, text},
     gate::{manifest, write},
@@ -23,8 +23,19 @@ pub fn next(context: &Context) -> Next {
     warn_of_clock_lag(context);
     match state.pending_step(&observe(context)) {
         Some(next) => with_last_words(context, next),
-        None => end::step_before_hand_off(context).unwrap_or_else(|| state.protocol.when_idle(state)),
+        None => end::step_before_hand_off(context).unwrap_or_else(|| when_idle(context)),
     }
+}
+
+/// In a shared checkout the supervisor decides who reviews, so it is told what the policy asks for.
+fn when_idle(context: &Context) -> Next {
+    let mut next = context.state.protocol.when_idle(&context.state);
+    if context.state.is_shared()
+        && let Ok(Some(shortfall)) = reviewers::shortfall(context)
+    {
+        next.why += &format!(" {shortfall}");
+    }
+    next
 }
 
 /// Takes no snapshot while the turns are within their time, so that `next` stays fast.
@@ -37,9 +48,10 @@ pub fn observe(context: &Context) -> Activity {
         return Activity { worktree_gone: true, ..activity };
     };
     if let Some(slot) = state.waiting_slots().first() {
-        let due = state.new_turn(&state.protocol.assignment(state, slot), Timestamp::now()).id;
-        let files = [state.report_path(due), manifest::path(state, due)];
-        activity.undispatched_report = files.iter().all(|file| frame.modified(file).is_some());
+        let due = state.new_turn(&state.protocol.assignment(state, slot), Timestamp::now());
+        let files = [state.report_path(due.id), manifest::path(state, due.id)];
+        activity.undispatched_report = files.iter().all(|file| frame.modified(file).is_some())
+            && reviewers::require_only_one(context, &due).is_ok();
     }
     let mut last_edits = BTreeMap::new();
     for turn in state.open_turns() {
@@ -128,7 +140,10 @@ fn warn_of_clock_lag(context: &Context) {
 
 /// A role that could not write its file may have given its report as its answer.
 fn with_last_words(context: &Context, mut next: Next) -> Next {
-    let turn = context.state.exclusive_turn().filter(|_| next.action == Action::Lost);
+    let state = &context.state;
+    let is_named =
+        |turn: &&Turn| next.command.as_ref().is_some_and(|line| line.contains(&state.ticket(turn.id).to_string()));
+    let turn = state.open_turns().find(is_named).filter(|_| next.action == Action::Lost && !state.is_shared());
     let (Some(turn), Ok(frame)) = (turn, context.frame()) else { return next };
     let messages = frame.files_in(&Stops::of(turn.id).messages(), MAX_ARTIFACTS);
     if !messages.is_empty() {

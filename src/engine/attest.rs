@@ -1,6 +1,6 @@
 //! Recording who the host says a child is.
 
-use super::{Context, Gated, blocks, end};
+use super::{Context, Gated, blocks, end, reviewers};
 use crate::{
     base::{Error, Result, Role, Ticket, Timestamp, Token},
     kernel::{Claim, Fact, Identity, Pick, Turn, TurnRef},
@@ -36,6 +36,7 @@ pub fn pick(context: &Context, which: &WhichTurn) -> Result<Pick> {
         Ok(Pick::New(..)) if state.block().is_some_and(|block| block.cause.turn.is_none()) => state.block(),
         // The facts that come first pass over the role that is blocked.
         Ok(Pick::New(_, first)) if !first.is_empty() => state.violation_block(),
+        Ok(Pick::Open(turn)) => state.block_stopping(turn),
         _ => state.block_needing_ruling(),
     };
     match in_the_way {
@@ -51,6 +52,7 @@ pub fn attest(context: &Context, draft: &mut Draft, which: &WhichTurn, claim: &C
     let turn = match pick(context, which)? {
         Pick::Open(turn) => turn,
         Pick::New(turn, first) if !state.assignment(&turn).late => {
+            reviewers::require_only_one(context, &turn)?;
             *draft = Draft::of(first);
             turn
         }

@@ -73,6 +73,16 @@ pub fn require_unblocked(context: &Context) -> Result<()> {
     }
 }
 
+/// The same, for a block that stops `turn`.
+pub fn require_unblocked_turn(context: &Context, turn: &Turn) -> Result<()> {
+    context.state.require_open()?;
+    require_uncontested(&context.state)?;
+    match context.state.block_stopping(turn) {
+        Some(block) => Err(refusal(context, &block.cause)),
+        None => Ok(()),
+    }
+}
+
 pub fn require_uncontested(state: &Delegation) -> Result<()> {
     match &state.contested {
         Some(holder) if state.ending.is_none() => Err(lease_contested(state, holder)),

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::{Context, Gated, activity, blocks, checkout, frame, test_question::TestQuestion, writes};
+use super::{Context, Gated, activity, blocks, checkout, frame, reviewers, test_question::TestQuestion, writes};
 use crate::{
     base::{Error, RepoPath, Result, Snapshot, Timestamp, Token, text},
     gate::Drift,
     input,
-    kernel::{Assignment, CheckoutId, Fact, Finding, Input, Permission, Phase, ReviewOf, ReviewPackage, Turn},
+    kernel::{Assignment, CheckoutId, Fact, Finding, Input, Panel, Permission, Phase, ReviewOf, ReviewPackage, Turn},
     ledger::{Draft, Frame},
     review::rejections::{self, Unanswered},
 };
@@ -51,9 +51,13 @@ pub fn open_turn(
     }
     draft.pins.snapshot(&start);
     let question = TestQuestion::laid_out(context, &turn, assignment)?;
-    let carried = give_rejections(context, &mut turn, assignment)?;
+    let mut carried = give_rejections(context, &mut turn, assignment)?;
     let known = context.state.findings.iter().chain(&carried);
     let findings = known.filter(|finding| turn.intent.findings.contains(&finding.id)).cloned().collect();
+    // Of several turns that open at once, the first brings them in.
+    if draft.facts().iter().any(|fact| matches!(fact, Fact::Dispatched { .. })) {
+        carried.clear();
+    }
     let brief = brief(NewTurn { turn: &turn, assignment, package, question, findings })?;
     let brief = draft.attach(turn.id.file(Frame::BRIEF), brief.into());
     draft.record(Fact::Dispatched {
@@ -85,20 +89,24 @@ pub fn starting_point(context: &Context, draft: &mut Draft, id: &CheckoutId, exe
     }
 }
 
-/// Opens the first turn that the protocol finds due, or issues again the one that no child has taken up.
+/// Opens the turns that the protocol finds due, or issues again those that no child has taken up. There is at least one.
 pub fn next_due(
     context: &Context,
     draft: &mut Draft,
     answer: Option<&Answer>,
-    brief: impl FnOnce(NewTurn<'_>) -> Result<String>,
-) -> Gated<Issued> {
+    brief: impl Fn(NewTurn<'_>) -> Result<String>,
+) -> Gated<Vec<Issued>> {
     let state = &context.state;
     blocks::require_unblocked(context)?;
+    if !state.sitting_panel().is_empty() {
+        check_answer(false, answer)?;
+        return complete_panel(context, draft, brief);
+    }
     let open = state.exclusive_turn();
     if let Some(turn) = open {
         refuse_if_started(context, turn)?;
         if turn.phase == Phase::Open && turn.brief.is_some() {
-            return Ok(Issued { turn: turn.clone(), again: true });
+            return Ok(vec![Issued { turn: turn.clone(), again: true }]);
         }
     }
     let Some(slot) = open.map(Turn::slot).or_else(|| state.waiting_slots().into_iter().next()) else {
@@ -108,18 +116,13 @@ pub fn next_due(
         }
         return Err(Error::new(Token::StageOutOfOrder, "no role is due").into());
     };
+
     let mut assignment = state.protocol.assignment(state, &slot);
-    match (assignment.needs_context, answer) {
-        (true, None) => {
-            Err(Error::new(Token::StageOutOfOrder, "the role's question needs an answer: give --context FILE"))?
-        }
-        (false, Some(_)) => Err(Error::new(Token::StageOutOfOrder, "no role has asked for context"))?,
-        _ => {}
-    }
+    check_answer(assignment.needs_context, answer)?;
     // The answer's own file is no change to the project.
     assignment.intent.context_file = answer.and_then(|it| input::inside(&context.repo, &it.file)).map(RepoPath::new);
     let start = starting_point(context, draft, &assignment.checkout, assignment.intent.context_file.as_slice())?;
-    let turn = match open {
+    let mut turn = match open {
         Some(turn) if turn.phase == Phase::Open => turn.clone(),
         _ => state.new_turn(&assignment, Timestamp::now()),
     };
@@ -128,7 +131,62 @@ pub fn next_due(
         assignment.inputs.push(Input::stored("answer to the last child's question", &stored));
         assignment.intent.context = Some(stored);
     }
-    Ok(Issued { turn: open_turn(context, draft, turn, &assignment, start, brief)?, again: false })
+
+    turn.start = start.clone();
+    let seats = reviewers::at_once(context, &turn, &assignment)?;
+    assignment.intent.panel = (seats > 1).then_some(Panel { first: turn.id.number, seats });
+    let mut issued = Vec::new();
+    for seat in 0..seats {
+        let turn = open_turn(context, draft, turn.beside(seat.into(), seat), &assignment, start.clone(), &brief)?;
+        issued.push(Issued { turn, again: false });
+        // The first turn has stored the answer, and the others have it as an input.
+        assignment.intent.context = None;
+    }
+    Ok(issued)
+}
+
+fn check_answer(is_needed: bool, answer: Option<&Answer>) -> Result<()> {
+    let detail = match (is_needed, answer) {
+        (true, None) => "the role's question needs an answer: give --context FILE",
+        (false, Some(_)) => "no role has asked for context",
+        _ => return Ok(()),
+    };
+    Err(Error::new(Token::StageOutOfOrder, detail))
+}
+
+/// Opens a turn in each seat that is empty, and issues again each that no child has taken up.
+fn complete_panel(
+    context: &Context,
+    draft: &mut Draft,
+    brief: impl Fn(NewTurn<'_>) -> Result<String>,
+) -> Gated<Vec<Issued>> {
+    let (state, mut issued) = (&context.state, Vec::new());
+    let empty_seats = state.empty_seats();
+    if !empty_seats.is_empty() {
+        let start = writes::check_writes_of(context, draft, &CheckoutId::Main, state.exclusive_turn(), &[])?;
+        for (slot, place) in empty_seats.iter().zip(0..) {
+            let mut assignment = state.protocol.assignment(state, slot);
+            assignment.intent.panel = state.turns.last().and_then(|turn| turn.intent.panel);
+            let turn = state.new_turn(&assignment, Timestamp::now()).beside(place, slot.seat);
+            issued.push(Issued {
+                turn: open_turn(context, draft, turn, &assignment, start.clone(), &brief)?,
+                again: false,
+            });
+        }
+    }
+
+    let mut refusal = None;
+    for turn in state.open_turns() {
+        match refuse_if_started(context, turn) {
+            Ok(()) => issued.push(Issued { turn: turn.clone(), again: true }),
+            Err(started) if started.token == Token::TurnOpen => refusal = refusal.or(Some(started)),
+            Err(error) => return Err(error.into()),
+        }
+    }
+    match refusal {
+        Some(started) if issued.is_empty() => Err(started.into()),
+        _ => Ok(issued),
+    }
 }
 
 /// A second child must never start beside the first.

@@ -19,7 +19,7 @@ pub struct Left {
 /// Going silent must not be a way past the write gate, so the turn's checkout is gated first.
 pub fn lose(context: &Context, draft: &mut Draft, turn: &Turn, cause: LostCause, exempt: &[RepoPath]) -> Gated<Left> {
     let (state, id) = (&context.state, turn.checkout());
-    blocks::require_unblocked(context)?;
+    blocks::require_unblocked_turn(context, turn)?;
     if cause == LostCause::UnknownSession && state.protocol.conventions().waits_for_unknown_child {
         let detail = format!("nobody knows whether the {} was started, or as which session", turn.id.role);
         draft.record(Fact::Blocked(Box::new(Blocked::new(Some(turn.id), Token::DispatchAmbiguous, detail))));

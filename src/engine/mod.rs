@@ -15,6 +15,7 @@ pub mod ignored_files;
 pub mod lost;
 pub mod receipts;
 mod record;
+pub mod reviewers;
 pub mod rule;
 pub mod scratch;
 pub mod standalone;

@@ -79,6 +79,7 @@ pub fn record_approval(repo: &Repo, approval: Approval) -> Result<Recorded> {
         notable: NotableFiles::default(),
         test_changes: None,
         findings: Default::default(),
+        needs_no_reviewer: false,
     });
     draft.record(Fact::ArtifactPublished { turn, publication });
     write(repo, start, draft)

@@ -150,7 +150,7 @@ impl Supervisor {
         let issued = record(&mut self.context, &Writing::default(), |context, draft| {
             dispatch::next_due(context, draft, None, brief)
         })?;
-        Ok(self.context.state.ticket(issued.turn.id))
+        Ok(self.context.state.ticket(issued[0].turn.id))
     }
 
     /// The token of the refusal, if there is one.

@@ -25,11 +25,22 @@ pub fn inspect(context: &Context, id: &CheckoutId, turn: Option<&Turn>, exempt: 
 
 /// The checkout as it is now, unless the gate finds a change there that nobody was allowed to make.
 pub fn check_writes(context: &Context, draft: &mut Draft, id: &CheckoutId, exempt: &[RepoPath]) -> Gated<Snapshot> {
-    let inspection = inspect(context, id, None, exempt)?;
-    if !context.state.is_shared() {
+    check_writes_of(context, draft, id, None, exempt)
+}
+
+/// The same, where a change would be that of a `turn` that stays open.
+pub fn check_writes_of(
+    context: &Context,
+    draft: &mut Draft,
+    id: &CheckoutId,
+    turn: Option<&Turn>,
+    exempt: &[RepoPath],
+) -> Gated<Snapshot> {
+    let inspection = inspect(context, id, turn, exempt)?;
+    if !context.state.is_shared() && turn.is_none() {
         require_no_new_operation(&inspection.before, &inspection.now)?;
     }
-    match record_strays(context, draft, id, None, &inspection)? {
+    match record_strays(context, draft, id, turn, &inspection)? {
         Some(blocked) => Err(blocked.into()),
         None => Ok(inspection.now.snapshot),
     }
@@ -64,9 +75,15 @@ pub fn record_strays(
 fn violation(state: &Delegation, draft: &mut Draft, id: &CheckoutId, turn: &Turn, stray: &StrayChange) -> Blocked {
     let (role, actions, inferred) = (turn.id.role, stray.actions.join("; "), turn.brief.is_none());
     let members: Vec<MemberName> = state.open_turns_in(id).filter_map(|turn| turn.intent.member.clone()).collect();
+    let others = state.at_work_beside(turn.id.number);
     let mut detail = if state.is_shared() {
         let names = text::one_line(&Vec::from_iter(members.iter().map(MemberName::as_ref)).join(", "), 2_000);
         format!("somebody {actions}, outside every scope. Git cannot tell who; at work were: {names}")
+    } else if !others.is_empty() {
+        format!(
+            "each {role} is read-only, and one of the {} at work {actions}. Git cannot tell which",
+            others.len() + 1
+        )
     } else if turn.id.writes() {
         format!("the {role} {actions}")
     } else {
@@ -84,7 +101,15 @@ fn violation(state: &Delegation, draft: &mut Draft, id: &CheckoutId, turn: &Turn
     let (scope_only, commits) = (stray.scope_only, stray.commits.clone());
     Blocked {
         paths: stray.file.paths.iter().cloned().collect(),
-        violation: Some(ViolationDetails { id, inferred, scope_only, members, commits, fingerprint }),
+        violation: Some(ViolationDetails {
+            id,
+            inferred,
+            scope_only,
+            members,
+            other_turns: others,
+            commits,
+            fingerprint,
+        }),
         ..Blocked::new(Some(turn.id), Token::RoleWriteViolation, detail)
     }
 }

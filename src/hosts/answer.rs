@@ -78,7 +78,7 @@ pub fn answer(host: Host, event: &Event) -> Result<Answer> {
         })),
         Event::Stop { child, ticket, message, may_go_on } => {
             let found = match ticket {
-                None => child.find_turn(here)?,
+                None => child.find_turn(here)?.filter(|(_, turn)| child.is_known_to_have(turn)),
                 Some(ticket) => turn_with(here, ticket),
             };
             let Some((mut context, turn)) = found.filter(|(_, turn)| turn.is_open()) else {
@@ -97,7 +97,7 @@ fn turn_with(here: Repo, ticket: &Ticket) -> Option<(Context, Turn)> {
 }
 
 fn remind_child(here: Repo, child: &Child) -> Result<Answer> {
-    let found = child.find_turn(here)?;
+    let found = child.find_turn(here)?.filter(|(_, turn)| child.is_known_to_have(turn));
     let Some((context, turn)) = found.filter(|(_, turn)| turn.is_open()) else { return Ok(Answer::Silence) };
     let worktree = context.repo.root().map(|root| root.display().to_string()).unwrap_or_default();
     Ok(Answer::Context(brief::prompt(&context.state.ticket(turn.id), turn.id.role, &worktree)))

@@ -69,6 +69,11 @@ impl Child {
         turn.session() == Some(&self.id)
     }
 
+    /// Several reviewers at once share one agent, so only a ticket tells which turn a child has.
+    pub(super) fn is_known_to_have(&self, turn: &Turn) -> bool {
+        turn.intent.panel.is_none() || self.plays(turn)
+    }
+
     /// Returns why it may not play the turn, if it may not. An earlier attestation stands, since a
     /// supervisor may know the same child by another name.
     pub(super) fn attest(&self, host: Host, context: &mut Context, turn: &Turn) -> Result<Option<String>> {

@@ -16,6 +16,9 @@ use crate::{
 pub fn answer(host: Host, here: Repo, child: &Child, files: &[PathBuf]) -> Result<Answer> {
     let home = here.root()?.to_owned();
     let Some((mut context, turn)) = child.find_turn(here)? else { return Ok(Answer::Silence) };
+    if !child.is_known_to_have(&turn) {
+        return for_any_reviewer(&context, &home, files);
+    }
     if turn.is_open()
         && let Some(refusal) = child.attest(host, &mut context, &turn)?
     {
@@ -26,13 +29,28 @@ pub fn answer(host: Host, here: Repo, child: &Child, files: &[PathBuf]) -> Resul
     for file in files {
         let file = resolved(file);
         if let Some(why) = why_refused(&context, &turn, &home, &file)? {
-            return Ok(Answer::Deny(text::printable(&format!(
-                "git delta: {} may not be written. {why}",
-                file.display()
-            ))));
+            return Ok(denial(&file, &why));
         }
     }
     Ok(Answer::Silence)
+}
+
+/// For one of several reviewers at once, where nobody knows which: it may write what any of them may.
+fn for_any_reviewer(context: &Context, home: &Path, files: &[PathBuf]) -> Result<Answer> {
+    for file in files.iter().map(|file| resolved(file)) {
+        let mut is_allowed = false;
+        for turn in context.state.open_turns() {
+            is_allowed |= why_refused(context, turn, home, &file)?.is_none();
+        }
+        if !is_allowed {
+            return Ok(denial(&file, "A reviewer is read-only. Describe the change in your report."));
+        }
+    }
+    Ok(Answer::Silence)
+}
+
+fn denial(file: &Path, why: &str) -> Answer {
+    Answer::Deny(text::printable(&format!("git delta: {} may not be written. {why}", file.display())))
 }
 
 /// Where a write to `file` lands, whether or not it exists.

@@ -35,6 +35,8 @@ pub struct Assignment {
     pub late: bool,
     /// It is shown a change as a reviewer is, and gives no verdict.
     pub only_advises: bool,
+    /// How many reviewers to dispatch at once, where the change has had some of those that the policy asks for.
+    pub reviewers: Option<u8>,
     /// A reviewer is shown only how the branch differs from this commit, which makes that approved change on today's base.
     pub builds_on: Option<(Oid, StoredChange)>,
     /// No turn comes after it, so a reviewer that approves needs the runs that a writer would.
@@ -62,6 +64,7 @@ impl Assignment {
             builds_on: None,
             owes_runs: false,
             only_advises: false,
+            reviewers: None,
         }
     }
 

@@ -60,6 +60,9 @@ pub struct ViolationDetails {
     /// In a shared checkout: everybody who was at work there, any of whom may have made the change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<MemberName>,
+    /// The other reviewers that were at work at once, any of whom may have made it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_turns: Vec<u32>,
     pub commits: Vec<Oid>,
     pub fingerprint: Artifact,
 }
@@ -127,6 +130,14 @@ impl Delegation {
     /// The block that stops every turn. In a shared checkout, one lost child does not stop the others.
     pub fn block_on_everybody(&self) -> Option<&Block> {
         if self.is_shared() { self.violation_block() } else { self.block_needing_ruling() }
+    }
+
+    /// The block that stops `turn`. One of several reviewers is not stopped by the loss of another.
+    pub fn block_stopping(&self, turn: &Turn) -> Option<&Block> {
+        match turn.intent.panel {
+            Some(_) => self.violation_block().or(self.block_on(turn).filter(|block| block.needs_ruling())),
+            None => self.block_on_everybody(),
+        }
     }
 
     pub fn block_on(&self, turn: &Turn) -> Option<&Block> {

@@ -45,7 +45,7 @@ pub struct LinkedWorktree {
 /// Who may be at work in a checkout at one time. It decides what the write gate can tell, and what a revert puts back.
 #[derive(Clone, Copy, PartialEq, Default)]
 pub enum Sharing {
-    /// One turn at a time, so every change is that turn's, commits included.
+    /// One turn at a time, so every change is that turn's, commits included. Only reviewers may be at work at once.
     #[default]
     Exclusive,
     /// Several turns at once, and a supervisor who may commit and merge. Only a scope tells whose a change is.
@@ -81,7 +81,7 @@ impl Delegation {
         there.filter_map(Turn::publication).map(|publication| &publication.snapshot).next()
     }
 
-    /// The open turn that has the main checkout to itself.
+    /// The open turn that has the main checkout to itself, or the first of several reviewers who have.
     pub fn exclusive_turn(&self) -> Option<&Turn> {
         if self.is_shared() { None } else { self.open_turns_in(&CheckoutId::Main).next() }
     }

@@ -186,6 +186,9 @@ impl Delegation {
 
     /// The slots that are due, and have no open turn.
     pub fn waiting_slots(&self) -> Vec<Slot> {
+        if !self.sitting_panel().is_empty() {
+            return self.empty_seats();
+        }
         let mut due = self.protocol.due(self);
         due.retain(|slot| !self.turns_of(slot).any(Turn::is_open));
         due

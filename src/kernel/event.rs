@@ -189,6 +189,7 @@ impl Fact {
             }
             Self::RoleLost { wrote: Some(_), .. } | Self::ViolationKept { .. } => 2,
             Self::Blocked(blocked) if blocked.checkout.is_some() => 2,
+            fact if fact.violation().is_some_and(|(details, _)| !details.other_turns.is_empty()) => 2,
             Self::Prepared(start) if start.policy.declares_tests() || start.policy.file.is_some() => 2,
             Self::Prepared(start) => start.protocol.version(),
             Self::Witnessed(run) if run.scratch.is_some() => 2,

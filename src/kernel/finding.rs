@@ -116,6 +116,9 @@ pub struct FindingAnswer {
     pub turn: u32,
     pub verdict: Recheck,
     pub evidence: String,
+    /// The turns that were open when it was given, and so had not been told of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub beside: Vec<u32>,
 }
 
 /// What a report does to the findings, spelled out so that replaying it needs no rule.
@@ -251,7 +254,10 @@ impl Delegation {
             let agrees = |other: &&Turn| {
                 other.current_report().is_some() && finding.answer_of(other.id.number).is_some_and(Recheck::closes)
             };
+            let is_upheld_beside =
+                finding.answers.iter().any(|it| !it.verdict.closes() && it.beside.contains(&turn.id.number));
             if let Some(status) = judged.verdict.closes_as()
+                && !is_upheld_beside
                 && others.iter().all(agrees)
             {
                 closed.push((judged.id, status));
@@ -279,10 +285,11 @@ impl Delegation {
 
     pub(super) fn change_findings(&mut self, changes: &FindingChanges, turn: u32) {
         self.add_findings(&changes.raised);
+        let beside = Vec::from_iter(self.open_turns().map(|open| open.id.number));
         for finding in &mut self.findings {
             for judged in changes.verdicts.iter().filter(|judged| judged.id == finding.id) {
                 let evidence = judged.evidence.clone();
-                finding.answers.push(FindingAnswer { turn, verdict: judged.verdict, evidence });
+                finding.answers.push(FindingAnswer { turn, verdict: judged.verdict, evidence, beside: beside.clone() });
             }
             if let Some((_, status)) = changes.closed.iter().find(|(id, _)| *id == finding.id) {
                 finding.status = *status;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Delegation, Slot, Turn};
+use super::{Delegation, Slot, Turn, TurnRef};
 
 /// The reviewers that one dispatch opened together. Each has a seat, which a fresh turn takes if one is lost.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
@@ -15,6 +15,12 @@ pub struct Panel {
 }
 
 impl Turn {
+    /// The turn that the same dispatch opens `later` turns after this one.
+    pub fn beside(&self, later: u32, seat: u8) -> Self {
+        let id = TurnRef { number: self.id.number + later, seat, ..self.id };
+        Self { id, attempt: self.attempt + later, ..self.clone() }
+    }
+
     /// The number of the first turn of its panel, or else its own.
     pub fn panel_start(&self) -> u32 {
         self.intent.panel.map_or(self.id.number, |panel| panel.first)
@@ -53,6 +59,12 @@ impl Delegation {
     pub fn empty_seats(&self) -> Vec<Slot> {
         let is_empty = |turn: &&Turn| !turn.is_open() && turn.current_report().is_none();
         self.sitting_panel().into_iter().filter(is_empty).map(Turn::slot).collect()
+    }
+
+    /// The other open turns on the panel of that turn.
+    pub fn at_work_beside(&self, number: u32) -> Vec<u32> {
+        let panel = self.turn(number).map(|turn| self.panel_of(turn)).unwrap_or_default();
+        panel.iter().filter(|turn| turn.is_open() && turn.id.number != number).map(|turn| turn.id.number).collect()
     }
 
     /// Whether that turn is on the panel that is under way, so that no other seat may be given its report.

@@ -46,6 +46,9 @@ pub struct Publication {
     pub test_changes: Option<TestAnswer>,
     #[serde(default, skip_serializing_if = "FindingChanges::is_empty")]
     pub findings: FindingChanges,
+    /// The policy asks for no reviewer of any path that a writer's commits touch.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_no_reviewer: bool,
 }
 
 /// The files of a change that can make a check pass for the wrong reason. None of them is a violation.

@@ -59,7 +59,8 @@ pub fn delegation_that_wrote<'a>(
 fn fingerprints<'a>(state: &'a Delegation, turn: &'a Turn) -> impl Iterator<Item = &'a Artifact> {
     let is_suspect = |violation: &&Violation| {
         let is_among = turn.intent.member.as_ref().is_some_and(|member| violation.details.members.contains(member));
-        (violation.turn == turn.id || is_among) && violation.status != ViolationStatus::Reverted
+        (violation.turn == turn.id || is_among || violation.details.other_turns.contains(&turn.id.number))
+            && violation.status != ViolationStatus::Reverted
     };
     state.violations.iter().filter(is_suspect).map(|violation| &violation.details.fingerprint).chain(turn.wrote())
 }

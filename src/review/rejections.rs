@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     base::{FindingId, Oid, Result, text},
-    kernel::{Delegation, Finding, FindingSource, FindingStatus, Observation, Severity},
+    kernel::{Delegation, Event, Finding, FindingSource, FindingStatus, Observation, Severity},
     ledger::{Key, Ledger},
     parse,
     protocol::team,
@@ -27,8 +27,9 @@ pub struct Unanswered {
 ///
 /// Of reviewers who were at work at once, none answers another.
 pub fn answers(review: &Review, rejection: &Review) -> bool {
-    let is_beside =
-        review.history.place == rejection.history.place && review.turn.panel_start() == rejection.turn.panel_start();
+    let opens_review = |event: &Event| event.fact.turn().is_some_and(|turn| turn.number == review.turn.panel_start());
+    let is_beside = review.history.place == rejection.history.place
+        && review.history.events.iter().any(|event| event.seq < rejection.seq && opens_review(event));
     !is_beside && sources(rejection).iter().all(|source| answer_to(source, review, rejection).is_some())
 }
 
@@ -146,8 +147,10 @@ impl Earlier<'_> {
 
     /// Its own delegation went on to other code. A rationale is then the repair's input, and no finding.
     fn led_to_a_repair(&self, state: &Delegation) -> bool {
-        let Review { history, .. } = self.rejection;
-        let is_own = history.state.id == state.id && !state.is_shared();
+        let Review { history, turn, .. } = self.rejection;
+        let has_written_since =
+            history.state.turns.iter().any(|later| later.id.writes() && later.id.number > turn.id.number);
+        let is_own = history.state.id == state.id && !state.is_shared() && has_written_since;
         !self.is_same_change && (is_own || self.approvals.iter().any(|later| later.history.place == history.place))
     }
 

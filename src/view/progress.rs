@@ -30,6 +30,8 @@ struct TaskRow {
     implementer_tier: Option<Tier>,
     status: TaskStatus,
     fix_rounds: u32,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    review_skipped: bool,
 }
 
 impl Progress {
@@ -40,6 +42,7 @@ impl Progress {
             title: task.title.clone(),
             implementer_tier: task.tier,
             status: task.status,
+            review_skipped: task.unreviewed,
             fix_rounds: if current == Some(&task.id) { run.progress.fix_round } else { task.fix_rounds },
         });
         Self { tasks: rows.collect(), open_findings: delegation.open_findings().cloned().collect() }
@@ -65,6 +68,7 @@ impl Display for Progress {
         let first = current.saturating_sub(SHOWN / 2).min(self.tasks.len().saturating_sub(SHOWN));
         for (at, task) in self.tasks.iter().enumerate().skip(first).take(SHOWN) {
             let rounds = match task.fix_rounds {
+                0 if task.review_skipped => " (review skipped by the policy)".into(),
                 0 => String::new(),
                 rounds => format!(" ({})", count(rounds as usize, "fix round")),
             };

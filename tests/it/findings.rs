@@ -292,6 +292,25 @@ fn a_crews_reviewer_is_given_the_rejections_of_its_own_range_only() {
 }
 
 #[test]
+fn a_member_that_approves_while_another_upholds_a_finding_has_not_answered_it() {
+    let upholds = evaluation("repair") + "VERDICTS:\n- F-1: STILL_PRESENT. Yes.\n";
+    let withdraws = approval("- F-1: WITHDRAWN. It is fine.");
+    for reports in [[&upholds, &withdraws], [&withdraws, &upholds]] {
+        let repo = Repo::rejected(ANY_POLICY, &rejection("five is spelled out"));
+        repo.write("../brief.md", "Review it.");
+        repo.ok("crew open audit --goal review");
+        let rounds = ["one", "two"].map(|name| repo.spawn(&format!("{name} --review main..HEAD")).ok());
+        for (round, report) in rounds.iter().zip(reports) {
+            repo.hands_in(round, report).ok();
+        }
+        assert_eq!(repo.statuses(), "F-1 open");
+        repo.delta("verify main..HEAD").exits(1);
+        repo.hands_in(&repo.spawn("three --review main..HEAD").ok(), &withdraws).ok();
+        repo.ok("verify main..HEAD");
+    }
+}
+
+#[test]
 fn a_plans_final_reviewer_answers_a_rejection_and_one_that_it_upholds_is_fixed() {
     for (policy, verdict, phase) in [
         ("", None, "COMPLETE"),

@@ -34,6 +34,7 @@ mod push_gate;
 mod reader_gate;
 mod resolution;
 mod review;
+mod reviewers;
 mod roll;
 mod scopes;
 mod signing;

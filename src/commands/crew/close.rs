@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{crew_of, with_crew};
 use crate::{
     base::{DelegationId, Result},
-    engine::{self, Context, Gated, Writing, checkout, end},
+    engine::{self, Context, Gated, Writing, checkout, end, reviewers},
     kernel::{Fact, Status},
     ledger::Draft,
     protocol::crew::Change,
@@ -25,6 +25,7 @@ const FILE_NAME: &str = "summary.md";
 pub fn run(writing: &Writing) -> Result<Reply<Closed>> {
     with_crew(&writing.target, |context| {
         engine::record(context, writing, close)?;
+        context.warn_of(reviewers::shortfall(context).unwrap_or_default());
         let summary = context.ledger()?.file(&context.place, FILE_NAME)?.unwrap_or_default();
         Ok(Closed { delegation_id: context.state.id.clone(), summary: String::from_utf8_lossy(&summary).into_owned() })
     })

@@ -105,6 +105,7 @@ pub fn to_stored(file: &Path, bytes: &[u8], dialect: Dialect) -> Result<(StoredP
         fix_rounds: 0,
         note: String::new(),
         report: None,
+        unreviewed: false,
     };
     let stored = Artifact::new(format!("inputs/plan-{}.md", Digest::of(bytes).prefix(8)), bytes);
     Ok((StoredPlan { file: stored, tasks: plan.tasks.iter().map(task).collect(), dialect }, warnings))

@@ -47,6 +47,7 @@ pub fn by_id(context: &Context, id: &ViolationId) -> Result<Decided> {
         }
         // The clone that has the worktree will find the change as one that belongs to no role.
         (effects.clears, effects.closes) = (Some(block.seq), vec![violation.turn.number]);
+        effects.closes.extend(state.at_work_beside(violation.turn.number));
     }
     Ok(effects.into())
 }
@@ -78,6 +79,7 @@ fn open_violation(context: &Context, block: &Block, violation: &Violation) -> Re
     let effects = &mut decided.result.effects;
     (effects.clears, effects.violation) = (Some(block.seq), Some(violation.details.id.clone()));
     effects.closes.push(violation.turn.number);
+    effects.closes.extend(context.state.at_work_beside(violation.turn.number));
     if violation.turn.writes() {
         effects.paths.extend(stray_paths(context, block)?);
     }

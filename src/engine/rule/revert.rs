@@ -54,6 +54,10 @@ pub fn revert(context: &Context, lock: &WriteLock, named: Option<&ViolationId>) 
         }
         effects.baseline = Some(restore(context, &worktree, lock, &target, None)?.snapshot);
         effects.closes.extend(turn.map(|turn| turn.number));
+        // Each reviewer that was at work may have made the change, and may have judged the changed files.
+        if let Some(turn) = turn.filter(|_| violation.is_some() || !drift.is_none()) {
+            effects.closes.extend(state.at_work_beside(turn.number));
+        }
         drift.paths
     };
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{
     Context, Gated, Writing,
     attest::{self, WhichTurn},
-    blocks, dry_run, frame, record,
+    blocks, dry_run, frame, record, reviewers,
 };
 use crate::{
     base::{Error, Result, Token},
@@ -113,6 +113,9 @@ fn run_checks(context: &Context, draft: &mut Draft, request: &Request, pass: Pas
     {
         *draft = Draft::default();
         return Ok(Checked::Passed(repeat::check(context, last, request)?));
+    }
+    if state.turn(turn.id.number).is_none() {
+        reviewers::require_only_one(context, &turn)?;
     }
     let Some(submission) = submission else { return Err(report_pending(context, &turn, &assignment)?.into()) };
     Validation { context, turn, assignment, submission, claim: &request.claim, pass }.run(draft)

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     base::{Oid, Result, Timestamp, text},
+    engine::reviewers,
     gate::{
         self, manifest,
         write::{Inspection, Work},
@@ -28,8 +29,11 @@ impl Validation<'_> {
         let Self { context, turn, submission, .. } = self;
         let snapshot = &inspection.now.snapshot;
         let report_name = submission.report_path.rsplit('/').next().unwrap_or_default();
+        let work = finished_work(inspection, &report);
+        let needed = work.map(|work| reviewers::needed(context, work.from, snapshot.head)).transpose()?.flatten();
         let publication = Box::new(Publication {
-            range: finished_work(inspection, &report).map(|work| self.range(work, snapshot.head)).transpose()?,
+            needs_no_reviewer: needed == Some(0),
+            range: work.map(|work| self.range(work, snapshot.head)).transpose()?,
             report: draft.attach(turn.id.file(report_name), submission.report.clone()),
             manifest: self
                 .manifest(identity)

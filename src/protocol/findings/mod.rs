@@ -5,7 +5,9 @@ pub mod verdicts;
 
 use crate::{
     base::FindingId,
-    kernel::{Delegation, Finding, FindingChanges, FindingVerdict, HandedIn, Observation, ParsedReport, Turn},
+    kernel::{
+        Delegation, Finding, FindingChanges, FindingStatus, FindingVerdict, HandedIn, Observation, ParsedReport, Turn,
+    },
     parse::{Document, Fault, Label, is_placeholder},
 };
 
@@ -106,7 +108,12 @@ pub fn read_optional_lists(
     for (observation, id) in without_lines(lists.findings).into_iter().zip(delegation.unused_finding_ids()) {
         raised.push(Finding { turn: Some(turn.id.number), ..Finding::new(id, turn.id.role, observation) });
     }
-    parsed.findings = FindingChanges { raised, closed: delegation.closed_by(turn, &verdicts), verdicts };
+    let mut closed = delegation.closed_by(turn, &verdicts);
+    // A reviewer that was at work beside this one may have closed what this one upholds.
+    let reopened =
+        verdicts.iter().filter(|it| it.is_unfixed() && delegation.finding(it.id).is_some_and(Finding::is_settled));
+    closed.extend(reopened.map(|judged| (judged.id, FindingStatus::Open)));
+    parsed.findings = FindingChanges { raised, verdicts, closed };
 }
 
 fn has_evidence(judged: &FindingVerdict) -> bool {

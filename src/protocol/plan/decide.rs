@@ -16,7 +16,14 @@ impl Run {
     /// A decision that changes nothing yet.
     fn unchanged(&self) -> Decided {
         let task = self.task().map(|task| task.id.clone());
-        Decided { task, progress: self.progress, findings: FindingChanges::default(), completes: None, amends: None }
+        Decided {
+            task,
+            progress: self.progress,
+            findings: FindingChanges::default(),
+            completes: None,
+            unreviewed: false,
+            amends: None,
+        }
     }
 
     pub(super) fn move_to(&self, phase: Phase, due: Role) -> Decided {
@@ -75,6 +82,14 @@ impl Run {
             {
                 self.move_to(Phase::ConcernDecisionRequired, role)
             }
+            Report::Work { .. } if role == Role::Implementer && self.may_skip_review(delegation, publication) => {
+                Decided {
+                    completes: Some(self.note()),
+                    unreviewed: true,
+                    progress: self.after_the_task(),
+                    ..self.unchanged()
+                }
+            }
             Report::Work { .. } => self.review_of(role),
             Report::Review { .. } => self.after_reviews(delegation, turn)?,
         })
@@ -130,14 +145,9 @@ impl Run {
             role != Role::FinalReviewer && verdicts.any(|judged| judged.verdict == Recheck::NeedsContext);
         decided.progress = match (role, self.task()) {
             _ if needs_context => self.context_for(role),
-            (_, Some(task)) if passes => {
-                let is_last =
-                    self.stored_plan.tasks.iter().rfind(|task| task.status == TaskStatus::Pending) == Some(task);
+            (_, Some(_)) if passes => {
                 decided.completes = Some(self.note());
-                RunProgress::starting(
-                    Phase::TaskComplete,
-                    if is_last { Role::FinalReviewer } else { Role::Implementer },
-                )
+                self.after_the_task()
             }
             (_, Some(_)) if now.fix_round >= MAX_FIX_ROUNDS => {
                 RunProgress { phase: Phase::TaskBlocked, due: Role::Fixer, ..now }
@@ -152,6 +162,21 @@ impl Run {
             (_, None) => RunProgress { phase: Phase::RulingRequired, due: Role::FinalFixer, ..now },
         };
         Some(decided)
+    }
+
+    /// The policy asks for no reviewer of the task's work, and nothing else calls for one.
+    fn may_skip_review(&self, delegation: &Delegation, work: &Publication) -> bool {
+        let is_whole_task = self.current.work == work.range.as_ref().map(|range| (range.from, work.snapshot.head));
+        work.needs_no_reviewer
+            && is_whole_task
+            && work.notable.tests_changed.is_empty()
+            && self.current.concerns.is_empty()
+            && self.current_findings(delegation).next().is_none()
+    }
+
+    fn after_the_task(&self) -> RunProgress {
+        let is_last = self.stored_plan.tasks.iter().filter(|task| task.status == TaskStatus::Pending).count() == 1;
+        RunProgress::starting(Phase::TaskComplete, if is_last { Role::FinalReviewer } else { Role::Implementer })
     }
 
     /// What later tasks should know of the one in hand.

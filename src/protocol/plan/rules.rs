@@ -4,9 +4,9 @@ use super::{ConcernKind, Decided, MAX_FIX_ROUNDS, Move, Phase, Run, report, run:
 use crate::{
     base::{Action, Artifact, CommandLine, Decision, Error, Next, Result, Role, Tier, Token, text},
     kernel::{
-        Assignment, BadEvent, Blocked, Claim, Conventions, Delegation, Ending, Event, Fact, Finding, HandedIn, Input,
-        Intent, Outcome, ParsedReport, Permission, Protocol, Rejection, ReviewOf, Ruling, RulingRequest, RulingResult,
-        Slot, Turn, TurnRef,
+        Assignment, BadEvent, Blocked, Claim, Conventions, Delegation, Ending, Event, Fact, Finding, FindingStatus,
+        HandedIn, Input, Intent, Outcome, ParsedReport, Permission, Protocol, Rejection, ReviewOf, Ruling,
+        RulingRequest, RulingResult, Slot, Turn, TurnRef,
     },
 };
 
@@ -74,6 +74,10 @@ impl Protocol for Run {
         self.stored_plan.tasks.iter().filter_map(|task| task.report.as_ref()).collect()
     }
 
+    fn version(&self) -> u32 {
+        if self.inherited_findings.iter().any(|it| it.carried || it.status == FindingStatus::Withdrawn) { 2 } else { 1 }
+    }
+
     fn inherited_findings(&self) -> &[Finding] {
         &self.inherited_findings
     }
@@ -135,6 +139,10 @@ impl Protocol for Run {
     fn allow_move(&self, before: &Delegation, facts: &[Fact], after: &Delegation) -> Result<()> {
         let (Some(by), Some(to)) = (Move::of(facts), after.position()) else { return Ok(()) };
         let from = self.phase(before);
+        // The phase shows only the reviewer that awaits a ruling, and the others beside it go on.
+        if !before.sitting_panel().is_empty() && [before, after].iter().all(|it| it.block_needing_ruling().is_some()) {
+            return Ok(());
+        }
         if table::allows(from, by, to.phase) || from.is_terminal() && by == Move::Rule(Decision::Accept) {
             return Ok(());
         }

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{Concern, Phase, Report, SHORTENED};
 use crate::{
     base::{Artifact, DelegationId, Name, Oid, Role, Tier, text},
-    kernel::{BadEvent, Delegation, Fact, Finding, FindingChanges, FindingStatus, KernelEffect, ProtocolEvent},
+    kernel::{
+        BadEvent, Delegation, Fact, Finding, FindingChanges, FindingStatus, KernelEffect, ProtocolEvent, TurnRef,
+    },
     parse::plan::Dialect,
 };
 
@@ -63,6 +65,13 @@ pub struct Task {
     /// Its implementer's report, where the note is only a part of that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report: Option<Artifact>,
+    /// It is complete with no review of its own, since the policy asks for none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unreviewed: bool,
+}
+
+impl Task {
+    pub const UNREVIEWED: &str = "its review is skipped, since the policy asks for none on its paths";
 }
 
 /// How far a task has come.
@@ -128,6 +137,9 @@ pub struct Decided {
     /// The task is complete, with this note for later ones.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub completes: Option<String>,
+    /// See [`Task::unreviewed`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unreviewed: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub amends: Option<StoredPlan>,
 }
@@ -137,6 +149,9 @@ impl ProtocolEvent for Decided {
     fn describe(&self) -> String {
         let subject = self.task.as_ref().map_or("the run".into(), |task| format!("task {task}"));
         let mut parts = vec![format!("{subject} is at {}", self.progress.phase)];
+        if self.unreviewed {
+            parts.push(Task::UNREVIEWED.into());
+        }
         if let Some(stored_plan) = &self.amends {
             parts.push(format!("the plan now has {}", text::count(stored_plan.tasks.len(), "task")));
         }
@@ -174,6 +189,12 @@ impl Run {
     /// None in the final stage.
     pub fn task(&self) -> Option<&Task> {
         self.stored_plan.tasks.iter().find(|task| task.status == TaskStatus::Pending)
+    }
+
+    /// The task that a turn was dispatched for.
+    pub fn task_of(&self, delegation: &Delegation, turn: TurnRef) -> Option<&Task> {
+        let id = delegation.turn(turn.number)?.intent.task.as_ref()?;
+        self.stored_plan.tasks.iter().find(|task| task.id == *id)
     }
 
     /// The open findings of the task in hand, or all of them in the final stage.
@@ -220,6 +241,7 @@ impl Run {
         if let (Some(task), Some(note)) = (finished, &decided.completes) {
             (task.status, task.fix_rounds, task.note) = (TaskStatus::Complete, self.progress.fix_round, note.clone());
             let attempt = self.current.history.iter().rfind(|attempt| attempt.role == Role::Implementer);
+            task.unreviewed = decided.unreviewed;
             task.report = attempt.filter(|_| note.contains(SHORTENED)).map(|attempt| attempt.report.clone());
         }
         if let Some(stored_plan) = &decided.amends {

@@ -168,7 +168,7 @@ pub const TABLE: &[Row] = &[
     Row(These(&[TaskComplete]), &[Dispatch], These(&[ImplementDispatchIntent, FinalReviewDispatchIntent])),
     Row(These(&[ImplementResult]), &[Dispatch], These(&[TaskReviewDispatchIntent])),
     Row(These(&[TaskReviewDecision]), &[Dispatch], These(&[FixDispatchIntent])),
-    Row(These(&IMPLEMENT), &[Validate], These(&[ImplementResult, ContextRequired, ConcernDecisionRequired, TaskBlocked])),
+    Row(These(&IMPLEMENT), &[Validate], These(&[ImplementResult, TaskComplete, ContextRequired, ConcernDecisionRequired, TaskBlocked])),
     Row(These(&TASK_REVIEW), &[Validate], These(&[TaskComplete, TaskReviewDecision])),
     Row(These(&FIX), &[Validate], These(&[RereviewDispatchIntent, ContextRequired, ConcernDecisionRequired, TaskBlocked])),
     Row(These(&REREVIEW), &[Validate], These(&[TaskComplete, TaskReviewDecision, ContextRequired, TaskBlocked])),

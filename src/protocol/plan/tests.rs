@@ -120,6 +120,7 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
                 notable: Default::default(),
                 test_changes: None,
                 findings: parsed.findings,
+                needs_no_reviewer: false,
                 range: (turn.writes() && !parsed.is_unfinished).then(|| Range {
                     made_by_validate: Vec::new(),
                     from,

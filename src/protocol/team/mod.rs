@@ -59,14 +59,17 @@ pub struct Predecessor {
 
 const ROLES: [Role; 4] = [Role::Designer, Role::Builder, Role::Peer, Role::Evaluator];
 
-fn report_path(role: Role) -> String {
+fn report_path(role: Role, seat: u8) -> String {
     let name = match role {
         Role::Designer => "design-contract.md",
         Role::Builder => "execute-evidence.md",
         Role::Peer => "peer-report.md",
         _ => "eval-report.md",
     };
-    format!("role-artifacts/{role}/{name}")
+    match seat {
+        0 => format!("role-artifacts/{role}/{name}"),
+        _ => format!("role-artifacts/{role}-{}/{name}", u32::from(seat) + 1),
+    }
 }
 
 /// What a repair must mend, and what the evaluator after it must judge.
@@ -77,6 +80,15 @@ fn findings_for(delegation: &Delegation, role: Role) -> Vec<FindingId> {
     let earlier =
         delegation.open_findings().filter(|finding| !finding.turn.is_some_and(|turn| delegation.is_sitting(turn)));
     earlier.map(|finding| finding.id).collect()
+}
+
+/// The reports of the evaluators who last judged the work at once, rejections first.
+fn last_evaluations(delegation: &Delegation) -> Vec<&Artifact> {
+    let last = delegation.turns.iter().rfind(|turn| turn.id.role == Role::Evaluator && turn.publication().is_some());
+    let mut reports =
+        Vec::from_iter(last.iter().flat_map(|last| delegation.panel_of(last)).filter_map(Turn::publication));
+    reports.sort_by_key(|report| report.verdict.is_some_and(Verdict::approves));
+    reports.into_iter().map(|publication| &publication.report).collect()
 }
 
 fn skip_peer(reason: &str) -> Fact {
@@ -95,11 +107,9 @@ impl Team {
         own.or_else(|| self.predecessor.as_ref()?.contract.as_ref())
     }
 
-    /// The latest evaluation, whether or not it still counts.
+    /// The latest evaluation, whether or not it still counts. Of several at once, one that rejects.
     pub fn last_evaluation<'a>(&'a self, delegation: &'a Delegation) -> Option<&'a Artifact> {
-        let evaluations = delegation.turns.iter().filter(|turn| turn.id.role == Role::Evaluator);
-        let own = evaluations.filter_map(|turn| turn.publication()).next_back().map(|publication| &publication.report);
-        own.or_else(|| self.predecessor.as_ref()?.evaluation.as_ref())
+        last_evaluations(delegation).first().copied().or_else(|| self.predecessor.as_ref()?.evaluation.as_ref())
     }
 
     fn due_role(&self, delegation: &Delegation) -> Option<Role> {
@@ -111,7 +121,7 @@ impl Team {
     fn inputs(&self, delegation: &Delegation, role: Role) -> Vec<Input> {
         let report = |label: &str, of: Role| {
             let artifact = delegation.current_report(of).filter(|_| of < role)?.report.clone();
-            Some(Input { label: label.into(), artifact, frame_path: report_path(of) })
+            Some(Input { label: label.into(), artifact, frame_path: report_path(of, 0) })
         };
         let inherited_contract = self.predecessor.as_ref().and_then(|from| from.contract.as_ref());
         let evaluation = match role {
@@ -126,7 +136,9 @@ impl Team {
             report("peer's report", Role::Peer),
             evaluation.map(|report| Input::stored("evaluator's report on the earlier work", report)),
         ];
-        inputs.into_iter().flatten().collect()
+        let others = last_evaluations(delegation).into_iter().skip(1).filter(|_| role == Role::Builder);
+        let others = others.map(|report| Input::stored("other evaluator's report on that work", report));
+        inputs.into_iter().flatten().chain(others).collect()
     }
 
     /// The builder and all after it go again.
@@ -220,7 +232,7 @@ impl Protocol for Team {
     }
 
     fn report_path(&self, turn: TurnRef) -> String {
-        report_path(turn.role)
+        report_path(turn.role, turn.seat)
     }
 
     fn stored_files(&self) -> Vec<&Artifact> {

@@ -24,7 +24,13 @@ impl Remainder {
     pub fn narrow(&self, delegation: &Delegation, assignment: Assignment) -> Assignment {
         let shown = self.builds_on.as_ref().map(|(replayed, _)| (*replayed, delegation.main.baseline.head));
         let permission = Permission::Review(ReviewOf::Branch { shown });
-        Assignment { permission, builds_on: self.builds_on.clone(), owes_runs: true, ..assignment }
+        Assignment {
+            permission,
+            builds_on: self.builds_on.clone(),
+            owes_runs: true,
+            reviewers: Some(self.reviewers),
+            ..assignment
+        }
     }
 
     /// Its ending, once `fact` has brought the last verdict.

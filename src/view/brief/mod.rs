@@ -162,6 +162,12 @@ impl Brief<'_> {
         } else {
             f.write_str(READER_RULES)?;
         }
+        if self.turn.intent.panel.is_some() {
+            writeln!(
+                f,
+                "- Another reviewer judges the same change in this worktree. Judge it alone, and read no report of theirs."
+            )?;
+        }
         if !policy.scratch.is_empty() {
             writeln!(f, "- Anyone may leave uncommitted output in {}.", code_list(&policy.scratch))?;
         }
@@ -238,7 +244,7 @@ impl Brief<'_> {
         // In a plan run, a role's finished turn was other work, not an attempt at this.
         let is_attempt =
             |last: &&Turn| delegation.team().is_some() || last.publication().is_none() || last.is_unfinished();
-        let last = delegation.turns.iter().rfind(|other| other.id.role == turn.id.role && other.id != turn.id);
+        let last = delegation.turns.iter().rfind(|other| other.slot() == turn.slot() && other.id != turn.id);
         let Some(last) = last.filter(is_attempt) else { return Ok(()) };
         writeln!(f, "## Earlier attempts\n\nYou are not the first {} on this.", turn.id.role)?;
         if let Some(violation) = delegation.violations.iter().rfind(|violation| violation.turn == last.id) {

@@ -108,7 +108,7 @@ fn focus(role: Role) -> &'static str {
             "Judge the findings listed below, and the diff of their fix. Do not review the rest again.\n"
         }
         Role::FinalReviewer => {
-            "Every task has passed its own review. Review the whole change against the whole plan, above all where \
+            "Every task has passed its own review, unless its note says otherwise. Review the whole change against the whole plan, above all where \
              tasks meet.\n"
         }
         _ => "",
@@ -141,8 +141,9 @@ fn notes(run: &Run, task_text: &str, frame: &Path) -> String {
         .collect();
     done.sort_by_cached_key(|(_, task)| !is_named(task));
     let (total, mut room) = (done.len(), MAX_NOTE_BYTES);
-    let lines = done.into_iter().map(|(place, Task { id, title, note, report, .. })| {
-        (place, format!("- Task {id} ({title}): {note}{}\n", whole_report(report.as_ref(), frame)))
+    let lines = done.into_iter().map(|(place, Task { id, title, note, report, unreviewed, .. })| {
+        let unreviewed = if *unreviewed { ", not reviewed" } else { "" };
+        (place, format!("- Task {id} ({title}){unreviewed}: {note}{}\n", whole_report(report.as_ref(), frame)))
     });
     let mut lines: Vec<_> = lines.take_while(|(_, line)| take_room(&mut room, line.len())).collect();
     lines.sort();

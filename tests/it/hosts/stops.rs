@@ -87,3 +87,25 @@ fn after_a_compaction_the_supervisor_gets_the_state_and_a_child_its_ticket() {
         assert_eq!(evaluator.starts("compact").as_deref(), Some(turn.text("prompt")));
     }
 }
+
+#[test]
+fn each_of_two_evaluators_is_known_by_its_ticket_and_never_by_a_guess() {
+    for host in BOTH {
+        let (repo, [first, second]) = Repo::with_two_evaluators();
+        let [one, two] = ["e-1", "e-2"].map(|id| host.child(&repo, "delta-evaluator", id));
+        let before = repo.ledger();
+        assert_eq!(two.writes(second.text("reportPath")), None);
+        assert_says(two.writes("src/lib.txt"), "read-only");
+        assert_eq!(two.stops("Done.", false), None);
+        assert_eq!(repo.ledger(), before);
+
+        assert_eq!((two.takes(&second), one.takes(&first)), (None, None));
+        assert_says(two.writes(first.text("reportPath")), second.text("reportPath"));
+        assert_says(two.stops("Done.", false), second.text("reportPath"));
+        two.stops("I cannot.", true);
+        assert_eq!(repo.ok("wait").text("woke"), "nothing_running");
+        assert_eq!(repo.ok("next").says(second.text("ticket")).says("messages/2.md").at("/next/action"), "lost");
+        repo.report(&first);
+        repo.ok(&format!("validate {}", first.text("ticket")));
+    }
+}
