@@ -66,7 +66,7 @@ impl Delegation {
     /// None when the delegation is idle: it is open, and no turn is open, due or blocked.
     pub fn pending_step(&self, activity: &Activity) -> Option<Next> {
         if let Some(ending) = &self.ending {
-            return Some(self.after_the_end(ending.outcome));
+            return Some(self.protocol.when_ended(self).unwrap_or_else(|| self.after_the_end(ending.outcome)));
         }
         if activity.worktree_gone {
             return Some(self.id.recovery(

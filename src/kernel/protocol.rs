@@ -45,6 +45,11 @@ pub trait Protocol: Any + Debug + DynClone + Send + Sync {
     /// Why the work cannot be handed off now, if it cannot.
     fn may_hand_off(&self, delegation: &Delegation) -> Result<()>;
 
+    /// The step after its end, where the usual one would mislead.
+    fn when_ended(&self, _delegation: &Delegation) -> Option<Next> {
+        None
+    }
+
     /// The lowest version of the format that holds it. See [`Fact::version`].
     fn version(&self) -> u32 {
         1

@@ -227,6 +227,10 @@ impl Protocol for Team {
         self.remainder.as_ref().and_then(|_| Remainder::ending(delegation, fact))
     }
 
+    fn when_ended(&self, delegation: &Delegation) -> Option<Next> {
+        self.remainder.as_ref().and_then(|_| Remainder::after_a_rejection(delegation))
+    }
+
     fn version(&self) -> u32 {
         if self.remainder.is_some() { 2 } else { 1 }
     }

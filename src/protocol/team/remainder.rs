@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::{Oid, Verdict},
+    base::{Next, Oid, PROGRAM, Verdict},
     kernel::{Assignment, Delegation, Ending, Fact, Outcome, Permission, ReviewOf, StoredChange},
 };
 
@@ -31,6 +31,15 @@ impl Remainder {
             reviewers: Some(self.reviewers),
             ..assignment
         }
+    }
+
+    /// None unless it has ended on a verdict that rejects.
+    pub fn after_a_rejection(delegation: &Delegation) -> Option<Next> {
+        let (verdict, id) = (delegation.final_verdict().filter(|verdict| !verdict.approves())?, &delegation.id);
+        Some(Next::none(format!(
+            "The review says {verdict}; `{PROGRAM} findings` lists why. Mend that, commit, and run `{PROGRAM} review` \
+             again. Or `{PROGRAM} prepare STORY --from {id}` has a builder mend it."
+        )))
     }
 
     /// Its ending, once `fact` has brought the last verdict.
