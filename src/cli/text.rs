@@ -342,11 +342,16 @@ impl Render for commands::resolve::Resolved {
 
 impl Render for commands::plan::validate::Outline {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let tasks = self.tasks.iter().map(|task| {
+        let tasks = self.tasks.iter().map(|commands::plan::validate::ListedTask { task, needs }| {
             let (place, tier) = (format!("{}-{}", task.start_line, task.end_line), or_unknown(task.implementer_tier));
-            format!("{:<6} {:<9} {place:<10} {}", task.id, if task.ticked { "ticked" } else { &tier }, task.title)
+            let tier = if task.ticked { "ticked" } else { &tier };
+            let needs = if needs.is_empty() { String::new() } else { format!(" (needs {})", needs.join(", ")) };
+            let red = if task.expect_red { " (expected red)" } else { "" };
+            let owner = if task.for_owner { " (for the owner)" } else { "" };
+            format!("{:<6} {tier:<9} {place:<10} {}{needs}{red}{owner}", task.id, task.title)
         });
-        titled(format!("{}, sha256 {}", count(self.tasks.len(), "task"), self.plan_digest), tasks)
+        let (size, depth) = (count(self.tasks.len(), "task"), or_unknown(self.depth));
+        titled(format!("{size}, depth {depth}, sha256 {}", self.plan_digest), tasks)
     }
 }
 

@@ -26,6 +26,27 @@ impl Line<'_> {
     pub fn is_indented(&self) -> bool {
         self.raw.starts_with(char::is_whitespace)
     }
+
+    /// The column of its text, from 0. A tab reaches the next multiple of four.
+    pub fn indent(&self) -> usize {
+        let blanks = self.raw.chars().take_while(|c| c.is_whitespace());
+        blanks.fold(0, |column, blank| if blank == '\t' { column / 4 * 4 + 4 } else { column + 1 })
+    }
+
+    pub fn is_list_item(&self) -> bool {
+        self.kind == Kind::Prose && super::without_bullet(self.text).len() < self.text.len()
+    }
+
+    /// The items of the list that this line introduces. `below` are the lines after it.
+    pub fn list_among<'a>(&self, below: &[Line<'a>]) -> Vec<Line<'a>> {
+        let least_indent = self.indent() + usize::from(self.is_list_item());
+        let list = below.iter().skip_while(|line| line.text.is_empty()).take_while(|line| {
+            let is_inside =
+                if line.is_list_item() { line.indent() >= least_indent } else { line.indent() > self.indent() };
+            is_inside && !line.text.is_empty()
+        });
+        list.filter(|line| line.is_list_item()).copied().collect()
+    }
 }
 
 /// The lines of `text`. A fence around the whole text is taken off.

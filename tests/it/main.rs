@@ -27,6 +27,7 @@ mod ledger;
 mod limits;
 mod outputs;
 mod plan_format;
+mod plan_needs;
 mod plan_recovery;
 mod plan_run;
 mod policy;

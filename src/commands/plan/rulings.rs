@@ -32,8 +32,7 @@ pub fn amend(context: &Context, draft: &mut Draft, file: &Path, dialect_options:
         Error::new(invalid.token, &invalid.detail).with("diagnostics", invalid.facts.get("diagnostics"))
     };
     let (stored_plan, warnings) =
-        validate::to_stored(file, &bytes, dialect_options.dialect(Some(&run.stored_plan.dialect)))
-            .map_err(without_phase)?;
+        validate::to_stored(file, &bytes, dialect_options, Some(&run.stored_plan.dialect)).map_err(without_phase)?;
     let text = parse::decode(&bytes);
     if credentials::find(&text).iter().any(|finding| !state.accepted_credentials.contains(&finding.digest)) {
         input::screen(file.display(), &text)?;

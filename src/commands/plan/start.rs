@@ -61,11 +61,8 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
 
     let (host_id, models) = request.capability(earlier.map(|(_, run)| run))?;
 
-    let (mut stored_plan, mut warnings) = validate::to_stored(
-        &file,
-        &bytes,
-        request.dialect_options.dialect(earlier.map(|(_, run)| &run.stored_plan.dialect)),
-    )?;
+    let (mut stored_plan, mut warnings) =
+        validate::to_stored(&file, &bytes, &request.dialect_options, earlier.map(|(_, run)| &run.stored_plan.dialect))?;
     let credentials = if request.plan.is_some() { request.options.screen(&file, &bytes)? } else { Vec::new() };
     if let Some((_, run)) = earlier {
         stored_plan = run.keep_progress(&stored_plan, None).map_err(|changed| invalid(&changed.detail))?;

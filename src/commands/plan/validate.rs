@@ -6,10 +6,10 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use crate::{
-    base::{Artifact, Digest, Error, Result, Tier, Token},
+    base::{Artifact, Digest, Error, Result, Tier, Token, text},
     input,
     parse::{
-        self,
+        self, Fault,
         plan::{self, Dialect, Plan},
     },
     protocol::plan::{Phase, StoredPlan, Task, TaskStatus},
@@ -35,6 +35,25 @@ pub struct DialectOptions {
     /// Read another word as a tier, as in haiku=economy
     #[arg(long, value_name = "WORD=TIER", value_parser = parse_alias)]
     tier_alias: Vec<(String, Tier)>,
+    /// What a task needs, whatever the plan says, as in 4=1,3 or 4=none
+    #[arg(long, value_name = "ID=IDS", value_parser = parse_needs)]
+    needs: Vec<(String, Vec<String>)>,
+    /// A task that writes tests which should fail
+    #[arg(long, value_name = "ID")]
+    red: Vec<String>,
+}
+
+fn parse_needs(text: &str) -> Result<(String, Vec<String>), String> {
+    const EXPECTED: &str = "expected a task's id and those that it needs, as in 4=1,3 or 4=none";
+    let (task, list) = text.split_once('=').ok_or(EXPECTED)?;
+    let mut needs: Vec<_> = list.split(',').map(|id| id.trim().to_owned()).collect();
+    if task.trim().is_empty() || needs.iter().any(String::is_empty) {
+        return Err(EXPECTED.into());
+    }
+    if list.trim().eq_ignore_ascii_case("none") {
+        needs.clear();
+    }
+    Ok((task.trim().into(), needs))
 }
 
 fn parse_alias(text: &str) -> Result<(String, Tier), String> {
@@ -44,12 +63,30 @@ fn parse_alias(text: &str) -> Result<(String, Tier), String> {
 
 impl DialectOptions {
     /// These flags, on top of what a run has recorded.
-    pub fn dialect(&self, recorded: Option<&Dialect>) -> Dialect {
+    fn dialect(&self, recorded: Option<&Dialect>) -> Dialect {
         let mut dialect = recorded.cloned().unwrap_or_default();
         dialect.strict |= self.strict;
         dialect.default_tier = self.default_tier.or(dialect.default_tier);
         dialect.tier_aliases.extend(self.tier_alias.iter().cloned());
+        for (task, _) in &self.needs {
+            dialect.needs.remove(&task.to_uppercase());
+        }
+        for (task, needs) in &self.needs {
+            dialect.needs.entry(task.to_uppercase()).or_default().extend_from_slice(needs);
+        }
+        dialect.red.extend(self.red.iter().map(|task| task.to_uppercase()));
         dialect
+    }
+
+    /// Only these flags are held to the plan: an amendment may drop a task that recorded ones name.
+    fn unknown_tasks(&self, plan: &Plan<'_>) -> Vec<Fault> {
+        let named = self.needs.iter().map(|(id, _)| ("--needs", id)).chain(self.red.iter().map(|id| ("--red", id)));
+        let unknown = named.filter(|(_, id)| !plan.tasks.iter().any(|task| task.id.eq_ignore_ascii_case(id)));
+        let ids = text::list(plan.tasks.iter().map(|task| &task.id));
+        let fault = |(flag, id): (&str, &String)| {
+            Fault::new(format!("{flag} names the task `{}`, but the plan has only {ids}", text::one_line(id, 40)))
+        };
+        unknown.map(fault).collect()
     }
 }
 
@@ -59,15 +96,34 @@ impl DialectOptions {
 pub struct Outline {
     pub plan_digest: Digest,
     pub global_constraints: Option<String>,
-    pub tasks: Vec<plan::Task>,
+    /// How many tasks the longest chain of needs has. None if they form a cycle.
+    pub depth: Option<usize>,
+    pub tasks: Vec<ListedTask>,
+}
+
+/// A task, and those that it waits for.
+#[derive(Serialize)]
+pub struct ListedTask {
+    #[serde(flatten)]
+    pub task: plan::Task,
+    pub needs: Vec<String>,
 }
 
 pub fn run(request: &Request) -> Result<Reply<Outline>> {
     let bytes = read(&request.plan)?;
     let text = parse::decode(&bytes);
-    let (plan, warnings) = parse(&request.plan, &text, &request.dialect_options.dialect(None))?;
-    let outline =
-        Outline { plan_digest: Digest::of(&bytes), global_constraints: plan.constraints(), tasks: plan.tasks };
+    let (plan, warnings) = parse(&request.plan, &text, &request.dialect_options, None)?;
+    let needs = plan.needs();
+    let listed = |(task, direct): (&plan::Task, &Vec<usize>)| {
+        let implied = || direct.iter().map(|need| plan.tasks[*need].id.clone()).collect();
+        ListedTask { task: task.clone(), needs: task.needs.clone().unwrap_or_else(implied) }
+    };
+    let outline = Outline {
+        plan_digest: Digest::of(&bytes),
+        global_constraints: plan.constraints(),
+        depth: needs.depth,
+        tasks: plan.tasks.iter().zip(&needs.direct).map(listed).collect(),
+    };
     Ok(Reply { warnings, ..Reply::plain(outline) })
 }
 
@@ -81,21 +137,37 @@ pub fn invalid(detail: impl Into<String>) -> Error {
         .hint("Correct the plan, then repeat the command. Nothing was recorded.")
 }
 
-fn parse<'a>(file: &Path, text: &'a str, dialect: &Dialect) -> Result<(Plan<'a>, Vec<String>)> {
-    let plan = Plan::parse(text, dialect).map_err(|faults| {
+fn parse<'a>(
+    file: &Path,
+    text: &'a str,
+    options: &DialectOptions,
+    recorded: Option<&Dialect>,
+) -> Result<(Plan<'a>, Vec<String>)> {
+    let refusal = |faults: Vec<Fault>| {
         let diagnostics: Vec<_> =
             faults.iter().map(|fault| serde_json::json!({"line": fault.line, "message": fault.message})).collect();
         let lines: Vec<_> = faults.iter().map(|fault| fault.in_file(file.display())).collect();
         invalid(lines.join("\n")).with("diagnostics", diagnostics)
-    })?;
+    };
+    let plan = Plan::parse(text, &options.dialect(recorded)).map_err(refusal)?;
+    let unknown = options.unknown_tasks(&plan);
+    if !unknown.is_empty() {
+        return Err(refusal(unknown));
+    }
     let warnings = plan.warnings.iter().take(50).map(|warning| warning.in_file(file.display())).collect();
     Ok((plan, warnings))
 }
 
 /// The plan as a run would keep it, and warnings.
-pub fn to_stored(file: &Path, bytes: &[u8], dialect: Dialect) -> Result<(StoredPlan, Vec<String>)> {
+pub fn to_stored(
+    file: &Path,
+    bytes: &[u8],
+    options: &DialectOptions,
+    recorded: Option<&Dialect>,
+) -> Result<(StoredPlan, Vec<String>)> {
     let text = parse::decode(bytes);
-    let (plan, warnings) = parse(file, &text, &dialect)?;
+    let (plan, warnings) = parse(file, &text, options, recorded)?;
+    let dialect = options.dialect(recorded);
     let task = |task: &plan::Task| Task {
         id: task.id.clone(),
         title: task.title.clone(),
@@ -106,6 +178,10 @@ pub fn to_stored(file: &Path, bytes: &[u8], dialect: Dialect) -> Result<(StoredP
         note: String::new(),
         report: None,
         unreviewed: false,
+        needs: task.needs.clone(),
+        files: task.files.clone(),
+        expect_red: task.expect_red,
+        for_owner: task.for_owner,
     };
     let stored = Artifact::new(format!("inputs/plan-{}.md", Digest::of(bytes).prefix(8)), bytes);
     Ok((StoredPlan { file: stored, tasks: plan.tasks.iter().map(task).collect(), dialect }, warnings))

@@ -1,19 +1,27 @@
 //! Implementation plans, in the strict form and as people really write them.
 
+mod depends;
+mod files;
+pub mod needs;
+mod order;
 mod outline;
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Fault,
-    fields::{labelled, words},
+    fields::{answer, labelled, words},
     lines::{Kind, Line, lines, unclosed},
 };
 use crate::base::{Digest, Tier, text};
 
+use needs::{Needs, Node};
 use outline::{Outline, TaskSection, after_task_word, heading, task_heading};
 
 pub const MAX_BYTES: u64 = 4 * super::MIB;
@@ -26,6 +34,12 @@ pub struct Dialect {
     pub strict: bool,
     pub default_tier: Option<Tier>,
     pub tier_aliases: BTreeMap<String, Tier>,
+    /// What these tasks need, whatever the plan says.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub needs: BTreeMap<String, Vec<String>>,
+    /// The tasks whose checks should fail.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub red: BTreeSet<String>,
 }
 
 /// A plan, cut into its tasks and the text around them.
@@ -47,6 +61,14 @@ pub struct Task {
     pub start_line: usize,
     pub end_line: usize,
     pub ticked: bool,
+    /// None for a task that says nothing, and so needs every earlier one.
+    #[serde(skip)]
+    pub needs: Option<Vec<String>>,
+    pub files: Vec<String>,
+    /// It writes tests that should fail.
+    pub expect_red: bool,
+    /// It is a check that the owner makes, and no work for an implementer.
+    pub for_owner: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -81,6 +103,7 @@ impl<'a> Plan<'a> {
                 faults.push(fault);
                 None
             });
+            let own = &plan.lines[found.lines.clone()];
             plan.tasks.push(Task {
                 id: found.id.into(),
                 title: text::one_line(found.title, 120),
@@ -88,9 +111,16 @@ impl<'a> Plan<'a> {
                 start_line: line,
                 end_line: plan.lines[found.lines.end - 1].number,
                 ticked: found.ticked,
+                needs: None,
+                files: files::listed(own, plan.outline.is_checklist),
+                expect_red: own.iter().any(expects_red) || dialect.red.contains(&found.id.to_uppercase()),
+                for_owner: false,
             });
         }
         plan.warnings = plan.find_warnings();
+        if faults.is_empty() {
+            plan.fill_in_needs(dialect);
+        }
         if dialect.strict
             && let (Some(constraints), Some(first)) = (&plan.outline.constraints, plan.outline.tasks.first())
             && first.lines.start < constraints.start
@@ -106,6 +136,14 @@ impl<'a> Plan<'a> {
         }
         faults.sort_by_key(|fault| fault.line);
         if faults.is_empty() { Ok(plan) } else { Err(faults) }
+    }
+
+    pub fn needs(&self) -> Needs {
+        Needs::of(self.tasks.iter().map(|task| Node {
+            id: &task.id,
+            needs: task.needs.as_deref(),
+            is_done: task.ticked,
+        }))
     }
 
     fn tier_lines(&self, task: &TaskSection<'a>) -> impl Iterator<Item = (&Line<'a>, &'a str)> {
@@ -213,6 +251,11 @@ impl<'a> Plan<'a> {
     pub fn task_digest(&self, id: &str) -> String {
         Digest::of(self.task_text(id).replace("[x]", "[ ]").replace("[X]", "[ ]")).prefix(16)
     }
+}
+
+fn expects_red(line: &Line<'_>) -> bool {
+    let value = labelled(line.text, &["Expect"]).filter(|_| line.kind == Kind::Prose);
+    value.is_some_and(|value| answer(value, &["red"]).is_some())
 }
 
 fn join<'a, 'b: 'a>(lines: impl IntoIterator<Item = &'a Line<'b>>) -> String {

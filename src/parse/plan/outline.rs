@@ -21,6 +21,8 @@ pub struct TaskSection<'a> {
 #[derive(Default)]
 pub struct Outline<'a> {
     pub tasks: Vec<TaskSection<'a>>,
+    /// Its tasks are checkboxes, not headings.
+    pub is_checklist: bool,
     pub preamble: Range<usize>,
     pub constraints: Option<Range<usize>>,
     pub closing: Range<usize>,
@@ -38,7 +40,7 @@ pub fn heading<'a>(line: &Line<'a>) -> Option<(usize, &'a str)> {
 }
 
 /// Splits off an id like `4`, `4A`, `1.1` or `B2`.
-fn split_id(text: &str) -> Option<(&str, &str)> {
+pub fn split_id(text: &str) -> Option<(&str, &str)> {
     let bytes = text.as_bytes();
     let digits = |from: usize| bytes[from.min(bytes.len())..].iter().take_while(|byte| byte.is_ascii_digit()).count();
     let mut end = usize::from(bytes.first()?.is_ascii_alphabetic());
@@ -108,7 +110,7 @@ struct Phase {
 impl<'a> Outline<'a> {
     pub fn of(lines: &[Line<'a>]) -> Self {
         let has_task_headings = lines.iter().any(|line| TaskStart::from_heading(line).is_some());
-        let mut outline = Self::default();
+        let mut outline = Self { is_checklist: !has_task_headings, ..Self::default() };
         let mut above: Vec<Phase> = Vec::new();
         // The level of the task, or of the constraints, that this line is in.
         let mut in_task: Option<usize> = None;

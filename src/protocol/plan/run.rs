@@ -10,7 +10,10 @@ use crate::{
     kernel::{
         BadEvent, Delegation, Fact, Finding, FindingChanges, FindingStatus, KernelEffect, ProtocolEvent, TurnRef,
     },
-    parse::plan::Dialect,
+    parse::plan::{
+        Dialect,
+        needs::{Needs, Node},
+    },
 };
 
 pub const MAX_FIX_ROUNDS: u32 = 5;
@@ -48,6 +51,17 @@ pub struct StoredPlan {
     pub tasks: Vec<Task>,
 }
 
+impl StoredPlan {
+    /// What each task waits for, by its place in `tasks`.
+    pub fn needs(&self) -> Needs {
+        Needs::of(self.tasks.iter().map(|task| Node {
+            id: &task.id,
+            needs: task.needs.as_deref(),
+            is_done: matches!(task.status, TaskStatus::Complete | TaskStatus::Skipped),
+        }))
+    }
+}
+
 /// One task of the plan.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -68,6 +82,18 @@ pub struct Task {
     /// It is complete with no review of its own, since the policy asks for none.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unreviewed: bool,
+    /// None for a task that says nothing, and so needs every earlier one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Vec<String>>,
+    /// The files that it lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    /// It writes tests that should fail.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub expect_red: bool,
+    /// It is a check that the owner makes, and no work for an implementer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub for_owner: bool,
 }
 
 impl Task {
