@@ -29,6 +29,12 @@ pub fn one_line(text: &str, limit: usize) -> String {
     }
 }
 
+/// `words` with a full stop, unless they end in a mark of their own.
+pub fn sentence(words: &str) -> String {
+    let has_mark = words.ends_with(['.', '!', '?', '…', '。', '？', '！']);
+    format!("{words}{}", if has_mark { "" } else { "." })
+}
+
 /// `word` as a POSIX shell reads it back.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@%+,=".contains(c);

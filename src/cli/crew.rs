@@ -98,7 +98,11 @@ impl Render for crew::collect::Collected {
         ];
         let fields =
             fields.into_iter().filter(|(_, words)| !words.is_empty()).map(|(name, words)| format!("  {name}: {words}"));
-        titled(format!("{}: {}", self.name, self.status), fields.chain(self.notable.iter().flat_map(notable_lines)))
+        let check = if self.is_check { "The check passed: the report is in order.\n" } else { "" };
+        titled(
+            format!("{check}{}: {}", self.name, self.status),
+            fields.chain(self.notable.iter().flat_map(notable_lines)),
+        )
     }
 }
 

@@ -56,7 +56,12 @@ impl Output {
 }
 
 fn print_reply<T: Render>(Reply { body, next, position, warnings }: &Reply<T>) -> io::Result<()> {
-    let written = print_text(body.render(next.as_ref()));
+    let text = body.render(next.as_ref());
+    let leaves_line_open = matches!(text, Text::Bytes([.., last]) if *last != b'\n');
+    let written = print_text(text);
+    if leaves_line_open && !warnings.is_empty() {
+        let _ = writeln!(io::stderr());
+    }
     for warning in warnings {
         advise(AnsiColor::Yellow, "warning", warning);
     }

@@ -141,11 +141,18 @@ impl Render for commands::validate::Validation {
 
 impl Render for commands::validate::Validated {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let verb = match (self.repeated, self.recorded, self.late) {
-            (true, ..) => "has passed already",
-            (_, false, _) => "would pass",
-            (_, _, true) => "passed, late",
-            _ => "passed",
+        let role = self.role;
+        if let Some((status, reason)) = self.reported_status.zip(self.stop_reason.as_ref()) {
+            return line(text::sentence(&format!("The {role}'s report is in order, and says {status}: {reason}")));
+        }
+        let rejects = self.recommendation.is_some_and(|verdict| !verdict.approves());
+        let opening = match (self.repeated, self.recorded, self.late) {
+            (true, ..) if rejects => format!("The {role}'s report is on record already"),
+            (true, ..) => format!("The {role} has passed already"),
+            (_, false, _) => format!("The check passed: the {role}'s turn is in order"),
+            _ if rejects => format!("The {role}'s report is in order"),
+            (_, _, true) => format!("The {role} passed, late"),
+            _ => format!("The {role} passed"),
         };
         let result = match (self.recommendation, &self.commits) {
             (Some(verdict), _) => format!(", and its verdict is {verdict}"),
@@ -155,7 +162,7 @@ impl Render for commands::validate::Validated {
             }
             _ => String::new(),
         };
-        titled(format!("The {} {verb}{result}.", self.role), self.notable.iter().flat_map(notable_lines))
+        titled(format!("{opening}{result}."), self.notable.iter().flat_map(notable_lines))
     }
 }
 
@@ -233,7 +240,7 @@ impl Render for commands::witness::Witnessed {
         }
         if !self.recorded {
             return Text::Aside(format!(
-                "Exit {} in the scratch checkout. Nothing was recorded.\n",
+                "Exit {} in the scratch checkout. A set-up or an interrupted run does not go on record.\n",
                 self.run.exit_code
             ));
         }
@@ -253,7 +260,11 @@ impl Render for commands::witness::Witnessed {
 
 impl Render for commands::status::Overview {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let row = |it: &Summary| format!("{}  {}  {}  {}\n", it.delegation_id, it.updated_at, it.kind, it.headline());
+        let row = |it: &Summary| {
+            let why =
+                it.stop_reason.as_ref().map(|why| format!("    {}\n", text::one_line(why, 200))).unwrap_or_default();
+            format!("{}  {}  {}  {}\n{why}", it.delegation_id, it.updated_at, it.kind, it.headline())
+        };
         let mut shown = match &self.shown {
             Shown::One(summary) => summary.to_string(),
             Shown::Approval(approval) => approval.to_string(),

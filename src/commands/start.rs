@@ -15,7 +15,7 @@ use crate::{
     parse::{self, credentials},
     policy::{self, CommandText},
     review::base::ExistingRange,
-    view::Reply,
+    view::{Reply, succession},
 };
 
 #[derive(clap::Args, Default)]
@@ -116,6 +116,9 @@ impl Options {
         respond(launch.start(here, set_up)?, |context| {
             if had_push_gate && !init::push_gate_fires(&context.repo) {
                 context.warn("The push gate will not fire in the new worktree until its hooks are set up there (for husky, `npx husky`).");
+            }
+            if let Some(earlier) = &launch.predecessor {
+                context.warn_of(succession::dropped(earlier, &context.state));
             }
             Started::of(context)
         })

@@ -20,7 +20,7 @@ use crate::{
     input,
     kernel::NotableFiles,
     parse::MAX_REPORT_BYTES,
-    protocol::plan::Task,
+    protocol::plan::{Report, Task, WorkStatus},
     view::Reply,
 };
 
@@ -46,6 +46,11 @@ pub struct Validated {
     pub verdict: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recommendation: Option<Verdict>,
+    /// For a role that could not finish, with the reason that it gave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reported_status: Option<WorkStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commits: Option<Vec<Oid>>,
     /// Those that `validate` made for a sandboxed writer.
@@ -95,7 +100,7 @@ pub fn check(request: &Request) -> Result<Reply<Validation>> {
         let member = collect::member_to_collect(context, &handed_in.turn).map_err(advise_the_role)?;
         Validation::of(context, member, validate::check(context, &handed_in), false).map_err(advise_the_role)
     })?;
-    let next = Next::none("Nothing was recorded. The role is finished, and its supervisor validates the turn.");
+    let next = Next::none("There is nothing to mend. The role is finished, and its supervisor validates the turn.");
     Ok(Reply { next: Some(next), ..reply })
 }
 
@@ -125,6 +130,7 @@ impl Validation {
         {
             context.warn(format!("Task {} is complete: {}.", task.id, Task::UNREVIEWED));
         }
+        let (reported_status, stop_reason) = Report::of(&publication).and_then(|report| report.stop()).unzip();
         Ok(Self::Turn(Validated {
             delegation_id: state.id.clone(),
             story_id: state.story.clone(),
@@ -133,6 +139,8 @@ impl Validation {
             role: turn.role,
             verdict: "allow",
             recommendation: publication.verdict,
+            reported_status,
+            stop_reason,
             made_by_validate: publication.range.iter().flat_map(|range| range.made_by_validate.clone()).collect(),
             commits: publication.range.map(|range| range.commits),
             notable: turn.writes().then_some(publication.notable),

@@ -23,6 +23,10 @@ pub struct TestQuestion {
     pub untried: Vec<String>,
     /// The runs that did not pass and that nobody has answered for, each with its log.
     pub failures: Vec<(Witness, String)>,
+    /// The commit at which the change begins.
+    pub base: Option<Oid>,
+    /// The trees that the reviewer has: the last commit's, and the worktree's.
+    pub reviewed: Vec<Oid>,
 }
 
 impl TestQuestion {
@@ -34,8 +38,9 @@ impl TestQuestion {
         let (tree, mut tests) = (repo.tree_of(head)?, TestFiles::of(&state.policy)?);
         let changes = RangeChanges(repo.changes(repo.tree_of(base)?, tree)?);
 
-        let mut question =
-            Self { notable: changes.notable(&mut tests, state.policy.signers_file())?, ..Self::default() };
+        let reviewed = [tree, if turn.start.head == head { turn.start.tree } else { tree }];
+        let notable = changes.notable(&mut tests, state.policy.signers_file())?;
+        let mut question = Self { notable, base: Some(base), reviewed: reviewed.into(), ..Self::default() };
         question.notable.ignored_files = state.notable.ignored_files.clone();
         // One writer may have changed a test that another added, which the change as a whole does not show.
         for earlier in state.turns.iter().filter_map(Turn::publication).filter(|_| !state.is_shared()) {
@@ -45,7 +50,6 @@ impl TestQuestion {
             return Ok(question);
         }
 
-        let reviewed = [tree, if turn.start.head == head { turn.start.tree } else { tree }];
         let base_runs = BaseRuns::for_reviewer(context.ledger()?, &context.place, (base, head), &reviewed, runs)?;
         for check in state.policy.checks.iter().filter(|_| state.policy.declares_tests()) {
             if changes.0.iter().any(|change| tests.may_weaken(change) && !base_runs.have_tried(check, change)) {

@@ -8,7 +8,7 @@ use gix::{
 };
 
 use super::{GixContext, Repo, objects::entry};
-use crate::base::{Change, Oid, RepoPath, Result};
+use crate::base::{Change, Oid, RepoPath, Result, text};
 
 /// A whole patch, or only its diffstat.
 #[derive(Clone, Copy)]
@@ -56,12 +56,24 @@ impl Repo {
     }
 
     /// Git's own diff of two trees or commits, untouched by the user's diff drivers.
+    ///
+    /// Names stand as they are, in any script, unless one could mislead a terminal or a reader. Then git quotes them.
     pub fn diff(&self, old: Oid, new: Oid, style: DiffStyle) -> Result<Vec<u8>> {
+        let diff = self.diff_with(&[], old, new, style)?;
+        let has_names = |line: &&[u8]| matches!(style, DiffStyle::Stat) || line.starts_with(b"diff --git ");
+        let is_safe = |line| str::from_utf8(line).is_ok_and(|line| !line.contains(text::is_unsafe));
+        if diff.split(|byte| *byte == b'\n').filter(has_names).all(is_safe) {
+            return Ok(diff);
+        }
+        self.diff_with(&["core.quotePath=true".into()], old, new, style)
+    }
+
+    fn diff_with(&self, settings: &[String], old: Oid, new: Oid, style: DiffStyle) -> Result<Vec<u8>> {
         let style = match style {
             DiffStyle::Patch => "--patch",
             DiffStyle::Stat => "--stat=120",
         };
-        self.git("diff-tree")
+        self.git_with(settings, "diff-tree")
             .args([
                 "-r",
                 "--find-renames",
@@ -76,6 +88,8 @@ impl Repo {
 
     /// One `id subject` line for each commit of `base..head`, oldest first.
     pub fn subjects(&self, base: Oid, head: Oid) -> Result<Vec<u8>> {
-        self.git("rev-list").args(["--reverse", "--topo-order", "--pretty=oneline", &format!("{base}..{head}")]).run()
+        let range = format!("{base}..{head}");
+        let lines = self.git("rev-list").args(["--reverse", "--topo-order", "--pretty=oneline", &range]).run()?;
+        Ok(text::printable(&String::from_utf8_lossy(&lines)).into())
     }
 }

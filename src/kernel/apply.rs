@@ -59,6 +59,7 @@ impl Delegation {
             accepted_credentials: BTreeSet::new(),
             contested: None,
             ending: None,
+            ended_by: None,
         };
         delegation.add_findings(&inherited);
         delegation
@@ -143,6 +144,7 @@ impl Delegation {
                 }
             }
         }
+        self.note_who_ends_it(fact);
         self.protocol.apply(event)
     }
 

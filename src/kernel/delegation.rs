@@ -58,6 +58,9 @@ pub struct Delegation {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub contested: Option<DelegationId>,
     pub ending: Option<Ending>,
+    /// The ruling or the recovery that ended it, with its reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_by: Option<String>,
 }
 
 /// How a delegation ended.
@@ -111,7 +114,7 @@ pub enum Status {
 
 impl Delegation {
     /// Raise it with any change to these fields or to `apply`. A state of another version is rebuilt from the events.
-    pub const VERSION: u32 = 3;
+    pub const VERSION: u32 = 4;
 
     /// The name of its protocol.
     pub fn kind(&self) -> &'static str {

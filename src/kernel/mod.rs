@@ -20,6 +20,7 @@ mod publication;
 mod report;
 mod ruling;
 mod start;
+mod stop;
 mod turn;
 mod witness;
 

@@ -112,17 +112,18 @@ impl Delegation {
         if outcome == Outcome::HandoffReady && self.ending.as_ref().is_some_and(|ending| ending.snapshot.is_none()) {
             return self.protocol.when_idle(self);
         }
+        let why = self.why_stopped().map(|why| format!(" {why}")).unwrap_or_default();
         Next::none(match (outcome, self.protocol.conventions().continued_by) {
             (Outcome::HandoffReady, _) => {
                 "The change is ready to hand off. Pushing and merging it are up to the owner.".into()
             }
             (_, Some(start)) => {
                 format!(
-                    "This delegation has ended as {outcome}. `{PROGRAM} {start} --from {}` continues its work.",
+                    "This delegation has ended as {outcome}.{why} `{PROGRAM} {start} --from {}` continues its work.",
                     self.id
                 )
             }
-            (_, None) => format!("This {} has ended as {outcome}.", self.kind()),
+            (_, None) => format!("This {} has ended as {outcome}.{why}", self.kind()),
         })
     }
 
@@ -182,10 +183,9 @@ impl Delegation {
             let validate = self.command(Action::Validate).flag("--stage", role);
             validate.because(format!("The {role}'s report and manifest are there."))
         } else if self.protocol.assignment(self, &slot).needs_context {
-            self.command(Action::Dispatch).flag("--context", "FILE").because(format!(
-                "The {role} needs context (`show {role}` prints its question). Put the answer in a file, and name \
-                 it in place of FILE."
-            ))
+            let question = self.why_stopped().unwrap_or_else(|| format!("The {role} needs context."));
+            let why = format!("{question} Put the answer in a file, and name it in place of FILE.");
+            self.command(Action::Dispatch).flag("--context", "FILE").because(why)
         } else {
             let dispatch = self.command(Action::Dispatch);
             dispatch.because(format!("The {role} is due. Start a fresh child with the prompt that this prints."))

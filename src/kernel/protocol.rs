@@ -59,6 +59,11 @@ pub trait Protocol: Any + Debug + DynClone + Send + Sync {
         Conventions::default()
     }
 
+    /// Why the work has ended or waits for an answer, in the words of the role that stopped it.
+    fn why_stopped(&self, _delegation: &Delegation) -> Option<String> {
+        None
+    }
+
     /// What follows mechanically from `fact`, which has just been applied.
     fn follow_up(&self, _delegation: &Delegation, _fact: &Fact) -> Option<Fact> {
         None

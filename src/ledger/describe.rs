@@ -91,8 +91,8 @@ fn published(who: &str, publication: &Publication) -> String {
     let late = if publication.late { " late" } else { "" };
     match (publication.verdict, &publication.range) {
         (Some(verdict), _) if publication.says.is_some() => format!("{who} reports {verdict}"),
-        (None, None) if let Some(Report::Work { status, .. }) = Report::of(publication) => {
-            format!("{who} reports {status}")
+        (None, None) if let Some((status, reason)) = Report::of(publication).and_then(|report| report.stop()) => {
+            format!("{who} reports {status}: {}", one_line(&reason, 120))
         }
         (Some(verdict), _) => format!("{who} recommends {verdict}"),
         (None, Some(range)) => {

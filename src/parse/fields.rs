@@ -103,6 +103,15 @@ impl<'a> Document<'a> {
         prose.map(|line| (line.number, line.text))
     }
 
+    /// The lines before the first field, and those under headings that name none.
+    pub fn prose_outside_fields(&self) -> impl Iterator<Item = &'a str> {
+        let lines = self.lines.iter().enumerate().filter(|(_, line)| line.kind == Kind::Prose && is_filled(line));
+        lines.filter_map(|(index, line)| {
+            let above = self.starts[..self.starts.partition_point(|start| start.index <= index)].last();
+            above.is_none_or(|start| start.label.is_none() && start.index < index).then_some(line.text)
+        })
+    }
+
     pub fn require_content(&self) -> Result<(), Fault> {
         let starts_field = |index| self.starts.binary_search_by_key(&index, |start| start.index).is_ok();
         let has_text = self.lines.iter().enumerate().any(|(index, line)| is_filled(line) && !starts_field(index));

@@ -26,6 +26,9 @@ pub struct MemberRow {
     #[serde(skip_serializing_if = "Option::is_none")]
     model_attested: Option<bool>,
     pub state: State,
+    /// What its latest round reported, if it could not finish.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stop_reason: Option<String>,
     task: Option<Name>,
     round: u32,
     ticket: Ticket,
@@ -61,6 +64,7 @@ impl MemberRow {
             role: member.spec.role.clone(),
             model_id: text::or_unknown(member.spec.model.as_ref()),
             model_attested: model_attested(delegation, member),
+            stop_reason: member.why_stopped(delegation),
             task: member.spec.task.clone(),
             round: member.rounds,
             ticket: delegation.id.ticket(member.round.turn),
@@ -83,7 +87,8 @@ impl Display for MemberRow {
         let Self { name, role, round, address, .. } = self;
         let task = self.task.as_ref().map(|task| format!(", task {task}")).unwrap_or_default();
         let (state, age) = (self.state.to_string(), text::age(Duration::from_secs(self.age_seconds)));
-        write!(f, "{name:<16} {state:<10} {age:>4}  {role}, round {round}{task}, address {address}")
+        let why = self.stop_reason.as_ref().map(|why| format!("; {why}")).unwrap_or_default();
+        write!(f, "{name:<16} {state:<10} {age:>4}  {role}, round {round}{task}, address {address}{why}")
     }
 }
 

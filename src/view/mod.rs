@@ -13,6 +13,7 @@ mod reply;
 pub mod report;
 pub mod resume;
 pub mod status;
+pub mod succession;
 pub mod timeline;
 mod tone;
 pub mod words;

@@ -46,5 +46,6 @@ mod untrusted;
 mod verify;
 mod walk;
 mod witness;
+mod words;
 mod worktrees;
 mod writer_gate;

@@ -137,7 +137,7 @@ class Delivery:
         checked = (yield host.shell(f"git-delta-team check {ticket}")).result
         self.expect(
             "a role's own check works",
-            ("role_write_violation" if role == "evaluator" and is_first else "would pass") in checked,
+            ("role_write_violation" if role == "evaluator" and is_first else "The check passed") in checked,
         )
         yield host.finish("The report is written.")
 

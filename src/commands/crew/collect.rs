@@ -52,6 +52,9 @@ pub struct Collected {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub merge_command: Option<String>,
     pub recorded: bool,
+    /// It is `check` that asks.
+    #[serde(skip)]
+    pub is_check: bool,
 }
 
 pub fn run(Request { name, child, writing }: &Request) -> Result<Reply<Collected>> {
@@ -106,6 +109,7 @@ impl Collected {
             report_path: reports::file_of(context, &member.round, turn)?.display().to_string(),
             merge_command: merge_command(context, &member.spec, &publication.snapshot)?,
             recorded: may_record && !repeated,
+            is_check: !may_record,
             notable: turn.writes().then_some(publication.notable),
             name,
         })

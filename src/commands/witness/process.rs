@@ -128,6 +128,7 @@ fn watch(
     let (mut hasher, mut bytes) = (Sha256::new(), 0);
     let (mut status, mut signalled) = (None, None);
     let (mut waited_after_end, mut bytes_at_end, mut pause) = (Duration::ZERO, 0, Duration::from_micros(50));
+    let mut last_line = LastLine::default();
     loop {
         let began = Instant::now();
         let received = chunks.recv_timeout(TICK);
@@ -141,6 +142,7 @@ fn watch(
                 _ if is_stdout => io::stdout().write_all(&chunk).and_then(|()| io::stdout().flush()),
                 _ => io::stderr().write_all(&chunk),
             };
+            last_line.note(is_stdout, &chunk);
             let _ = log.write_all(&chunk[..chunk.len().min(MAX_ARTIFACT_BYTES.saturating_sub(bytes) as usize)]);
             bytes += chunk.len() as u64;
         }
@@ -150,6 +152,9 @@ fn watch(
         let signal = caught.load(Ordering::Relaxed) as i32;
         match (status, signalled) {
             (Some(status), _) if is_drained || waited_after_end > LINGER.0 || bytes - bytes_at_end > LINGER.1 => {
+                if echo != Echo::Nothing {
+                    last_line.end();
+                }
                 // A command that catches Ctrl-C and exits 0 has not passed.
                 let exit_code = if signal == 0 { exit_code(status) } else { 128 + signal };
                 let (digest, duration) = (hasher.into(), started.elapsed());
@@ -172,6 +177,30 @@ fn watch(
         if is_drained {
             std::thread::sleep(pause);
             pause = (pause * 2).min(TICK);
+        }
+    }
+}
+
+/// Whether a command has left a line without its end, into which our own words would run.
+#[derive(Default)]
+struct LastLine {
+    is_open_on_stderr: bool,
+    /// Where both streams go to one place.
+    is_open_on_both: bool,
+}
+
+impl LastLine {
+    fn note(&mut self, is_stdout: bool, chunk: &[u8]) {
+        self.is_open_on_both = !chunk.ends_with(b"\n");
+        if !is_stdout {
+            self.is_open_on_stderr = self.is_open_on_both;
+        }
+    }
+
+    /// Standard output stays exactly the command's.
+    fn end(&self) {
+        if self.is_open_on_stderr || self.is_open_on_both {
+            let _ = io::stderr().write_all(b"\n");
         }
     }
 }

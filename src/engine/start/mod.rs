@@ -43,6 +43,10 @@ impl<F: FnOnce(&Repo, &Capture, &mut Draft) -> Result<(Box<dyn Protocol>, Vec<Fa
 
 /// The refusal for a story or a worktree that `holder` has.
 pub fn held(ledger: Ledger<'_>, holder: &Place, what: &str) -> Error {
+    conflict(ledger, holder, what, "For another story, --worktree runs the two side by side.")
+}
+
+fn conflict(ledger: Ledger<'_>, holder: &Place, what: &str, for_other_work: &str) -> Error {
     let state = match ledger.state(holder) {
         Ok(state) => state,
         Err(corrupt) => return corrupt,
@@ -50,7 +54,7 @@ pub fn held(ledger: Ledger<'_>, holder: &Place, what: &str) -> Error {
     let (id, age) = (&state.id, text::age(Timestamp::now().since(state.started_at)));
     let next = CommandLine::new(Action::Status).flag("--delegation", id).because(format!(
         "Carry on with that delegation, or conclude it. If its holder is dead, `recover --delegation {id} --confirm \
-         {id} --reason TEXT` ends it. For another story, --worktree runs the two side by side."
+         {id} --reason TEXT` ends it. {for_other_work}"
     ));
     let detail =
         format!("delegation {id} of {}, begun {age} ago on {}, {what}", state.story, state.main.baseline.branch_name());
@@ -123,7 +127,9 @@ impl Launch {
 
     fn require_free(&self, ledger: Ledger<'_>, worktree_id: Option<&str>) -> Result<()> {
         if let Some(holder) = ledger.lease_on(&self.story)? {
-            return Err(held(ledger, &holder, "holds the story"));
+            let advice = "Other work needs a story of its own, and --worktree to run beside this one: change the name \
+                          that you gave, or add --story NAME if you gave none.";
+            return Err(conflict(ledger, &holder, "holds the story", advice));
         }
         match worktree_id.map(|id| ledger.latest_in(id)).transpose()?.flatten() {
             Some(holder) if ledger.is_leased(&holder)? => Err(held(ledger, &holder, "holds this worktree")),

@@ -72,6 +72,16 @@ impl Protocol for Crew {
         report::read(self, member, delegation, turn, handed_in)
     }
 
+    fn why_stopped(&self, delegation: &Delegation) -> Option<String> {
+        const SHOWN: usize = 2;
+        let mut stopped = self.members.iter().filter_map(|member| {
+            Some(text::sentence(&format!("{} reports {}", member.spec.name, member.why_stopped(delegation)?)))
+        });
+        let mut shown = Vec::from_iter(stopped.by_ref().take(SHOWN));
+        shown.extend(stopped.next().map(|_| "`crew list` shows who else has stopped.".into()));
+        (!shown.is_empty()).then(|| shown.join(" "))
+    }
+
     fn widen(&self, delegation: &Delegation, request: &RulingRequest) -> Result<Widening> {
         let MemberSpec { name, scope, .. } = self.widened(delegation, request.member.as_ref(), &request.allow)?;
         let widened = Change::Widened { name: name.clone(), allow: request.allow.clone() };
@@ -115,6 +125,7 @@ impl Protocol for Crew {
         let ready = self.ready(delegation);
         let count = text::count(ready.len(), "task");
         let why = format!("{count} ready. Choose a new NAME and a ROLE, and write the brief to FILE.");
+        let why = self.after_any_stop(delegation, &why);
         Some(spawn_command(delegation, Some(ready.first()?)).because(why))
     }
 
@@ -124,12 +135,18 @@ impl Protocol for Crew {
             return spawn_command(delegation, None).because(why);
         }
         let why = "No member is at work, and no task is ready. Close the crew if its goal is met; if not, add tasks.";
+        let why = self.after_any_stop(delegation, why);
         CommandLine::under("crew", Action::Close).flag("--delegation", &delegation.id).because(why)
     }
 }
 
 impl Crew {
     pub const HOW_ROUNDS_BEGIN: &str = "a crew's rounds begin with `crew spawn` or `crew next`";
+
+    /// `advice`, after the words of any member that could not finish.
+    fn after_any_stop(&self, delegation: &Delegation, advice: &str) -> String {
+        self.why_stopped(delegation).map_or(advice.into(), |why| format!("{why} {advice}"))
+    }
 
     /// The terms of one round of a member.
     pub fn assign(&self, spec: &MemberSpec, round: &Round) -> Assignment {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Mode, Task};
 use crate::{
     base::{Artifact, MemberName, Name, Oid, RepoPath, Timestamp, text},
-    kernel::{Event, Fact, KernelEffect, LinkedWorktree, ProtocolEvent, ReportFile, Scope},
+    kernel::{Delegation, Event, Fact, KernelEffect, LinkedWorktree, ProtocolEvent, ReportFile, Scope},
     parse::envelope::Status,
 };
 
@@ -90,6 +90,15 @@ pub struct RoundResult {
     pub verified: Vec<Verification>,
     pub decision: Vec<String>,
     pub remaining: Vec<String>,
+}
+
+impl RoundResult {
+    /// None for a round that is done.
+    pub fn stop_reason(&self) -> Option<String> {
+        let said = if self.remaining.is_empty() { &self.decision } else { &self.remaining };
+        let said = if said.is_empty() { "its envelope gives no reason".into() } else { said.join("; ") };
+        (self.status != Status::Done).then(|| text::one_line(&said, 200))
+    }
 }
 
 /// A command that a member says it ran.
@@ -177,7 +186,10 @@ impl ProtocolEvent for Change {
             Self::Briefed { name, .. } => format!("{name} briefed"),
             Self::Corrected { name, .. } => format!("{name} corrected"),
             Self::Collected { name, outcome } => {
-                format!("{name} reports {}, and changed {}", outcome.status, text::count(outcome.changed.len(), "file"))
+                let why =
+                    outcome.stop_reason().map(|why| format!(": {}", text::one_line(&why, 120))).unwrap_or_default();
+                let changed = text::count(outcome.changed.len(), "file");
+                format!("{name} reports {}, and changed {changed}{why}", outcome.status)
             }
             Self::Widened { name, allow } => format!("{name} may also change {}", text::list(allow)),
             Self::Dismissed { name } => format!("{name} dismissed"),
@@ -275,6 +287,13 @@ impl Crew {
 }
 
 impl Member {
+    /// `blocked: its reason`, until it is briefed again or dismissed.
+    pub fn why_stopped(&self, delegation: &Delegation) -> Option<String> {
+        delegation.turn(self.round.turn).filter(|_| !self.dismissed)?.publication()?;
+        let last = self.last.as_ref()?;
+        Some(format!("{}: {}", last.status, last.stop_reason()?))
+    }
+
     fn new(spec: MemberSpec, spawned_at: Timestamp) -> Self {
         let round = Round::default();
         Self {

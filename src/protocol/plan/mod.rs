@@ -5,6 +5,7 @@ mod decide;
 mod report;
 mod rules;
 mod run;
+mod stop;
 pub mod table;
 #[cfg(test)]
 mod tests;

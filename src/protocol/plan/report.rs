@@ -10,8 +10,11 @@ use crate::{
         Delegation, Finding, FindingChanges, FindingStatus, FindingVerdict, HandedIn, Observation, ParsedReport,
         Publication, Recheck, Turn,
     },
-    parse::{Document, Fault, Label, citations},
-    protocol::findings::{self, FINDINGS, ReviewLists, VERDICTS},
+    parse::{Document, Fault, Label, citations, without_bullet, words},
+    protocol::{
+        findings::{self, FINDINGS, ReviewLists, VERDICTS},
+        lists::{keyword, says_none},
+    },
 };
 
 /// What is kept of a writer's or a reviewer's report.
@@ -72,6 +75,22 @@ impl Report {
         }
     }
 
+    /// The status and the reason of a role that could not finish.
+    pub fn stop(&self) -> Option<(WorkStatus, String)> {
+        let (status, reason) = match self {
+            Self::Work { status: status @ (WorkStatus::Blocked | WorkStatus::NeedsContext), changes, .. } => {
+                (*status, without_bullet(changes).to_owned())
+            }
+            Self::Work { .. } => return None,
+            Self::Review { verdicts, .. } => {
+                let unsure = verdicts.iter().filter(|judged| judged.verdict == Recheck::NeedsContext);
+                let questions = Vec::from_iter(unsure.map(|judged| format!("{}: {}", judged.id, judged.evidence)));
+                (!questions.is_empty()).then(|| (WorkStatus::NeedsContext, first_lines(&questions, 400)))?
+            }
+        };
+        Some((status, if reason.is_empty() { "it gave no reason".into() } else { reason }))
+    }
+
     pub fn approves(&self) -> bool {
         matches!(self, Self::Review { spec: Spec::Pass, quality: Quality::Approved, .. })
     }
@@ -110,7 +129,7 @@ fn choice<T: IntoEnumIterator + Copy + PartialEq + std::fmt::Display>(
 
 /// As many whole lines as fit in `room` bytes, on one line. If some are left out, it ends in [`SHORTENED`].
 ///
-/// A first line that is too long by itself is cut between words.
+/// A first line that is too long by itself is cut between words, if it has any.
 pub(super) fn first_lines(lines: &[String], room: usize) -> String {
     let lines = Vec::from_iter(lines.iter().map(|line| text::one_line(line, usize::MAX)));
     let pieces = match lines.first() {
@@ -119,6 +138,9 @@ pub(super) fn first_lines(lines: &[String], room: usize) -> String {
     };
     let mut kept = String::new();
     for piece in pieces {
+        if kept.is_empty() && piece.len() > room {
+            return format!("{}{SHORTENED}", &piece[..piece.floor_char_boundary(room)]);
+        }
         if kept.len() + piece.len() > room {
             return kept + SHORTENED;
         }
@@ -173,14 +195,41 @@ fn read_work(document: &Document<'_>, faults: &mut Vec<Fault>) -> Option<ParsedR
         let message = "DONE_WITH_CONCERNS needs an item `- kind: note` under `CONCERNS`".into();
         faults.push(Fault { line: document.line_of(STATUS), message });
     }
-    let said = document.prose(if is_unfinished { CONCERNS } else { CHANGES });
-    let changes = first_lines(&Vec::from_iter(said.map(|(_, line)| line.into())), 400);
+    let said = match is_unfinished {
+        true => reason_for_stopping(document),
+        false => document.prose(CHANGES).map(|(_, line)| line.into()).collect(),
+    };
+    let changes = first_lines(&said, 400);
     Some(ParsedReport {
         citations: citations(document.prose(COMMIT)),
         says: Some(serde_json::json!(Report::Work { status: status?, changes, concerns })),
         is_unfinished,
         ..ParsedReport::default()
     })
+}
+
+/// The brief asks for it under `CONCERNS`. Failing that, it is whatever else the report says.
+fn reason_for_stopping(document: &Document<'_>) -> Vec<String> {
+    let said_under = |label| {
+        let lines = document.filled(label).into_iter().map(|line| line.text);
+        Vec::from_iter(lines.filter(|line| !says_none(line)).map(String::from))
+    };
+    let concerns = said_under(CONCERNS);
+    if !concerns.is_empty() {
+        return concerns;
+    }
+    let mut said = Vec::new();
+    for line in [STATUS, CHANGES, TESTS, COMMIT].into_iter().flat_map(said_under) {
+        match words(&line).next().filter(|word| keyword::<WorkStatus>(word).is_some()) {
+            Some(status) => {
+                let rest = line.split_once(status).map_or("", |(_, rest)| rest);
+                said.extend(rest.find(char::is_alphanumeric).map(|start| rest[start..].to_owned()));
+            }
+            None => said.push(line.clone()),
+        }
+    }
+    said.extend(document.prose_outside_fields().map(String::from));
+    said
 }
 
 fn read_review(

@@ -91,6 +91,10 @@ impl Protocol for Run {
         Ok(report::read(self, delegation, turn, handed_in)?)
     }
 
+    fn why_stopped(&self, delegation: &Delegation) -> Option<String> {
+        super::stop::why(self, delegation)
+    }
+
     fn rule(&self, delegation: &Delegation, request: &RulingRequest) -> Result<RulingResult> {
         Ok(Fact::of(self.ruling(delegation, request)?).into())
     }

@@ -36,7 +36,7 @@ impl CheckSections<'_> {
 
     /// It heads a reviewer's brief.
     pub fn write_look_first(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let TestQuestion { notable, diff, untried, failures } = self.question;
+        let TestQuestion { notable, diff, untried, failures, .. } = self.question;
         if notable.is_empty() && failures.is_empty() {
             return Ok(());
         }
@@ -55,11 +55,10 @@ impl CheckSections<'_> {
         }
         for (run, log) in failures {
             let command = code(text::one_line(&text::shell_words(&run.command), 200));
-            let meaning = run.scratch.as_ref().map(|scratch| scratch.meaning()).unwrap_or_default();
+            let (exit_code, meaning) = (run.exit_code, self.meaning(run));
             writeln!(
                 f,
-                "- {command} exited {} with the tests as they were: {meaning}. Output: {}",
-                run.exit_code,
+                "- {command} exited {exit_code} with the tests as they were: {meaning}. Output: {}",
                 code(log)
             )?;
         }
@@ -72,11 +71,23 @@ impl CheckSections<'_> {
             writeln!(
                 f,
                 "\n{when} report needs the `Test changes` line. Say `justified` only if the task calls for each change \
-                 to a test that now fails, and the tests still check what they should. A test that was removed, skipped \
+                 to a test that failed, and the tests still check what they should. A test that was removed, skipped \
                  or loosened to get a pass is `unjustified`, and then you must not approve."
             )?;
         }
         writeln!(f)
+    }
+
+    /// What a scratch run shows of the change under review, which may not be the work that it ran on.
+    pub fn meaning(&self, run: &Witness) -> String {
+        let Some(scratch) = &run.scratch else { return String::new() };
+        if !self.question.reviewed.contains(&run.tree) {
+            return "this ran on earlier work, and the files have changed since, so it may no longer hold".into();
+        }
+        if self.question.base.is_some_and(|base| base != scratch.base) {
+            return format!("{} (its base is {}, where that writer began)", scratch.meaning(), scratch.base.short());
+        }
+        scratch.meaning()
     }
 
     fn asks(&self) -> bool {
@@ -147,6 +158,7 @@ impl CheckSections<'_> {
         &self,
         f: &mut Formatter<'_>,
         unmet: impl Iterator<Item = &'c String>,
+        shown: &[Witness],
     ) -> fmt::Result {
         for check in unmet {
             writeln!(
@@ -156,8 +168,13 @@ impl CheckSections<'_> {
                 self.line(None, check)
             )?;
         }
-        if let Some(check) =
-            self.policy.checks.first().filter(|_| self.policy.declares_tests() || self.policy.file.is_some())
+        let has_tried_base_code = shown.iter().any(|run| {
+            self.question.reviewed.contains(&run.tree)
+                && run.scratch.as_ref().is_some_and(|it| it.with == FromBase::Code)
+        });
+        if let Some(check) = self.policy.checks.first()
+            && (self.policy.declares_tests() || self.policy.file.is_some())
+            && !has_tried_base_code
         {
             writeln!(
                 f,

@@ -56,7 +56,7 @@ impl Display for MemberBrief<'_> {
         let Self { delegation, spec, .. } = self;
         writeln!(f, "# You are {}, the {} of the crew {}\n", spec.name, code(&spec.role), code(&delegation.story))?;
         if let Some(crew) = delegation.crew().filter(|crew| self.is_first && !crew.goal.is_empty()) {
-            writeln!(f, "The crew's goal: {}\n", text::one_line(&crew.goal, 1_000))?;
+            writeln!(f, "The crew's goal: {}\n", crew.goal)?;
         }
         if let Some(task) = self.task.filter(|_| self.is_first) {
             writeln!(f, "Your task is {}: {}", code(&task.id), task.title)?;
@@ -67,6 +67,9 @@ impl Display for MemberBrief<'_> {
             if !tried.is_empty() {
                 let tried = text::one_line(&tried.join(" | "), MAX_NOTE_CHARACTERS);
                 writeln!(f, "Tried and rejected, latest first: {tried}")?;
+                if tried.contains('…') {
+                    writeln!(f, "`{PROGRAM} show --delegation {}` lists the whole reports.", delegation.id)?;
+                }
             }
             writeln!(f)?;
         }

@@ -296,17 +296,18 @@ impl Brief<'_> {
             "## Witnessed runs\n\nThe tool itself observed these, except that one by receipt is known only from a \
              file that the role could write. Any other claim that a test passed is only a claim.\n"
         )?;
-        for run in &delegation.witnesses[delegation.witnesses.len().saturating_sub(SHOWN)..] {
+        let shown = &delegation.witnesses[delegation.witnesses.len().saturating_sub(SHOWN)..];
+        for run in shown {
             let on = match &run.scratch {
                 _ if run.tree != tree || run.changed_tree => "on other files, so it is stale".into(),
-                Some(scratch) => format!("in a scratch checkout, so {}", scratch.meaning()),
+                Some(_) => format!("in a scratch checkout, so {}", self.check_sections().meaning(run)),
                 None => "on exactly these files".into(),
             };
             let command = code(text::one_line(&text::shell_words(&run.command), 200));
             let (how, log) = (run.provenance(), self.in_frame(&run.log_path()));
             writeln!(f, "- {command} exited {} {on}{how}. Output: {log}", run.exit_code)?;
         }
-        self.check_sections().write_further_runs(f, review::unmet_checks(delegation, tree))?;
+        self.check_sections().write_further_runs(f, review::unmet_checks(delegation, tree), shown)?;
         writeln!(f, "{}", if delegation.witnesses.is_empty() { "- Nothing was witnessed.\n" } else { "" })
     }
 }

@@ -7,7 +7,7 @@ use super::{
     findings::{HOW_TO_DISPUTE, HOW_TO_WITHDRAW, listed},
 };
 use crate::{
-    base::{Artifact, Role, text},
+    base::{Artifact, PROGRAM, Role, text},
     kernel::{Delegation, Turn},
     parse::{plan::Plan, words},
     protocol::plan::{MAX_FIX_ROUNDS, Run, SHORTENED, Task, TaskStatus},
@@ -150,7 +150,12 @@ fn notes(run: &Run, task_text: &str, frame: &Path) -> String {
     let left_out = total - lines.len();
     let mut notes: String = lines.into_iter().map(|(_, line)| line).collect();
     if left_out > 0 {
-        notes += &format!("- `git log` has the other {}.\n", text::count(left_out, "task"));
+        let show = format!("{PROGRAM} show");
+        notes += &format!(
+            "- `git log` has the other {}, and {} lists their reports.\n",
+            text::count(left_out, "task"),
+            code(show)
+        );
     }
     notes
 }

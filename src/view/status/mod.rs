@@ -77,6 +77,9 @@ pub struct Summary {
     block_reason: Option<Token>,
     #[serde(skip_serializing_if = "Option::is_none")]
     block_detail: Option<String>,
+    /// Why it has ended early, or waits for an answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     terminal_binding: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -178,6 +181,7 @@ impl Summary {
             total_cost: COST,
             block_reason: delegation.block().map(|block| block.cause.reason),
             block_detail: delegation.block().map(|block| block.cause.detail.clone()),
+            stop_reason: delegation.why_stopped(),
             terminal_binding: disposition.map(|_| TERMINAL_BINDING),
             delivery_disposition: disposition,
         }
@@ -210,6 +214,9 @@ impl Display for Summary {
         row(&"branch", format!("{} at {head}; base {}, merge base {merge_base}", self.branch, self.base))?;
         if let Some(position) = &self.position {
             row(&"phase", position.to_string())?;
+        }
+        if let Some(why) = &self.stop_reason {
+            row(&"stopped", why.clone())?;
         }
         let is_plan = self.position.is_some();
         for role in self.roles.iter().filter(|role| !is_plan || role.ticket.is_some()) {

@@ -147,3 +147,58 @@ fn it_works_in_each_shape_of_clone() {
         assert_eq!(repo.state(), before, "{name}");
     }
 }
+
+#[test]
+fn a_scratch_run_has_a_cargo_target_folder_of_its_own() {
+    const SHOW: &str = "sh -c 'echo $CARGO_TARGET_DIR $CARGO_BUILD_BUILD_DIR; pwd'";
+    let repo = building();
+    let has_its_own = |repo: &Repo| {
+        let said = repo.sh(&format!("git delta witness --with base-code -- {SHOW}"));
+        let root = said.lines().last().unwrap();
+        said.starts_with(&format!("{root}/target {root}/target\n"))
+    };
+    assert!(!has_its_own(&repo), "this is no cargo project");
+    let with_shared = repo.clone().with_variable("CARGO_TARGET_DIR", "/nowhere/shared");
+    assert!(has_its_own(&with_shared));
+    assert!(with_shared.sh(&format!("git delta witness -- {SHOW}")).starts_with("/nowhere/shared\n"));
+    repo.commits("touch Cargo.toml");
+    assert!(has_its_own(&repo));
+}
+
+#[test]
+fn a_cargo_target_folder_may_be_copied_and_never_linked() {
+    let with = |how: &str| {
+        let repo = project(&format!("{POLICY}[worktree]\n{how} = [\"target\"]\n"));
+        repo.write("target/.rustc_info.json", "{}");
+        repo
+    };
+    let run = "witness --with base-tests -- test -f target/.rustc_info.json";
+    let linked = with("link");
+    linked.delta(&format!("{START} --worktree")).fails(2, "policy_invalid").says("from `link` to `copy`");
+    linked.ok(START);
+    linked.delta(run).fails(2, "policy_invalid").says("cannot be linked");
+
+    let copied = with("copy");
+    copied.ok(START);
+    assert_eq!(copied.ok(run).text("result"), "passed");
+}
+
+#[test]
+fn what_the_clone_alone_excludes_is_ignored_in_the_scratch_checkout_too() {
+    let repo = project(POLICY);
+    repo.sh("echo '*.cache' >> .git/info/exclude");
+    repo.ok(START);
+    repo.ok("witness --with base-tests -- touch build.cache stray.txt");
+    let second = repo.ok("witness --with base-tests -- sh -c 'test -e build.cache && test ! -e stray.txt'");
+    assert_eq!(second.text("result"), "passed");
+}
+
+#[test]
+fn recover_removes_the_checkout_of_a_run_that_was_killed() {
+    let repo = building();
+    assert_ne!(repo.try_sh("git-delta-team witness --with base-tests -- sh -c 'kill -KILL $PPID'").code, Some(0));
+    assert_eq!(scratch_folders(&repo), 1);
+    let id = repo.ok("status").text("delegationId").to_owned();
+    repo.ok(&format!("recover --delegation {id} --confirm {id} --reason 'it was killed'"));
+    assert_eq!(scratch_folders(&repo), 0);
+}
