@@ -1,6 +1,6 @@
 //! The outcomes of the commands that look back, as text.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
 use super::text::{Render, Text, lines, titled};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
         text::{count, one_line, or_unknown},
     },
     commands::{
-        blame::Blame,
+        blame::{Blame, Line},
         metrics::Measured,
         report::{Delivery, Report},
     },
@@ -60,7 +60,9 @@ impl Render for Measured {
 
 impl Render for Blame {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let origins = BTreeMap::from_iter(self.lines.iter().map(|line| (line.commit, &line.origin)));
+        // The lines of one squash may have several writers.
+        let key = |line: &Line| (line.commit, Rc::as_ptr(&line.origin));
+        let origins = BTreeMap::from_iter(self.lines.iter().map(|line| (key(line), &line.origin)));
         let mut cells: Vec<_> = origins.values().map(|origin| cells(origin)).collect();
         if origins.values().any(|origin| !origin.approved_by.is_empty()) {
             for (row, origin) in cells.iter_mut().zip(origins.values()) {
@@ -68,12 +70,12 @@ impl Render for Blame {
             }
         }
         let mut labels = BTreeMap::new();
-        for (commit, cells) in origins.keys().zip(columns(&cells, usize::MAX, " ")) {
+        for (key @ (commit, _), cells) in origins.keys().zip(columns(&cells, usize::MAX, " ")) {
             let id = commit.map_or(format!("{:<10}", "?"), |id| id.short());
-            labels.insert(commit, format!("{id} ({cells}"));
+            labels.insert(key, format!("{id} ({cells}"));
         }
         let width = self.lines.last().map_or(0, |last| last.line.to_string().len());
-        lines(self.lines.iter().map(|it| format!("{} {:>width$}) {}", labels[&it.commit], it.line, it.text)))
+        lines(self.lines.iter().map(|it| format!("{} {:>width$}) {}", labels[&key(it)], it.line, it.text)))
     }
 }
 

@@ -3,11 +3,13 @@
 use std::{cmp::Reverse, collections::BTreeSet, ffi::OsStr, fs, path::Path, process::Output};
 
 use super::Repo;
-use crate::base::{Error, IoContext, Oid, Result, Token};
+use crate::base::{Error, IoContext, Oid, RepoPath, Result, Token};
 
 /// A line of a file, and the commit that last changed it.
 pub struct BlamedLine {
     pub number: usize,
+    /// Its number in the commit that wrote it.
+    pub old_number: usize,
     /// None for a line that is not committed yet.
     pub commit: Option<Oid>,
     pub text: String,
@@ -16,6 +18,7 @@ pub struct BlamedLine {
 /// `COMMIT OLD-NUMBER NUMBER [COUNT]`, which stands before the facts about some lines.
 struct Heading {
     commit: Option<Oid>,
+    old_number: usize,
     number: usize,
     count: usize,
 }
@@ -24,13 +27,18 @@ impl Heading {
     fn parse(record: &[u8]) -> Option<Self> {
         let mut words = str::from_utf8(record).ok()?.split(' ');
         let commit: Oid = words.next()?.parse().ok()?;
-        let number = words.nth(1)?.parse().ok()?;
+        let (old_number, number) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
         let count = words.next().unwrap_or("1").parse().ok()?;
-        Some(Self { commit: (!commit.is_null()).then_some(commit), number, count })
+        Some(Self { commit: (!commit.is_null()).then_some(commit), old_number, number, count })
     }
 
     fn line(&self, offset: usize, text: &[u8]) -> BlamedLine {
-        BlamedLine { number: self.number + offset, commit: self.commit, text: String::from_utf8_lossy(text).into() }
+        BlamedLine {
+            number: self.number + offset,
+            old_number: self.old_number + offset,
+            commit: self.commit,
+            text: String::from_utf8_lossy(text).into(),
+        }
     }
 }
 
@@ -77,17 +85,22 @@ impl Repo {
         Ok(lines)
     }
 
+    /// What the repository calls a file that the user has named.
+    pub fn path_of(&self, file: &Path) -> Option<RepoPath> {
+        let file = std::path::absolute(file).ok()?;
+        let file = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
+        let relative = file.strip_prefix(self.root().ok()?).ok()?;
+        Some(RepoPath::new(Vec::from_iter(relative.iter().map(OsStr::as_encoded_bytes)).join(&b'/')))
+    }
+
     /// The file's bytes, if they are just those that HEAD has.
     fn as_committed(&self, file: &Path) -> Option<Vec<u8>> {
-        let file = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
         if !file.symlink_metadata().ok()?.is_file() {
             return None;
         }
-        let relative = file.strip_prefix(self.root().ok()?).ok()?;
-        let names: Vec<_> = relative.iter().map(OsStr::as_encoded_bytes).collect();
         let head_tree = self.tree_of(self.head().ok()?).ok()?;
-        let committed = self.entry(head_tree, names.join(&b'/')).ok()??;
-        let bytes = fs::read(&file).ok()?;
+        let committed = self.entry(head_tree, self.path_of(file)?.as_bytes()).ok()??;
+        let bytes = fs::read(file).ok()?;
         (self.hash_blob(&bytes).ok()? == committed.id).then_some(bytes)
     }
 }

@@ -178,6 +178,11 @@ impl ReviewedChange {
         StoredChange { fingerprint: self.fingerprint.clone(), balance: self.balance }
     }
 
+    /// What its reviewer was not shown: the commits before, and the version before.
+    pub fn earlier_parts(&self) -> impl Iterator<Item = &StoredChange> {
+        self.follows.iter().map(|it| &it.before).chain(self.builds_on.iter().map(|it| &it.change))
+    }
+
     /// The other changes that the verdict may speak for.
     pub fn related(&self) -> impl Iterator<Item = &StoredChange> {
         self.follows.iter().map(|it| &it.whole).chain(self.stacked_on.iter().map(|it| &it.upper))

@@ -144,6 +144,11 @@ impl<'a> Text<'a> {
 
     /// How often `run` stands in this text.
     pub fn count(&self, run: &Run) -> usize {
+        self.starts(run).count()
+    }
+
+    /// Each line at which `run` begins, counted from 0.
+    pub fn starts(&self, run: &Run) -> impl Iterator<Item = usize> {
         let positions = self.positions.get_or_init(|| {
             let mut positions = HashMap::<_, Vec<_>>::new();
             for (at, line) in self.lines.iter().enumerate() {
@@ -151,9 +156,8 @@ impl<'a> Text<'a> {
             }
             positions
         });
-        let Some(starts) = positions.get(&run.first) else { return 0 };
-        let windows = starts.iter().filter_map(|at| self.lines[*at..].get(..run.lines));
-        windows.filter(|window| digest(window) == run.digest).count()
+        let starts = positions.get(&run.first).into_iter().flatten().copied();
+        starts.filter(|at| self.lines[*at..].get(..run.lines).is_some_and(|window| digest(window) == run.digest))
     }
 
     fn hunks(&self, after: &Self) -> Vec<Hunk> {

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Covered, Overruled, RangeCoverage, Requirements, base};
+use super::{Covered, Overruled, RangeChanges, RangeCoverage, Requirements, base};
 use crate::{
     base::{Error, Oid, Result, Token, text},
     git::Repo,
     kernel::{Base, Delegation},
     ledger::{Key, Ledger, Place},
+    policy::Policy,
 };
 
 /// `from..to`
@@ -78,7 +79,11 @@ impl CommitRange {
         Ok((!repo.is_ancestor(commit, range.from)?).then(|| (Place::of(&state), range)))
     }
 
-    fn coverage(self, ledger: Ledger<'_>, state: &Delegation) -> Result<(RangeCoverage, Requirements)> {
+    fn coverage(
+        self,
+        ledger: Ledger<'_>,
+        required: impl FnOnce() -> Result<Requirements>,
+    ) -> Result<(RangeCoverage, Requirements)> {
         let (repo, lack) = (ledger.repo, |what: String| Err(Error::new(Token::HistoryIncomplete, what)));
         let missing: Vec<_> = BTreeSet::from([self.from, self.to]).into_iter().filter(|id| !repo.has(*id)).collect();
         if !missing.is_empty() {
@@ -88,7 +93,7 @@ impl CommitRange {
         if let Some(cut) = commits.iter().find(|commit| repo.is_cut_at(**commit)) {
             return lack(format!("the history before {} is missing from this shallow clone", cut.short()));
         }
-        let required = Requirements::of_delegation(repo, state, self.from, self.to)?;
+        let required = required()?;
         Ok((super::coverage(ledger, &commits, &required)?, required))
     }
 }
@@ -111,11 +116,34 @@ impl Assessment {
     }
 
     pub fn of(ledger: Ledger<'_>, state: &Delegation, range: CommitRange) -> Result<Self> {
-        let ((coverage, required), gap) = match range.coverage(ledger, state) {
+        Self::under(ledger, Some(state), range, || {
+            Requirements::of_delegation(ledger.repo, state, range.from, range.to)
+        })
+    }
+
+    /// For a range that a user gave, by the policy at the tip of its base, as `verify` has it.
+    pub fn of_range(ledger: Ledger<'_>, state: Option<&Delegation>, range: CommitRange, base_tip: Oid) -> Result<Self> {
+        let repo = ledger.repo;
+        Self::under(ledger, state, range, || {
+            Requirements::new(repo, Policy::at(repo, base_tip)?, RangeChanges::between(repo, range.from, range.to)?)
+        })
+    }
+
+    fn under(
+        ledger: Ledger<'_>,
+        state: Option<&Delegation>,
+        range: CommitRange,
+        required: impl FnOnce() -> Result<Requirements>,
+    ) -> Result<Self> {
+        let ((coverage, required), gap) = match range.coverage(ledger, required) {
             Err(lack) if matches!(lack.token, Token::HistoryIncomplete | Token::PolicyInvalid) => {
                 (Default::default(), Some(lack.to_string()))
             }
             coverage => (coverage?, None),
+        };
+        let Some(state) = state else {
+            let final_tree = ledger.repo.tree_of(range.to)?;
+            return Ok(Self { range, coverage, required, gap, final_tree, checks_passed: true });
         };
         // Uncommitted files belong to the work for as long as the commits under them are as they were.
         let baseline = &state.main.baseline;

@@ -86,6 +86,22 @@ impl Covered {
         people
     }
 
+    /// Its approvals, and those of the earlier parts that they rest on, each once and the earliest first.
+    pub fn every_approval(&self) -> Vec<&Approval> {
+        let mut waiting = Vec::from_iter(self.approvals.iter().chain(&self.cover));
+        let mut all: Vec<&Approval> = Vec::new();
+        let mut seen = HashSet::new();
+        while let Some((_, approval)) = waiting.pop() {
+            if seen.insert(Rc::as_ptr(approval)) {
+                waiting.extend(approval.earlier.iter().flat_map(|part| &part.approvals));
+                all.push(approval);
+            }
+        }
+        all.sort_by_key(|approval| approval.review.order());
+        all.dedup_by(|one, other| one.review.is(&other.review));
+        all
+    }
+
     pub fn has_person_for(&self, path: &RepoPath) -> bool {
         Support::of(&self.approvals, path).has_person
     }

@@ -2,22 +2,25 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    ops::Range,
     rc::Rc,
 };
 
 use serde::Serialize;
 
 use super::{
-    Requirements, Review, approval,
+    RangeChanges, Requirements, Review, approval,
     chain::Chains,
-    fingerprint::ReviewedCommits,
+    fingerprint::{self, ReviewedCommits},
     history::{History, Records},
     person::{Person, PersonLabel},
 };
 use crate::{
-    base::{DelegationId, Error, Oid, Result, StoryId, Verdict, ViolationId},
+    base::{DelegationId, Error, Oid, RepoPath, Result, StoryId, Verdict, ViolationId},
     kernel::{Coverage, Model, Turn},
     ledger::{Key, Ledger, NOTES_REF, Place, notes},
+    parse::fingerprint::{Fingerprint, Text},
+    policy::Policy,
 };
 
 /// Who wrote a commit, and how it was judged.
@@ -72,6 +75,8 @@ pub struct Tracer<'r> {
     records: Records<'r>,
     notes: Option<Oid>,
     judged: BTreeMap<(Place, u64), BlamedReview>,
+    /// For each squashed or rebased commit, the delegations and the turns whose commits it has replaced.
+    replaced: BTreeMap<Oid, Vec<(Rc<History>, u32)>>,
 }
 
 impl Writer {
@@ -85,7 +90,7 @@ impl Writer {
         }
     }
 
-    /// A squash does not say which of its commits a line is from, so only what all agree on is known.
+    /// Of a line that may be from any commit of a squash, only what all agree on is known.
     fn shared_with(self, other: Self) -> Self {
         fn agreed<T: PartialEq>(one: Option<T>, other: Option<T>) -> Option<T> {
             if one == other { one } else { None }
@@ -105,7 +110,7 @@ impl Writer {
 impl<'r> Tracer<'r> {
     pub fn new(ledger: Ledger<'r>) -> Result<Self> {
         let notes = ledger.repo.tip(NOTES_REF)?.map(|tip| ledger.repo.tree_of(tip)).transpose()?;
-        Ok(Self { records: Records::new(ledger), notes, judged: BTreeMap::new() })
+        Ok(Self { records: Records::new(ledger), notes, judged: BTreeMap::new(), replaced: BTreeMap::new() })
     }
 
     /// Delegations that may have had something to say.
@@ -159,14 +164,43 @@ impl<'r> Tracer<'r> {
         Ok(people)
     }
 
-    /// Whether `commit` is a reviewed change, squashed. It reads every file that the commit changes.
-    pub fn by_content(&mut self, commit: Oid) -> Result<Option<Origin>> {
-        let cover = super::coverage(self.records.ledger, &[commit], &super::Requirements::default())?
-            .commits
-            .pop()
-            .and_then(|covered| covered.cover);
-        let Some((coverage, approval)) = cover else { return Ok(None) };
-        self.origin_of_rewrite(&approval.review, coverage)
+    /// Which of `commits`, a range with parents first, make a reviewed change anew. It reads every file that they change.
+    pub fn by_content(&mut self, parent: Oid, commits: &[Oid]) -> Result<BTreeMap<Oid, Origin>> {
+        let (ledger, mut origins) = (self.records.ledger, BTreeMap::new());
+        let Some(&last) = commits.last() else { return Ok(origins) };
+        let policy = Policy::at(ledger.repo, parent).unwrap_or_default();
+        let required = Requirements::new(ledger.repo, policy, RangeChanges::between(ledger.repo, parent, last)?)?;
+        for covered in super::coverage(ledger, commits, &required)?.commits {
+            // An agent's review leads to the story, and a person's does not.
+            let by_agent = covered.approvals.iter().filter(|(_, it)| it.person.is_none()).min_by_key(|(how, _)| *how);
+            let Some((coverage, approval)) = by_agent.or(covered.cover.as_ref()) else { continue };
+            if let Some(origin) = self.origin_of_rewrite(covered.commit, &approval.review, *coverage)? {
+                let approved_by = covered.people().into_iter().filter_map(|it| it.person.clone()).collect();
+                origins.insert(covered.commit, Origin { approved_by, ..origin });
+            }
+        }
+        Ok(origins)
+    }
+
+    /// The lines of `path` in a squashed or rebased commit that stand just as one turn wrote them, the latest turn first.
+    pub fn writers_of_lines(&mut self, commit: Oid, path: &RepoPath) -> Result<Vec<(Range<usize>, Writer)>> {
+        let (ledger, mut lines) = (self.records.ledger, Vec::new());
+        let Some(turns) = self.replaced.get(&commit).cloned() else { return Ok(lines) };
+        let entry = ledger.repo.entry(ledger.repo.tree_of(commit)?, path.as_bytes())?;
+        let content = fingerprint::content(ledger.repo, entry)?.unwrap_or_default();
+        let Some(text) = Text::new(&content) else { return Ok(lines) };
+        for (history, number) in turns.iter().rev() {
+            let turn = history.state.turn(*number);
+            let Some(wrote) = turn.and_then(Turn::wrote) else { continue };
+            let wrote: Option<Fingerprint> = self.records.tolerate(fingerprint::load(ledger, &history.place, wrote))?;
+            let files = wrote.iter().flat_map(|wrote| &wrote.files).filter(|file| file.path == *path);
+            for run in files.flat_map(|file| &file.hunks).filter_map(|hunk| hunk.added.as_ref()) {
+                if let [start] = Vec::from_iter(text.starts(run))[..] {
+                    lines.push((start + 1..start + 1 + run.lines, Writer::of(history, turn)));
+                }
+            }
+        }
+        Ok(lines)
     }
 
     /// A line counts only if it is just what the ledger's verdict gives for this commit, so a copied note does not.
@@ -177,7 +211,7 @@ impl<'r> Tracer<'r> {
             let Some((id, seq)) = notes::cited(line) else { continue };
             for review in self.records.reviews(Key::Id(id.start()))? {
                 if let Some(coverage) = notes::coverage_in(line, &review.history.state, &review.turn, seq, commit) {
-                    return self.origin_of_rewrite(&review, coverage);
+                    return self.origin_of_rewrite(commit, &review, coverage);
                 }
             }
         }
@@ -185,12 +219,46 @@ impl<'r> Tracer<'r> {
     }
 
     /// The origin of a commit that has taken the place of those that `review` saw.
-    fn origin_of_rewrite(&mut self, review: &Review, coverage: Coverage) -> Result<Option<Origin>> {
-        let Some((reviewed, judged)) = self.judged(review)? else { return Ok(None) };
-        let writers = reviewed.commits.iter().map(|commit| Ok(self.writer(*commit)?.0)).collect::<Result<Vec<_>>>()?;
-        let writer = writers.into_iter().reduce(Writer::shared_with).unwrap_or_default();
+    fn origin_of_rewrite(&mut self, commit: Oid, review: &Review, coverage: Coverage) -> Result<Option<Origin>> {
+        let Some((_, judged)) = self.judged(review)? else { return Ok(None) };
+        let (mut writers, mut turns) = (Vec::new(), BTreeMap::new());
+        for replaced in self.commits_behind(review)? {
+            let (writer, histories) = self.writer(replaced)?;
+            writers.push(writer);
+            for history in histories {
+                for turn in history.state.turns.iter().filter(|turn| turn.commits().contains(&replaced)) {
+                    turns.insert((history.state.started_at, turn.id.number), (Rc::clone(&history), turn.id.number));
+                }
+            }
+        }
+        self.replaced.insert(commit, turns.into_values().collect());
+
+        let of_roles = writers.iter().filter(|it| it.delegation_id.is_some()).cloned().reduce(Writer::shared_with);
+        let mut writer = writers.into_iter().reduce(Writer::shared_with).unwrap_or_default();
+        // Commits by hand leave the role unknown, but not the story.
+        if let Some(of_roles) = of_roles {
+            let reviewed_in = Some(&review.history.state).filter(|state| !state.is_standalone());
+            writer.story_id = of_roles.story_id.or(reviewed_in.map(|state| state.story.clone()));
+            writer.delegation_id = of_roles.delegation_id;
+        }
         let review = BlamedReview { coverage: judged.coverage.and(Some(coverage)), ..judged };
         Ok(Some(Origin { writer, approved_by: Vec::from_iter(review.person.clone()), review: Some(review) }))
+    }
+
+    /// The commits that `review` saw, and those of the reviews that it follows up.
+    fn commits_behind(&mut self, review: &Review) -> Result<BTreeSet<Oid>> {
+        let (mut commits, mut seen, mut waiting) = (BTreeSet::new(), BTreeSet::new(), vec![review.clone()]);
+        while let Some(review) = waiting.pop() {
+            if !seen.insert((review.history.place.clone(), review.seq)) {
+                continue;
+            }
+            commits.extend(self.records.reviewed(&review)?.iter().flat_map(|it| &it.commits));
+            for part in review.change.earlier_parts() {
+                commits.extend(self.records.stored(&review, part)?.iter().flat_map(|it| &it.commits));
+                waiting.extend(self.records.reviews_by_balance(part.balance)?);
+            }
+        }
+        Ok(commits)
     }
 
     /// With every delegation that names the commit.

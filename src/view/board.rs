@@ -1,6 +1,6 @@
 //! Every delegation at a glance, with what needs the owner first.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -57,6 +57,8 @@ pub enum Lane {
     AtWork,
     #[strum(to_string = "Ready to hand off")]
     HandoffReady,
+    #[strum(to_string = "Landed")]
+    Landed,
     #[strum(to_string = "Stopped")]
     Stopped,
 }
@@ -94,7 +96,18 @@ impl Card {
 }
 
 impl Board {
-    pub fn new(mut cards: Vec<Card>, metrics: Metrics, unreadable: Vec<String>, now: Timestamp) -> Self {
+    pub fn new(
+        mut cards: Vec<Card>,
+        landed: &BTreeSet<DelegationId>,
+        metrics: Metrics,
+        unreadable: Vec<String>,
+        now: Timestamp,
+    ) -> Self {
+        for card in
+            cards.iter_mut().filter(|card| card.lane == Lane::HandoffReady && landed.contains(&card.delegation_id))
+        {
+            card.lane = Lane::Landed;
+        }
         cards.sort_by_key(|card| card.started_at);
         // Whoever started the story again has seen to the run that stopped.
         let mut latest = BTreeMap::new();

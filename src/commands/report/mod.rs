@@ -14,9 +14,13 @@ use crate::{
     base::{Action, CommandLine, Error, IoContext, Result, Timestamp, Token, text},
     engine::{Context, Target},
     git::{FRAMES, Repo},
+    kernel::Status,
     ledger::{Ledger, Place, SharedRefs},
     policy,
-    review::{Assessment, CommitRange},
+    review::{
+        Assessment, CommitRange, Trail, base,
+        landed::{Work, landed},
+    },
     view::{
         Reply,
         approval::ApprovalSummary,
@@ -166,14 +170,23 @@ fn of_approval(
 
 fn of_all(repo: &Repo, request: &Request, format: Format, watch: Watch) -> Result<Reply<Report>> {
     let ledger = Ledger::open(repo)?;
-    let (gathered, unreadable) = request.period.scan(ledger, |(cards, tally): &mut (Vec<_>, Tally), timeline| {
-        if !timeline.state.is_standalone() {
-            cards.push(Card::of(timeline, watch));
-        }
-        tally.count(timeline);
-    })?;
-    let (cards, tallies): (Vec<_>, Vec<_>) = gathered.into_iter().unzip();
-    let board = Board::new(cards.into_iter().flatten().collect(), Tally::sum(tallies).metrics(), unreadable, watch.now);
+    let (gathered, unreadable) =
+        request.period.scan(ledger, |((cards, ready), tally): &mut ((Vec<_>, Vec<_>), Tally), timeline| {
+            if !timeline.state.is_standalone() {
+                cards.push(Card::of(timeline, watch));
+                ready.extend((timeline.state.status() == Status::HandoffReady).then(|| Work::of(&timeline.state)));
+            }
+            tally.count(timeline);
+        })?;
+    let ((cards, ready), tallies): ((Vec<_>, Vec<_>), Vec<_>) = gathered.into_iter().unzip();
+    let landed = landed(ledger, &Vec::from_iter(ready.into_iter().flatten()))?;
+    let board = Board::new(
+        cards.into_iter().flatten().collect(),
+        &landed,
+        Tally::sum(tallies).metrics(),
+        unreadable,
+        watch.now,
+    );
     let content = match format {
         Format::Markdown => markdown::board(&board),
         Format::Html => html::board(&board),

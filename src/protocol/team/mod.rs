@@ -20,7 +20,7 @@ use crate::{
 pub use remainder::Remainder;
 #[cfg(test)]
 pub use report::read as read_report;
-pub use report::{rationale, read_turn};
+pub use report::{evidence_and_limitations, rationale, read_turn};
 pub use shape::{Profile, Shape, Topology, Trigger};
 
 /// A team delivery: what it was given, and which roles must pass.

@@ -51,6 +51,12 @@ pub fn rationale(text: &str) -> String {
     Vec::from_iter(lines.map(|line| line.text).filter(|line| !says_none(line))).join("\n")
 }
 
+/// The prose under a builder's `Evidence`, and that under its `Limitations` unless it says that there are none.
+pub fn evidence_and_limitations(text: &str) -> [Vec<(usize, &str)>; 2] {
+    let document = Document::parse(text, &[VERDICTS, COMMITS, COMMANDS, EVIDENCE, LIMITATIONS]);
+    [EVIDENCE, LIMITATIONS].map(|label| document.prose(label).filter(|(_, line)| !says_none(line)).collect())
+}
+
 /// The fields that every report of `role` must have.
 pub fn read(role: Role, text: &str) -> Result<ParsedReport, Vec<Fault>> {
     let mut parsed = ParsedReport::default();

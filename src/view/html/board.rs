@@ -29,6 +29,7 @@ pub fn board(board: &Board) -> String {
         lane(Lane::AtWork, "at-work"),
         Section::new("charts", "Charts", charts::all(board)).filter(|_| has_turns),
         lane(Lane::HandoffReady, "ready"),
+        lane(Lane::Landed, "landed"),
         lane(Lane::Stopped, "stopped"),
         Section::new("metrics", "Metrics", metrics(&board.metrics)).filter(|_| has_turns),
     ];
@@ -46,7 +47,7 @@ fn header(board: &Board) -> Markup {
         dl.tiles {
             (tile("Needs the owner", urgent, "to decide or check", (urgent > 0).then_some(Tone::Wary)))
             (tile("At work", board.count(Lane::AtWork), "open", None))
-            (tile("Ready to hand off", board.count(Lane::HandoffReady), "merged or not", None))
+            (tile("Ready to hand off", board.count(Lane::HandoffReady), format!("and {} landed", board.count(Lane::Landed)), None))
             (tile("First-pass approval", rate, format!("{} of {} judged", share.approved, share.count), None))
             (tile("Median turn", millis(time.median_ms), format!("of {}", count(time.count, "turn")), None))
             (tile("Violations", total.violations, format!("in {}", count(total.turns, "turn")), None))

@@ -67,13 +67,13 @@ fn a_verdict_that_does_not_approve_shows_until_a_later_review_does() {
 }
 
 #[test]
-fn a_squash_is_found_by_its_content_and_a_rebase_by_its_note() {
+fn a_squash_and_a_rebase_are_found_by_their_content_and_a_copied_note_is_not_believed() {
     let repo = delivered();
     repo.sh("git switch -qc squashed main && git merge -q --squash story && git commit -qm squashed");
     assert_eq!(added(&repo.reviewers_clone()), ["US-7 builder maker merge same-tree"; 2]);
 
     repo.sh("git switch -q main && echo more >> README.md && git commit -qam more && git rebase -q main story");
-    assert_eq!(added(&repo), ["? ? ? ? ?"; 2]);
+    assert_eq!(added(&repo), ["US-7 builder maker merge same-change"; 2]);
     repo.ok("verify main..HEAD --annotate");
     assert_eq!(added(&repo), ["US-7 builder maker merge same-change"; 2]);
 
@@ -82,7 +82,7 @@ fn a_squash_is_found_by_its_content_and_a_rebase_by_its_note() {
 }
 
 #[test]
-fn a_plans_fixer_is_told_from_its_implementer_until_they_are_squashed() {
+fn a_plans_fixer_is_told_from_its_implementer_also_in_a_squash() {
     let repo = Repo::running(1, "");
     repo.advance(1).says(&review(&["Important"], ""));
     repo.says(&work("DONE", "none"));
@@ -90,7 +90,7 @@ fn a_plans_fixer_is_told_from_its_implementer_until_they_are_squashed() {
     let roles = |repo| Vec::from_iter(added(repo).iter().map(|line| line.split_once(' ').unwrap().1.to_owned()));
     assert_eq!(roles(&repo), ["implementer ? approved exact", "fixer ? approved exact"]);
     repo.sh("git reset -q --soft main && git commit -qm squashed");
-    assert_eq!(roles(&repo), ["? ? approved same-tree"; 2]);
+    assert_eq!(roles(&repo), ["implementer ? approved same-tree", "fixer ? approved same-tree"]);
     assert_eq!(
         repo.ok("blame src/lib.txt -L 31,31").at("/lines/0/delegationId"),
         repo.ok("status").text("delegationId")
@@ -152,4 +152,37 @@ fn bad_input_is_refused_and_odd_files_are_shown_safely() {
     let text = repo.sh("git delta blame -- -odd");
     assert_has(&text, &["1) \\u{1b}[2J\u{fffd}\n", "2) \tlast"]);
     assert_eq!(repo.ok("blame empty").says("has no ledger")["lines"], json!([]));
+}
+
+#[test]
+fn a_squash_keeps_the_story_of_a_delivery_that_began_with_a_commit_by_hand() {
+    let repo = Repo::new();
+    repo.sh("echo 'Add a line.' > spec.md && git add spec.md && git commit -qm spec");
+    repo.delivers("US-7", &append("one"));
+    repo.squashes();
+    assert_eq!(added(&repo.reviewers_clone()), ["US-7 builder maker merge same-tree"]);
+    let spec = repo.ok("blame spec.md");
+    assert_eq!((spec.at("/lines/0/storyId"), &spec["lines"][0]["role"]), ("US-7", &json!(null)));
+}
+
+#[test]
+fn each_line_of_a_squash_of_two_stories_has_its_own_story() {
+    let repo = Repo::new();
+    repo.delivers("US-7", &append("one"));
+    repo.delivers("US-8", &append("two"));
+    repo.squashes();
+    repo.sh("sed -i 1d src/lib.txt && sed -i '1i first\\nsecond' src/lib.txt && git commit -qam shifted");
+    let clone = repo.reviewers_clone();
+    assert_eq!(added(&clone)[1..], ["US-7 builder maker merge same-tree", "US-8 builder maker merge same-tree"]);
+    let text = clone.sh("git delta blame src/lib.txt -L 32,33");
+    assert!(text.lines().zip(["(US-7 ", "(US-8 "]).all(|(line, story)| line.contains(story)), "{text}");
+}
+
+#[test]
+fn a_squash_of_a_delivery_and_its_follow_up_gives_the_builder_only_its_own_lines() {
+    let repo = delivered();
+    repo.follows_up(&append("by-hand"), &evaluation("merge"));
+    repo.squashes();
+    let built = "US-7 builder maker merge same-tree";
+    assert_eq!(added(&repo.reviewers_clone()), [built, built, "US-7 ? ? merge same-tree"]);
 }

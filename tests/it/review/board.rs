@@ -1,7 +1,7 @@
 //! The board of all delegations.
 
 use super::assert_has;
-use crate::support::Repo;
+use crate::support::{Repo, evaluation};
 
 #[test]
 fn what_needs_the_owner_comes_first() {
@@ -37,4 +37,39 @@ fn a_damaged_delegation_is_named_and_the_rest_are_shown() {
     let metrics = repo.ok("metrics");
     assert_eq!([&metrics["delegations"], &metrics["unreadable"]], [1, 1]);
     repo.delta("report --story one").fails(3, "ledger_corrupt");
+}
+
+fn lanes(repo: &Repo) -> Vec<String> {
+    let board = repo.ok("report --all");
+    let cards = board["delegations"].as_array().unwrap().iter();
+    let mut lanes = Vec::from_iter(cards.map(|card| format!("{} {}", card["storyId"], card["lane"]).replace('"', "")));
+    lanes.sort();
+    lanes
+}
+
+#[test]
+fn work_has_landed_once_the_base_holds_it_merged_rebased_or_squashed() {
+    let repo = Repo::new();
+    for (story, line) in [("merged", 3), ("rebased", 10), ("squashed", 17), ("waiting", 24)] {
+        repo.sh(&format!("git switch -qc {story} main"));
+        repo.delivers(story, &format!("sed -i '{line}s/$/ {story}/' src/lib.txt && git commit -qam {story}"));
+    }
+    assert!(lanes(&repo).iter().all(|card| card.ends_with(" handoff_ready")));
+
+    repo.sh("git switch -q main && git merge -q --no-ff -m merge merged && git cherry-pick rebased
+             git merge -q --squash squashed && echo more >> README.md && git commit -qam squashed
+             sed -i 's/ rebased$/ changed again/' src/lib.txt && git commit -qam later");
+    let clone = repo.reviewers_clone();
+    assert_eq!(lanes(&clone), ["merged landed", "rebased landed", "squashed landed", "waiting handoff_ready"]);
+    assert_has(&clone.sh("git delta report --all"), &["### Ready to hand off (1)", "### Landed (3)"]);
+}
+
+#[test]
+fn a_delivery_lands_with_the_follow_up_that_rewrote_its_lines() {
+    let repo = Repo::new();
+    repo.delivers("US-7", "echo one >> src/lib.txt && git commit -qam one");
+    repo.follows_up("sed -i 's/^one$/uno/' src/lib.txt && git commit -qam uno", &evaluation("merge"));
+    assert_eq!(lanes(&repo), ["US-7 handoff_ready"; 2]);
+    repo.squashes();
+    assert_eq!(lanes(&repo.reviewers_clone()), ["US-7 landed"; 2]);
 }

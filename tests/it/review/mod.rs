@@ -21,6 +21,30 @@ impl Repo {
         self.ok(&format!("validate --session {} --model {model}", turn.text("ticket")))
     }
 
+    /// A whole delivery, whose builder runs `script`.
+    #[track_caller]
+    fn delivers(&self, story: &str, script: &str) {
+        self.ok(&format!("prepare {story} --profile verified"));
+        self.play("maker", script, None);
+        self.play("judge", "true", None);
+        self.hand_off().ok();
+    }
+
+    /// Runs `script` by hand, and has what is left reviewed with `report`.
+    #[track_caller]
+    fn follows_up(&self, script: &str, report: &str) -> Json {
+        self.sh(script);
+        let turn = self.ok("review");
+        self.write(turn.text("reportPath"), report);
+        self.validate(&turn).ok()
+    }
+
+    /// Squashes the branch onto `main`, and stays there.
+    #[track_caller]
+    fn squashes(&self) {
+        self.sh("git switch -q main && git merge -q --squash @{-1} && git commit -qm squashed");
+    }
+
     /// Pushes the branch and the record, and checks the branch out in a clone that has nothing else.
     #[track_caller]
     fn reviewers_clone(&self) -> Self {
