@@ -105,6 +105,8 @@ pub struct Assessment {
     pub required: Requirements,
     /// Why the coverage is unknown in this clone.
     pub gap: Option<String>,
+    /// That is for want of commits, and not of a valid policy.
+    pub lacks_history: bool,
     /// The files that a check must have passed on.
     pub final_tree: Oid,
     pub checks_passed: bool,
@@ -137,20 +139,22 @@ impl Assessment {
     ) -> Result<Self> {
         let ((coverage, required), gap) = match range.coverage(ledger, required) {
             Err(lack) if matches!(lack.token, Token::HistoryIncomplete | Token::PolicyInvalid) => {
-                (Default::default(), Some(lack.to_string()))
+                (Default::default(), Some(lack))
             }
             coverage => (coverage?, None),
         };
+        let lacks_history = gap.as_ref().is_some_and(|lack| lack.token == Token::HistoryIncomplete);
+        let gap = gap.map(|lack| lack.to_string());
         let Some(state) = state else {
             let final_tree = ledger.repo.tree_of(range.to)?;
-            return Ok(Self { range, coverage, required, gap, final_tree, checks_passed: true });
+            return Ok(Self { range, coverage, required, gap, lacks_history, final_tree, checks_passed: true });
         };
         // Uncommitted files belong to the work for as long as the commits under them are as they were.
         let baseline = &state.main.baseline;
         let moved_to = ledger.repo.tree_of(range.to).ok().filter(|tree| *tree != baseline.head_tree);
         let final_tree = moved_to.unwrap_or(baseline.tree);
         let checks_passed = super::unmet_checks(state, final_tree).next().is_none();
-        Ok(Self { range, coverage, required, gap, final_tree, checks_passed })
+        Ok(Self { range, coverage, required, gap, lacks_history, final_tree, checks_passed })
     }
 
     /// Whether there is a commit, and each has the reviewers that it needs. Checks and people are asked about apart.

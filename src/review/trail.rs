@@ -30,7 +30,7 @@ impl Trail {
         let (records, from) = (Records::new(ledger), assessment.range.from);
         let mut search = Search { records, from, base: None, found: BTreeMap::new(), followed: BTreeSet::new() };
         if let Some(place) = named {
-            search.add(place)?;
+            search.found.extend(search.records.history(place)?.map(|history| (place.clone(), history)));
         }
         if ledger.tip.is_some() && assessment.gap.is_none() {
             for covered in &assessment.coverage.commits {

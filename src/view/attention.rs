@@ -18,6 +18,13 @@ pub struct Need {
     pub command: Option<String>,
 }
 
+impl Need {
+    /// One that no command helps with.
+    pub fn said(what: String) -> Self {
+        Self { what, command: None }
+    }
+}
+
 /// The present, and how long a delegation may be silent in it before somebody should look.
 #[derive(Clone, Copy)]
 pub struct Watch {

@@ -12,6 +12,7 @@ pub mod progress;
 mod reply;
 pub mod report;
 pub mod resume;
+pub mod sarif;
 pub mod status;
 pub mod succession;
 pub mod timeline;

@@ -143,6 +143,10 @@ impl TurnSummary {
         self.access == Access::Write
     }
 
+    pub fn verdict(&self) -> Option<Verdict> {
+        if let End::Judged { verdict } = self.end { Some(verdict) } else { None }
+    }
+
     /// `builder`, or `scout (explorer)`
     pub fn who(&self) -> String {
         self.member.as_ref().map_or_else(|| self.role.clone(), |name| format!("{name} ({})", self.role))

@@ -10,7 +10,7 @@ use crate::{
     parse::{self, MAX_ARTIFACT_BYTES, MIB},
     protocol::crew,
     view::{
-        report::{Attachments, Document, FilePatch, Patch, ReportData, Subject},
+        report::{Attachments, DelegationReport, Document, FilePatch, Patch, ReportData, Source, Subject},
         timeline::Timeline,
         words,
     },
@@ -24,14 +24,29 @@ const FILES_IN_A_PATCH: usize = 200;
 /// Comparing costs time even where only the counts are shown.
 const COMPARED_BYTES: u64 = 32 * MIB;
 
-pub fn gather(ledger: Ledger<'_>, place: &Place, timeline: &Timeline, report: &ReportData) -> Attachments {
-    Attachments {
-        documents: documents(ledger, place, timeline),
-        patches: patches(ledger.repo, timeline, report).into_iter().collect(),
+pub fn gather(ledger: Ledger<'_>, sources: &[Source], report: &ReportData) -> Attachments {
+    let mut differ = Differ { repo: ledger.repo, room: ROOM_BYTES, allowance: COMPARED_BYTES };
+    let (mut all, mut room) = (Attachments::default(), ROOM_BYTES);
+    all.patches.insert(Subject::Whole, differ.of_commits(report.commits.from, report.commits.to));
+    for (Source { timeline, .. }, part) in sources.iter().zip(&report.pull_request.delegations) {
+        all.patches.extend(patches(&mut differ, timeline, part));
+        for document in documents(ledger, &part.place, timeline, &mut room) {
+            // Each follow-up has a copy of the spec.
+            let is_same = |known: &Document| known.turn.is_none() && known.text == document.text;
+            if document.turn.is_some() || !all.documents.iter().any(is_same) {
+                all.documents.push(document);
+            }
+        }
     }
+    all
 }
 
-fn documents(ledger: Ledger<'_>, place: &Place, Timeline { state, events, .. }: &Timeline) -> Vec<Document> {
+fn documents(
+    ledger: Ledger<'_>,
+    place: &Place,
+    Timeline { state, events, .. }: &Timeline,
+    room: &mut usize,
+) -> Vec<Document> {
     let spec = state.team().and_then(|team| team.spec.as_ref()).map(|spec| ("Spec", None, spec));
     let plan = state.plan().map(|run| ("Plan", None, &run.stored_plan.file));
     let summary = events.iter().rev().find_map(|event| match event.fact.protocol_event()? {
@@ -42,11 +57,10 @@ fn documents(ledger: Ledger<'_>, place: &Place, Timeline { state, events, .. }: 
     let reports = turns.clone().filter_map(|(number, turn)| Some(("Report", number, &turn.publication()?.report)));
     let briefs = turns.filter_map(|(number, turn)| Some(("Brief", number, turn.brief.as_ref()?)));
 
-    let mut room = ROOM_BYTES;
     let load = |(title, turn, artifact): (_, _, &Artifact)| {
-        let (text, remark) = read(ledger, place, artifact, room);
-        room = room.saturating_sub(text.len());
-        Document { title, turn, path: artifact.path.to_string(), text, remark }
+        let (text, remark) = read(ledger, place, artifact, *room);
+        *room = room.saturating_sub(text.len());
+        Document { delegation_id: state.id.clone(), title, turn, path: artifact.path.to_string(), text, remark }
     };
     [spec, plan, summary].into_iter().flatten().chain(reports).chain(briefs).map(load).collect()
 }
@@ -67,9 +81,8 @@ fn read(ledger: Ledger<'_>, place: &Place, artifact: &Artifact, room: usize) -> 
     (text, remark)
 }
 
-fn patches(repo: &Repo, timeline: &Timeline, report: &ReportData) -> Vec<(Subject, Patch)> {
-    let mut differ = Differ { repo, room: ROOM_BYTES, allowance: COMPARED_BYTES };
-    let mut patches = vec![(Subject::Whole, differ.of_commits(report.commits.from, report.commits.to))];
+fn patches(differ: &mut Differ<'_>, timeline: &Timeline, report: &DelegationReport) -> Vec<(Subject, Patch)> {
+    let mut patches = Vec::new();
     for row in &report.violations {
         let Some(violation) = timeline.state.violation(&row.violation_id) else { continue };
         let patch = differ.of_snapshots(&violation.from, &violation.to, Some(&row.paths));
@@ -86,7 +99,7 @@ fn patches(repo: &Repo, timeline: &Timeline, report: &ReportData) -> Vec<(Subjec
             }
             _ => continue,
         };
-        patches.push((Subject::Turn(turn.id.number), patch));
+        patches.push((Subject::Turn(report.delegation_id.clone(), turn.id.number), patch));
     }
     patches
 }

@@ -1,8 +1,10 @@
-//! A report on one delegation, or a board of all. It needs only the code and the two published refs.
+//! A report on a pull request, or a board of all. It needs only the code and the two published refs.
 
 mod attachments;
+mod spots;
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -11,11 +13,11 @@ use serde::Serialize;
 
 use super::{period::Period, respond};
 use crate::{
-    base::{Action, CommandLine, Error, IoContext, Result, Timestamp, Token, text},
+    base::{Action, CommandLine, Error, IoContext, Oid, Result, Timestamp, Token},
     engine::{Context, Target},
     git::{FRAMES, Repo},
-    kernel::Status,
-    ledger::{Ledger, Place, SharedRefs},
+    kernel::{Delegation, Status},
+    ledger::{Ledger, Place},
     policy,
     review::{
         Assessment, CommitRange, Trail, base,
@@ -28,7 +30,8 @@ use crate::{
         board::{Board, Card},
         html, markdown,
         metrics::Tally,
-        report::{Commits, Notable, ReportData},
+        report::{ReportData, Source},
+        sarif,
         timeline::Timeline,
     },
 };
@@ -36,7 +39,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(mut_arg("since", |since| since.requires("all")), mut_arg("until", |until| until.requires("all")))]
 pub struct Request {
-    /// What to write [default: html for an --output that ends in .html, else markdown]
+    /// What to write [default: html or sarif for an --output that ends so, else markdown]
     #[arg(long)]
     format: Option<Format>,
     /// Write to this file instead of standard output
@@ -63,6 +66,8 @@ enum Format {
     Markdown,
     /// One self-contained page, with the timeline, the reports and the diffs
     Html,
+    /// The findings that are not closed, for a forge's annotations
+    Sarif,
 }
 
 /// The facts of a report, and its text or its file.
@@ -75,7 +80,7 @@ pub struct Report {
     pub delivery: Delivery,
 }
 
-/// Of one delegation, of all, or of a person's approval.
+/// Of a pull request, of all delegations, or of a person's approval.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Facts {
@@ -94,29 +99,47 @@ pub enum Delivery {
 }
 
 pub fn run(request: &Request) -> Result<Reply<Report>> {
-    let is_page = |file: &Path| file.extension().is_some_and(|kind| kind == "html" || kind == "htm");
-    let implied = if request.output.as_deref().is_some_and(is_page) { Format::Html } else { Format::Markdown };
+    let implied = match request.output.as_deref().and_then(Path::extension).and_then(|kind| kind.to_str()) {
+        Some("html" | "htm") => Format::Html,
+        Some("sarif") => Format::Sarif,
+        _ => Format::Markdown,
+    };
     let (repo, format) = (Repo::discover()?, request.format.unwrap_or(implied));
     let watch = Watch { now: Timestamp::now(), timeout: policy::turn_timeout(&repo)? };
     if request.all { of_all(&repo, request, format, watch) } else { of_one(repo, request, format, watch) }
 }
 
-/// The delegation, and its commits if the request or HEAD says which they are.
-fn choose(ledger: Ledger<'_>, Request { target, range, .. }: &Request) -> Result<(Place, Option<CommitRange>)> {
-    let range = range.as_deref().map(|range| CommitRange::given(ledger.repo, range)).transpose()?;
-    let is_named = target.delegation.is_some() || target.story.is_some();
-    if let Some(given) = range
-        && !is_named
-        && let Some(place) = given.delegation(ledger)?
-    {
-        return Ok((place, range));
+/// The commits that `--range` names, and the tip of their base.
+#[derive(Clone, Copy)]
+struct Given {
+    range: CommitRange,
+    base_tip: Oid,
+}
+
+/// The delegation that is named or that made the newest of the given commits, if any did.
+fn choose_for_range(ledger: Ledger<'_>, target: &Target, Given { range, base_tip }: Given) -> Result<Option<Place>> {
+    if target.delegation.is_some() || target.story.is_some() {
+        return target.locate(ledger);
     }
+    if let Some(place) = range.delegation(ledger)? {
+        return Ok(Some(place));
+    }
+    // This worktree's may have had no turn yet.
+    if let Some(place) = ledger.latest_here()? {
+        let head = ledger.state(&place)?.main.baseline.head;
+        if head == range.to || ledger.repo.walk(&[range.to], &[range.from])?.contains(&head) {
+            return Ok(Some(place));
+        }
+    }
+    Ok(Trail::of(ledger, &Assessment::of_range(ledger, None, range, base_tip)?, None)?.places.pop())
+}
+
+/// The delegation, and its commits if HEAD says which they are.
+fn choose(ledger: Ledger<'_>, target: &Target) -> Result<(Place, Option<CommitRange>)> {
     if let Some(place) = target.locate(ledger)? {
-        return Ok((place, range));
+        return Ok((place, None));
     }
-    if range.is_none()
-        && let Some((place, range)) = CommitRange::at_head(ledger)?
-    {
+    if let Some((place, range)) = CommitRange::at_head(ledger)? {
         return Ok((place, Some(range)));
     }
     let unknown = Error::new(Token::DelegationNotFound, "no delegation is this worktree's, or made these commits");
@@ -128,27 +151,48 @@ fn choose(ledger: Ledger<'_>, Request { target, range, .. }: &Request) -> Result
     })
 }
 
+/// The chosen delegation, if there is one, and how the report's commits stand.
+fn assess(ledger: Ledger<'_>, request: &Request) -> Result<(Option<Delegation>, Assessment)> {
+    let replay = |place: Place| ledger.checked_history(&place).map(|(_, state)| state);
+    let Some(range) = &request.range else {
+        let (place, range) = choose(ledger, &request.target)?;
+        let state = replay(place)?;
+        let range = range.map_or_else(|| CommitRange::of_branch(ledger, &state), Ok)?;
+        return Assessment::of(ledger, &state, range).map(|assessment| (Some(state), assessment));
+    };
+    let (base_tip, _) = base::ends(ledger.repo, range, "--range")?;
+    let given = Given { range: CommitRange::given(ledger.repo, range)?, base_tip };
+    let state = choose_for_range(ledger, &request.target, given)?.map(replay).transpose()?;
+    Assessment::of_range(ledger, state.as_ref(), given.range, base_tip).map(|assessment| (state, assessment))
+}
+
 fn of_one(repo: Repo, request: &Request, format: Format, watch: Watch) -> Result<Reply<Report>> {
     let ledger = Ledger::open(&repo)?;
-    let (place, range) = choose(ledger, request)?;
-    let timeline = Timeline::replay(ledger.checked_history(&place)?.0).map_err(|why| place.unreadable(why))?;
-    if let Some(approval) = ApprovalSummary::of(ledger, &timeline.state)? {
+    let (chosen, assessment) = assess(ledger, request)?;
+    if let Some(approval) = chosen.as_ref().map(|state| ApprovalSummary::of(ledger, state)).transpose()?.flatten() {
         return of_approval(ledger, request, approval, format, watch.now);
     }
-    let range = range.map_or_else(|| CommitRange::of_branch(ledger, &timeline.state), Ok)?;
-    let assessment = Assessment::of(ledger, &timeline.state, range)?;
-    let subject = |id| Some(text::one_line(repo.header(id).ok()?.message.lines().next().unwrap_or_default(), 200));
-    let commits = Commits::of(&timeline.state, &assessment, subject);
-    let notable = Notable::of(ledger, &timeline, &assessment)?;
-    let report = ReportData::of(&timeline, &assessment, commits, notable, &SharedRefs::configured(&repo)?, watch);
+    let trail = Trail::of(ledger, &assessment, chosen.as_ref().map(Place::of).as_ref())?;
+    let replay =
+        |place: &Place| Timeline::replay(ledger.checked_history(place)?.0).map_err(|why| place.unreadable(why));
+    let sources = Source::all(trail.places.iter().map(replay).collect::<Result<_>>()?);
+    let report = ReportData::of(ledger, &sources, chosen.as_ref().map(|state| &state.id), &assessment, watch)?;
     let content = match format {
         Format::Markdown => markdown::report(&report),
-        Format::Html => html::report(&report, &attachments::gather(ledger, &place, &timeline, &report)),
+        Format::Html => html::report(&report, &attachments::gather(ledger, &sources, &report)),
+        Format::Sarif => sarif::log(&report.pull_request.findings, |row| spots::spot(ledger, assessment.range, row)),
     };
     let (delivery, warning) = deliver(ledger, request, content)?;
-    respond(Context::new(repo, timeline.state), |context| {
-        context.warn_of(assessment.coverage.unreadable.iter().map(Error::to_string).chain(warning));
-        Ok(Report { facts: Facts::One(Box::new(report)), format, delivery })
+
+    let unreadable =
+        BTreeSet::from_iter(assessment.coverage.unreadable.iter().chain(&trail.unreadable).map(Error::to_string));
+    let absence = ledger.absence()?.filter(|_| !assessment.is_reviewed());
+    let warnings = Vec::from_iter(unreadable.into_iter().chain(warning).chain(absence));
+    let report = Report { facts: Facts::One(Box::new(report)), format, delivery };
+    let Some(state) = chosen else { return Ok(Reply { warnings, ..Reply::plain(report) }) };
+    respond(Context::new(repo, state), |context| {
+        context.warn_of(warnings);
+        Ok(report)
     })
 }
 
@@ -162,6 +206,7 @@ fn of_approval(
     let content = match format {
         Format::Markdown => markdown::approval(&approval),
         Format::Html => html::approval(&approval, now),
+        Format::Sarif => sarif::log(&[], |_| None),
     };
     let (delivery, warning) = deliver(ledger, request, content)?;
     let report = Report { facts: Facts::Approval(Box::new(approval)), format, delivery };
@@ -190,6 +235,7 @@ fn of_all(repo: &Repo, request: &Request, format: Format, watch: Watch) -> Resul
     let content = match format {
         Format::Markdown => markdown::board(&board),
         Format::Html => html::board(&board),
+        Format::Sarif => return Err(Error::usage("SARIF is of one range's findings, so it cannot go with --all")),
     };
     let (delivery, warning) = deliver(ledger, request, content)?;
     let warnings = board.unreadable.iter().cloned().chain(warning).chain(ledger.absence()?).collect();

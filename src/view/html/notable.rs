@@ -1,13 +1,14 @@
-//! The part of a delegation's page that says what to look at first.
+//! The part of a report's page that says what to look at first.
 
 use maud::{Markup, html};
 
-use super::{pill, prose::with_code, sections::turn_link};
-use crate::view::{report::Notable, tone::Tone, words::capitalised};
+use super::{need, pill, prose::with_code, sections::turn_link};
+use crate::view::{attention::Need, report::Notable, tone::Tone, words::capitalised};
 
-pub fn notable(Notable { files, scratch_runs, test_changes, approval_missing }: &Notable) -> Markup {
+pub fn notable(needs: &[Need], Notable { files, scratch_runs, test_changes, approval_missing }: &Notable) -> Markup {
     html! {
-        ul.card.items {
+        ul.card.items.needs[!needs.is_empty()] {
+            @for one in needs { li { div { (need(one)) } } }
             @for (title, paths) in files.lists() {
                 li {
                     div {
@@ -31,7 +32,7 @@ pub fn notable(Notable { files, scratch_runs, test_changes, approval_missing }: 
                 li {
                     div {
                         b { "Test changes: " } (with_code(&row.answer.reason))
-                        small { (turn_link(row.turn, row.who())) }
+                        small { (turn_link(&row.delegation_id, row.turn, row.who())) }
                     }
                     (pill(if row.answer.justified { Tone::Quiet } else { Tone::Bad }, row.word()))
                 }

@@ -1,4 +1,4 @@
-//! The tables and lists of a delegation's page.
+//! The tables and lists of a report's page.
 
 use std::fmt::Display;
 
@@ -6,48 +6,44 @@ use maud::{Markup, html};
 
 use super::{patch, pill, prose::with_code, table, unknown_or_code};
 use crate::{
-    kernel::FindingStatus,
+    base::{DelegationId, text::count},
     view::{
         report::{
-            Attachments, CommitRow, FindingRow, ReportData, RoleRow, RulingRow, Subject, SuggestedCommand, TaskRow,
-            ViolationRow,
+            Attachments, CommitRow, FindingRow, PullRequest, Remark, ReportData, RoleRow, Subject, SuggestedCommand,
+            TaskRow,
         },
         tone::Tone,
-        words::{millis, minute},
+        words::{capitalised, millis, minute},
     },
 };
 
-pub fn turn_link(number: u32, words: impl Display) -> Markup {
-    html! { a href={ "#turn-" (number) } { (words) } }
+pub fn turn_anchor(delegation: &DelegationId, number: u32) -> String {
+    format!("turn-{delegation}-{number}")
 }
 
-pub fn proof(report: &ReportData) -> Markup {
+pub fn turn_link(delegation: &DelegationId, number: u32, words: impl Display) -> Markup {
+    html! { a href={ "#" (turn_anchor(delegation, number)) } { (words) } }
+}
+
+pub fn remarks(remarks: &[Remark]) -> Markup {
+    html! {
+        ul.card.items { @for Remark { by, what } in remarks { li { div { (with_code(what)) small { (capitalised(by)) } } } } }
+    }
+}
+
+pub fn evidence(report: &ReportData) -> Markup {
     /// More commits than this are folded, unless they need a look.
     const AT_A_GLANCE: usize = 8;
-    let ReportData { checks, commits, .. } = report;
+    let (commits, PullRequest { checks, approvals, delegations, .. }) = (&report.commits, &report.pull_request);
     let (shown, folded): (Vec<_>, Vec<_>) =
-        commits.list.iter().partition(|commit| commits.list.len() <= AT_A_GLANCE || commit.coverage.is_none());
+        commits.list.iter().partition(|commit| commits.list.len() <= AT_A_GLANCE || commit.basis.is_none());
     let (shown, overflow) = shown.split_at(shown.len().min(AT_A_GLANCE));
     html! {
-        h3 { "Witnessed checks" }
-        ul.card.items {
-            @for check in checks {
-                li {
-                    div {
-                        code { (check.command) } @if check.required { " " span.tag { "required" } }
-                        small { (check.remark()) @if let Some(run) = &check.run { ", in " (millis(Some(run.duration_ms))) } }
-                    }
-                    (pill(check.tone(), check.status))
-                }
-            }
-            @if checks.is_empty() { li.muted { "None. Any test that a report mentions is only claimed." } }
-        }
-        h3 { "Commits " code.muted { (commits.from.short()) ".." (commits.to.short()) } }
+        h3 { "Commits " code.muted { (commits.range()) } }
         .stack {
-            @if let Some(gap) = &commits.gap { p.note.wary { (with_code(gap)) } }
-            @else if commits.list.is_empty() { p.card.remark { "There is none." } }
+            @if commits.list.is_empty() { p.card.remark { "There is none." } }
             @if !shown.is_empty() { ul.card.items { @for row in shown { (commit(row, report)) } } }
-            @for (title, rows) in [("More that no review covers", overflow), ("Covered by a review", &folded[..])] {
+            @for (title, rows) in [("More that no review covers", overflow), ("Covered", &folded[..])] {
                 @if !rows.is_empty() {
                     details.fold {
                         summary { b { (title) } span.count { (rows.len()) } }
@@ -56,25 +52,49 @@ pub fn proof(report: &ReportData) -> Markup {
                 }
             }
         }
+        @if !approvals.is_empty() {
+            h3 { "Approved by a person" }
+            ul.card.items {
+                @for row in approvals {
+                    li {
+                        div {
+                            b { (row.person.name) } ": " (row.person.reason)
+                            small { (count(row.commits.len(), "commit")) " · " (minute(row.at)) }
+                        }
+                        (pill(Tone::Quiet, row.person.label))
+                    }
+                }
+            }
+        }
+        @if !delegations.is_empty() || !checks.is_empty() {
+            h3 { "Witnessed checks" }
+            ul.card.items {
+                @for check in checks {
+                    li {
+                        div {
+                            code { (check.command) } @if check.required { " " span.tag { "required" } }
+                            small { (check.remark()) @if let Some(run) = &check.run { ", in " (millis(Some(run.duration_ms))) } }
+                        }
+                        (pill(check.tone(), check.status))
+                    }
+                }
+                @if checks.is_empty() { li.muted { "None. Any test that a report mentions is only claimed." } }
+            }
+        }
     }
 }
 
 fn commit(commit: &CommitRow, report: &ReportData) -> Markup {
     let (standing, tone) = report.commits.standing(commit);
-    let writer = report.turns.iter().find(|turn| Some(turn.number) == commit.turn);
     html! {
         li {
             div {
                 (commit.subject.as_deref().unwrap_or("Missing from this clone"))
                 small {
                     code { (commit.id.short()) }
-                    @if let Some(turn) = writer { " by the " (turn_link(turn.number, &turn.role)) }
-                    @if let Some(id) = commit.reviewed_in.as_ref().filter(|id| **id != report.delegation_id) {
-                        ", reviewed in " code { (id) }
-                    }
-                    @if let Some(why) = &commit.why { "; " (why) }
+                    @if let Some((id, turn, role)) = &commit.writer { " by the " (turn_link(id, *turn, role)) }
+                    @if let Some(grounds) = &commit.grounds { " · " (with_code(grounds)) }
                 }
-                @for person in &commit.approved_by { small { "Approved by " (person) ": " (person.reason) } }
             }
             (pill(tone, standing))
         }
@@ -92,12 +112,12 @@ pub fn tasks(tasks: &[&TaskRow]) -> Markup {
 pub fn findings(findings: &[FindingRow]) -> Markup {
     html! {
         .stack {
-            @for FindingRow { finding, steps } in findings {
+            @for row @ FindingRow { finding, steps, label, .. } in findings {
                 @let seen = &finding.observation;
-                details.fold open[finding.status != FindingStatus::Resolved] {
+                details.fold open[!finding.is_settled()] {
                     summary {
-                        b { (finding.id) } span.tag { (seen.severity) } code.muted { (seen.location) }
-                        (pill(finding.status, finding.status))
+                        b { (label) } span.tag { (seen.severity) } code.muted { (seen.location) }
+                        (pill(finding.status, row.standing()))
                     }
                     .inside {
                         p { (with_code(&seen.evidence)) }
@@ -106,8 +126,8 @@ pub fn findings(findings: &[FindingRow]) -> Markup {
                         ol.steps {
                             @for step in steps {
                                 li class=(step.tone) {
-                                    b { (step.what) } " by the " (step.by)
-                                    @if let Some(turn) = step.turn { ", " (turn_link(turn, format_args!("turn {turn}"))) }
+                                    b { (step.what) } " · " (step.by) (step.mention)
+                                    @if let Some(turn) = step.turn { ", " (turn_link(&step.delegation_id, turn, format_args!("turn {turn}"))) }
                                     @if !step.note.is_empty() { small { (with_code(&step.note)) } }
                                 }
                             }
@@ -119,17 +139,17 @@ pub fn findings(findings: &[FindingRow]) -> Markup {
     }
 }
 
-pub fn violations(violations: &[ViolationRow], attachments: &Attachments) -> Markup {
+pub fn violations(request: &PullRequest, attachments: &Attachments) -> Markup {
     html! {
         .stack {
-            @for violation in violations {
+            @for (within, violation) in request.violations() {
                 details.fold open {
                     summary {
-                        b { (violation.by) } code.muted { (violation.violation_id) }
+                        b { (violation.by) (within.mention) } code.muted { (violation.violation_id) }
                         (pill(violation.status, violation.status))
                     }
                     .inside {
-                        p { (turn_link(violation.turn, format_args!("Turn {}", violation.turn))) ": " (with_code(&violation.detail)) }
+                        p { (turn_link(&within.delegation_id, violation.turn, format_args!("Turn {}", violation.turn))) ": " (with_code(&violation.detail)) }
                         @if let Some(diff) = attachments.patches.get(&Subject::Violation(violation.violation_id.clone())) {
                             (patch::files(diff))
                         }
@@ -140,13 +160,18 @@ pub fn violations(violations: &[ViolationRow], attachments: &Attachments) -> Mar
     }
 }
 
-pub fn rulings(rulings: &[RulingRow]) -> Markup {
+pub fn rulings(request: &PullRequest) -> Markup {
     html! {
         ul.card.items {
-            @for ruling in rulings {
-                li {
-                    div { b { (ruling.decision) } ": " (with_code(&ruling.reason)) small { (minute(ruling.at)) } }
-                    (pill(if ruling.lacks_owner { Tone::Wary } else { Tone::Quiet }, ruling.who()))
+            @for within in &request.delegations {
+                @for ruling in &within.rulings {
+                    li {
+                        div {
+                            b { (ruling.decision) } ": " (with_code(&ruling.reason))
+                            small { (minute(ruling.at)) (within.mention) }
+                        }
+                        (pill(if ruling.lacks_owner { Tone::Wary } else { Tone::Quiet }, ruling.who()))
+                    }
                 }
             }
         }

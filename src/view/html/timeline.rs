@@ -2,16 +2,23 @@
 
 use maud::{Markup, html};
 
-use super::{patch, pill, prose, unknown_or_code};
+use super::{patch, pill, prose, sections::turn_anchor, unknown_or_code};
 use crate::{
     base::{Timestamp, text},
     view::{
-        report::{Attachments, ReportData, Subject},
+        report::{Attachments, DelegationReport, ReportData, Subject},
         timeline::{End, TurnSummary},
         tone::Tone,
         words::{as_millis, millis, minute, span},
     },
 };
+
+/// What the timeline of one delegation takes from the whole report.
+#[derive(Clone, Copy)]
+pub struct Whole<'a> {
+    pub report: &'a ReportData,
+    pub attachments: &'a Attachments,
+}
 
 /// The stretch of time that a track's width stands for.
 #[derive(Clone, Copy)]
@@ -21,7 +28,7 @@ struct Scale {
 }
 
 impl Scale {
-    fn of(turns: &[TurnSummary], report: &ReportData) -> Self {
+    fn of(turns: &[TurnSummary], report: &DelegationReport) -> Self {
         let from = turns.iter().map(|turn| turn.began_at).min().unwrap_or(report.started_at);
         Self { from, to: turns.iter().map(|turn| end(turn, report)).max().unwrap_or(from) }
     }
@@ -30,7 +37,7 @@ impl Scale {
         (at.since(self.from).as_secs_f64() / self.to.since(self.from).as_secs_f64().max(0.001)).min(1.) * 100.
     }
 
-    fn track(self, turns: &[TurnSummary], report: &ReportData) -> Markup {
+    fn track(self, turns: &[TurnSummary], report: &DelegationReport) -> Markup {
         html! {
             span.track aria-hidden="true" {
                 @for turn in turns {
@@ -45,7 +52,7 @@ impl Scale {
 }
 
 /// An open turn reaches as far as the record does.
-fn end(turn: &TurnSummary, report: &ReportData) -> Timestamp {
+fn end(turn: &TurnSummary, report: &DelegationReport) -> Timestamp {
     turn.ended_at.unwrap_or(report.updated_at)
 }
 
@@ -57,7 +64,7 @@ fn colour(turn: &TurnSummary) -> &'static str {
     }
 }
 
-pub fn timeline(report: &ReportData, attachments: &Attachments) -> Markup {
+pub fn timeline(report: &DelegationReport, page: Whole<'_>) -> Markup {
     let whole = Scale::of(&report.turns, report);
     html! {
         .card.timeline {
@@ -68,17 +75,17 @@ pub fn timeline(report: &ReportData, attachments: &Attachments) -> Markup {
             }
             @if report.kind == "plan" {
                 @for turns in report.turns.chunk_by(|one, next| one.task == next.task) {
-                    (task_row(turns, whole, report, attachments))
+                    (task_row(turns, whole, report, page))
                 }
             } @else {
-                @for turn in &report.turns { (turn_row(turn, whole, report, attachments)) }
+                @for turn in &report.turns { (turn_row(turn, whole, report, page)) }
             }
         }
     }
 }
 
 /// `turns` are some turns of one task, or of the final stage.
-fn task_row(turns: &[TurnSummary], whole: Scale, report: &ReportData, attachments: &Attachments) -> Markup {
+fn task_row(turns: &[TurnSummary], whole: Scale, report: &DelegationReport, page: Whole<'_>) -> Markup {
     let task = report.tasks.iter().find(|task| Some(&task.id) == turns[0].task.as_ref());
     let own = Scale::of(turns, report);
     let fixes = turns.iter().filter(|turn| turn.role.ends_with("fixer") && turn.end == End::Passed).count();
@@ -95,15 +102,16 @@ fn task_row(turns: &[TurnSummary], whole: Scale, report: &ReportData, attachment
                 span.time { (span(own.to.since(own.from))) }
                 (pill(last.tone(), last.end))
             }
-            .turns { @for turn in turns { (turn_row(turn, own, report, attachments)) } }
+            .turns { @for turn in turns { (turn_row(turn, own, report, page)) } }
         }
     }
 }
 
-fn turn_row(turn: &TurnSummary, scale: Scale, report: &ReportData, attachments: &Attachments) -> Markup {
-    let so_far = (turn.end == End::Open).then(|| as_millis(report.generated_at.since(turn.began_at)));
+fn turn_row(turn: &TurnSummary, scale: Scale, report: &DelegationReport, page: Whole<'_>) -> Markup {
+    let id = &report.delegation_id;
+    let so_far = (turn.end == End::Open).then(|| as_millis(page.report.generated_at.since(turn.began_at)));
     let runs = report.runs.iter().filter(|run| run.turn.is_some_and(|id| id.number == turn.number));
-    let mut documents = attachments.documents_of(Some(turn.number)).peekable();
+    let mut documents = page.attachments.documents_of(id, turn.number).peekable();
     let own_report = documents.next_if(|document| document.title == "Report");
     html! {
         details.row {
@@ -121,7 +129,7 @@ fn turn_row(turn: &TurnSummary, scale: Scale, report: &ReportData, attachments: 
                 (pill(turn.tone(), turn.end))
             }
             // A link to something inside a closed `details` opens it.
-            .inside id={ "turn-" (turn.number) } {
+            .inside id=(turn_anchor(id, turn.number)) {
                 dl.facts {
                     div { dt { "Began" } dd { (minute(turn.began_at)) } }
                     div { dt { "Session" } dd { (unknown_or_code(turn.session_id.as_ref())) } }
@@ -141,14 +149,14 @@ fn turn_row(turn: &TurnSummary, scale: Scale, report: &ReportData, attachments: 
                         " in " (millis(Some(run.duration_ms))) (run.provenance())
                     }
                 }
-                @for run in report.notable.scratch_runs.iter().filter(|run| run.turn == Some(turn.number)) {
+                @for run in page.report.notable.scratch_runs.iter().filter(|run| run.delegation_id == *id && run.turn == Some(turn.number)) {
                     p class={ "note " (run.tone()) } {
                         "Scratch run of " code { (run.command) } " with " (run.with) ": " (run.result) ", so "
                         (prose::with_code(&run.meaning))
                     }
                 }
                 @if let Some(document) = own_report { (prose::document(document, true)) }
-                @if let Some(diff) = attachments.patches.get(&Subject::Turn(turn.number)) {
+                @if let Some(diff) = page.attachments.patches.get(&Subject::Turn(id.clone(), turn.number)) {
                     (patch::folded("Diff", diff, true))
                 }
                 @for document in documents { (prose::document(document, false)) }

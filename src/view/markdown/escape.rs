@@ -64,7 +64,8 @@ pub fn code(text: impl Display) -> String {
 pub struct Page(String);
 
 impl Page {
-    /// A pull request's body may have 65,536 characters, and a report has at most thirteen tables and lists.
+    /// A pull request's body may have 65,536 characters. What no table or list holds needs less than the rest.
+    const ALL_TABLES_BYTES: usize = 58_000;
     const TABLE_BYTES: usize = 4_500;
 
     pub fn paragraph(&mut self, markdown: String) {
@@ -78,9 +79,16 @@ impl Page {
 
     /// Nothing, if there is no item.
     pub fn list(&mut self, title: &str, items: impl Iterator<Item = String>) {
+        let mut items = items.peekable();
+        if items.peek().is_some() {
+            self.heading(title);
+            self.items(items);
+        }
+    }
+
+    pub fn items(&mut self, items: impl Iterator<Item = String>) {
         let mut lines = items.map(|item| format!("- {item}\n")).peekable();
         if lines.peek().is_some() {
-            self.heading(title);
             self.fit(lines);
         }
     }
@@ -103,7 +111,7 @@ impl Page {
     }
 
     fn fit(&mut self, lines: impl Iterator<Item = String>) {
-        let (limit, mut left_out) = (self.0.len() + Self::TABLE_BYTES, 0);
+        let (limit, mut left_out) = (Self::ALL_TABLES_BYTES.min(self.0.len() + Self::TABLE_BYTES), 0);
         for line in lines {
             if left_out == 0 && self.0.len() + line.len() <= limit {
                 self.0 += &line;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Patch;
-use crate::base::ViolationId;
+use crate::base::{DelegationId, ViolationId};
 
-/// The stored files and the diffs of one delegation.
+/// The stored files and the diffs of a report.
 #[derive(Default)]
 pub struct Attachments {
     pub documents: Vec<Document>,
@@ -17,11 +17,12 @@ pub struct Attachments {
 pub enum Subject {
     Whole,
     Violation(ViolationId),
-    Turn(u32),
+    Turn(DelegationId, u32),
 }
 
 /// A file from the ledger.
 pub struct Document {
+    pub delegation_id: DelegationId,
     pub title: &'static str,
     /// None for one that belongs to the whole delegation.
     pub turn: Option<u32>,
@@ -33,7 +34,7 @@ pub struct Document {
 }
 
 impl Attachments {
-    pub fn documents_of(&self, turn: Option<u32>) -> impl Iterator<Item = &Document> {
-        self.documents.iter().filter(move |document| document.turn == turn)
+    pub fn documents_of(&self, id: &DelegationId, turn: u32) -> impl Iterator<Item = &Document> {
+        self.documents.iter().filter(move |document| document.delegation_id == *id && document.turn == Some(turn))
     }
 }

@@ -1,153 +1,89 @@
-//! All that a reviewer should know of one delegation. Markdown, HTML and JSON render it.
+//! All that a reviewer should know of a pull request. Markdown, HTML, JSON and SARIF render it.
 
 mod attachments;
+mod commits;
+mod delegation;
 mod evidence;
+mod findings;
+mod look_first;
 mod notable;
+mod opening;
 mod patch;
+mod pull_request;
 mod record;
 
 use serde::Serialize;
 
-use super::{
-    attention::{Need, Watch, needs},
-    crew::said_to_remain,
-    timeline::{Timeline, TurnSummary},
-};
+use super::attention::Watch;
 use crate::{
-    base::{
-        DelegationId, Oid, StoryId, Timestamp,
-        text::{self, count},
-    },
-    kernel::{FindingStatus, Status, Witness},
-    ledger::SharedRefs,
-    protocol::crew::DecisionNote,
+    base::{DelegationId, Result, Timestamp},
+    ledger::{Ledger, SharedRefs},
     review::Assessment,
 };
 
 pub use attachments::{Attachments, Document, Subject};
-pub use evidence::{Check, CommitRow, Commits, SuggestedCommand, VerdictSummary};
+pub use commits::{CommitRow, Commits};
+pub use delegation::{DelegationReport, Source};
+pub use evidence::{Check, SuggestedCommand, VerdictSummary};
+pub use findings::FindingRow;
 pub use notable::{Notable, notable_files};
+pub use opening::{Description, Remark};
 pub use patch::{Body, FilePatch, Patch};
-pub use record::{FindingRow, RoleRow, RulingRow, TaskRow, ViolationRow};
+pub use pull_request::PullRequest;
+pub use record::{RoleRow, RulingRow, TaskRow, ViolationRow};
 
 /// What no report may leave unsaid.
-pub const LIMITS: &str = "What is host-attested is checked for presence, uniqueness and agreement, never proved. A \
+pub const LIMITS: &str = "What is host-attested is checked for presence, uniqueness and agreement, and no more. A \
                           model that no host named is only what was asked for. \
                           A ruling names who is said to have decided. handoff_ready does not mean merged. \
                           Anything unknown, such as the cost, is ?.";
 
-/// What `report` knows of one delegation, and its JSON.
+/// What `report` knows of a range of commits, and its JSON.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ReportData {
-    pub delegation_id: DelegationId,
-    pub story_id: StoryId,
-    pub kind: &'static str,
-    pub status: Status,
-    pub revision: u64,
-    pub goal: Option<String>,
-    pub branch: String,
-    pub base: String,
-    pub head: Oid,
-    pub started_at: Timestamp,
-    pub updated_at: Timestamp,
+    /// The delegation that was named, or else the latest. None where no delegation is behind the range.
+    #[serde(flatten)]
+    pub chosen: Option<DelegationReport>,
     pub generated_at: Timestamp,
-    pub verdict: VerdictSummary,
-    /// An approval that counts covers each commit.
+    /// Each commit has the reviewers that it needs.
     pub reviewed: bool,
-    /// Each required check has passed on the final tree.
+    /// Each check that the chosen delegation requires has passed on the final tree.
     pub checks_passed: bool,
-    pub attention: Vec<Need>,
     #[serde(flatten)]
     pub notable: Notable,
     pub identity_provenance: &'static str,
-    pub roles: Vec<RoleRow>,
-    pub checks: Vec<Check>,
     pub commits: Commits,
-    pub tasks: Vec<TaskRow>,
-    pub turns: Vec<TurnSummary>,
-    pub findings: Vec<FindingRow>,
-    pub violations: Vec<ViolationRow>,
-    pub rulings: Vec<RulingRow>,
-    /// A crew's.
-    pub decisions: Vec<DecisionNote>,
-    /// What a crew's members said was left to do.
-    pub remaining: Vec<String>,
     pub check_it: Vec<SuggestedCommand>,
-    /// The plain ones.
-    #[serde(skip)]
-    pub runs: Vec<Witness>,
+    pub pull_request: PullRequest,
 }
 
 impl ReportData {
+    /// `sources` are the delegations behind the range, and `chosen` is one of them.
     pub fn of(
-        timeline: &Timeline,
+        ledger: Ledger<'_>,
+        sources: &[Source],
+        chosen: Option<&DelegationId>,
         assessment: &Assessment,
-        commits: Commits,
-        notable: Notable,
-        refs: &SharedRefs,
         watch: Watch,
-    ) -> Self {
-        let state = &timeline.state;
-
-        let verdict = VerdictSummary::of(state, assessment);
-        let mut report = Self {
-            delegation_id: state.id.clone(),
-            story_id: state.story.clone(),
-            kind: state.kind(),
-            status: state.status(),
-            revision: state.revision,
-            goal: state.crew().map(|crew| crew.goal.clone()),
-            branch: state.main.baseline.branch_name().into(),
-            base: state.binding.base.to_string(),
-            head: state.main.baseline.head,
-            started_at: state.started_at,
-            updated_at: state.updated_at,
+    ) -> Result<Self> {
+        let commits = Commits::of(ledger.repo, sources, chosen, assessment);
+        let notable = Notable::of(ledger, sources, assessment)?;
+        let pull_request = PullRequest::of(ledger, sources, assessment, (&commits, &notable), watch)?;
+        let mut chosen = pull_request.delegations.iter().find(|it| Some(&it.delegation_id) == chosen).cloned();
+        if let Some(chosen) = &mut chosen {
+            chosen.add_loose_ends(&commits, &notable);
+        }
+        Ok(Self {
             generated_at: watch.now,
-            attention: needs(state, watch),
-            identity_provenance: "host-attested",
-            roles: RoleRow::all(timeline),
             reviewed: assessment.is_reviewed(),
             checks_passed: assessment.checks_passed,
-            checks: Check::all(timeline, assessment.final_tree),
-            tasks: TaskRow::all(state),
-            turns: timeline.turns.clone(),
-            findings: FindingRow::all(timeline),
-            violations: ViolationRow::all(timeline),
-            rulings: RulingRow::all(timeline),
-            decisions: state.crew().map(|crew| crew.decisions.clone()).unwrap_or_default(),
-            remaining: state.crew().into_iter().flat_map(said_to_remain).collect(),
-            check_it: SuggestedCommand::all(state, &verdict, &commits, refs),
-            runs: state.witnesses.iter().filter(|run| run.scratch.is_none()).cloned().collect(),
-            verdict,
+            identity_provenance: "host-attested",
+            check_it: SuggestedCommand::all(chosen.as_ref(), &commits, &SharedRefs::configured(ledger.repo)?),
+            chosen,
             commits,
             notable,
-        };
-        if !report.notable.approval_missing.is_empty() {
-            let paths = text::list(&report.notable.approval_missing);
-            let what = format!("The policy asks for a person to approve the change to {paths}, and nobody has.");
-            report.attention.push(Need { what, command: None });
-        }
-        // Until the end, the supervisor and the next review still see to these.
-        if state.ending.is_some() || report.verdict.recommendation.is_some() {
-            report.attention.extend(report.loose_ends().into_iter().map(|what| Need { what, command: None }));
-        }
-        report
-    }
-
-    pub fn findings_that_are(&self, status: FindingStatus) -> usize {
-        self.findings.iter().filter(|row| row.finding.status == status).count()
-    }
-
-    fn loose_ends(&self) -> Vec<String> {
-        let unmet = self.checks.iter().filter(|check| check.required && !check.passed()).count();
-        let counted = [
-            (self.commits.uncovered().count(), "commit", "No approving review covers"),
-            (unmet, "required check", "The final tree has no passing run of"),
-            (self.findings_that_are(FindingStatus::Open), "finding", "Still open:"),
-            (self.findings_that_are(FindingStatus::Parked), "minor finding", "Parked for later:"),
-        ];
-        let counted = counted.into_iter().filter(|(n, ..)| *n > 0);
-        counted.map(|(n, noun, words)| format!("{words} {}.", count(n, noun))).chain(self.commits.gap.clone()).collect()
+            pull_request,
+        })
     }
 }

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::Source;
 use crate::{
-    base::{Oid, RepoPath, Result, text},
+    base::{DelegationId, Oid, RepoPath, Result, text},
     git::Repo,
     kernel::{Delegation, Fact, FromBase, NotableFiles, ScratchResult, Witness},
     ledger::Ledger,
     parse::test_answer::TestAnswer,
     policy::TestFiles,
     review::{Assessment, CommitRange, RangeChanges},
-    view::{timeline::Timeline, tone::Tone},
+    view::tone::Tone,
 };
 
 /// What a reader of a report should look at first.
@@ -32,6 +33,7 @@ pub struct Notable {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ScratchRow {
+    pub delegation_id: DelegationId,
     pub command: String,
     pub with: FromBase,
     pub result: ScratchResult,
@@ -44,37 +46,55 @@ pub struct ScratchRow {
     /// The work that it tried is the final tree's.
     pub on_final_tree: bool,
     pub receipt: bool,
+    #[serde(skip)]
+    mention: String,
 }
 
 /// A reviewer's `Test changes` line.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct AnswerRow {
+    pub delegation_id: DelegationId,
     pub turn: u32,
     pub role: String,
     pub task: Option<String>,
     #[serde(flatten)]
     pub answer: TestAnswer,
+    #[serde(skip)]
+    mention: String,
 }
 
 impl Notable {
-    pub fn of(ledger: Ledger<'_>, timeline: &Timeline, assessment: &Assessment) -> Result<Self> {
-        let mut scratch_runs = Vec::new();
-        for event in &timeline.events {
-            if let Fact::Witnessed(run) = &event.fact {
-                scratch_runs.extend(ScratchRow::of(run, timeline, assessment.final_tree));
+    pub(super) fn of(ledger: Ledger<'_>, sources: &[Source], assessment: &Assessment) -> Result<Self> {
+        let (mut files, mut scratch_runs, mut test_changes) = (NotableFiles::default(), Vec::new(), Vec::new());
+        for source @ Source { timeline, mention, .. } in sources {
+            files.extend(&notable_files(ledger.repo, &timeline.state, assessment)?);
+            for event in &timeline.events {
+                if let Fact::Witnessed(run) = &event.fact {
+                    scratch_runs.extend(ScratchRow::of(run, source, assessment.final_tree));
+                }
+            }
+            for (turn, summary) in timeline.state.turns.iter().zip(&timeline.turns) {
+                if let Some(answer) = turn.publication().and_then(|publication| publication.test_changes.clone()) {
+                    let (turn, role, task) = (summary.number, summary.who(), summary.task.clone());
+                    let (delegation_id, mention) = (timeline.state.id.clone(), mention.clone());
+                    test_changes.push(AnswerRow { delegation_id, turn, role, task, answer, mention });
+                }
             }
         }
         scratch_runs.sort_by_key(|row| row.tone() == Tone::Good);
 
-        let mut test_changes = Vec::new();
-        for (turn, summary) in timeline.state.turns.iter().zip(&timeline.turns) {
-            if let Some(answer) = turn.publication().and_then(|publication| publication.test_changes.clone()) {
-                let (turn, role, task) = (summary.number, summary.who(), summary.task.clone());
-                test_changes.push(AnswerRow { turn, role, task, answer });
-            }
+        let (CommitRange { from, to }, required) = (assessment.range, &assessment.required);
+        if assessment.gap.is_none() {
+            files.extend(&RangeChanges::between(ledger.repo, from, to)?.notable_under(required.policy.as_ref())?);
         }
-        let files = notable_files(ledger.repo, &timeline.state, assessment)?;
-        Ok(Self { files, approval_missing: approval_missing(ledger, assessment)?, scratch_runs, test_changes })
+        let approval_missing = required.lacking_a_person(ledger.repo, &assessment.coverage.commits)?;
+        Ok(Self { files, approval_missing, scratch_runs, test_changes })
+    }
+
+    pub(super) fn person_wanted(&self) -> Option<String> {
+        let paths = Some(&self.approval_missing).filter(|paths| !paths.is_empty()).map(text::list)?;
+        Some(format!("The policy asks for a person to approve the change to {paths}, and nobody has."))
     }
 
     pub fn count(&self) -> usize {
@@ -93,16 +113,13 @@ pub fn notable_files(repo: &Repo, state: &Delegation, assessment: &Assessment) -
     Ok(files)
 }
 
-/// By the policy of the range's base, as `verify` has it.
-fn approval_missing(ledger: Ledger<'_>, assessment: &Assessment) -> Result<BTreeSet<RepoPath>> {
-    assessment.required.lacking_a_person(ledger.repo, &assessment.coverage.commits)
-}
-
 impl ScratchRow {
     /// None for a plain run.
-    fn of(run: &Witness, timeline: &Timeline, final_tree: Oid) -> Option<Self> {
+    fn of(run: &Witness, Source { timeline, mention, .. }: &Source, final_tree: Oid) -> Option<Self> {
         let (scratch, turn) = (run.scratch.as_ref()?, run.turn.and_then(|turn| timeline.turn(turn.number)));
         Some(Self {
+            delegation_id: timeline.state.id.clone(),
+            mention: mention.clone(),
             command: text::shell_words(&run.command),
             with: scratch.with,
             result: scratch.result,
@@ -127,7 +144,7 @@ impl ScratchRow {
     /// `for the final tree, run by builder in task 2`
     pub fn remark(&self) -> String {
         let tree = if self.on_final_tree { "the final tree" } else { "an earlier tree" };
-        let by = self.role.as_ref().map(|role| format!(", run by {role}")).unwrap_or_default();
+        let by = self.role.as_ref().map(|role| format!(", run by {role}{}", self.mention)).unwrap_or_default();
         format!("for {tree}{by}{}{}", in_task(self.task.as_ref()), if self.receipt { " (by receipt)" } else { "" })
     }
 }
@@ -139,7 +156,7 @@ impl AnswerRow {
 
     /// `reviewer, turn 4 in task 2`
     pub fn who(&self) -> String {
-        format!("{}, turn {}{}", self.role, self.turn, in_task(self.task.as_ref()))
+        format!("{}{}, turn {}{}", self.role, self.mention, self.turn, in_task(self.task.as_ref()))
     }
 }
 

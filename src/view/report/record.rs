@@ -1,18 +1,21 @@
-//! What happened on the way: who took part, the tasks, the findings, the violations and the rulings.
+//! What happened on the way: who took part, the tasks, the violations and the rulings.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
 use crate::{
     base::{Name, Oid, RepoPath, Timestamp, ViolationId, text},
-    kernel::{Authority, Delegation, Fact, Finding, FindingStatus, Model, ViolationStatus},
-    protocol::plan::{Decided, Report, TaskStatus},
-    view::{timeline::Timeline, tone::Tone},
+    kernel::{Authority, Delegation, Fact, Model, ViolationStatus},
+    protocol::plan::TaskStatus,
+    view::{
+        timeline::{Timeline, TurnSummary},
+        tone::Tone,
+    },
 };
 
 /// The turns that one model played in one role.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RoleRow {
     pub role: String,
@@ -26,9 +29,9 @@ pub struct RoleRow {
 }
 
 impl RoleRow {
-    pub(super) fn all(timeline: &Timeline) -> Vec<Self> {
+    pub(super) fn all<'a>(turns: impl IntoIterator<Item = &'a TurnSummary>) -> Vec<Self> {
         let mut rows = Vec::<Self>::new();
-        for turn in &timeline.turns {
+        for turn in turns {
             let (role, model, writes) = (turn.who(), turn.model.clone(), turn.writes());
             let at = rows.iter().position(|known| known.role == role && known.model == model);
             let at = at.unwrap_or_else(|| {
@@ -62,7 +65,7 @@ impl RoleRow {
 }
 
 /// Of a plan or of a crew.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct TaskRow {
     pub id: String,
     pub title: String,
@@ -86,76 +89,8 @@ impl TaskRow {
     }
 }
 
-/// A finding, and what each later round made of it.
-#[derive(Serialize)]
-pub struct FindingRow {
-    #[serde(flatten)]
-    pub finding: Finding,
-    pub steps: Vec<Step>,
-}
-
-/// What one review or ruling did to a finding.
-#[derive(Serialize)]
-pub struct Step {
-    pub what: String,
-    /// None for a ruling.
-    pub turn: Option<u32>,
-    pub by: String,
-    pub note: String,
-    #[serde(skip)]
-    pub tone: Tone,
-}
-
-impl FindingRow {
-    /// Open ones first, then parked, then resolved.
-    pub(super) fn all(timeline: &Timeline) -> Vec<Self> {
-        let mut steps = BTreeMap::<_, Vec<_>>::new();
-        // A decision follows at once on the report or the ruling that it comes from.
-        let (mut turn, mut by, mut reason) = (None, String::new(), String::new());
-        for event in &timeline.events {
-            match &event.fact {
-                Fact::ArtifactPublished { turn: id, .. } => {
-                    (turn, by, reason) = (Some(id.number), id.role.to_string(), String::new());
-                }
-                Fact::Ruled(ruling) => (turn, by, reason) = (None, ruling.by.to_string(), ruling.reason.clone()),
-                _ => {}
-            }
-            let mut note = |id, what: String, note: &String, tone| {
-                steps.entry(id).or_default().push(Step { what, turn, by: by.clone(), note: note.clone(), tone });
-            };
-            match &event.fact {
-                Fact::ArtifactPublished { publication, .. }
-                    if let Some(Report::Review { verdicts, .. }) = &Report::of(publication) =>
-                {
-                    for judged in verdicts {
-                        let tone = if judged.verdict.closes() { Tone::Good } else { Tone::Bad };
-                        let what = judged.verdict.to_string().to_lowercase().replace('_', " ");
-                        note(judged.id, what, &judged.evidence, tone);
-                    }
-                }
-                fact if let Some(decided) = fact.protocol_event::<Decided>() => {
-                    for finding in &decided.findings.raised {
-                        note(finding.id, "raised".into(), &reason, Tone::Quiet);
-                    }
-                    for (id, parked) in
-                        decided.findings.closed.iter().filter(|(_, status)| *status == FindingStatus::Parked)
-                    {
-                        note(*id, parked.to_string(), &reason, Tone::Wary);
-                    }
-                }
-                _ => {}
-            }
-        }
-        let findings = timeline.state.findings.iter().cloned();
-        let mut rows: Vec<_> =
-            findings.map(|finding| Self { steps: steps.remove(&finding.id).unwrap_or_default(), finding }).collect();
-        rows.sort_by_key(|row| std::cmp::Reverse(Tone::from(row.finding.status)));
-        rows
-    }
-}
-
 /// A violation, and who made it.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ViolationRow {
     pub violation_id: ViolationId,
@@ -196,7 +131,7 @@ impl ViolationRow {
 }
 
 /// A ruling, or the owner's word at the end.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RulingRow {
     pub at: Timestamp,

@@ -81,6 +81,7 @@ fn a_first_run_with_no_ledger_reaches_verify_and_its_build_serves_the_next() {
     assert_eq!(repo.sh("git ls-remote origin 'refs/delta/*' 'refs/notes/*'"), "");
     for job in requests(&repo, "main") {
         job.ends(3, "ledger").ends(3, &format!("--locked --git {URL} --rev {COMMIT} "));
+        assert!(job.report.contains("Not covered: 1 of 1 commit") && job.report.contains("no ledger"), "{job:#?}");
     }
     for job in requests(&repo, "main") {
         assert!(!job.ends(3, "ledger").log.contains("cargo"));

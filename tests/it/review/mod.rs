@@ -7,7 +7,9 @@ mod hostile;
 mod manual;
 mod metrics;
 mod prune;
+mod pull_request;
 mod report;
+mod sarif;
 
 use crate::support::{Json, Repo};
 
