@@ -83,7 +83,7 @@ pub fn run(request: &Request) -> Result<Reply<Reviewing>> {
     };
 
     let paths = left.paths.clone();
-    let (id, warnings) = match unfinished_review(ledger, head)? {
+    let (id, warnings) = match request.unfinished_review(ledger, range)? {
         Some(id) => (id, Vec::new()),
         None => request.start(repo.reopen()?, &given, range, left, earlier)?,
     };
@@ -125,15 +125,20 @@ fn former_tips(repo: &Repo, covered: &RangeCoverage, earlier: Option<&Delegation
     Ok(tips)
 }
 
-/// A repeat of this command prints the same prompt again.
-fn unfinished_review(ledger: Ledger<'_>, head: Oid) -> Result<Option<DelegationId>> {
-    let open = ledger.open_here()?.map(|place| ledger.state(&place)).transpose()?;
-    let is_same =
-        |state: &Delegation| state.main.baseline.head == head && state.team().is_some_and(|it| it.remainder.is_some());
-    Ok(open.filter(is_same).map(|state| state.id))
-}
-
 impl Request {
+    /// A repeat of this command prints the same prompt again.
+    fn unfinished_review(&self, ledger: Ledger<'_>, range: ExistingRange) -> Result<Option<DelegationId>> {
+        let open = if self.worktree { ledger.leases()? } else { Vec::from_iter(ledger.open_here()?) };
+        for state in open.iter().filter_map(|place| ledger.state(place).ok()) {
+            let whole_from = state.team().and_then(|team| team.remainder.as_ref()).map(|it| it.whole_from);
+            let is_in_this_clone = ledger.repo.clone_id().as_ref() == Some(&state.binding.clone_id);
+            if is_in_this_clone && (whole_from, state.main.baseline.head) == (Some(range.merge_base), range.head) {
+                return Ok(Some(state.id));
+            }
+        }
+        Ok(None)
+    }
+
     /// The story's latest delegation, or else the latest behind the range or on this branch.
     fn earlier_delegation(&self, ledger: Ledger<'_>, range: ExistingRange) -> Result<Option<Delegation>> {
         if let Some(story) = &self.story {

@@ -71,8 +71,8 @@ impl Fingerprint {
     pub fn repeats(&self, first: &Self) -> bool {
         let hunks = |print: &'_ Self| print.files.iter().flat_map(|file| file.hunks.clone()).collect::<Vec<_>>();
         let (again, first) = (hunks(self), hunks(first));
-        again.iter().any(|hunk| !hunk.is_trivial())
-            && again.iter().zip(&first).all(|(again, first)| again.removed.is_none() && again.had > first.had)
+        let mut telling = again.iter().zip(&first).filter(|(again, _)| !again.is_trivial()).peekable();
+        telling.peek().is_some() && telling.all(|(again, first)| again.removed.is_none() && again.had > first.had)
     }
 
     /// Whether both make the same edits, on whatever base.
@@ -172,24 +172,29 @@ impl<'a> Text<'a> {
     }
 }
 
-impl Run {
-    fn of(lines: &[&[u8]]) -> Option<Self> {
+impl Weight {
+    pub fn of(lines: &[&[u8]]) -> Self {
         const COMMON: [&str; 15] = [
             "end", "fi", "do", "done", "esac", "else", "pass", "return", "break", "continue", "Ok", "None", "nil",
             "true", "false",
         ];
         let words = lines.iter().flat_map(|line| line.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()));
         let mut words = words.filter(|word| !word.is_empty()).peekable();
-        let weight = match words.peek().copied() {
-            None => Weight::Trivial,
-            Some(_) if words.all(|word| COMMON.iter().any(|common| common.as_bytes() == word)) => Weight::Common,
-            Some(_) => Weight::Telling,
-        };
+        match words.peek().copied() {
+            None => Self::Trivial,
+            Some(_) if words.all(|word| COMMON.iter().any(|common| common.as_bytes() == word)) => Self::Common,
+            Some(_) => Self::Telling,
+        }
+    }
+}
+
+impl Run {
+    fn of(lines: &[&[u8]]) -> Option<Self> {
         Some(Self {
             lines: lines.len(),
             first: short_digest(lines.first()?),
             digest: digest(lines),
-            weight,
+            weight: Weight::of(lines),
             unterminated: !lines.last()?.ends_with(b"\n"),
         })
     }

@@ -20,7 +20,7 @@ use super::{
 use crate::{
     base::{Change, Digest, Oid, RepoPath, Result},
     git::Repo,
-    kernel::{Coverage, StoredChange},
+    kernel::{Coverage, Follows, StoredChange},
     parse::{
         balance::Balance,
         fingerprint::{FileFingerprint, Fingerprint},
@@ -84,7 +84,10 @@ impl<'a> Chains<'a> {
 
     /// Judges a review for its own change, which `copies` make too.
     pub fn judge(&mut self, review: &Review, copies: &[Oid]) -> Result<Judged> {
-        let judged = approval::judge(&mut self.records, review, copies, self.required)?;
+        let mut judged = approval::judge(&mut self.records, review, copies, self.required)?;
+        if let Some(Follows { whole, .. }) = &review.change.follows {
+            judged = self.unless_rejected_since(judged, whole)?;
+        }
         match (&review.change.builds_on, judged) {
             (Some(version), Judged::Counts(approval)) => {
                 let mut judged = self.resting_on(*approval, &version.change, version.differs.clone())?;
@@ -113,7 +116,7 @@ impl<'a> Chains<'a> {
             if let Some(follows) = &review.change.follows
                 && let Some(coverage) = self.matches(review, &follows.whole, wanted)?
             {
-                found.add(coverage, self.judge_as_last_part(review, &follows.before, wanted)?);
+                found.add(coverage, self.judge_as_last_part(review, &follows.before)?);
             }
             for stack in &review.change.stacked_on {
                 if let (Some(coverage), Some((from, _))) = (self.matches(review, &stack.upper, wanted)?, wanted.ends)
@@ -121,7 +124,7 @@ impl<'a> Chains<'a> {
                     && has_landed(repo, &lower.fingerprint, from)?
                 {
                     let judged = self.judge(review, wanted.commits)?;
-                    found.add(coverage, self.unless_rejected_since(judged, wanted)?);
+                    found.add(coverage, self.unless_rejected_since(judged, &stack.upper)?);
                 }
             }
         }
@@ -145,9 +148,8 @@ impl<'a> Chains<'a> {
         Ok(Some(if is_same_tree { Coverage::SameTree } else { Coverage::SameChange }))
     }
 
-    fn judge_as_last_part(&mut self, review: &Review, before: &StoredChange, wanted: &Wanted<'_>) -> Result<Judged> {
-        let judged = self.judge(review, &[])?;
-        let approval = match self.unless_rejected_since(judged, wanted)? {
+    fn judge_as_last_part(&mut self, review: &Review, before: &StoredChange) -> Result<Judged> {
+        let approval = match self.judge(review, &[])? {
             Judged::Counts(approval) if approval.earlier.is_none() => approval,
             Judged::Counts(_) => return Ok(Judged::Void(format!("{} saw only a part of this change", review.who()))),
             void => return Ok(void),
@@ -160,12 +162,18 @@ impl<'a> Chains<'a> {
         Ok(judged)
     }
 
-    fn unless_rejected_since(&mut self, judged: Judged, wanted: &Wanted<'_>) -> Result<Judged> {
+    /// Voids an approval if `change`, which is stored with it, has since been rejected as a whole or in its last part.
+    fn unless_rejected_since(&mut self, judged: Judged, change: &StoredChange) -> Result<Judged> {
         let Judged::Counts(approval) = &judged else { return Ok(judged) };
-        for other in &self.records.reviews_by_balance(wanted.balance)? {
-            let is_later_rejection = !other.verdict.approves() && other.order() > approval.review.order();
-            if is_later_rejection && self.matches(other, &other.change.own(), wanted)?.is_some() {
-                return Ok(Judged::Void(format!("{} says {}", other.who(), other.verdict)));
+        let mut rejections = self.records.reviews_by_balance(change.balance)?;
+        rejections.retain(|other| !other.verdict.approves() && other.order() > approval.review.order());
+        for other in &rejections {
+            for theirs in [other.change.own(), other.whole().1].iter().filter(|it| it.balance == change.balance) {
+                let both = self.records.stored(&approval.review, change)?.zip(self.records.stored(other, theirs)?);
+                // A fingerprint that cannot be read may well be of the same change.
+                if both.is_none_or(|(ours, theirs)| ours.fingerprint.is_same_change(&theirs.fingerprint)) {
+                    return Ok(Judged::Void(format!("{} says {}", other.who(), other.verdict)));
+                }
             }
         }
         Ok(judged)
@@ -194,6 +202,12 @@ impl<'a> Chains<'a> {
         Ok(Some((self.known[&digest].clone(), stored)))
     }
 
+    fn needs_a_review(&mut self, change: &ReviewedCommits) -> Result<bool> {
+        let mut tests = self.required.tests_under_checks()?;
+        let weakens = tests.as_mut().is_some_and(|tests| change.changes().any(|it| tests.may_weaken(&it)));
+        Ok(weakens || self.rules.strictest(&change.paths()).reviewers > 0)
+    }
+
     fn resting_on(
         &mut self,
         mut approval: Approval,
@@ -205,7 +219,7 @@ impl<'a> Chains<'a> {
             return Ok(Judged::Void(format!("what {who} built on is unreadable")));
         };
         let paths = stored.paths();
-        if approvals.is_empty() && self.rules.strictest(&paths).reviewers > 0 {
+        if approvals.is_empty() && self.needs_a_review(&stored)? {
             let why = doubt.unwrap_or("no review covers the rest".into());
             return Ok(Judged::Void(format!("{who} approves a part of this change, but {why}")));
         }
@@ -229,7 +243,7 @@ fn has_landed(repo: &Repo, change: &Fingerprint, tip: Oid) -> Result<bool> {
 }
 
 /// Whether some of the latest commits to the file, one after another, have made this change to it.
-fn has_made(repo: &Repo, file: &FileFingerprint, tip: Oid) -> Result<bool> {
+pub fn has_made(repo: &Repo, file: &FileFingerprint, tip: Oid) -> Result<bool> {
     const RECENT: usize = 12;
     let (commits, path) = (repo.commits_changing(tip, &file.path, RECENT)?, &file.path);
     for (index, last) in commits.iter().enumerate() {

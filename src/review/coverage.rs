@@ -11,13 +11,14 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    Approval, Requirements,
+    Approval, Requirements, Review,
     chain::{Chains, Found, Support, Wanted},
     fingerprint,
     graph::Graph,
     history::Records,
     own_changes::own_paths,
     unreviewed::{Excuse, Excuses},
+    unseen::{Span, Unseen},
 };
 use crate::{
     base::{Error, Oid, RepoPath, Result, text},
@@ -148,7 +149,8 @@ pub fn coverage(ledger: Ledger<'_>, commits: &[Oid], required: &Requirements) ->
         paths = commits.iter().map(|commit| own_paths(ledger.repo, *commit)).collect::<Result<_>>()?;
     }
     let covered = commits.iter().copied().map(Covered::by_nothing).collect();
-    let mut search = Search { chains: Chains::new(Records::new(ledger), required)?, graph, covered, paths };
+    let (chains, rejections) = (Chains::new(Records::new(ledger), required)?, HashMap::new());
+    let mut search = Search { chains, graph, covered, paths, rejections, approved: BTreeSet::new() };
 
     // The cheap ways come first. Every verdict on a change has an entry in that index.
     let has_reviews = ledger.has(Key::CHANGES)?;
@@ -163,6 +165,7 @@ pub fn coverage(ledger: Ledger<'_>, commits: &[Oid], required: &Requirements) ->
     }
     search.reverts()?;
     search.decide_clean_merges();
+    search.between_overlaps()?;
     Ok(RangeCoverage { commits: search.covered, unreadable: search.chains.records.unreadable })
 }
 
@@ -173,6 +176,10 @@ struct Search<'a> {
     covered: Vec<Covered>,
     /// What each commit changes. Only a policy asks.
     paths: Vec<BTreeSet<RepoPath>>,
+    /// Where the latest verdict that ends at a commit rejects. Only a later approval covers that commit.
+    rejections: HashMap<usize, Review>,
+    /// The start and the end of each approved span. It has no start if that is before the boundary.
+    approved: BTreeSet<(Option<usize>, usize)>,
 }
 
 /// The lower, the better.
@@ -189,13 +196,21 @@ impl Search<'_> {
         })
     }
 
+    /// It has no basis yet, and no rejection that only a review can answer.
+    fn is_undecided(&self, node: usize) -> bool {
+        self.covered[node].basis.is_none() && !self.rejections.contains_key(&node)
+    }
+
     fn commits_of(&self, span: &[usize]) -> Vec<Oid> {
         span.iter().filter(|node| !self.graph.is_boundary(**node)).map(|node| self.graph.ids[*node]).collect()
     }
 
-    fn credit(&mut self, found: &Found, span: &[usize]) {
-        for node in span {
-            let Some(covered) = self.covered.get_mut(*node) else { continue };
+    fn credit(&mut self, found: &Found, start: Option<usize>, end: usize) {
+        if !found.approvals.is_empty() {
+            self.approved.insert((start, end));
+        }
+        for node in self.graph.span(start, end) {
+            let Some(covered) = self.covered.get_mut(node) else { continue };
             covered.approvals.extend(found.approvals.iter().cloned());
             covered.doubt = covered.doubt.take().or(found.doubt.clone());
         }
@@ -206,12 +221,16 @@ impl Search<'_> {
         for end in (0..self.covered.len()).rev() {
             let head = self.graph.ids[end];
             let mut reviews = self.chains.records.reviews(Key::Commit(head))?;
+            reviews.retain(|review| review.head == head);
             reviews.sort_by_key(|review| std::cmp::Reverse(review.order()));
-            for review in reviews.iter().filter(|review| review.head == head) {
-                let (span, mut found) =
-                    (self.graph.span(self.graph.place(review.change.merge_base), end), Found::default());
-                found.add(Coverage::Exact, self.chains.judge(review, &self.commits_of(&span))?);
-                self.credit(&found, &span);
+            for review in &reviews {
+                let (start, mut found) = (self.graph.place(review.change.merge_base), Found::default());
+                let commits = self.commits_of(&self.graph.span(start, end));
+                found.add(Coverage::Exact, self.chains.judge(review, &commits)?);
+                self.credit(&found, start, end);
+            }
+            if let Some(latest) = reviews.into_iter().next().filter(|latest| !latest.verdict.approves()) {
+                self.rejections.insert(end, latest);
             }
         }
         Ok(())
@@ -257,13 +276,16 @@ impl Search<'_> {
             }
         }
         let (fingerprint, commits) = (fingerprint::between(repo, from, to)?, self.commits_of(&span));
-        let found = self.chains.find(&Wanted {
+        let mut found = self.chains.find(&Wanted {
             fingerprint: &fingerprint,
             balance,
             commits: &commits,
             ends: Some((from, to)),
         })?;
-        self.credit(&found, &span);
+        if let Some(rejection) = self.rejections.get(&end) {
+            found.approvals.retain(|(_, approval)| approval.review.order() > rejection.order());
+        }
+        self.credit(&found, Some(start), end);
         Ok(())
     }
 
@@ -294,7 +316,8 @@ impl Search<'_> {
                     continue;
                 }
             }
-            let Some(excuses) = excuses.as_mut().filter(|_| !covered.is_clean_merge) else { continue };
+            let may_be_excused = !covered.is_clean_merge && !self.rejections.contains_key(&node);
+            let Some(excuses) = excuses.as_mut().filter(|_| may_be_excused) else { continue };
             match excuses.for_commit(&mut self.chains, covered.commit, &self.paths[node])? {
                 Ok(excuse) => covered.excuse(excuse),
                 Err(tests) if covered.basis.is_none() => covered.unreviewed_tests = tests,
@@ -322,7 +345,7 @@ impl Search<'_> {
     /// Tries each run of uncovered commits as one revert, and then each of its commits.
     fn reverts(&mut self) -> Result<()> {
         let Some(excuses) = Excuses::of(self.chains.required)? else { return Ok(()) };
-        let is_open = |node: &usize| self.covered[*node].basis.is_none() && self.graph.parents[*node].len() == 1;
+        let is_open = |node: &usize| self.is_undecided(*node) && self.graph.parents[*node].len() == 1;
         let open: Vec<usize> = (0..self.covered.len()).filter(is_open).collect();
         let runs = open.chunk_by(|one, next| self.graph.parents[*next] == [*one]).filter(|run| run.len() > 1);
         for run in runs.chain(open.chunks(1)).collect::<Vec<_>>() {
@@ -340,7 +363,7 @@ impl Search<'_> {
     /// A merge that adds nothing of its own is as covered as what it merges, and at best `same-change`.
     fn decide_clean_merges(&mut self) {
         for node in 0..self.covered.len() {
-            if !self.covered[node].is_clean_merge || self.covered[node].basis.is_some() {
+            if !self.covered[node].is_clean_merge || !self.is_undecided(node) {
                 continue;
             }
             let inside: Vec<&Covered> =
@@ -361,5 +384,33 @@ impl Search<'_> {
                 (None, _) => {}
             }
         }
+    }
+
+    /// Where one review begins inside another, takes its cover from a commit whose edit is in neither diff.
+    fn between_overlaps(&mut self) -> Result<()> {
+        let (repo, ids, count) = (self.chains.records.ledger.repo, &self.graph.ids, self.covered.len());
+        let is_inside_a_span = |node: usize| {
+            let is_an_end = self.approved.iter().any(|(_, end)| *end == node);
+            !is_an_end && self.covered.get(node).is_some_and(|it| it.excuse.is_none() && !it.is_clean_merge)
+        };
+        let overlaps = self.approved.iter().any(|(start, _)| start.is_some_and(is_inside_a_span));
+        if !overlaps || self.covered.iter().any(|it| it.basis.is_none()) {
+            return Ok(());
+        }
+        let Some(fork) = self.graph.fork(repo)? else { return Ok(()) };
+        let mut seen: Vec<Span> =
+            self.approved.iter().map(|(start, end)| (start.map_or(fork, |node| ids[node]), ids[*end])).collect();
+        for node in (0..count).filter(|node| self.covered[*node].excuse.is_some()) {
+            if let [parent] = self.graph.parents[node][..] {
+                seen.push((ids[parent], ids[node]));
+            }
+        }
+        if let Some((commit, path)) = Unseen::of(repo, (fork, ids[count - 1]), &seen)?.last_made(repo, &ids[..count])?
+            && let Some(node) = self.graph.place(commit)
+        {
+            let doubt = Some(format!("its reviews overlap, and its edit to {path} is in none of their diffs"));
+            self.covered[node] = Covered { doubt, ..Covered::by_nothing(commit) };
+        }
+        Ok(())
     }
 }

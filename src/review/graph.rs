@@ -42,6 +42,17 @@ impl Graph {
         node >= self.parents.len()
     }
 
+    /// The newest commit of the boundary, where the range leaves its base.
+    pub fn fork(&self, repo: &Repo) -> Result<Option<Oid>> {
+        let mut newest = None;
+        for &commit in &self.ids[self.parents.len()..] {
+            if newest.map_or(Ok(true), |known| repo.is_ancestor(known, commit))? {
+                newest = Some(commit);
+            }
+        }
+        Ok(newest)
+    }
+
     /// `node` and all that it leads to, nearest first.
     pub fn ancestry(&self, node: usize) -> Vec<usize> {
         let (mut found, mut seen, mut next) = (vec![node], vec![false; self.ids.len()], 0);

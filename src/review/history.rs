@@ -44,6 +44,12 @@ impl Review {
         (self.at, self.seq)
     }
 
+    /// Where its branch begins and all that the branch changes, of which it may have seen only the later commits.
+    pub fn whole(&self) -> (Oid, StoredChange) {
+        let own = (self.change.merge_base, self.change.own());
+        self.change.follows.as_ref().map_or(own, |follows| (follows.base, follows.whole.clone()))
+    }
+
     /// `the evaluator of US-7 (delegation …)`
     pub fn who(&self) -> String {
         if let Some(person) = self.history.state.persons_approval() {

@@ -27,6 +27,7 @@ mod requirements;
 mod revert;
 mod trail;
 mod unreviewed;
+mod unseen;
 mod verdict;
 
 pub use approval::{Approval, Overruled};

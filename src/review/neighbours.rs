@@ -2,7 +2,7 @@
 //!
 //! A clone that sees only a squash, or only the upper branch of a stack, cannot work that out later.
 
-use super::{base, fingerprint::ReviewedCommits, history::Records};
+use super::{base, fingerprint::ReviewedCommits, history::Records, unseen::Unseen};
 use crate::{
     base::{Oid, Result},
     git::Repo,
@@ -36,6 +36,10 @@ impl NewReview<'_> {
                 Some(Follows { base, before: store("before", base, merge_base)?, whole: store("whole", base, head)? });
         }
         for (n, tip) in (1..).zip(self.lower_branches(&mut records, merge_base, head)?) {
+            // On its own, such an upper part would add a line that this reviewer was not shown.
+            if Unseen::of(repo, (tip, head), &[(merge_base, head)])?.adds_a_line() {
+                continue;
+            }
             let (lower, upper) =
                 (store(&format!("lower-{n}"), merge_base, tip)?, store(&format!("upper-{n}"), tip, head)?);
             change.stacked_on.push(StackedOn { lower, upper });

@@ -7,6 +7,7 @@ use super::{
     base::ExistingRange,
     chain::{Chains, Support},
     history::Records,
+    unseen::Unseen,
 };
 use crate::{
     base::{Oid, RepoPath, Result},
@@ -35,10 +36,18 @@ pub struct ApprovedVersion {
     pub replayed: Oid,
 }
 
+impl ApprovedVersion {
+    /// Whether each edit of the range is one of this version's, or in the diff from its replay.
+    fn hides_nothing(&self, repo: &Repo, range: ExistingRange) -> Result<bool> {
+        let seen = [(self.review.whole().0, self.review.head), (self.replayed, range.head)];
+        Ok(Unseen::of(repo, (range.merge_base, range.head), &seen)?.is_empty())
+    }
+}
+
 impl Covered {
     /// Whether an agent's review is what it lacks. A missing check alone needs only a run.
     pub fn needs_review(&self, required: &Requirements) -> bool {
-        let Some((_, approval)) = self.relied_on() else { return self.basis.is_none() && !self.is_clean_merge };
+        let Some((_, approval)) = self.relied_on() else { return self.basis.is_none() };
         approval.open_tests.keys().any(|path| required.changes.may_have_weakened(path) && !self.has_person_for(path))
     }
 }
@@ -54,21 +63,19 @@ pub fn left(
     let Some(first) = covered.commits.iter().position(|commit| commit.needs_review(required)) else { return Ok(None) };
     let mut chains = Chains::new(Records::new(ledger), required)?;
     let from = start_of_the_rest(repo, &covered.commits[first..])?.unwrap_or(range.merge_base);
-    let lacking = covered.commits[first..].iter().filter(|it| it.needs_review(required)).map(|it| it.lacks_reviewers);
-    let reviewers = lacking.max().unwrap_or(1).try_into().unwrap_or(u8::MAX).max(1);
-    let mut left = Left { from, approved_version: None, paths: paths_between(repo, from, range.head)?, reviewers };
+    let lacking = covered.commits[first..].iter().filter(|it| it.needs_review(required) && !it.is_clean_merge);
+    let reviewers = lacking.map(|it| it.lacks_reviewers).max().unwrap_or(1).try_into().unwrap_or(u8::MAX).max(1);
 
     let size = |from| repo.diff(from, range.head, DiffStyle::Patch).map(|diff| diff.len());
-    // On top of approved commits, the rest is as small as it gets, and its review stands by itself.
-    if from == range.merge_base
-        && let Some(version) = approved_version(&mut chains, range, former_tips)?
+    if let Some(version) = approved_version(&mut chains, range, former_tips)?
         && (1..size(from)?).contains(&size(version.replayed)?)
+        && version.hides_nothing(repo, range)?
     {
-        left.paths = paths_between(repo, version.replayed, range.head)?;
-        left.reviewers = chains.rules.strictest(&left.paths).reviewers.max(1);
-        left.approved_version = Some(version);
+        let paths = paths_between(repo, version.replayed, range.head)?;
+        let reviewers = chains.rules.strictest(&paths).reviewers.clamp(1, reviewers);
+        return Ok(Some(Left { from: range.merge_base, approved_version: Some(version), paths, reviewers }));
     }
-    Ok(Some(left))
+    Ok(Some(Left { from, approved_version: None, paths: paths_between(repo, from, range.head)?, reviewers }))
 }
 
 /// The parent of `rest`, provided that they follow one another with no merge.
@@ -97,8 +104,7 @@ fn approved_version(
     }
     reviews.sort_by_key(|review| std::cmp::Reverse(review.order()));
     for review in reviews.into_iter().filter(|review| review.verdict.approves()) {
-        let whole = review.change.follows.as_ref().map(|follows| (follows.base, follows.whole.clone()));
-        let (base, change) = whole.unwrap_or((review.change.merge_base, review.change.own()));
+        let (base, change) = review.whole();
         if repo.has(base) && repo.has(review.head) && is_approved(chains, &review, &change)? {
             let replayed = repo.replay(base, review.head, range.merge_base)?;
             return Ok(Some(ApprovedVersion { review, change, replayed }));

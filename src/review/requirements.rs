@@ -62,6 +62,12 @@ impl Requirements {
         person::unapproved_paths(repo, commits, &self.changes.needing_a_person(policy)?)
     }
 
+    /// None unless the policy declares tests, and has a check that they could weaken.
+    pub fn tests_under_checks(&self) -> Result<Option<TestFiles>> {
+        let (declared, checks) = (self.tests(), self.policy.as_ref().map(Policy::commands).unwrap_or_default());
+        (!declared.is_empty() && !checks.is_empty()).then(|| TestFiles::new(&declared, &checks)).transpose()
+    }
+
     pub fn tests(&self) -> Scope {
         self.policy.as_ref().map(Policy::tests).unwrap_or_default()
     }

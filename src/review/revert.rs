@@ -2,13 +2,17 @@
 
 use similar::{ChangeTag, TextDiff};
 
-use super::{approval::Judged, chain::Chains, fingerprint};
+use super::{
+    approval::Judged,
+    chain::{Chains, has_made},
+    fingerprint::{self, ReviewedCommits},
+};
 use crate::{
     base::{Change, Oid, Result},
     git::Repo,
     kernel::Turn,
     ledger::Key,
-    parse,
+    parse::{self, balance::Balance},
 };
 
 /// What `commits` undo, in words. `base` is the tip of the base branch.
@@ -34,14 +38,26 @@ pub fn undone_by(chains: &mut Chains<'_>, commits: &[Oid], base: Oid) -> Result<
     let balance = fingerprint::balance(repo, last, before)?;
     for review in &chains.records.reviews_by_balance(balance)? {
         // The later part of a branch is no whole change: undoing only that could bring back what a reviewer refused.
-        let whole = review.change.follows.as_ref().map_or(review.change.own(), |follows| follows.whole.clone());
-        let Some((found, stored)) = chains.of_stored(review, &whole)? else { continue };
+        let Some((found, stored)) = chains.of_stored(review, &review.whole().1)? else { continue };
         let is_approved = !found.approvals.is_empty() && matches!(chains.judge(review, &[])?, Judged::Counts(_));
-        if is_approved && is_inverse(repo, &changes, &Vec::from_iter(stored.changes()))? {
+        if is_approved
+            && is_inverse(repo, &changes, &Vec::from_iter(stored.changes()))?
+            && is_in_history(repo, &stored, before)?
+        {
             return Ok(Some(format!("the change that {} approved", review.who())));
         }
     }
     Ok(None)
+}
+
+/// The inverse of a removal that never landed would add lines that nobody has approved.
+fn is_in_history(repo: &Repo, change: &ReviewedCommits, tip: Oid) -> Result<bool> {
+    for file in &change.fingerprint.files {
+        if !has_made(repo, file, tip)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// The commit that the message names, and the latest that changed one of the same files.
@@ -72,14 +88,33 @@ fn answers_a_review(chains: &mut Chains<'_>, commit: Oid) -> Result<bool> {
             return Ok(true);
         }
     }
-    let Some(&parent) = chains.records.ledger.repo.header(commit)?.parents.first() else { return Ok(false) };
-    let latest = chains
-        .records
-        .reviews(Key::Commit(parent))?
-        .into_iter()
-        .filter(|it| it.head == parent)
-        .max_by_key(|it| it.order());
-    Ok(latest.is_some_and(|review| !review.verdict.approves()))
+    follows_a_rejection(chains, commit)
+}
+
+/// Whether the nearest verdict under `commit` rejects. It is found by its change, since the commits may have been rebased.
+fn follows_a_rejection(chains: &mut Chains<'_>, commit: Oid) -> Result<bool> {
+    const RECENT: usize = 20;
+    let repo = chains.records.ledger.repo;
+    // Each first parent in turn, with the balance of all from there to `commit`.
+    let (mut under, mut child, mut level) = (Vec::new(), commit, Balance::default());
+    while under.len() < RECENT
+        && let Some(&parent) = repo.header(child)?.parents.first().filter(|parent| repo.has(**parent))
+    {
+        (level, child) = (level + fingerprint::balance(repo, parent, child)?, parent);
+        under.push((parent, level));
+    }
+    for (index, (end, level)) in under.iter().enumerate() {
+        let mut verdicts = chains.records.reviews(Key::Commit(*end))?;
+        verdicts.retain(|review| review.head == *end);
+        for balance in under[index + 1..].iter().map(|(_, start)| *start - *level) {
+            let same = chains.records.reviews(Key::Change(balance))?;
+            verdicts.extend(same.into_iter().filter(|review| review.change.balance == balance));
+        }
+        if let Some(latest) = verdicts.iter().max_by_key(|review| review.order()) {
+            return Ok(!latest.verdict.approves());
+        }
+    }
+    Ok(false)
 }
 
 fn is_inverse(repo: &Repo, changes: &[Change], original: &[Change]) -> Result<bool> {

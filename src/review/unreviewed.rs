@@ -24,7 +24,6 @@ pub struct Excuse {
 pub struct Excuses<'a> {
     policy: &'a Policy,
     required: &'a Requirements,
-    /// None unless tests are declared, and there is a check that they could weaken.
     tests: Option<TestFiles>,
 }
 
@@ -32,9 +31,7 @@ impl<'a> Excuses<'a> {
     /// None with no policy.
     pub fn of(required: &'a Requirements) -> Result<Option<Self>> {
         let Some(policy) = &required.policy else { return Ok(None) };
-        let (declared, checks) = (policy.tests(), policy.commands());
-        let tests = (!declared.is_empty() && !checks.is_empty()).then(|| TestFiles::new(&declared, &checks));
-        Ok(Some(Self { policy, required, tests: tests.transpose()? }))
+        Ok(Some(Self { policy, required, tests: required.tests_under_checks()? }))
     }
 
     /// The error has the changed tests that alone stand in the way, if any do.

@@ -70,7 +70,9 @@ impl Gates<'_> {
     }
 
     fn require_approved_repair(&self, fault: &Error) -> Result<()> {
-        if self.covered.commits.iter().all(|it| !it.people().is_empty() || it.is_clean_merge) {
+        let each_has_one = self.covered.commits.iter().all(|it| !it.people().is_empty() || it.is_clean_merge);
+        // A person may have approved only the last part of a squash.
+        if each_has_one && self.unapproved(&self.changes.0.iter().map(|it| it.path.clone()).collect())?.is_empty() {
             return Ok(());
         }
         let detail = format!("{fault}\nthis range repairs it, and no person has approved all of the range");
