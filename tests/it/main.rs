@@ -31,6 +31,7 @@ mod plan_needs;
 mod plan_recovery;
 mod plan_run;
 mod policy;
+mod pull_request;
 mod push_gate;
 mod reader_gate;
 mod resolution;

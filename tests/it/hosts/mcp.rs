@@ -157,3 +157,18 @@ fn the_server_ends_with_its_input() {
     assert_eq!(repo.sh("git delta mcp < /dev/null"), "");
     assert!(!repo.try_sh("echo nonsense | git delta mcp").stderr.contains("panicked"));
 }
+
+#[test]
+fn review_is_a_tool_that_opens_a_turn_only_where_something_is_uncovered() {
+    let repo = Repo::new();
+    repo.deliver("US-7", "");
+    let client = Client::new(&repo);
+    assert!(client.ok("review", json!({}))["ticket"].is_null());
+
+    repo.commits("echo more >> src/lib.txt");
+    let turn = client.ok("review", json!({"range": "main..HEAD", "story": "US-7"}));
+    assert_eq!(turn.list("paths"), ["src/lib.txt"]);
+    repo.report(&turn);
+    client.ok("validate", json!({"ticket": turn["ticket"], "session": "a-reviewer"}));
+    repo.ok("verify main --require-review");
+}

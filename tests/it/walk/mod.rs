@@ -77,8 +77,8 @@ fn following_next_ends_and_no_revert_loses_work_and_all_accounts_agree() {
     }
 }
 
-fn parse_seeds(text: &str) -> Range<u64> {
-    let number = |word: &str| word.parse().unwrap_or_else(|_| panic!("{SEEDS} is like 17 or 0..200, not {text}"));
+pub fn parse_seeds(text: &str) -> Range<u64> {
+    let number = |word: &str| word.parse().unwrap_or_else(|_| panic!("seeds are like 17 or 0..200, not {text}"));
     match text.split_once("..") {
         Some((from, to)) => number(from)..number(to),
         None => number(text)..number(text) + 1,
