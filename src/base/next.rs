@@ -31,6 +31,7 @@ impl Next {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Action {
+    Step,
     Dispatch,
     Wait,
     Validate,
@@ -74,6 +75,10 @@ impl CommandLine {
 
     pub fn flag(self, name: &str, value: impl Display) -> Self {
         self.arg(name).arg(value)
+    }
+
+    pub fn flag_if(self, name: &str, value: Option<impl Display>) -> Self {
+        value.into_iter().fold(self, |line, value| line.flag(name, value))
     }
 
     pub fn because(self, why: impl Into<String>) -> Next {

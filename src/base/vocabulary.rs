@@ -19,6 +19,7 @@ pub enum Role {
     TaskReviewer,
     Fixer,
     ReReviewer,
+    Integrator,
     #[value(alias = "final")]
     FinalReviewer,
     FinalFixer,
@@ -116,6 +117,12 @@ pub enum Decision {
     Amend,
     /// Plan: run one more final fix wave
     ExtraWave,
+    /// Plan: set --task and its dependants aside, and keep its commits on a branch of their own
+    Defer,
+    /// Plan: take a deferred --task and its dependants up again
+    Resume,
+    /// Plan: leave --task out of the run
+    Drop,
     /// Record a remark and change nothing
     Note,
 }
@@ -124,7 +131,14 @@ impl Decision {
     pub fn needs_owner(self) -> bool {
         !matches!(
             self,
-            Self::Revert | Self::Retry | Self::Park | Self::Adopt | Self::Reissue | Self::SkipPeer | Self::Note
+            Self::Revert
+                | Self::Retry
+                | Self::Defer
+                | Self::Park
+                | Self::Adopt
+                | Self::Reissue
+                | Self::SkipPeer
+                | Self::Note
         )
     }
 }

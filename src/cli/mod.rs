@@ -5,6 +5,7 @@ mod guard;
 mod manual;
 mod output;
 mod review;
+mod step;
 mod text;
 mod upkeep;
 
@@ -23,7 +24,7 @@ use output::Output;
 
 /// Records each hand-off between coding agents in git, and checks what every role really did.
 ///
-/// It never starts an agent. Start with `prepare`, `plan start` or `crew open`, then do what `next` says.
+/// It never starts an agent. Start with `prepare`, `plan start` or `crew open`, then loop on `step`, or do what `next` says.
 #[derive(Parser)]
 #[command(name = PROGRAM, version, args_override_self = true)]
 struct Cli {
@@ -44,7 +45,7 @@ struct Cli {
 enum Command {
     /// Start a team delivery of a story
     Prepare(Box<commands::prepare::Request>),
-    /// Carry out a written plan, one task at a time
+    /// Carry out a written plan, one task at a time or several in lanes
     #[command(subcommand)]
     Plan(Plan),
     /// Run named members in parallel, with a task tree and a memory of decisions
@@ -55,6 +56,8 @@ enum Command {
     /// The same as `plan validate`
     #[command(hide = true)]
     ValidatePlan(commands::plan::validate::Request),
+    /// Do all that is due and needs no decision, and print the children to start
+    Step(Target),
     /// Print the one next command
     Next(Target),
     /// Open the next turn, and print the prompt for its child
@@ -175,6 +178,7 @@ fn run(command: &Command, out: &Output) -> ExitCode {
         Command::Prepare(request) => out.finish(commands::prepare::run(request)),
         Command::Review(request) => out.finish(commands::review::run(request)),
         Command::Crew(command) => crew::run(command, out),
+        Command::Step(target) => out.finish(commands::step::run(target)),
         Command::Next(target) => out.finish(commands::next::next(target)),
         Command::Plan(Plan::Start(request)) => out.finish(commands::plan::start::run(request)),
         Command::Plan(Plan::Validate(request)) | Command::ValidatePlan(request) => {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{
     base::{
-        Decision, Next, Oid, Role,
+        Decision, Next, Oid, Role, StoryId,
         text::{self, count, or_unknown},
     },
     commands::{self, demo::Step, dispatch::Dispatch, status::Shown, wait::Cause},
@@ -101,17 +101,18 @@ impl Render for commands::next::NextReply {
 impl Render for commands::dispatch::Dispatched {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let all = if self.dispatches.is_empty() { std::slice::from_ref(&self.dispatch) } else { &self.dispatches };
-        let mut lines = Vec::new();
-        for Dispatch { role, ticket, prompt, model_id, tier, reissued, spawn_calls, .. } in all {
-            let verb = if *reissued { "Reissued" } else { "Dispatched" };
-            let model = model_id.as_ref().map(|model| format!(" on the model {model}"));
-            let how = model.or(tier.map(|tier| format!(" at the tier {tier}"))).unwrap_or_default();
-            let what = format!("{verb} the {role} of {}, ticket {ticket}. Start a fresh child{how}", self.story_id);
-            lines.push(format!("{what} with this prompt:\n\n{prompt}\n"));
-            lines.extend(spawn_calls.iter().map(ToString::to_string));
-        }
-        titled(lines.remove(0), lines)
+        lines(all.iter().flat_map(|dispatch| dispatch_lines(dispatch, &self.story_id)))
     }
+}
+
+pub fn dispatch_lines(dispatch: &Dispatch, story: &StoryId) -> impl Iterator<Item = String> {
+    let Dispatch { role, task, ticket, prompt, model_id, tier, reissued, spawn_calls, .. } = dispatch;
+    let verb = if *reissued { "Reissued" } else { "Dispatched" };
+    let model = model_id.as_ref().map(|model| format!(" on the model {model}"));
+    let how = model.or(tier.map(|tier| format!(" at the tier {tier}"))).unwrap_or_default();
+    let task = task.as_ref().map(|task| format!(" for task {task}")).unwrap_or_default();
+    let what = format!("{verb} the {role} of {story}{task}, ticket {ticket}. Start a fresh child{how}");
+    [format!("{what} with this prompt:\n\n{prompt}\n")].into_iter().chain(spawn_calls.iter().map(ToString::to_string))
 }
 
 impl Render for commands::brief::Briefing {

@@ -33,7 +33,7 @@ pub fn run(Request { ticket }: &Request) -> Result<Reply<Briefing>> {
     let reply = with_delegation(&Target::default(), Some(ticket), |context| {
         let turn = context.state.pick_open(Some(ticket), Timestamp::now()).map_err(stop)?;
         // A child that is slow to start may be the very one that its supervisor is looking for.
-        if context.state.ambiguity().is_err() && !context.state.is_shared() {
+        if context.state.ambiguity(&turn.checkout()).is_err() && !context.state.is_shared() {
             blocks::require_unblocked_turn(context, &turn).map_err(stop)?;
         }
         let never_dispatched =

@@ -8,14 +8,15 @@ use super::with_delegation;
 use crate::{
     base::{Action, DelegationId, Error, Name, RepoPath, Result, Role, StoryId, Ticket, Tier, Token},
     engine::{
-        self, Context, Target, Writing,
+        self, Context, Target, Writing, activity, checkout,
         dispatch::{Answer, Issued, NewTurn, next_due},
-        frame,
+        frame, integrate,
+        lanes::Lanes,
     },
     git::DiffStyle,
     hosts::{Spawn, SpawnCall},
     input,
-    kernel::Turn,
+    kernel::{CheckoutId, Turn},
     ledger::Frame,
     parse::{self, plan::Plan},
     protocol::{crew::Crew, team::Remainder},
@@ -30,6 +31,9 @@ pub struct Request {
     /// Plan: the answer to a role that reported NEEDS_CONTEXT
     #[arg(long, value_name = "FILE")]
     context: Option<PathBuf>,
+    /// Plan with lanes: the task whose turn is meant [default: the first that is due]
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
     #[command(flatten)]
     writing: Writing,
 }
@@ -54,6 +58,9 @@ pub struct Dispatched {
 pub struct Dispatch {
     pub ticket: Ticket,
     pub role: Role,
+    /// A reply about a plan run has this key already.
+    #[serde(skip)]
+    pub task: Option<String>,
     pub attempt: u32,
     pub prompt: String,
     pub brief_path: String,
@@ -71,12 +78,17 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
+    pub(super) fn is_attested_by_hook(&self, context: &Context) -> bool {
+        self.spawn_calls.iter().any(|call| call.host.has_fired(&context.repo))
+    }
+
     pub(super) fn of(context: &Context, turn: &Turn, reissued: bool) -> Result<Self> {
         let (state, frame, role) = (&context.state, context.frame()?, turn.id.role);
-        let (ticket, worktree) = (state.ticket(turn.id), context.repo.root()?.display().to_string());
+        let (ticket, worktree) = (state.ticket(turn.id), checkout::root_of(context, turn)?.display().to_string());
         let prompt = brief::prompt(&ticket, role, &worktree);
         Ok(Self {
             role,
+            task: turn.intent.task.clone(),
             attempt: turn.attempt,
             spawn_calls: Spawn { context, turn, prompt: &prompt }.calls(),
             prompt,
@@ -94,23 +106,22 @@ impl Dispatch {
 
 /// For a command that has just started the delegation.
 pub(super) fn next_turn(target: Target) -> Result<Reply<Dispatched>> {
-    run(&Request { context: None, writing: Writing { target, expect_revision: None } })
+    run(&Request { context: None, task: None, writing: Writing { target, expect_revision: None } })
 }
 
-pub fn run(Request { context: answer_file, writing }: &Request) -> Result<Reply<Dispatched>> {
+pub fn run(Request { context: answer_file, task, writing }: &Request) -> Result<Reply<Dispatched>> {
     let mut answer = None;
     if let Some(file) = answer_file {
         answer = Some(Answer { file: file.clone(), bytes: input::handed_in(file, Token::InputUnreadable)? });
     }
-    let mut after = None;
+    let (mut after, mut position) = (None, None);
     let mut reply = with_delegation(&writing.target, None, |context| {
         if context.state.crew().is_some() {
             return Err(Error::new(Token::StageOutOfOrder, Crew::HOW_ROUNDS_BEGIN));
         }
-        let issued = engine::record(context, writing, |context, draft| {
-            next_due(context, draft, answer.as_ref(), |new| write_brief(context, new))
-        })?;
-        frame::restore_tampered(context)?;
+        let id = checkout_meant(context, task.as_deref(), answer.is_some())?;
+        let issued = issue(context, writing, &id, answer.as_ref())?;
+        issued.iter().for_each(|issued| frame::note_handed_out(context, issued.turn.id));
         let of = |Issued { turn, again }: &Issued| Dispatch::of(context, turn, *again);
         let (state, dispatch) = (&context.state, of(&issued[0])?);
         let dispatches: Vec<_> =
@@ -122,7 +133,7 @@ pub fn run(Request { context: answer_file, writing }: &Request) -> Result<Reply<
                 "a fresh child for each prompt, all at once. Each gets no chat history, and only its prompt",
             ),
         };
-        let session = if dispatch.spawn_calls.iter().any(|call| call.host.has_fired(&context.repo)) {
+        let session = if dispatch.is_attested_by_hook(context) {
             "The host's hooks record its id. When it has ended, run `next`.".into()
         } else {
             format!(
@@ -131,12 +142,54 @@ pub fn run(Request { context: answer_file, writing }: &Request) -> Result<Reply<
             )
         };
         let why = format!("First start {start}. {session}");
+        position = state.plan().map(|run| run.in_hand(id.name()).position(state));
         after = Some(state.command(Action::Wait).because(why));
         let (delegation_id, story_id) = (state.id.clone(), state.story.clone());
         Ok(Dispatched { delegation_id, story_id, dispatch, dispatches, revision: state.revision })
     })?;
-    reply.next = after;
+    (reply.next, reply.position) = (after, position);
     Ok(reply)
+}
+
+/// With lanes, those that have passed are merged and those that are ready opened first, as `step` would.
+fn checkout_meant(context: &mut Context, task: Option<&str>, has_answer: bool) -> Result<CheckoutId> {
+    if !context.state.has_lanes() {
+        return Ok(CheckoutId::Main);
+    }
+    if task.is_none() && !has_answer && context.state.slots_to_dispatch().is_empty() {
+        let lanes = Lanes::of(context)?;
+        for name in integrate::due(context)? {
+            integrate::integrate(context, &name)?;
+        }
+        lanes.remove_closed(context)?;
+        lanes.open_next(context)?;
+    }
+    let state = &context.state;
+    if task.is_some() {
+        return state.checkout_to_rule_on(task);
+    }
+    let mut slots = if has_answer { state.waiting_slots() } else { state.slots_to_dispatch() };
+    slots.retain(|slot| state.protocol.assignment(state, slot).needs_context == has_answer);
+    if has_answer && slots.len() > 1 {
+        return Err(Error::usage("several tasks need context, so name one with --task"));
+    }
+    let seen = activity::observe(context);
+    let open = state.turns_at_work().min_by_key(|turn| seen.of(turn).has_child).map(Turn::checkout);
+    Ok(slots.first().map(|slot| slot.lane.as_ref().into()).or(open).unwrap_or_default())
+}
+
+/// Opens the turns that are due in a checkout, each with its brief.
+pub(super) fn issue(
+    context: &mut Context,
+    writing: &Writing,
+    id: &CheckoutId,
+    answer: Option<&Answer>,
+) -> Result<Vec<Issued>> {
+    let issued = engine::record(context, writing, |context, draft| {
+        next_due(context, draft, id, answer, |new| write_brief(context, new))
+    })?;
+    frame::restore_tampered(context)?;
+    Ok(issued)
 }
 
 fn write_brief(
@@ -161,10 +214,10 @@ fn write_brief(
     let brief = Brief {
         delegation: state,
         turn,
-        worktree: repo.root()?,
+        assignment,
+        worktree: &checkout::root_of(context, turn)?,
         frame: &context.frame()?.dir(),
         report: &state.report_path(turn.id),
-        inputs: &assignment.inputs,
         package,
         question,
         findings,

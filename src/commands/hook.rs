@@ -12,6 +12,7 @@ use crate::{
         receive,
     },
     git::Repo,
+    kernel::CheckoutId,
     ledger::{Ledger, Remote},
     setup::PROBE,
     view::Reply,
@@ -93,7 +94,7 @@ fn sync_before_push(repo: &Repo, target: &str, updates: &[Update]) -> Result<Vec
 fn pre_commit(ledger: Ledger<'_>) -> Result<()> {
     let Some(place) = ledger.open_here()? else { return Ok(()) };
     let state = ledger.state(&place)?;
-    let Some(turn) = state.read_only_turn() else { return Ok(()) };
+    let Some(turn) = state.read_only_turn(&CheckoutId::Main) else { return Ok(()) };
     let (role, story, id) = (turn.id.role, &state.story, &state.id);
     let detail = format!("the {role}'s read-only turn of {story} (delegation {id}) is open in this worktree");
     let advice = format!(

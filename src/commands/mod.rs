@@ -29,6 +29,7 @@ pub mod rule;
 pub mod show;
 pub mod start;
 pub mod status;
+pub mod step;
 pub mod sync;
 pub mod validate;
 pub mod verify;

@@ -1,6 +1,6 @@
 //! Records a judgement, and carries it out.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -10,15 +10,15 @@ use super::{
     respond,
 };
 use crate::{
-    base::{Decision, DelegationId, Error, FindingId, MemberName, Name, Result, StoryId, ViolationId},
+    base::{Decision, DelegationId, Error, FindingId, MemberName, Name, Result, StoryId, ViolationId, text},
     engine::{
-        self, Context, Target, Writing,
-        rule::{self, Consequences, Decided},
+        self, Context, Target, Writing, frame,
+        lanes::Lanes,
+        rule::{self, Consequences},
     },
     git::Repo,
     input::{self, Reason},
     kernel::{Authority, RulingRequest},
-    ledger::Draft,
     view::Reply,
 };
 
@@ -50,6 +50,12 @@ pub struct Request {
     /// With `amend`: the corrected plan
     #[arg(long, value_name = "FILE", required_if_eq("decision", "amend"))]
     plan: Option<PathBuf>,
+    /// In a plan run with lanes: the task that it is about
+    #[arg(long, value_name = "ID", required_if_eq_any([("decision", "defer"), ("decision", "resume"), ("decision", "drop")]))]
+    task: Option<String>,
+    /// With `resume`: an answer for the task's roles
+    #[arg(long, value_name = "FILE")]
+    context: Option<PathBuf>,
     #[command(flatten)]
     dialect_options: DialectOptions,
     #[command(flatten)]
@@ -77,19 +83,19 @@ impl Request {
             input::screen("--session", session.as_ref())?;
         }
         Ok(RulingRequest {
-            decision: self.decision,
-            by: self.by,
-            reason: self.reason.screened()?,
             violation: self.violation.clone(),
             allow: self.allow.iter().map(|spec| repo.rooted_pathspec(spec)).collect::<Result<_>>()?,
             member: self.member.clone(),
             session: self.session.clone(),
             findings: self.findings.clone(),
+            task: self.task.clone(),
+            ..RulingRequest::new(self.decision, self.by, self.reason.screened()?)
         })
     }
 
     fn check_flags(&self) -> Result<()> {
-        let flags: [(&str, bool, &[Decision]); 6] = [
+        let flags: [(&str, bool, &[Decision]); 7] = [
+            ("--context", self.context.is_some(), &[Decision::Resume]),
             ("--member", self.member.is_some(), &[Decision::Widen]),
             ("--allow", !self.allow.is_empty(), &[Decision::Widen]),
             ("--violation", self.violation.is_some(), &[Decision::Accept, Decision::Revert]),
@@ -114,15 +120,19 @@ pub fn run(request: &Request) -> Result<Reply<Ruled>> {
     let ruling = request.ruling(&repo)?;
     let owner = violation.as_ref().map(|id| Target::named(id.delegation()));
     respond(Context::open(repo, owner.as_ref().unwrap_or(&writing.target), None)?, |context| {
-        let ambiguous = context.state.ambiguity().ok().map(|(_, turn)| turn.id.number);
-        let result = if decision == Decision::Revert {
-            engine::record_locked(context, writing, |context, draft, lock| {
-                Ok(rule::revert(context, lock, violation.as_ref())?.record(draft, &ruling))
-            })?
-        } else {
-            engine::record(context, writing, |context, draft| {
-                Ok(decide(context, draft, request, &ruling)?.record(draft, &ruling))
-            })?
+        if let Some(task) = &ruling.task
+            && context.state.plan().is_none_or(|run| run.task_named(task).is_none())
+        {
+            let detail = format!("{} has no task `{}`", context.state.story, text::one_line(task, 40));
+            return Err(Error::usage(detail).hint("--task is for a plan run, and `status` lists its tasks."));
+        }
+        let checkout = context.state.checkout_to_rule_on(ruling.task.as_deref()).unwrap_or_default();
+        let ambiguous = context.state.ambiguity(&checkout).ok().map(|(_, turn)| turn.id.number);
+        let result = match &request.plan {
+            Some(file) => engine::record(context, writing, |context, draft| {
+                Ok(plan::rulings::amend(context, draft, file, &request.dialect_options)?.record(draft, &ruling))
+            })?,
+            None => make(context, writing, &ruling, request.context.as_deref())?,
         };
         if decision.needs_owner() && by != Authority::Owner {
             let advice =
@@ -131,20 +141,35 @@ pub fn run(request: &Request) -> Result<Reply<Ruled>> {
         }
         let state = &context.state;
         let reissued = ambiguous.and_then(|number| state.turn(number)).filter(|_| decision == Decision::Reissue);
+        reissued.iter().for_each(|turn| frame::note_handed_out(context, turn.id));
         let reissue = reissued.map(|turn| dispatch::Dispatch::of(context, turn, true)).transpose()?;
         let (delegation_id, story_id) = (state.id.clone(), state.story.clone());
         Ok(Ruled { delegation_id, story_id, decision, by, result, reissue, revision: state.revision })
     })
 }
 
-/// Two rulings of a plan run need a look at files, which a protocol cannot take.
-fn decide(context: &Context, draft: &mut Draft, request: &Request, ruling: &RulingRequest) -> Result<Decided> {
-    if let Some(file) = &request.plan {
-        return plan::rulings::amend(context, draft, file, &request.dialect_options);
+/// Carries a ruling out, with the look at files that some of a plan run's need and a protocol cannot take.
+pub(super) fn make(
+    context: &mut Context,
+    writing: &Writing,
+    ruling: &RulingRequest,
+    answer: Option<&Path>,
+) -> Result<Consequences> {
+    if ruling.decision == Decision::Revert {
+        return engine::record_locked(context, writing, |context, draft, lock| {
+            Ok(rule::revert(context, lock, ruling)?.record(draft, ruling))
+        });
     }
-    let decided = rule::decide(context, draft, ruling)?;
-    if ruling.decision == Decision::Park {
-        plan::rulings::check_before_completing(context, draft)?;
+    let consequences = engine::record(context, writing, |context, draft| {
+        let answer = answer.map(|file| plan::rulings::attach_answer(context, draft, file)).transpose()?;
+        let decided = rule::decide(context, draft, &RulingRequest { context: answer, ..ruling.clone() })?;
+        if ruling.decision == Decision::Park {
+            plan::rulings::check_before_completing(context, draft)?;
+        }
+        Ok(decided.record(draft, ruling))
+    })?;
+    if matches!(ruling.decision, Decision::Defer | Decision::Drop) {
+        Lanes::of(context)?.remove_closed(context)?;
     }
-    Ok(decided)
+    Ok(consequences)
 }

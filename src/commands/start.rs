@@ -10,7 +10,7 @@ use crate::{
     engine::{Context, Target, start},
     git::Repo,
     input::{self, Reason},
-    kernel::{Authority, Delegation, Effects, PinnedPolicy, Ruling},
+    kernel::{Authority, Delegation, Effects, PinnedPolicy, RulingRequest},
     ledger::Ledger,
     parse::{self, credentials},
     policy::{self, CommandText},
@@ -107,7 +107,7 @@ impl Options {
         {
             let effects = Effects { credentials, ..Effects::default() };
             false_alarms =
-                Some(Ruling { decision: Decision::Accept, by: Authority::Owner, reason: reason.screened()?, effects });
+                Some(RulingRequest::new(Decision::Accept, Authority::Owner, reason.screened()?).with_effects(effects));
         }
         let (base, in_new_worktree, offline) = (self.base.clone(), self.worktree, self.offline);
         let had_push_gate = in_new_worktree && init::push_gate_fires(&here);

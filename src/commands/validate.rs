@@ -120,7 +120,12 @@ fn advise_the_role(error: Error) -> Error {
 }
 
 impl Validation {
-    fn of(context: &Context, member: Option<MemberName>, outcome: Result<Passed>, may_record: bool) -> Result<Self> {
+    pub(super) fn of(
+        context: &Context,
+        member: Option<MemberName>,
+        outcome: Result<Passed>,
+        may_record: bool,
+    ) -> Result<Self> {
         if let Some(name) = member {
             return Collected::of(context, name, outcome, may_record).map(Self::Round);
         }

@@ -8,7 +8,7 @@ use super::with_delegation;
 use crate::{
     base::{DelegationId, Error, MemberName, Result, Token, text},
     engine::{Context, Target, activity, frame},
-    kernel::{Turn, TurnActivity},
+    kernel::{CheckoutId, Delegation, Turn, TurnActivity},
     ledger::Stops,
     policy,
     view::Reply,
@@ -68,15 +68,21 @@ fn reports(context: &Context) -> Vec<ReportOnDisk> {
     let state = &context.state;
     let report = |turn: &Turn| {
         let author = turn.intent.member.as_ref().map_or(turn.id.role.to_string(), MemberName::to_string);
-        let was_refused = (state.is_shared() || state.open_turns().count() > 1) && state.block_on(turn).is_some();
+        let is_one_of_several = state.is_shared() || state.has_lanes() || state.open_turns().count() > 1;
+        let was_refused = is_one_of_several && state.block_on(turn).is_some();
         Some(ReportOnDisk { author, stamp: frame::report_stamp(context, turn)?, was_refused })
     };
-    state.open_turns().filter_map(report).collect()
+    state.turns_at_work().filter_map(report).collect()
+}
+
+fn awaited_turns(state: &Delegation) -> Vec<u32> {
+    state.turns_at_work().map(|turn| turn.id.number).collect()
 }
 
 fn wait(context: &mut Context, timeout: Option<Duration>) -> Result<Cause> {
     let (began, revision) = (Instant::now(), context.state.revision);
-    if context.state.open_turns().next().is_none() || context.state.block_needing_ruling().is_some() {
+    let (state, awaited) = (&context.state, awaited_turns(&context.state));
+    if awaited.is_empty() || !state.has_lanes() && state.blocks_in(&CheckoutId::Main).needing_ruling().is_some() {
         return Ok(Cause::NothingRunning);
     }
     context.frame()?;
@@ -95,21 +101,24 @@ fn wait(context: &mut Context, timeout: Option<Duration>) -> Result<Cause> {
         if now.iter().any(|report| before.contains(report) && !(report.was_refused && at_first.contains(report))) {
             return Ok(Cause::Report);
         }
-        if context.state.revision != revision {
+        // In lanes, some child attests or witnesses all the time, and each wake costs the supervisor a turn.
+        if context.state.revision != revision
+            && !(context.state.has_lanes() && awaited_turns(&context.state) == awaited)
+        {
             return Ok(Cause::StateChanged);
         }
         let has_ended =
             |turn: &Turn| context.frame().is_ok_and(|it| it.modified(&Stops::of(turn.id).ended()).is_some());
         let has_left_nothing = |turn: &Turn| has_ended(turn) && frame::report_stamp(context, turn).is_none();
-        if !context.state.is_shared() && context.state.open_turns().any(has_left_nothing) {
+        if !context.state.is_shared() && context.state.turns_at_work().any(has_left_nothing) {
             return Ok(Cause::NothingRunning);
         }
         if began.elapsed() >= next_look {
             let seen = activity::observe(context);
-            let is_stuck = |turn: &TurnActivity| {
+            let is_stuck = |turn: TurnActivity| {
                 turn.overdue.is_some() || turn.worktree_gone || !turn.has_child && turn.age >= turn_timeout
             };
-            if seen.worktree_gone || seen.turns.values().any(is_stuck) {
+            if seen.worktree_gone || context.state.turns_at_work().map(|turn| seen.of(turn)).any(is_stuck) {
                 return Ok(Cause::Overdue);
             }
             next_look = began.elapsed() + interval;

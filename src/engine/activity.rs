@@ -11,7 +11,7 @@ use crate::{
     base::{Action, Next, Result, Timestamp, text},
     gate::{manifest, write},
     git::Repo,
-    kernel::{Activity, CheckoutId, Turn, TurnActivity},
+    kernel::{Activity, CheckoutId, Turn, TurnActivity, Witness},
     ledger::{Frame, Stops},
     parse::MAX_ARTIFACTS,
     policy,
@@ -47,7 +47,7 @@ pub fn observe(context: &Context) -> Activity {
     let Some(frame) = context.frame().ok().filter(|_| context.repo.has(state.main.baseline.id)) else {
         return Activity { worktree_gone: true, ..activity };
     };
-    if let Some(slot) = state.waiting_slots().first() {
+    if let Some(slot) = state.waiting_slots().first().filter(|_| !state.has_lanes()) {
         let due = state.new_turn(&state.protocol.assignment(state, slot), Timestamp::now());
         let files = [state.report_path(due.id), manifest::path(state, due.id)];
         activity.undispatched_report = files.iter().all(|file| frame.modified(file).is_some())
@@ -81,10 +81,11 @@ fn at_a_glance(context: &Context, frame: &Frame, turn: &Turn) -> TurnActivity {
     }
 }
 
-/// When the child last asked for its brief or wrote in its folder.
+/// When the child last asked for its brief, witnessed a run or wrote in its folder.
 fn last_touch(context: &Context, frame: &Frame, turn: &Turn) -> Option<SystemTime> {
-    let files =
-        frame.files_in(&context.state.folder(turn.id), MAX_ARTIFACTS).into_iter().chain([Frame::marker(turn.id)]);
+    let runs = context.state.witnesses.iter().filter(|run| run.turn == Some(turn.id)).map(Witness::log_path);
+    let own = frame.files_in(&context.state.folder(turn.id), MAX_ARTIFACTS);
+    let files = own.into_iter().chain(runs).chain([Frame::marker(turn.id)]);
     files.filter_map(|file| frame.modified(&file)).max()
 }
 
@@ -98,7 +99,7 @@ fn overdue(
     let (state, is_shared) = (&context.state, context.state.is_shared());
     let timeout = policy::turn_timeout(&context.repo).inspect_err(|invalid| context.warn(invalid.to_string())).ok()?;
     // Beside other turns, the latest event may be anybody's, and an edit any writer's.
-    let last_event = if is_shared { turn.opened_at } else { state.updated_at };
+    let last_event = if is_shared || turn.intent.lane.is_some() { turn.opened_at } else { state.updated_at };
     let too_long = |last: Option<SystemTime>| {
         let quiet = Timestamp::now().since(last.map_or(last_event, Timestamp::from).max(last_event));
         (quiet >= timeout).then_some(quiet)

@@ -3,7 +3,7 @@
 use super::{Context, Gated, blocks, end, reviewers};
 use crate::{
     base::{Error, Result, Role, Ticket, Timestamp, Token},
-    kernel::{Claim, Fact, Identity, Pick, Turn, TurnRef},
+    kernel::{CheckoutId, Claim, Fact, Identity, Pick, Turn, TurnRef},
     ledger::Draft,
 };
 
@@ -37,7 +37,7 @@ pub fn pick(context: &Context, which: &WhichTurn) -> Result<Pick> {
         // The facts that come first pass over the role that is blocked.
         Ok(Pick::New(_, first)) if !first.is_empty() => state.violation_block(),
         Ok(Pick::Open(turn)) => state.block_stopping(turn),
-        _ => state.block_needing_ruling(),
+        _ => state.blocks_in(&CheckoutId::Main).needing_ruling(),
     };
     match in_the_way {
         Some(block) => Err(blocks::refusal(context, &block.cause)),

@@ -4,7 +4,7 @@ use super::Context;
 use crate::{
     base::{DelegationId, Error, Result, Role, Token},
     gate::ViolationFile,
-    kernel::{Blocked, Delegation, Fact, Turn},
+    kernel::{Blocked, CheckoutId, Delegation, Fact, Turn},
     ledger::{Draft, Frame, Pins},
 };
 
@@ -63,11 +63,11 @@ fn role_concerned(state: &Delegation, blocked: &Blocked) -> Option<Role> {
     blocked.turn.map(|turn| turn.role).or_else(due).or_else(|| Some(state.turns.iter().rfind(has_verdict)?.id.role))
 }
 
-/// Refuses if the delegation has ended, has lost its lease, or has a block that stops every turn.
-pub fn require_unblocked(context: &Context) -> Result<()> {
+/// Refuses if the delegation has ended, has lost its lease, or has a block that stops every turn in that checkout.
+pub fn require_unblocked(context: &Context, id: &CheckoutId) -> Result<()> {
     context.state.require_open()?;
     require_uncontested(&context.state)?;
-    match context.state.block_on_everybody() {
+    match context.state.block_on_everybody(id) {
         Some(block) => Err(refusal(context, &block.cause)),
         None => Ok(()),
     }

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::{Context, ignored_files};
 use crate::{
-    base::{Error, MemberName, Result, Snapshot, Token, random, text},
+    base::{Action, Error, MemberName, Next, Oid, Result, Snapshot, Token, random, text},
     gate::write,
     git::{Capture, Repo, WriteLock},
-    kernel::{Checkout, CheckoutId, Delegation, LinkedWorktree},
+    kernel::{Checkout, CheckoutId, Delegation, LinkedWorktree, Turn},
     ledger::Frame,
 };
 
@@ -45,9 +45,21 @@ pub fn open<'a>(context: &'a Context, id: &CheckoutId) -> Result<Worktree<'a>> {
 pub fn open_linked<'a>(context: &'a Context, linked: &LinkedWorktree) -> Result<Worktree<'a>> {
     let Some(repo) = context.repo.open_worktree(&linked.worktree_id) else {
         let detail = format!("the worktree of the branch {} is gone", linked.branch);
-        return Err(Error::new(Token::BaselineUnavailable, detail).hint("Dismiss that member, which ends its turn."));
+        let advice = match context.state.has_lanes() {
+            true => "Record its open turn as `lost`, if it has one. `step` then makes the worktree again.",
+            false => "Dismiss that member, which ends its turn.",
+        };
+        return Err(Error::new(Token::BaselineUnavailable, detail).hint(advice));
     };
     Ok(Worktree { main: &context.repo, linked: Some(repo) })
+}
+
+/// Where a turn works. Its worktree need not be there.
+pub fn root_of(context: &Context, turn: &Turn) -> Result<PathBuf> {
+    Ok(match &context.state.checkout(&turn.checkout())?.linked_worktree {
+        Some(linked) => Frame::worktrees(&context.repo.main_root()?).join(linked.folder_name()),
+        None => context.repo.root()?.into(),
+    })
 }
 
 /// The capture behind `snapshot`, and the checkout as it is now.
@@ -67,18 +79,25 @@ pub fn name_linked(context: &Context, member: &MemberName) -> Result<LinkedWorkt
     Ok(LinkedWorktree { worktree_id: String::new(), branch, start: context.repo.head()? })
 }
 
-/// Makes the worktree, gives it its id, and returns its first snapshot.
+/// Makes the worktree with `head` checked out, gives it its id, and returns its first snapshot.
 ///
 /// It takes the lock, so that a command that loses a race leaves no worktree.
-pub fn add_linked(context: &Context, linked: &mut LinkedWorktree, _: &WriteLock) -> Result<Snapshot> {
+pub fn add_linked(context: &Context, linked: &mut LinkedWorktree, head: Oid, lock: &WriteLock) -> Result<Snapshot> {
     let repo = &context.repo;
-    let path = Frame::prepare_worktrees(&repo.main_root()?)?.join(linked.branch.trim_start_matches("delta/"));
-    // An earlier command may have been killed after it made the worktree.
-    let there = Repo::open(&path).or_else(|_| repo.add_worktree(&path, &linked.branch, linked.start))?;
+    let path = Frame::prepare_worktrees(&repo.main_root()?)?.join(linked.folder_name());
+    // An earlier command may have been killed while it made the worktree, which no child has been told of then.
+    if path.exists() {
+        repo.discard_worktree(lock, &path)?;
+    }
+    let there = repo.add_worktree(lock, &path, &linked.branch, head)?;
     let provided = ignored_files::provide_for_worktree(repo, &there, &context.state.policy.worktree_needs());
     if provided.is_err() {
         // The refusal matters more than a worktree that could not be tidied away.
-        let _ = repo.remove_new_worktree(&path, &linked.branch, linked.start);
+        let _ = if head == linked.start {
+            repo.remove_new_worktree(&path, &linked.branch, head)
+        } else {
+            repo.remove_worktree(&path)
+        };
     }
     context.warn_of(provided?);
     linked.worktree_id = there.claim_worktree_id(text::hex(&random()?))?;
@@ -102,7 +121,7 @@ pub fn unmerged<'a>(context: &Context, checkout: &'a Checkout) -> Result<Option<
         return Ok(Some(Unmerged { uncommitted_in: Some(worktree.root()?.into()), ..work }));
     }
     let repo = &context.repo;
-    let Some(tip) = repo.tip(&format!("refs/heads/{}", linked.branch))? else { return Ok(None) };
+    let Some(tip) = repo.tip(&linked.branch_ref())? else { return Ok(None) };
     let head = repo.head()?;
     if repo.is_ancestor(tip, head)? {
         return Ok(None);
@@ -118,6 +137,10 @@ pub fn unmerged<'a>(context: &Context, checkout: &'a Checkout) -> Result<Option<
 }
 
 impl Unmerged<'_> {
+    pub fn merge_step(&self, root: &Path, why: String) -> Next {
+        Next { action: Action::Merge, command: Some(self.merge_command(root)), ..Next::none(why) }
+    }
+
     /// The shell line that brings the work into the worktree at `root`.
     pub fn merge_command(&self, root: &Path) -> String {
         let git = |root: &Path| format!("git -C {}", text::shell_word(&root.display().to_string()));

@@ -82,34 +82,37 @@ fn give_rejections(context: &Context, turn: &mut Turn, assignment: &Assignment) 
 
 /// Where a new turn in this checkout begins.
 pub fn starting_point(context: &Context, draft: &mut Draft, id: &CheckoutId, exempt: &[RepoPath]) -> Gated<Snapshot> {
-    match id {
-        CheckoutId::Main => writes::check_writes(context, draft, id, exempt),
-        // The supervisor may bring its branch up to date between turns. What reaches the main checkout is gated there.
-        CheckoutId::Linked(_) => Ok(checkout::fresh_snapshot(context, &*checkout::open(context, id)?)?),
+    // The supervisor may bring a member's branch up to date between turns. What reaches the main checkout is gated there.
+    if context.state.is_shared() && !id.is_main() {
+        return Ok(checkout::fresh_snapshot(context, &*checkout::open(context, id)?)?);
     }
+    writes::check_writes(context, draft, id, exempt)
 }
 
-/// Opens the turns that the protocol finds due, or issues again those that no child has taken up. There is at least one.
+/// Opens the turns that are due in the main checkout or a lane, or issues again those that no child has taken up.
+/// There is at least one.
 pub fn next_due(
     context: &Context,
     draft: &mut Draft,
+    id: &CheckoutId,
     answer: Option<&Answer>,
     brief: impl Fn(NewTurn<'_>) -> Result<String>,
 ) -> Gated<Vec<Issued>> {
     let state = &context.state;
-    blocks::require_unblocked(context)?;
+    blocks::require_unblocked(context, id)?;
     if !state.sitting_panel().is_empty() {
         check_answer(false, answer)?;
         return complete_panel(context, draft, brief);
     }
-    let open = state.exclusive_turn();
+    let open = state.exclusive_turn(id);
     if let Some(turn) = open {
         refuse_if_started(context, turn)?;
         if turn.phase == Phase::Open && turn.brief.is_some() {
             return Ok(vec![Issued { turn: turn.clone(), again: true }]);
         }
     }
-    let Some(slot) = open.map(Turn::slot).or_else(|| state.waiting_slots().into_iter().next()) else {
+    let waiting = || state.waiting_slots().into_iter().find(|slot| slot.lane.as_ref() == id.name());
+    let Some(slot) = open.map(Turn::slot).or_else(waiting) else {
         // A change since the review would make a role due again, once it is ruled on.
         if state.final_review().is_some() {
             writes::check_writes(context, draft, &CheckoutId::Main, &[])?;
@@ -120,7 +123,9 @@ pub fn next_due(
     let mut assignment = state.protocol.assignment(state, &slot);
     check_answer(assignment.needs_context, answer)?;
     // The answer's own file is no change to the project.
-    assignment.intent.context_file = answer.and_then(|it| input::inside(&context.repo, &it.file)).map(RepoPath::new);
+    if let Some(answer) = answer {
+        assignment.intent.context_file = input::inside(&*checkout::open(context, id)?, &answer.file).map(RepoPath::new);
+    }
     let start = starting_point(context, draft, &assignment.checkout, assignment.intent.context_file.as_slice())?;
     let mut turn = match open {
         Some(turn) if turn.phase == Phase::Open => turn.clone(),
@@ -163,7 +168,8 @@ fn complete_panel(
     let (state, mut issued) = (&context.state, Vec::new());
     let empty_seats = state.empty_seats();
     if !empty_seats.is_empty() {
-        let start = writes::check_writes_of(context, draft, &CheckoutId::Main, state.exclusive_turn(), &[])?;
+        let main = &CheckoutId::Main;
+        let start = writes::check_writes_of(context, draft, main, state.exclusive_turn(main), &[])?;
         for (slot, place) in empty_seats.iter().zip(0..) {
             let mut assignment = state.protocol.assignment(state, slot);
             assignment.intent.panel = state.turns.last().and_then(|turn| turn.intent.panel);
@@ -194,8 +200,9 @@ fn refuse_if_started(context: &Context, turn: &Turn) -> Result<()> {
     let state = &context.state;
     let has_child = activity::observe(context).turns.get(&turn.id.number).is_some_and(|seen| seen.has_child);
     if turn.phase == Phase::Excused || !has_child {
-        let (baseline, now) = checkout::observe(context, &CheckoutId::Main, &state.main.baseline)?;
-        if Drift::between(&context.repo, &state.policy.free, &baseline, &now)?.is_none() {
+        let id = turn.checkout();
+        let (baseline, now) = checkout::observe(context, &id, &state.checkout(&id)?.baseline)?;
+        if Drift::between(&*checkout::open(context, &id)?, &state.policy.free, &baseline, &now)?.is_none() {
             return Ok(());
         }
         // `next` takes no snapshot, so it needs the sign that this one has found.

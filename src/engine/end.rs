@@ -12,7 +12,7 @@ use crate::{
 /// The main checkout as it is handed off, provided that the protocol and every gate allow that.
 pub fn check_hand_off(context: &Context, draft: &mut Draft) -> Gated<Snapshot> {
     let state = &context.state;
-    blocks::require_unblocked(context)?;
+    blocks::require_unblocked(context, &CheckoutId::Main)?;
     state.protocol.may_hand_off(state)?;
     if let Some(turn) = state.open_turns().next() {
         return Err(Error::new(Token::TurnOpen, format!("the {}'s turn is open", turn.id.role)).into());
@@ -88,11 +88,7 @@ pub(super) fn step_before_hand_off(context: &Context) -> Option<Next> {
                 "The branch lacks {work}. Merge it, and resolve any conflict. To drop it instead, dismiss {}.",
                 work.member
             );
-            return Some(Next {
-                action: Action::Merge,
-                command: Some(work.merge_command(context.root().ok()?)),
-                ..Next::none(why)
-            });
+            return Some(work.merge_step(context.root().ok()?, why));
         }
     }
     let mut tree = state.main.baseline.tree;

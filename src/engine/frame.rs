@@ -76,6 +76,13 @@ pub fn lay_out_or_warn(context: &Context) {
     }
 }
 
+/// The prompt is about to be printed, so `step` must not have a second child started with it.
+pub fn note_handed_out(context: &Context, turn: TurnRef) {
+    if let Err(cause) = context.frame().and_then(|frame| frame.write(&Frame::handed_out(turn), b"")) {
+        context.warn(format!("`step` may give this prompt out again: {cause}"));
+    }
+}
+
 fn package_path(turn: TurnRef) -> String {
     turn.file("changes.diff")
 }
@@ -169,6 +176,7 @@ pub fn clear_turn_folders(context: &Context, after: &Delegation) -> Result<()> {
             Some(before) if counts(before) && !counts(turn) => turn.id.label(),
             Some(before) if before.opened_at != turn.opened_at => {
                 frame.set_aside(&Frame::marker(turn.id), &format!("started-{}", turn.id.label()))?;
+                frame.set_aside(&Frame::handed_out(turn.id), &format!("handed-out-{}", turn.id.label()))?;
                 frame.set_aside(&Stops::of(turn.id).0, &format!("stops-{}", turn.id.label()))?;
                 format!("reissued-{}", turn.id.label())
             }

@@ -12,6 +12,8 @@ pub mod dispatch;
 pub mod end;
 pub mod frame;
 pub mod ignored_files;
+pub mod integrate;
+pub mod lanes;
 pub mod lost;
 pub mod receipts;
 mod record;

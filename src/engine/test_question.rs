@@ -43,7 +43,8 @@ impl TestQuestion {
         let mut question = Self { notable, base: Some(base), reviewed: reviewed.into(), ..Self::default() };
         question.notable.ignored_files = state.notable.ignored_files.clone();
         // One writer may have changed a test that another added, which the change as a whole does not show.
-        for earlier in state.turns.iter().filter_map(Turn::publication).filter(|_| !state.is_shared()) {
+        let alongside = state.turns.iter().filter(|other| !state.is_shared() && other.intent.lane == turn.intent.lane);
+        for earlier in alongside.filter_map(Turn::publication) {
             question.notable.extend(&earlier.notable);
         }
         if state.notable.tests_changed.is_empty() && question.notable.tests_changed.is_empty() {

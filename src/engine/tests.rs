@@ -37,7 +37,7 @@ impl ProtocolEvent for Voted {
 }
 
 fn slot(role: Role, name: &str) -> Slot {
-    Slot { role, member: name.parse().ok(), seat: 0 }
+    Slot { role, member: name.parse().ok(), lane: None, seat: 0 }
 }
 
 #[typetag::serde(name = "panel")]
@@ -161,18 +161,9 @@ impl Supervisor {
     }
 
     fn revert(&mut self) -> Result<Vec<RepoPath>> {
-        let request = RulingRequest {
-            decision: Decision::Revert,
-            by: Authority::Supervisor,
-            reason: "a judge only reads".into(),
-            violation: None,
-            allow: Vec::new(),
-            member: None,
-            session: None,
-            findings: Vec::new(),
-        };
+        let request = RulingRequest::new(Decision::Revert, Authority::Supervisor, "a judge only reads".into());
         super::record_locked(&mut self.context, &Writing::default(), |context, draft, lock| {
-            Ok(rule::revert(context, lock, None)?.record(draft, &request).paths)
+            Ok(rule::revert(context, lock, &request)?.record(draft, &request).paths)
         })
     }
 

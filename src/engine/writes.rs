@@ -125,6 +125,7 @@ fn why_unattributed(
         return (Token::EvaluationStale, format!("the code is no longer what was evaluated: somebody {actions}"));
     }
     let when = match id {
+        _ if let Some(task) = state.task_in(id) => format!("in the lane of task {task}, while no turn was open"),
         CheckoutId::Linked(member) => format!("in {member}'s worktree, after its last turn"),
         CheckoutId::Main if state.is_shared() => "while no member was at work there".into(),
         CheckoutId::Main => "while no turn was open".into(),

@@ -11,7 +11,7 @@ use crate::{
         ViolationId, text,
     },
     git::Repo,
-    kernel::ViolationStatus,
+    kernel::{Checkout, Delegation, Turn, ViolationStatus},
     ledger::{Key, LEDGER_REF, LOCAL_REFS, Ledger, NOTES_REF, Place, SharedRefs},
     parse,
 };
@@ -209,30 +209,35 @@ fn made_in_open_turns(ledger: Ledger<'_>) -> Result<Vec<Objection>> {
             continue;
         }
         let delegation = ledger.state(&place)?;
-        let Some(turn) = delegation.read_only_turn() else { continue };
-        let opened;
-        let worktree = if ledger.repo.worktree_id().as_ref() == Some(&checkout.id) {
-            ledger.repo
-        } else {
-            opened = ledger.repo.open_known_worktree(&checkout);
-            let Some(opened) = &opened else { continue };
-            opened
-        };
-        let start = worktree
-            .load_capture(&turn.start)
-            .map_err(|gone| gone.then(delegation.id.recovery("Should the delegation end as abandoned?")))?;
-        for commit in stray_commits(worktree, &start)? {
-            let (role, story_id, delegation_id) = (turn.id.role, delegation.story.clone(), delegation.id.clone());
-            let detail = format!(
-                "commit {} was made during the {role}'s read-only turn of {story_id}, delegation {delegation_id}",
-                commit.short()
-            );
-            let validate = CommandLine::new(Action::Validate).arg(delegation.ticket(turn.id));
-            let next = validate
-                .because("End that turn with `validate` or `lost`. A ruling can then revert the commit or accept it.");
-            let culprit = Culprit { commit, role, story_id, delegation_id, violation_id: None, paths: BTreeSet::new() };
-            objections.push(Objection { detail, culprit: Some(culprit), next });
+        for Checkout { id, linked_worktree, .. } in delegation.checkouts() {
+            let Some(turn) = delegation.read_only_turn(id) else { continue };
+            let worktree_id = linked_worktree.as_ref().map_or(&checkout.id, |linked| &linked.worktree_id);
+            if ledger.repo.worktree_id().as_ref() == Some(worktree_id) {
+                objections.extend(made_in_turn(ledger.repo, &delegation, turn)?);
+            } else if let Some(worktree) = ledger.repo.open_worktree(worktree_id) {
+                objections.extend(made_in_turn(&worktree, &delegation, turn)?);
+            }
         }
+    }
+    Ok(objections)
+}
+
+fn made_in_turn(worktree: &Repo, delegation: &Delegation, turn: &Turn) -> Result<Vec<Objection>> {
+    let mut objections = Vec::new();
+    let start = worktree
+        .load_capture(&turn.start)
+        .map_err(|gone| gone.then(delegation.id.recovery("Should the delegation end as abandoned?")))?;
+    for commit in stray_commits(worktree, &start)? {
+        let (role, story_id, delegation_id) = (turn.id.role, delegation.story.clone(), delegation.id.clone());
+        let detail = format!(
+            "commit {} was made during the {role}'s read-only turn of {story_id}, delegation {delegation_id}",
+            commit.short()
+        );
+        let validate = CommandLine::new(Action::Validate).arg(delegation.ticket(turn.id));
+        let next = validate
+            .because("End that turn with `validate` or `lost`. A ruling can then revert the commit or accept it.");
+        let culprit = Culprit { commit, role, story_id, delegation_id, violation_id: None, paths: BTreeSet::new() };
+        objections.push(Objection { detail, culprit: Some(culprit), next });
     }
     Ok(objections)
 }

@@ -5,7 +5,7 @@ use super::{
     objects::{from_gix, to_gix},
     process::records,
 };
-use crate::base::{Change, Entry, Error, Oid, RepoPath, Result, Timestamp, Token};
+use crate::base::{Change, Entry, Error, Oid, RepoPath, Result, Token};
 
 /// A commit, and the files that it changed.
 #[derive(Clone, Debug)]
@@ -93,23 +93,6 @@ impl Repo {
     /// The tree of its first parent, which for a root commit is empty.
     pub fn tree_before(&self, commit: Oid) -> Result<Oid> {
         self.header(commit)?.parents.first().map_or(Ok(self.empty_tree()), |parent| self.tree_of(*parent))
-    }
-
-    /// A commit on top of `onto` that makes the change `base..head` there. Conflicts are left in it, with their markers.
-    pub fn replay(&self, base: Oid, head: Oid, onto: Oid) -> Result<Oid> {
-        const MESSAGE: &str = "The approved change, on today's base\n";
-        let commit =
-            |of: Oid, parents: &[Oid]| self.write_commit(self.tree_of(of)?, parents, MESSAGE, Timestamp::now());
-        // Git 2.39 cannot be told the merge base, so each side gets a parent that is just that.
-        let root = commit(base, &[])?;
-        let sides = [commit(onto, &[root])?, commit(head, &[root])?].map(|side| side.to_string());
-        let merged = self.git("merge-tree").args(["--write-tree", "--no-messages"]).args(sides).output()?;
-        let printed = String::from_utf8_lossy(&merged.stdout);
-        let Some(tree) = printed.lines().next().and_then(|tree| tree.parse().ok()) else {
-            let said = String::from_utf8_lossy(&merged.stderr);
-            return Err(Error::new(Token::GitFailed, format!("`git merge-tree` failed: {}", said.trim())));
-        };
-        self.write_commit(tree, &[onto], MESSAGE, Timestamp::now())
     }
 
     /// The newest commits that `tip` leads to, newest first.

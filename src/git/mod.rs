@@ -12,6 +12,7 @@ mod ignore;
 pub mod installation;
 mod lock;
 mod maintenance;
+mod merge;
 mod notes;
 mod objects;
 mod partial;

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{GixContext, Repo};
+use super::{GixContext, Repo, WriteLock};
 use crate::base::{IoContext, Oid, RepoPath, Result};
 
 const CLONE_ID: &str = "delta/clone";
@@ -96,14 +96,19 @@ impl Repo {
 
     /// The root of the clone's first worktree, or of this one in a bare clone.
     pub fn main_root(&self) -> Result<PathBuf> {
+        if self.git_dir() == self.common_dir() {
+            return Ok(self.root()?.to_owned());
+        }
         let main = Repo::open_git_dir(self.common_dir())?;
         Ok(main.root().or(self.root())?.to_owned())
     }
 
-    pub fn add_worktree(&self, path: &Path, branch: &str, start: Oid) -> Result<Repo> {
+    /// A `branch` that exists is moved to `start`.
+    pub fn add_worktree(&self, lock: &WriteLock, path: &Path, branch: &str, start: Oid) -> Result<Repo> {
         // A worktree that is half registered fails `git fsck`, while one that is half checked out harms nothing.
-        let add = self.git("worktree").in_own_process_group().args(["add", "--quiet", "--no-checkout", "-b", branch]);
-        add.arg(path).arg(start.to_string()).run()?;
+        let add = self.git("worktree").in_own_process_group().args(["add", "--quiet", "--no-checkout", "-B", branch]);
+        // Git's own `worktree add` can fail while another is half done.
+        lock.shared_with_child(|| add.arg(path).arg(start.to_string()).run())?;
         let there = Repo::open(path)?;
         there.git("read-tree").args(["--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
         Ok(there)
@@ -112,6 +117,17 @@ impl Repo {
     /// Git refuses if it is locked or has changes. Its branch stays.
     pub fn remove_worktree(&self, path: &Path) -> Result<()> {
         self.git("worktree").arg("remove").arg(path).run().map(drop)
+    }
+
+    /// Removes it with all that is in it. Its branch stays. A worktree whose folder is gone is only forgotten.
+    pub fn discard_worktree(&self, lock: &WriteLock, path: &Path) -> Result<()> {
+        let remove = self.git("worktree").in_own_process_group().args(["remove", "--force"]).arg(path);
+        lock.shared_with_child(|| remove.run()).map(drop)
+    }
+
+    /// Git refuses unless the branch is still at `tip`.
+    pub fn delete_branch(&self, branch: &str, tip: Oid) -> Result<()> {
+        self.git("update-ref").args(["-d", &format!("refs/heads/{branch}"), &tip.to_string()]).run().map(drop)
     }
 
     pub fn is_locked(&self) -> bool {
@@ -127,7 +143,7 @@ impl Repo {
     /// Undoes `add_worktree`. Git refuses if anything was changed or committed there.
     pub fn remove_new_worktree(&self, path: &Path, branch: &str, start: Oid) -> Result<()> {
         self.remove_worktree(path)?;
-        self.git("update-ref").args(["-d", &format!("refs/heads/{branch}"), &start.to_string()]).run().map(drop)
+        self.delete_branch(branch, start)
     }
 
     /// The other worktree that has `branch` checked out.

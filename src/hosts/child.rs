@@ -69,9 +69,9 @@ impl Child {
         turn.session() == Some(&self.id)
     }
 
-    /// Several reviewers at once share one agent, so only a ticket tells which turn a child has.
+    /// Several reviewers at once share one agent, as do lanes, so only a ticket tells which turn a child has.
     pub(super) fn is_known_to_have(&self, turn: &Turn) -> bool {
-        turn.intent.panel.is_none() || self.plays(turn)
+        turn.intent.panel.is_none() && turn.intent.lane.is_none() || self.plays(turn)
     }
 
     /// Returns why it may not play the turn, if it may not. An earlier attestation stands, since a

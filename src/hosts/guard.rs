@@ -17,7 +17,7 @@ pub fn answer(host: Host, here: Repo, child: &Child, files: &[PathBuf]) -> Resul
     let home = here.root()?.to_owned();
     let Some((mut context, turn)) = child.find_turn(here)? else { return Ok(Answer::Silence) };
     if !child.is_known_to_have(&turn) {
-        return for_any_reviewer(&context, &home, files);
+        return for_any_turn(&context, &home, files);
     }
     if turn.is_open()
         && let Some(refusal) = child.attest(host, &mut context, &turn)?
@@ -35,15 +35,18 @@ pub fn answer(host: Host, here: Repo, child: &Child, files: &[PathBuf]) -> Resul
     Ok(Answer::Silence)
 }
 
-/// For one of several reviewers at once, where nobody knows which: it may write what any of them may.
-fn for_any_reviewer(context: &Context, home: &Path, files: &[PathBuf]) -> Result<Answer> {
+/// For one of several turns at once, where nobody knows which: it may write what any of them may.
+fn for_any_turn(context: &Context, home: &Path, files: &[PathBuf]) -> Result<Answer> {
     for file in files.iter().map(|file| resolved(file)) {
         let mut is_allowed = false;
         for turn in context.state.open_turns() {
             is_allowed |= why_refused(context, turn, home, &file)?.is_none();
         }
         if !is_allowed {
-            return Ok(denial(&file, "A reviewer is read-only. Describe the change in your report."));
+            return Ok(denial(
+                &file,
+                "Your brief says where you work. A reviewer is read-only, and describes the change in its report.",
+            ));
         }
     }
     Ok(Answer::Silence)

@@ -52,13 +52,15 @@ impl Spawn<'_> {
         let spec = state.crew().and_then(|crew| crew.member_of(turn)).map(|member| &member.spec);
         let forks = spec.is_some_and(|spec| spec.mode == Mode::Fork);
         let who = spec.map_or(turn.id.role.to_string(), |spec| spec.name.to_string());
-        let title = format!("{} {who}", state.story.slug());
+        let lane = turn.intent.lane.as_ref().map(|lane| format!(" {lane}")).unwrap_or_default();
+        let title = format!("{}{lane} {who}", state.story.slug());
+        let is_one_of_several = spec.is_some() || turn.intent.lane.is_some();
         let wanted = turn.intent.model_id.as_ref().filter(|model| !model.is_inherit());
         let (tool, mut arguments, model) = match host {
             Host::Claude => {
                 let kind = if forks { "fork" } else { &agent };
                 let mut call = json!({
-                    "description": title, "subagent_type": kind, "prompt": prompt, "run_in_background": spec.is_some(),
+                    "description": title, "subagent_type": kind, "prompt": prompt, "run_in_background": is_one_of_several,
                 });
                 if let Some(spec) = spec {
                     call["name"] = spec.agent_name(state).into();

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{
     Assignment, BadEvent, Block, Blocked, Checkout, CheckoutId, Coverage, Delegation, EarlierWork, Effects, Ending,
-    Event, Fact, Intent, KernelEffect, LostCause, NotableFiles, Outcome, Phase, Publication, Ruling, SettledTurn,
-    Start, Turn, TurnRef, Violation, ViolationStatus, Witness,
+    Event, Fact, Intent, KernelEffect, LaneName, LostCause, NotableFiles, OpenedLane, Outcome, Phase,
+    ProvisionalRuling, Publication, Ruling, SettledTurn, Start, Turn, TurnRef, Violation, ViolationStatus, Witness,
 };
 use crate::base::{Artifact, Decision, MemberName, Result, Role, Snapshot, Timestamp, Token};
 
@@ -43,7 +43,7 @@ impl Delegation {
             policy,
             protocol,
             first_head: snapshot.head,
-            main: Checkout { id: CheckoutId::Main, linked_worktree: None, baseline: snapshot, is_dropped: false },
+            main: Checkout::new(CheckoutId::Main, None, snapshot),
             linked: Vec::new(),
             resolved_roles: Vec::new(),
             skipped: Vec::new(),
@@ -51,6 +51,7 @@ impl Delegation {
             turns: Vec::new(),
             keeps_every_turn: false,
             redeliveries: Vec::new(),
+            provisional: Vec::new(),
             witnesses: Vec::new(),
             notable: NotableFiles::default(),
             findings: Vec::new(),
@@ -73,12 +74,13 @@ impl Delegation {
             access: assignment.permission.access(),
             seat: assignment.slot.seat,
         };
-        Turn { intent: Box::new(assignment.recorded_intent()), ..self.open(id, at) }
+        Turn { intent: Box::new(assignment.recorded_intent()), ..self.open(id, assignment.slot.lane.as_ref(), at) }
     }
 
-    pub(super) fn open(&self, id: TurnRef, at: Timestamp) -> Turn {
-        let inherits = id.number == 1 && id.writes() && !self.policy.unfinished.is_empty();
-        let earlier_work = match self.latest_turn(id.role) {
+    pub(super) fn open(&self, id: TurnRef, lane: Option<&LaneName>, at: Timestamp) -> Turn {
+        let inherits = id.number == 1 && id.writes() && lane.is_none() && !self.policy.unfinished.is_empty();
+        let earlier_work = match self.turns.iter().rfind(|it| it.id.role == id.role && it.intent.lane.as_ref() == lane)
+        {
             Some(last) if last.is_unfinished() => Some(EarlierWork::after(last)),
             _ if inherits => Some(EarlierWork::since(&self.main.baseline, self.policy.unfinished.clone())),
             _ => None,
@@ -105,7 +107,8 @@ impl Delegation {
         }
         (self.revision, self.updated_at) = (*seq, *at);
         if let Some(id) = fact.turn().filter(|turn| turn.number == self.turn_count() + 1) {
-            self.turns.push(self.open(id, *at));
+            let lane = if let Fact::Dispatched { intent, .. } = fact { intent.lane.as_ref() } else { None };
+            self.turns.push(self.open(id, lane, *at));
         }
         match fact {
             Fact::Prepared(_) => return Err(self.misfit("starts the delegation again")),
@@ -127,6 +130,9 @@ impl Delegation {
             }
             Fact::RoleSkipped { role, reason } => self.skip(*role, reason)?,
             Fact::Ruled(ruling) => self.rule(ruling)?,
+            Fact::LaneOpened(opened) => self.open_lane(opened),
+            Fact::LaneConflicted { .. } => {}
+            Fact::LaneIntegrated { lane, snapshot } => self.integrate(lane, snapshot),
             Fact::ViolationKept { violation, .. } => self.violations.push((**violation).clone()),
             Fact::LeaseContested { holder } => self.contested = Some(holder.clone()),
             Fact::Terminal(ending) => self.end((**ending).clone()),
@@ -139,7 +145,7 @@ impl Delegation {
                 }
                 match own.effect() {
                     Some(KernelEffect::SettleTurns) => self.settle_turns(),
-                    Some(KernelEffect::Dismiss(member)) => self.dismiss(member),
+                    Some(KernelEffect::Dismiss(name)) => self.dismiss(name),
                     None => {}
                 }
             }
@@ -161,7 +167,7 @@ impl Delegation {
 
     fn dispatch(&mut self, id: TurnRef, brief: &Artifact, start: &Snapshot, intent: &Intent) -> Result<(), BadEvent> {
         for other in &mut self.turns {
-            if other.phase == Phase::Excused && other.id.role == id.role {
+            if other.phase == Phase::Excused && other.id.role == id.role && other.intent.lane == intent.lane {
                 other.phase = Phase::Closed;
             }
         }
@@ -175,12 +181,7 @@ impl Delegation {
             self.clear_blocks_of(member);
             if self.checkout_mut(&checkout).is_none() {
                 let linked_worktree = self.protocol.linked_worktree(member).cloned();
-                self.linked.push(Checkout {
-                    id: checkout,
-                    linked_worktree,
-                    baseline: start.clone(),
-                    is_dropped: false,
-                });
+                self.linked.push(Checkout::new(checkout, linked_worktree, start.clone()));
             }
         }
         self.move_on(id.number, start)
@@ -235,20 +236,44 @@ impl Delegation {
         }
     }
 
-    fn dismiss(&mut self, member: &MemberName) {
-        self.clear_blocks_of(member);
-        if let Some(checkout) = self.checkout_mut(&CheckoutId::Linked(member.clone())) {
-            checkout.is_dropped = true;
+    fn dismiss(&mut self, name: &MemberName) {
+        self.clear_blocks_of(name);
+        let Some(checkout) = self.checkout_mut(&CheckoutId::Linked(name.clone())) else { return };
+        checkout.is_dropped = true;
+        if checkout.lane().is_some() {
+            self.blocks.retain(|block| block.checkout.name() != Some(name));
         }
     }
 
-    /// The last turn stays, so that a repeat of its `validate` is known for one.
-    fn settle_turns(&mut self) {
-        if !self.keeps_every_turn {
-            let older = self.turns.drain(..self.turns.len().saturating_sub(1));
-            self.settled.extend(older.map(|turn| SettledTurn::from(&turn)));
-            self.witnesses.retain(|run| run.tree == self.main.baseline.tree);
+    fn open_lane(&mut self, OpenedLane { lane, worktree, snapshot }: &OpenedLane) {
+        let checkout = Checkout::new(CheckoutId::Linked(lane.name.clone()), Some(worktree.clone()), snapshot.clone());
+        self.linked.retain(|earlier| earlier.id != checkout.id);
+        self.linked.push(Checkout { tasks: lane.tasks.clone(), ..checkout });
+    }
+
+    fn integrate(&mut self, lane: &LaneName, merged: &Snapshot) {
+        self.dismiss(lane);
+        if let Some(checkout) = self.checkout_mut(&CheckoutId::Linked(lane.clone())) {
+            checkout.is_integrated = true;
         }
+        self.main.baseline = merged.clone();
+        self.blocks.retain(|block| !block.checkout.is_main());
+        self.settle_turns();
+    }
+
+    /// The last turn stays, so that a repeat of its `validate` is known for one. So do a lane's, until it is integrated.
+    fn settle_turns(&mut self) {
+        if self.keeps_every_turn {
+            return;
+        }
+        let is_over =
+            |turn: &&Turn| self.checkout(&turn.checkout()).is_ok_and(|it| it.lane().is_none() || it.is_integrated);
+        let count = self.turns.iter().take(self.turns.len().saturating_sub(1)).take_while(is_over).count();
+        let unsettled = self.turns.iter().filter(|turn| !is_over(turn)).map(|turn| turn.id);
+        let unsettled = Vec::from_iter(unsettled);
+        self.settled.extend(self.turns.drain(..count).map(|turn| SettledTurn::from(&turn)));
+        let tree = self.main.baseline.tree;
+        self.witnesses.retain(|run| run.tree == tree || run.turn.is_some_and(|turn| unsettled.contains(&turn)));
     }
 
     fn skip(&mut self, role: Role, reason: &str) -> Result<(), BadEvent> {
@@ -293,7 +318,9 @@ impl Delegation {
         Ok(())
     }
 
-    fn rule(&mut self, Ruling { decision, effects, .. }: &Ruling) -> Result<(), BadEvent> {
+    fn rule(&mut self, ruling: &Ruling) -> Result<(), BadEvent> {
+        let Ruling { decision, effects, .. } = ruling;
+        self.provisional.extend(ProvisionalRuling::of(ruling));
         let cleared = self.blocks.extract_if(.., |block| Some(block.seq) == effects.clears).next();
         let is_reverted = *decision == Decision::Revert;
         self.rule_on_turns(effects)?;
@@ -302,15 +329,15 @@ impl Delegation {
         {
             violation.status = if is_reverted { ViolationStatus::Reverted } else { ViolationStatus::Accepted };
         }
-        // A ruling names the baseline of the main checkout only. A linked one goes on from the change that is accepted.
+        // A ruling names no baseline for a member's checkout, which goes on from the change that is accepted.
         if let Some(Block { checkout, cause: Blocked { snapshot: Some(accepted), .. }, .. }) = cleared
             && let Some(linked) = self.linked.iter_mut().find(|linked| linked.id == checkout)
             && !is_reverted
         {
             linked.baseline = accepted;
         }
-        if let Some(baseline) = &effects.baseline {
-            self.main.baseline = baseline.clone();
+        if let (Some(baseline), Some(checkout)) = (&effects.baseline, self.checkout_mut(&effects.checkout)) {
+            checkout.baseline = baseline.clone();
         }
         if effects.takes_lease {
             self.contested = None;
@@ -344,7 +371,8 @@ impl Delegation {
             self.turn_mut(number)?.phase = Phase::Excused;
         }
         let accepts_work = !effects.paths.is_empty() || !effects.commits.is_empty();
-        if let Some(turn) = self.turns.last_mut().filter(|turn| accepts_work && turn.is_unfinished()) {
+        let last = self.turns.iter_mut().rfind(|turn| turn.intent.lane.as_ref() == effects.checkout.name());
+        if let Some(turn) = last.filter(|turn| accepts_work && turn.is_unfinished()) {
             let mut earlier = EarlierWork::after(turn);
             earlier.waived.extend(effects.paths.iter().cloned());
             earlier.foreign.extend(&effects.commits);

@@ -41,15 +41,19 @@ pub struct Assignment {
     pub builds_on: Option<(Oid, StoredChange)>,
     /// No turn comes after it, so a reviewer that approves needs the runs that a writer would.
     pub owes_runs: bool,
+    /// It writes tests before their code, so a required check must be seen to fail.
+    pub expects_failure: bool,
+    /// The commit that a writer must have merged.
+    pub must_merge: Option<Oid>,
 }
 
 impl Assignment {
-    /// A turn in the main checkout that is given nothing, and owes only its report.
+    /// A turn in its lane, or else in the main checkout, that is given nothing, and owes only its report.
     pub fn new(slot: Slot, permission: Permission) -> Self {
         Self {
+            checkout: slot.lane.as_ref().into(),
             slot,
             permission,
-            checkout: CheckoutId::Main,
             inputs: Vec::new(),
             report: ReportPlace::Folder,
             report_schema: None,
@@ -63,6 +67,8 @@ impl Assignment {
             late: false,
             builds_on: None,
             owes_runs: false,
+            expects_failure: false,
+            must_merge: None,
             only_advises: false,
             reviewers: None,
         }
@@ -79,7 +85,8 @@ impl Assignment {
 
     /// What the first event of its turn records.
     pub fn recorded_intent(&self) -> Intent {
-        Intent { member: self.slot.member.clone(), isolated: self.checkout != CheckoutId::Main, ..self.intent.clone() }
+        let Slot { member, lane, .. } = self.slot.clone();
+        Intent { isolated: member.is_some() && !self.checkout.is_main(), member, lane, ..self.intent.clone() }
     }
 }
 

@@ -111,32 +111,59 @@ impl Block {
     }
 }
 
+/// Some blocks, oldest first.
+pub struct Blocks<'a>(Vec<&'a Block>);
+
+impl<'a> Blocks<'a> {
+    fn first(&self) -> Option<&'a Block> {
+        self.violation().or(self.between_turns()).or(self.needing_ruling()).or(self.0.last().copied())
+    }
+
+    pub fn violation(&self) -> Option<&'a Block> {
+        self.0.iter().copied().find(|block| block.is_violation())
+    }
+
+    pub fn between_turns(&self) -> Option<&'a Block> {
+        self.0.iter().copied().find(|block| block.cause.turn.is_none())
+    }
+
+    /// The gravest that only a ruling can clear.
+    pub fn needing_ruling(&self) -> Option<&'a Block> {
+        self.violation().or(self.0.iter().copied().rfind(|block| block.needs_ruling()))
+    }
+}
+
 impl Delegation {
     /// The block to deal with first.
     pub fn block(&self) -> Option<&Block> {
-        let between_turns = || self.blocks.iter().find(|block| block.cause.turn.is_none());
-        self.violation_block().or_else(between_turns).or(self.block_needing_ruling()).or(self.blocks.last())
+        Blocks(self.blocks.iter().collect()).first()
     }
 
+    /// The block to deal with first, of those that stop this checkout.
+    pub fn block_in(&self, id: &CheckoutId) -> Option<&Block> {
+        self.blocks_in(id).first()
+    }
+
+    /// The blocks that may stop a turn in this checkout. Only lanes go their own ways.
+    pub fn blocks_in(&self, id: &CheckoutId) -> Blocks<'_> {
+        Blocks(self.blocks.iter().filter(|block| block.checkout == *id || !self.has_lanes()).collect())
+    }
+
+    /// The first violation that is open, in any checkout.
     pub fn violation_block(&self) -> Option<&Block> {
         self.blocks.iter().find(|block| block.is_violation())
     }
 
-    /// The gravest block that only a ruling can clear.
-    pub fn block_needing_ruling(&self) -> Option<&Block> {
-        self.violation_block().or(self.blocks.iter().rfind(|block| block.needs_ruling()))
-    }
-
-    /// The block that stops every turn. In a shared checkout, one lost child does not stop the others.
-    pub fn block_on_everybody(&self) -> Option<&Block> {
-        if self.is_shared() { self.violation_block() } else { self.block_needing_ruling() }
+    /// The block that stops every turn in a checkout. In a shared one, one lost child does not stop the others.
+    pub fn block_on_everybody(&self, id: &CheckoutId) -> Option<&Block> {
+        if self.is_shared() { self.violation_block() } else { self.blocks_in(id).needing_ruling() }
     }
 
     /// The block that stops `turn`. One of several reviewers is not stopped by the loss of another.
     pub fn block_stopping(&self, turn: &Turn) -> Option<&Block> {
         match turn.intent.panel {
             Some(_) => self.violation_block().or(self.block_on(turn).filter(|block| block.needs_ruling())),
-            None => self.block_on_everybody(),
+            None => self.block_on_everybody(&turn.checkout()),
         }
     }
 

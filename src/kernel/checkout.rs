@@ -12,8 +12,28 @@ pub enum CheckoutId {
     /// The worktree that the delegation was started in.
     #[default]
     Main,
-    /// A linked worktree that was made for this member.
+    /// A linked worktree that was made for this member, or this lane.
     Linked(MemberName),
+}
+
+impl CheckoutId {
+    pub fn name(&self) -> Option<&MemberName> {
+        match self {
+            Self::Main => None,
+            Self::Linked(name) => Some(name),
+        }
+    }
+
+    pub fn is_main(&self) -> bool {
+        *self == Self::Main
+    }
+}
+
+/// The main checkout has no name.
+impl From<Option<&MemberName>> for CheckoutId {
+    fn from(name: Option<&MemberName>) -> Self {
+        name.cloned().map_or(Self::Main, Self::Linked)
+    }
 }
 
 /// A worktree, as the ledger knows it.
@@ -30,16 +50,39 @@ pub struct Checkout {
     /// Nobody waits for its work to be merged.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_dropped: bool,
+    /// Those that a lane was opened for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<String>,
+    /// The main checkout has all of this lane's work.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_integrated: bool,
 }
 
-/// A worktree and a branch that were made for one member.
+impl Checkout {
+    pub(super) fn new(id: CheckoutId, linked_worktree: Option<LinkedWorktree>, baseline: Snapshot) -> Self {
+        Self { id, linked_worktree, baseline, is_dropped: false, tasks: Vec::new(), is_integrated: false }
+    }
+}
+
+/// A worktree and a branch that were made for one member, or one lane.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct LinkedWorktree {
     pub worktree_id: String,
     pub branch: String,
-    /// The commit that the branch began at.
+    /// The commit of the main checkout that the branch builds on.
     pub start: Oid,
+}
+
+impl LinkedWorktree {
+    /// Its name among the worktrees that the tool has made.
+    pub fn folder_name(&self) -> &str {
+        self.branch.trim_start_matches("delta/")
+    }
+
+    pub fn branch_ref(&self) -> String {
+        format!("refs/heads/{}", self.branch)
+    }
 }
 
 /// Who may be at work in a checkout at one time. It decides what the write gate can tell, and what a revert puts back.
@@ -81,13 +124,13 @@ impl Delegation {
         there.filter_map(Turn::publication).map(|publication| &publication.snapshot).next()
     }
 
-    /// The open turn that has the main checkout to itself, or the first of several reviewers who have.
-    pub fn exclusive_turn(&self) -> Option<&Turn> {
-        if self.is_shared() { None } else { self.open_turns_in(&CheckoutId::Main).next() }
+    /// The open turn that has this checkout to itself, or the first of several reviewers who have.
+    pub fn exclusive_turn(&self, id: &CheckoutId) -> Option<&Turn> {
+        self.open_turns().find(|turn| turn.checkout() == *id).filter(|_| !self.is_shared())
     }
 
-    /// An open turn during which nobody may commit in the main checkout.
-    pub fn read_only_turn(&self) -> Option<&Turn> {
-        self.exclusive_turn().filter(|turn| !turn.id.writes())
+    /// An open turn during which nobody may commit in this checkout.
+    pub fn read_only_turn(&self, id: &CheckoutId) -> Option<&Turn> {
+        self.exclusive_turn(id).filter(|turn| !turn.id.writes())
     }
 }

@@ -5,8 +5,8 @@ use std::{any::Any, collections::BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Assignment, Binding, Block, Checkout, Finding, NotableFiles, PinnedPolicy, Protocol, Publication, Redelivery,
-    ResolvedRole, SettledTurn, Slot, Turn, TurnRef, Violation, Witness,
+    Assignment, Binding, Block, Checkout, Finding, NotableFiles, PinnedPolicy, Protocol, ProvisionalRuling,
+    Publication, Redelivery, ResolvedRole, SettledTurn, Slot, Turn, TurnRef, Violation, Witness,
 };
 use crate::base::{
     Action, CommandLine, DelegationId, Digest, Error, Oid, Result, Role, Snapshot, StoryId, Ticket, Timestamp, Token,
@@ -53,6 +53,9 @@ pub struct Delegation {
     pub blocks: Vec<Block>,
     pub violations: Vec<Violation>,
     pub redeliveries: Vec<Redelivery>,
+    /// What `step` has decided while nobody was there, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub provisional: Vec<ProvisionalRuling>,
     pub accepted_credentials: BTreeSet<Digest>,
     /// The delegation whose lease on the story was published first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -183,7 +186,8 @@ impl Delegation {
     /// The turns of one role or member, oldest first.
     pub fn turns_of<'a>(&'a self, slot: &'a Slot) -> impl DoubleEndedIterator<Item = &'a Turn> {
         self.turns.iter().filter(move |turn| {
-            (turn.id.role, turn.id.seat) == (slot.role, slot.seat) && turn.intent.member == slot.member
+            (turn.id.role, turn.id.seat) == (slot.role, slot.seat)
+                && (&turn.intent.member, &turn.intent.lane) == (&slot.member, &slot.lane)
         })
     }
 

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use super::{
-    Blocked, Ending, Finding, Identity, Intent, LostCause, Outcome, ProtocolEvent, Publication, ResolvedRole, Ruling,
-    Start, TurnRef, Violation, ViolationDetails, Witness,
+    Blocked, Conflict, Ending, Finding, Identity, Intent, LaneName, LostCause, OpenedLane, Outcome, ProtocolEvent,
+    Publication, ResolvedRole, Ruling, Start, TurnRef, Violation, ViolationDetails, Witness,
 };
 use crate::base::{Artifact, DelegationId, Result, Role, Snapshot, Timestamp};
 
@@ -155,6 +155,18 @@ pub enum Fact {
     RoleSkipped { role: Role, reason: String },
     #[serde(rename = "delta:ruled")]
     Ruled(Box<Ruling>),
+    #[serde(rename = "delta:lane_opened")]
+    LaneOpened(Box<OpenedLane>),
+    /// The lane's work was not merged.
+    #[serde(rename = "delta:lane_conflicted")]
+    LaneConflicted {
+        lane: LaneName,
+        #[serde(flatten)]
+        conflict: Conflict,
+    },
+    /// `snapshot` is the main checkout with the lane's work merged.
+    #[serde(rename = "delta:lane_integrated")]
+    LaneIntegrated { lane: LaneName, snapshot: Box<Snapshot> },
     /// A violation from events that a sync has superseded. It blocks no turn, and still stops a push.
     #[serde(rename = "delta:violation_kept")]
     ViolationKept { violation: Box<Violation>, detail: String },
@@ -187,6 +199,9 @@ impl Fact {
             {
                 2
             }
+            Self::LaneOpened(_) | Self::LaneConflicted { .. } | Self::LaneIntegrated { .. } => 2,
+            Self::Dispatched { intent, .. } if intent.lane.is_some() => 2,
+            Self::Ruled(ruling) if !ruling.effects.checkout.is_main() => 2,
             Self::RoleLost { wrote: Some(_), .. } | Self::ViolationKept { .. } => 2,
             Self::Blocked(blocked) if blocked.checkout.is_some() => 2,
             fact if fact.violation().is_some_and(|(details, _)| !details.other_turns.is_empty()) => 2,

@@ -87,6 +87,8 @@ pub enum FindingStatus {
     /// A reviewer has agreed that it was wrong.
     Withdrawn,
     Parked,
+    /// Its task was left out of the run, and its code with that.
+    Dropped,
 }
 
 /// What may be said of a finding under `VERDICTS`. `Disputed` is a writer's word, and the others a reviewer's.

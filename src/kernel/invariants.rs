@@ -38,7 +38,7 @@ impl Delegation {
         if let Some(id) = fact.turn() {
             return match self.turn(id.number) {
                 Some(turn) => self.admits_in_turn(turn, fact),
-                None => self.admits_in_turn(&self.open(id, *at), fact),
+                None => self.admits_in_turn(&self.open(id, None, *at), fact),
             };
         }
         match fact {
@@ -116,6 +116,8 @@ impl Fact {
     fn snapshot(&self) -> Option<&Snapshot> {
         match self {
             Self::Dispatched { snapshot, .. } | Self::RoleLost { snapshot, .. } => Some(snapshot),
+            Self::LaneOpened(opened) => Some(&opened.snapshot),
+            Self::LaneIntegrated { snapshot, .. } => Some(snapshot),
             Self::Ruled(ruling) => ruling.effects.baseline.as_ref(),
             fact => fact.accepted_snapshot(),
         }

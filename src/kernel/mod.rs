@@ -12,11 +12,13 @@ mod event;
 mod finding;
 mod identity;
 mod invariants;
+mod lane;
 mod next;
 mod panel;
 mod pick;
 mod protocol;
 mod publication;
+mod question;
 mod report;
 mod ruling;
 mod start;
@@ -33,6 +35,7 @@ pub use finding::{
     Finding, FindingChanges, FindingSource, FindingStatus, FindingVerdict, Observation, Recheck, Severity,
 };
 pub use identity::{Claim, Identity, Model, ResolvedRole};
+pub use lane::{Conflict, LaneName, NewLane, OpenedLane};
 pub use next::{Activity, Step, TurnActivity};
 pub use panel::Panel;
 pub use pick::Pick;
@@ -41,8 +44,9 @@ pub use publication::{
     Coverage, EarlierVersion, Follows, NotableFiles, Publication, Range, Redelivery, ReviewedChange, StackedOn,
     StoredChange,
 };
+pub use question::Question;
 pub use report::{ChangedPaths, HandedIn, ParsedReport, Rejection};
-pub use ruling::{Authority, Effects, Ruling, RulingRequest, RulingResult, RulingTarget, Widening};
+pub use ruling::{Authority, Effects, ProvisionalRuling, Ruling, RulingRequest, RulingResult, RulingTarget, Widening};
 pub use start::{Base, Binding, PinnedFile, PinnedPolicy, Start, WorktreeNeeds};
 pub use turn::{EarlierWork, Intent, LostCause, Phase, SettledTurn, Slot, Turn, TurnRef};
 pub use witness::{FromBase, ScratchResult, ScratchRun, Witness};

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Blocked, Claim, Delegation, Disposition, LostCause, Outcome, Phase, Turn};
+use super::{Block, Claim, Delegation, Disposition, LostCause, Outcome, Phase, Slot, Turn};
 use crate::base::{Action, CommandLine, Decision, DelegationId, Next, PROGRAM, Token, text};
 
 /// What can be seen of a delegation outside the ledger.
@@ -14,6 +14,12 @@ pub struct Activity {
     pub undispatched_report: bool,
     /// For each open turn, by its number.
     pub turns: BTreeMap<u32, TurnActivity>,
+}
+
+impl Activity {
+    pub fn of(&self, turn: &Turn) -> TurnActivity {
+        self.turns.get(&turn.id.number).copied().unwrap_or_default()
+    }
 }
 
 /// What can be seen of an open turn outside the ledger.
@@ -80,25 +86,37 @@ impl Delegation {
                  and keep its work? If that one ends instead, `sync` and then `rule retry` let this one go on."
             )));
         }
-        if let Some(ruling) = self.block().and_then(|block| self.ruling_for(&block.cause)) {
+        if self.has_lanes() {
+            return self.next_in_lanes(activity);
+        }
+        if let Some(ruling) = self.block().and_then(|block| self.ruling_for(block)) {
             return Some(ruling);
         }
-        let seen = |turn: &Turn| activity.turns.get(&turn.id.number).copied().unwrap_or_default();
-        let steps = self.open_turns().map(|turn| (self.step_for(turn, seen(turn)), turn));
+        let steps = self.open_turns().map(|turn| (self.step_for(turn, activity.of(turn)), turn));
         let Some((step, turn)) = steps.min_by_key(|(step, _)| *step) else { return self.work_to_start(activity) };
         if step == Step::Wait
             && let Some(start) = self.work_to_start(activity)
         {
             return Some(start);
         }
-        let seen = seen(turn);
-        Some(self.protocol.own_command(self, turn, step, seen).unwrap_or_else(|| self.command_for(turn, step, seen)))
+        Some(self.next_for(turn, activity.of(turn)))
+    }
+
+    /// The next step for one open turn.
+    pub fn next_for(&self, turn: &Turn, seen: TurnActivity) -> Next {
+        let step = self.step_for(turn, seen);
+        self.protocol.own_command(self, turn, step, seen).unwrap_or_else(|| self.command_for(turn, step, seen))
     }
 
     /// `rule DECISION`, ready to run.
     pub fn ruling(&self, decision: Decision, reason: &str, why: String) -> Next {
-        let command =
-            CommandLine::new(Action::Rule).arg(decision).flag("--delegation", &self.id).flag("--reason", reason);
+        self.ruling_on(None, decision, reason, why)
+    }
+
+    /// The same, for one of several tasks.
+    pub fn ruling_on(&self, task: Option<&String>, decision: Decision, reason: &str, why: String) -> Next {
+        let command = CommandLine::new(Action::Rule).arg(decision).flag_if("--task", task);
+        let command = command.flag("--delegation", &self.id).flag("--reason", reason);
         if decision.needs_owner() { command.flag("--by", "owner").if_owner_agrees(why) } else { command.because(why) }
     }
 
@@ -128,8 +146,9 @@ impl Delegation {
     }
 
     /// None for a block that the turn's own child can mend.
-    fn ruling_for(&self, cause: &Blocked) -> Option<Next> {
+    pub fn ruling_for(&self, Block { cause, checkout, .. }: &Block) -> Option<Next> {
         let role = cause.turn.map_or("role".into(), |turn| turn.role.to_string());
+        let ruling = |decision, reason: &str, why| self.ruling_on(self.task_in(checkout), decision, reason, why);
         Some(match cause.reason {
             Token::RoleWriteViolation => {
                 let widen = if cause.violation.as_ref()?.scope_only { ", or `rule widen --allow PATH`" } else { "" };
@@ -142,21 +161,21 @@ impl Delegation {
                     "`diff --violation` shows the change. A revert keeps a copy of it, and then {then}. To keep it \
                      instead, the owner can `rule accept`{widen}."
                 );
-                self.ruling(Decision::Revert, &format!("the {role} may not make this change"), why)
+                ruling(Decision::Revert, &format!("the {role} may not make this change"), why)
             }
-            Token::HostSpawnFailed | Token::ChildLost => self.ruling(
+            Token::HostSpawnFailed | Token::ChildLost => ruling(
                 Decision::Retry,
                 &format!("the {role} was lost"),
                 format!("Make sure that the old {role} has stopped; a fresh one follows."),
             ),
-            Token::DispatchAmbiguous => self.ruling(
+            Token::DispatchAmbiguous => ruling(
                 Decision::Reissue,
                 "no child is running",
                 format!(
                     "Look for the {role} among the host's children. If it is there, `rule adopt --session ID` instead."
                 ),
             ),
-            Token::UnattributedChange | Token::EvaluationStale => self.ruling(
+            Token::UnattributedChange | Token::EvaluationStale => ruling(
                 Decision::Accept,
                 "the owner stands behind the change",
                 "The code changed while no role was at work (`diff --violation` shows how). Does the owner stand \
@@ -164,7 +183,7 @@ impl Delegation {
                  keeps a copy."
                     .into(),
             ),
-            Token::PreexistingCommitted => self.ruling(
+            Token::PreexistingCommitted => ruling(
                 Decision::Accept,
                 "those files belong in this change",
                 format!(
@@ -183,16 +202,26 @@ impl Delegation {
             let validate = self.command(Action::Validate).flag("--stage", role);
             validate.because(format!("The {role}'s report and manifest are there."))
         } else if self.protocol.assignment(self, &slot).needs_context {
-            let question = self.why_stopped().unwrap_or_else(|| format!("The {role} needs context."));
-            let why = format!("{question} Put the answer in a file, and name it in place of FILE.");
-            self.command(Action::Dispatch).flag("--context", "FILE").because(why)
+            self.give_context(&slot)
         } else {
             let dispatch = self.command(Action::Dispatch);
             dispatch.because(format!("The {role} is due. Start a fresh child with the prompt that this prints."))
         })
     }
 
-    fn step_for(&self, turn: &Turn, seen: TurnActivity) -> Step {
+    pub(super) fn give_context(&self, slot: &Slot) -> Next {
+        let (role, lane) = (slot.role, slot.lane.as_ref().into());
+        let question = self.protocol.why_stopped(self, &lane).unwrap_or_else(|| format!("The {role} needs context."));
+        let dispatch = self.command(Action::Dispatch).flag_if("--task", self.task_in(&lane)).flag("--context", "FILE");
+        dispatch.because(format!("{question} Put the answer in a file, and name it in place of FILE."))
+    }
+
+    /// Whether `validate` can do without `--session`.
+    pub fn knows_child(&self, turn: &Turn, seen: TurnActivity) -> bool {
+        self.session_of(turn).is_some() || seen.has_manifest
+    }
+
+    pub fn step_for(&self, turn: &Turn, seen: TurnActivity) -> Step {
         match seen {
             TurnActivity { worktree_gone: true, .. } => Step::GiveUp,
             TurnActivity { has_report: true, .. } if self.block_on(turn).is_some() => Step::Mend,
@@ -207,16 +236,16 @@ impl Delegation {
 
     fn command_for(&self, turn: &Turn, step: Step, seen: TurnActivity) -> Next {
         let (role, age) = (turn.id.role, text::age(seen.age));
+        let dispatch = self.command(Action::Dispatch).flag_if("--task", self.task_in(&turn.checkout()));
         match step {
             Step::GiveUp => self.lose(turn, format!("The {role}'s worktree is gone, so its turn cannot be checked.")),
             Step::Validate => {
                 self.validate(turn, seen, format!("The {role}'s report is there. Validate it once the child has ended."))
             }
             Step::Mend => self.validate(turn, seen, self.how_to_mend(turn)),
-            Step::DispatchAfresh => self
-                .command(Action::Dispatch)
+            Step::DispatchAfresh => dispatch
                 .because(format!("The {role} left no report. Start a fresh child with the prompt that this prints.")),
-            Step::DispatchAgain => self.command(Action::Dispatch).because(format!(
+            Step::DispatchAgain => dispatch.because(format!(
                 "The {role} was dispatched {age} ago, with no sign of a child. If you started one, `wait`. If not, this \
                  prints the same prompt again."
             )),
@@ -239,7 +268,7 @@ let quiet = text::age(seen.overdue.unwrap_or_default());
 
     fn validate(&self, turn: &Turn, seen: TurnActivity, why: String) -> Next {
         let command = CommandLine::new(Action::Validate).arg(self.ticket(turn.id));
-        if self.session_of(turn).is_some() || seen.has_manifest {
+        if self.knows_child(turn, seen) {
             return command.because(why);
         }
         let why = format!("{why} Replace {} with the host's id for the child.", Claim::PLACEHOLDER);

@@ -5,8 +5,9 @@ use std::{any::Any, fmt::Debug};
 use dyn_clone::DynClone;
 
 use super::{
-    Assignment, BadEvent, Blocked, Claim, Delegation, Event, Fact, Finding, FindingChanges, HandedIn, LinkedWorktree,
-    ParsedReport, Rejection, RulingRequest, RulingResult, Sharing, Slot, Step, Turn, TurnActivity, TurnRef, Widening,
+    Assignment, BadEvent, Blocked, CheckoutId, Claim, Delegation, Event, Fact, Finding, FindingChanges, HandedIn,
+    LinkedWorktree, NewLane, ParsedReport, Question, Rejection, RulingRequest, RulingResult, Sharing, Slot, Step, Turn,
+    TurnActivity, TurnRef, Widening,
 };
 use crate::base::{Artifact, Error, MemberName, Next, RepoPath, Result, Role, Token};
 
@@ -59,8 +60,8 @@ pub trait Protocol: Any + Debug + DynClone + Send + Sync {
         Conventions::default()
     }
 
-    /// Why the work has ended or waits for an answer, in the words of the role that stopped it.
-    fn why_stopped(&self, _delegation: &Delegation) -> Option<String> {
+    /// Why the work in a checkout has ended or waits for an answer, in the words of the role that stopped it.
+    fn why_stopped(&self, _delegation: &Delegation, _checkout: &CheckoutId) -> Option<String> {
         None
     }
 
@@ -97,6 +98,26 @@ pub trait Protocol: Any + Debug + DynClone + Send + Sync {
     /// Work that the supervisor can start, other than the turns that are due.
     fn ready_work(&self, _delegation: &Delegation) -> Option<Next> {
         None
+    }
+
+    /// The next lane that can be opened now.
+    fn lane_to_open(&self, _delegation: &Delegation) -> Option<NewLane> {
+        None
+    }
+
+    /// The lanes and the members whose work has passed, so that it may be merged into the main checkout.
+    fn to_integrate(&self, _delegation: &Delegation) -> Vec<MemberName> {
+        Vec::new()
+    }
+
+    /// The rulings that `step` may make with nobody there to ask, at most one for each checkout.
+    fn provisional_rulings(&self, _delegation: &Delegation) -> Vec<RulingRequest> {
+        Vec::new()
+    }
+
+    /// What holds up a part of the work, while the rest goes on.
+    fn questions(&self, _delegation: &Delegation) -> Vec<Question> {
+        Vec::new()
     }
 
     /// The step for an open turn, where this protocol has a command of its own for it.
@@ -163,7 +184,7 @@ dyn_clone::clone_trait_object!(ProtocolEvent);
 pub enum KernelEffect<'a> {
     /// The turns so far are no longer needed in full.
     SettleTurns,
-    /// This member will get no further turn, and nobody waits for its work to be merged.
+    /// This member or lane will get no further turn, and nobody waits for its work to be merged.
     Dismiss(&'a MemberName),
 }
 
@@ -171,6 +192,8 @@ pub enum KernelEffect<'a> {
 #[derive(Default)]
 pub struct Conventions {
     pub sharing: Sharing,
+    /// Its tasks are worked on in lanes.
+    pub has_lanes: bool,
     /// The command that takes `--from`, to continue work that has stopped.
     pub continued_by: Option<&'static str>,
     /// A child whose session nobody knows may be at work all the same, so its turn stays open until a ruling.

@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Coverage, Delegation, Fact, Scope, Turn, Violation};
+use super::{Block, CheckoutId, Coverage, Delegation, Fact, Scope, Turn, Violation};
 use crate::base::{
-    Decision, Digest, Error, FindingId, MemberName, Name, Oid, RepoPath, Result, Snapshot, Token, ViolationId,
+    Artifact, Decision, Digest, Error, FindingId, MemberName, Name, Oid, RepoPath, Result, Snapshot, Token, ViolationId,
 };
 
 /// A ruling that is asked for.
+#[derive(Clone)]
 pub struct RulingRequest {
     pub decision: Decision,
     pub by: Authority,
@@ -19,6 +20,36 @@ pub struct RulingRequest {
     /// For `adopt`: the child.
     pub session: Option<Name>,
     pub findings: Vec<FindingId>,
+    /// Where tasks run in lanes, the one that it is about.
+    pub task: Option<String>,
+    /// For `resume`: the owner's answer.
+    pub context: Option<Artifact>,
+    /// See [`Ruling::provisional`].
+    pub provisional: bool,
+}
+
+impl RulingRequest {
+    pub fn new(decision: Decision, by: Authority, reason: String) -> Self {
+        Self {
+            decision,
+            by,
+            reason,
+            violation: None,
+            allow: Vec::new(),
+            member: None,
+            session: None,
+            findings: Vec::new(),
+            task: None,
+            context: None,
+            provisional: false,
+        }
+    }
+
+    /// The ruling as it is recorded.
+    pub fn with_effects(&self, effects: Effects) -> Ruling {
+        let &Self { decision, by, provisional, .. } = self;
+        Ruling { decision, by, reason: self.reason.clone(), task: self.task.clone(), provisional, effects }
+    }
 }
 
 /// What a ruling comes to: its effects on the kernel's state, and the facts that are recorded after it.
@@ -74,8 +105,34 @@ pub struct Ruling {
     pub decision: Decision,
     pub by: Authority,
     pub reason: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    /// `step` made it by the protocol's rule, with nobody there to ask.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub provisional: bool,
     #[serde(flatten)]
     pub effects: Effects,
+}
+
+/// A ruling that the owner has yet to hear of.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub struct ProvisionalRuling {
+    pub task: Option<String>,
+    pub decision: Decision,
+    pub reason: String,
+}
+
+impl ProvisionalRuling {
+    pub(super) fn of(Ruling { task, decision, reason, provisional, .. }: &Ruling) -> Option<Self> {
+        provisional.then(|| Self { task: task.clone(), decision: *decision, reason: reason.clone() })
+    }
+}
+
+impl std::fmt::Display for ProvisionalRuling {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let task = self.task.as_ref().map(|task| format!(" in task {task}")).unwrap_or_default();
+        write!(f, "{}{task}: {}", self.decision, self.reason)
+    }
 }
 
 /// What a ruling did, spelled out so that replaying it needs no rule.
@@ -99,7 +156,10 @@ pub struct Effects {
     /// Reviews that still count on the new baseline.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub carries: Vec<(u32, Coverage)>,
-    /// The main checkout's new baseline.
+    /// The lane that `baseline`, `paths` and `commits` are of, if not the main checkout.
+    #[serde(skip_serializing_if = "CheckoutId::is_main")]
+    pub checkout: CheckoutId,
+    /// That checkout's new baseline.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Snapshot>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -137,8 +197,8 @@ pub enum RulingTarget<'a> {
 }
 
 impl Delegation {
-    pub fn ruling_target(&self) -> Result<RulingTarget<'_>> {
-        if let Some(block) = self.block() {
+    pub fn ruling_target(&self, id: &CheckoutId) -> Result<RulingTarget<'_>> {
+        if let Some(block) = self.block_in(id) {
             let cause = &block.cause;
             if let Some(violation) = cause.violation.as_ref().and_then(|details| self.violation(&details.id)) {
                 return Ok(RulingTarget::Violation(block, violation));
@@ -150,18 +210,18 @@ impl Delegation {
                 return Ok(RulingTarget::Turn(block, turn));
             }
         }
-        if let Some(turn) = self.exclusive_turn() {
+        if let Some(turn) = self.exclusive_turn(id) {
             let role = turn.id.role;
             let detail =
                 format!("the {role}'s turn is open and not blocked; `validate` or `lost` looks at what it changed");
             return Err(Error::new(Token::NothingToRule, detail));
         }
-        Ok(RulingTarget::BetweenTurns(self.blocks.iter().find(|block| block.cause.turn.is_none())))
+        Ok(RulingTarget::BetweenTurns(self.blocks_in(id).between_turns()))
     }
 
     /// The turn of which nobody knows whether a child is running.
-    pub fn ambiguity(&self) -> Result<(&Block, &Turn)> {
-        if let Some(block) = self.block()
+    pub fn ambiguity(&self, id: &CheckoutId) -> Result<(&Block, &Turn)> {
+        if let Some(block) = self.block_in(id)
             && block.cause.reason == Token::DispatchAmbiguous
             && let Some(turn) = block.cause.turn.and_then(|turn| self.turn(turn.number))
         {
@@ -170,8 +230,8 @@ impl Delegation {
         Err(Error::new(Token::NothingToRule, "no dispatch is ambiguous"))
     }
 
-    pub fn retry(&self) -> Result<Effects> {
-        match self.block_needing_ruling() {
+    pub fn retry(&self, id: &CheckoutId) -> Result<Effects> {
+        match self.blocks_in(id).needing_ruling() {
             Some(block) if matches!(block.cause.reason, Token::ChildLost | Token::HostSpawnFailed) => {
                 Ok(Effects::clearing(block))
             }

@@ -1,6 +1,6 @@
 //! Why a delegation has stopped. Whatever tells the owner that it has, says this too.
 
-use super::{Delegation, Fact, Outcome};
+use super::{CheckoutId, Delegation, Fact, Outcome};
 use crate::base::{Decision, text};
 
 impl Delegation {
@@ -13,7 +13,7 @@ impl Delegation {
         let block = self.block().filter(|_| outcome.is_some()).map(|block| {
             text::sentence(&format!("It was blocked: {}", text::one_line(&block.cause.detail, MAX_CHARACTERS)))
         });
-        let causes = [self.protocol.why_stopped(self), block, self.ended_by.clone()];
+        let causes = [self.protocol.why_stopped(self, &CheckoutId::Main), block, self.ended_by.clone()];
         causes.into_iter().flatten().reduce(|all, next| format!("{all} {next}"))
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CheckoutId, Coverage, Identity, Model, Panel, Publication};
+use super::{CheckoutId, Coverage, Identity, LaneName, Model, Panel, Publication};
 use crate::base::{Access, Artifact, FindingId, MemberName, Name, Oid, RepoPath, Role, Snapshot, Tier, Timestamp};
 
 /// How an event names a turn.
@@ -82,13 +82,18 @@ pub enum Phase {
 
 impl Turn {
     pub fn slot(&self) -> Slot {
-        Slot { role: self.id.role, member: self.intent.member.clone(), seat: self.id.seat }
+        Slot {
+            role: self.id.role,
+            member: self.intent.member.clone(),
+            lane: self.intent.lane.clone(),
+            seat: self.id.seat,
+        }
     }
 
     pub fn checkout(&self) -> CheckoutId {
         match &self.intent.member {
             Some(member) if self.intent.isolated => CheckoutId::Linked(member.clone()),
-            _ => CheckoutId::Main,
+            _ => self.intent.lane.as_ref().into(),
         }
     }
 
@@ -165,17 +170,18 @@ impl Turn {
     }
 }
 
-/// A role, one seat of a role, or one named member. It has at most one open turn.
+/// A role, one seat of a role, a role in one lane, or one named member. It has at most one open turn.
 #[derive(Clone, PartialEq, Debug)]
 pub struct Slot {
     pub role: Role,
     pub member: Option<MemberName>,
+    pub lane: Option<LaneName>,
     pub seat: u8,
 }
 
 impl From<Role> for Slot {
     fn from(role: Role) -> Self {
-        Self { role, member: None, seat: 0 }
+        Self { role, member: None, lane: None, seat: 0 }
     }
 }
 
@@ -206,6 +212,8 @@ pub struct Intent {
     /// The member has a linked checkout.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub isolated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lane: Option<LaneName>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -6,15 +6,16 @@ use crate::{
         DelegationId,
         text::{self, count, one_line, or_unknown},
     },
-    kernel::{Delegation, Event, Fact, Outcome, Publication},
+    kernel::{Delegation, Event, Fact, Intent, Outcome, Publication},
     protocol::plan::Report,
 };
 
 /// One line that reads well alone.
 pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
-    let who = fact.turn().map(|turn| {
-        let member = delegation.turn(turn.number).and_then(|turn| turn.intent.member.as_ref());
-        member.map_or(turn.role.to_string(), ToString::to_string)
+    let who = fact.turn().map(|turn| match delegation.turn(turn.number).map(|turn| &*turn.intent) {
+        Some(Intent { member: Some(member), .. }) => member.to_string(),
+        Some(Intent { lane: Some(_), task: Some(task), .. }) => format!("task {task}'s {}", turn.role),
+        _ => turn.role.to_string(),
     });
     let words = match fact {
         fact if let Some(words) = of_approval(delegation, fact) => words,
@@ -55,7 +56,18 @@ pub fn describe(delegation: &Delegation, fact: &Fact) -> String {
         }
         Fact::RoleLost { cause, .. } => format!("{} lost ({cause})", or_unknown(who)),
         Fact::RoleSkipped { role, reason } => format!("{role} skipped: {}", one_line(reason, 80)),
-        Fact::Ruled(ruling) => format!("{} rules {}: {}", ruling.by, ruling.decision, one_line(&ruling.reason, 80)),
+        Fact::Ruled(ruling) => {
+            let task = ruling.task.as_ref().map(|task| format!(" on task {task}")).unwrap_or_default();
+            let how = if ruling.provisional { " (provisional)" } else { "" };
+            format!("{} rules {}{task}{how}: {}", ruling.by, ruling.decision, one_line(&ruling.reason, 80))
+        }
+        Fact::LaneOpened(opened) => format!("lane {} opened at {}", opened.lane.name, opened.snapshot.head.short()),
+        Fact::LaneConflicted { lane, conflict } => {
+            format!("lane {lane} not merged: it conflicts in {}", one_line(&text::list(&conflict.paths), 80))
+        }
+        Fact::LaneIntegrated { lane, snapshot } => {
+            format!("lane {lane} merged into {} at {}", snapshot.branch_name(), snapshot.head.short())
+        }
         Fact::Terminal(ending) => match (ending.outcome, &ending.snapshot) {
             (Outcome::HandoffReady, Some(snapshot)) => {
                 let unevaluated = if delegation.final_review().is_none() { ", not evaluated" } else { "" };

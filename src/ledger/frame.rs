@@ -84,7 +84,11 @@ impl Frame {
 
     /// The folder in which the tool makes linked worktrees.
     pub fn prepare_worktrees(main_root: &Path) -> Result<PathBuf> {
-        Ok(Self::prepare_worktree(main_root)?.join(WORKTREES))
+        Self::prepare_worktree(main_root).map(|_| Self::worktrees(main_root))
+    }
+
+    pub fn worktrees(main_root: &Path) -> PathBuf {
+        main_root.join(FRAMES).join(WORKTREES)
     }
 
     /// Whether the tool made the worktree at `root`.
@@ -105,6 +109,11 @@ impl Frame {
     /// The file that `brief` leaves, as a sign that a child has started.
     pub fn marker(turn: TurnRef) -> String {
         turn.file("started")
+    }
+
+    /// The file that shows that a turn's prompt has been given out.
+    pub fn handed_out(turn: TurnRef) -> String {
+        turn.file("handed-out")
     }
 
     pub fn evidence(seq: u64) -> String {

@@ -52,6 +52,12 @@ pub fn all() -> Vec<Tool> {
         tool("plan_start", Appends, "Start a run of a written plan", plan::start::run),
         tool("plan_validate", Reads, "List a plan's tasks or its faults", plan::validate::run),
         tool("plan_findings", Reads, "List every finding of a delegation", commands::findings::run),
+        tool(
+            "step",
+            Overrides,
+            "Do all that is due, and give the calls that start the next children",
+            commands::step::run,
+        ),
         tool("next", Reads, "Give the supervisor's one next step", commands::next::next),
         tool(
             "dispatch",

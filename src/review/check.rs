@@ -38,6 +38,11 @@ pub fn run_passed(run: &Witness) -> bool {
     run.exit_code == 0 && !run.changed_tree && run.scratch.is_none()
 }
 
+/// A shell gives 126 and above for a program that it cannot start, or that a signal has ended. No test has failed then.
+pub fn ran_and_failed(run: &Witness) -> bool {
+    (1..126).contains(&run.exit_code)
+}
+
 /// The latest run of `check` on `tree` decides. `runs` are oldest first.
 pub fn check_status<'a>(check: &str, tree: Oid, runs: impl IntoIterator<Item = &'a Witness>) -> CheckResult<'a> {
     let runs: Vec<&Witness> = runs.into_iter().filter(|run| run.runs(check)).collect();

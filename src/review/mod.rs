@@ -33,7 +33,7 @@ mod verdict;
 pub use approval::{Approval, Overruled};
 pub use base_tests::{BaseRun, BaseRuns};
 pub use branch::{Assessment, CommitRange};
-pub use check::{CheckResult, CheckStatus, check_status, run_passed, unmet_checks};
+pub use check::{CheckResult, CheckStatus, check_status, ran_and_failed, run_passed, unmet_checks};
 pub use coverage::{Basis, Covered, RangeCoverage, coverage};
 pub use history::Review;
 pub use origin::{Origin, Tracer};

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::words::span;
 use crate::{
     base::{Action, PROGRAM, Timestamp, text},
-    kernel::{Activity, Delegation, Outcome, ViolationStatus},
+    kernel::{Activity, Delegation, Outcome, Question, ViolationStatus},
 };
 
 /// Something that the owner should decide or look at.
@@ -45,6 +45,7 @@ pub fn needs(state: &Delegation, Watch { now, timeout }: Watch) -> Vec<Need> {
     }
     let status = Some(state.command(Action::Status).to_string());
     let (next, quiet) = (state.next(&Activity::default()), now.since(state.updated_at));
+    let questions = Vec::from_iter(state.questions().into_iter().filter(|question| question.needs_owner));
     match (&state.ending, state.block()) {
         // With a disposition, the owner has ended it.
         (Some(ending), _) if ending.outcome == Outcome::Blocked && ending.disposition.is_none() => {
@@ -52,6 +53,9 @@ pub fn needs(state: &Delegation, Watch { now, timeout }: Watch) -> Vec<Need> {
             need(place + &next.why, status);
         }
         (Some(_), _) => {}
+        (None, _) if state.has_lanes() && !questions.is_empty() => {
+            questions.iter().map(Question::as_next).for_each(|next| need(next.why, next.command));
+        }
         (None, _) if next.needs_owner => need(next.why, next.command),
         (None, Some(block)) if block.cause.violation.is_some() => {}
         (None, Some(block)) => {

@@ -33,11 +33,15 @@ pub fn summary(delegation: &Delegation, worktree: Option<&Path>, next: &Next, no
 /// Most needed first.
 fn lines(delegation: &Delegation, worktree: Option<&Path>, now: Timestamp) -> Vec<String> {
     let story = one_line(delegation.story.as_ref(), 60);
+    let command = if delegation.has_lanes() { "step" } else { "next" };
     let mut lines = vec![
         format!("You supervise delegation {} of {story}: {}.", delegation.id, delegation.status()),
-        format!("Loop on `{PROGRAM} next`. Do no role's work, and ask the owner where it says so."),
+        format!("Loop on `{PROGRAM} {command}`. Do no role's work, and ask the owner where it says so."),
     ];
-    for turn in delegation.open_turns().filter(|turn| turn.intent.member.is_none()) {
+    if let Some(run) = delegation.plan().filter(|_| delegation.has_lanes()) {
+        lines.extend(lane_lines(delegation, &Progress::of(run, delegation)));
+    }
+    for turn in delegation.open_turns().filter(|turn| turn.intent.member.is_none() && turn.intent.lane.is_none()) {
         let session = text::or_unknown(turn.session().map(|session| one_line(session.as_ref(), 60)));
         let (role, ticket, age) = (turn.id.role, delegation.ticket(turn.id), text::age(now.since(turn.opened_at)));
         lines.push(format!(
@@ -63,6 +67,20 @@ fn lines(delegation: &Delegation, worktree: Option<&Path>, now: Timestamp) -> Ve
     if let Some(path) = worktree {
         lines.push(format!("Worktree: {} on {}.", path.display(), delegation.main.baseline.branch_name()));
     }
+    lines
+}
+
+fn lane_lines(delegation: &Delegation, progress: &Progress) -> Vec<String> {
+    const SHOWN: usize = 5;
+    let mut digest = progress.digest();
+    let left_out = digest.split_off(digest.len().min(SHOWN)).len();
+    let mut lines = Vec::from_iter(digest.iter().map(|line| one_line(line, 170)));
+    if left_out > 0 {
+        lines.push(format!("`status` has {} of that.", count(left_out, "more line")));
+    }
+    let in_lanes = delegation.open_turns().filter(|turn| turn.intent.lane.is_some());
+    let at_work = in_lanes.map(|turn| format!("{}:{}", text::or_unknown(turn.intent.task.as_ref()), turn.id.role));
+    lines.push(format!("At work (task:role): {}. Start no second child.", fitted(at_work, 160, "status")));
     lines
 }
 

@@ -48,7 +48,7 @@ impl From<FindingStatus> for Tone {
     fn from(status: FindingStatus) -> Self {
         match status {
             FindingStatus::Open => Self::Bad,
-            FindingStatus::Parked => Self::Wary,
+            FindingStatus::Parked | FindingStatus::Dropped => Self::Wary,
             FindingStatus::Resolved | FindingStatus::Withdrawn => Self::Good,
         }
     }

@@ -26,6 +26,7 @@ mod layers;
 mod ledger;
 mod limits;
 mod outputs;
+mod overnight;
 mod plan_format;
 mod plan_needs;
 mod plan_recovery;

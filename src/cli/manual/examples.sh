@@ -7,6 +7,9 @@ git delta init --host claude
 # Start a delivery whose builder must pass the tests
 git delta prepare US-7 --spec docs/us-7.md --check 'cargo test'
 
+# Do what is due, and get the children to start
+git delta step
+
 # Ask what to do now
 git delta next
 
@@ -84,6 +87,9 @@ git delta crew close
 
 # Ask about another story, for a program to read
 git delta next --story US-8 --json
+
+# Take a step in another story, for a program to read
+git delta step --story US-8 --json
 
 # Open the next turn
 git delta dispatch

@@ -18,7 +18,7 @@ const EXIT_CODES: &str =
 /// Each group's title and its first command. It ends where the next begins.
 const GROUPS: [(&str, &str); 6] = [
     ("Start", "prepare"),
-    ("Drive", "next"),
+    ("Drive", "step"),
     ("For a role", "brief"),
     ("Look", "status"),
     ("Guard", "hook"),

@@ -15,7 +15,7 @@ use crate::{
         blocks, checkout,
         validate::{self, Passed},
     },
-    kernel::{Fact, NotableFiles, Pick, Turn},
+    kernel::{CheckoutId, Fact, NotableFiles, Pick, Turn},
     parse::envelope::Status,
     protocol::crew::{Change, MemberSpec, RoundResult},
     view::Reply,
@@ -70,7 +70,7 @@ pub fn run(Request { name, child, writing }: &Request) -> Result<Reply<Collected
 fn latest_round(context: &Context, name: &MemberName) -> Result<Ticket> {
     let (state, member) = (&context.state, crew_of(context)?.member(name)?);
     if state.turn(member.round.turn).and_then(Turn::publication).is_none() {
-        blocks::require_unblocked(context)?;
+        blocks::require_unblocked(context, &CheckoutId::Main)?;
         if member.require_active()?.open_turn(state).is_none() {
             return Err(Error::new(Token::NoOpenTurn, format!("{name}'s last round was lost")));
         }

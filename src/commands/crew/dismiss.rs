@@ -6,7 +6,7 @@ use super::{crew_of, with_crew};
 use crate::{
     base::{MemberName, RepoPath, Result},
     engine::{self, Context, Gated, Writing, blocks},
-    kernel::{Fact, LostCause},
+    kernel::{CheckoutId, Fact, LostCause},
     ledger::Draft,
     protocol::crew::{Change, Member},
     view::Reply,
@@ -31,7 +31,7 @@ pub struct Dismissed {
 pub fn run(Request { name, writing }: &Request) -> Result<Reply<Dismissed>> {
     with_crew(&writing.target, |context| {
         engine::record(context, writing, |context, draft| {
-            blocks::require_unblocked(context)?;
+            blocks::require_unblocked(context, &CheckoutId::Main)?;
             dismiss(context, draft, crew_of(context)?.member(name)?, &[])
         })?;
         let member = crew_of(context)?.member(name)?;

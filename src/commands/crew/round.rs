@@ -14,7 +14,7 @@ use crate::{
     engine::{self, Context, Gated, Writing, blocks, checkout, dispatch},
     hosts::{Spawn, SpawnCall},
     input::handed_in,
-    kernel::{Fact, Input, Turn},
+    kernel::{CheckoutId, Fact, Input, Turn},
     ledger::{Draft, Frame},
     protocol::crew::{Change, Member, Mode},
     view::{Reply, brief},
@@ -99,7 +99,7 @@ fn send(name: &MemberName, file: &Path, options: &RoundOptions, is_correction: b
     with_crew(&options.writing.target, |context| {
         let before = crew_of(context)?.member(name)?.round.clone();
         engine::record(context, &options.writing, |context, draft| {
-            blocks::require_unblocked(context)?;
+            blocks::require_unblocked(context, &CheckoutId::Main)?;
             let member = crew_of(context)?.member(name)?.require_active()?;
             member.require_live(&context.state, options.live.as_deref())?;
             let report = reports::choose(context, options.report_file.as_deref(), name)?;

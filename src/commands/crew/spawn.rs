@@ -119,7 +119,7 @@ fn spawn(
     mut new: NewRound,
 ) -> Gated<()> {
     let crew = crew_of(context)?;
-    blocks::require_unblocked(context)?;
+    blocks::require_unblocked(context, &CheckoutId::Main)?;
     if request.isolation.is_some() {
         spec.isolation = Some(checkout::name_linked(context, &spec.name)?);
     }
@@ -140,7 +140,7 @@ fn spawn(
         new.inputs = inherited_inputs(old);
     }
     if let Some(linked) = &mut spec.isolation {
-        start = checkout::add_linked(context, linked, lock)?;
+        start = checkout::add_linked(context, linked, linked.start, lock)?;
     }
     draft.record(Fact::of(Change::Spawned { member: Box::new(spec.clone()) }));
     Ok(new.open(context, draft, &spec, start)?)

@@ -7,7 +7,7 @@ use super::{
     validate::{self, DialectOptions},
 };
 use crate::{
-    base::{Error, Result, Token},
+    base::{Artifact, Error, Result, Token},
     engine::{
         Context, Stop,
         rule::{self, Decided},
@@ -24,7 +24,7 @@ use crate::{
 pub fn amend(context: &Context, draft: &mut Draft, file: &Path, dialect_options: &DialectOptions) -> Result<Decided> {
     let state = &context.state;
     state.require_open()?;
-    rule::require_no_violation(context)?;
+    rule::require_no_violation(context, &CheckoutId::Main)?;
     let run = state.plan().ok_or_else(|| Error::new(Token::NothingToRule, "only a plan run has a plan to amend"))?;
     let bytes = validate::read(file)?;
     // The run itself is not invalid, so the refusal must not carry that phase.
@@ -46,6 +46,12 @@ pub fn amend(context: &Context, draft: &mut Draft, file: &Path, dialect_options:
         result.effects.free.push(spec);
     }
     Ok(result.into())
+}
+
+/// `rule resume --context`: stores the owner's answer with the ruling.
+pub fn attach_answer(context: &Context, draft: &mut Draft, file: &Path) -> Result<Artifact> {
+    let bytes = input::handed_in(file, Token::InputUnreadable)?;
+    Ok(draft.attach(format!("inputs/answer-{}.md", context.state.revision + 1), bytes))
 }
 
 /// Parking the last finding completes the run, which is right only if the code is still as reviewed.

@@ -16,7 +16,7 @@ use crate::{
     kernel::Delegation,
     ledger::{Draft, Ledger, Place},
     parse::capability,
-    protocol::plan::{CurrentTask, Phase, Run, RunProgress, TaskStatus},
+    protocol::plan::{CurrentTask, Parallel, Phase, Run, RunProgress, Schedule, StoredPlan, TaskStatus},
     setup::presets::LocalPreset,
     view::Reply,
 };
@@ -35,6 +35,12 @@ pub struct Request {
     /// A machine-local preset whose `tiers` map all six tiers to models
     #[arg(long, value_name = "ID")]
     preset: Option<Name>,
+    /// Work on up to N ready tasks at once, each in a worktree of its own
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    lanes: Option<u8>,
+    /// Let `step` defer a task that is in trouble, and go on with the others
+    #[arg(long)]
+    unattended: bool,
     #[command(flatten)]
     dialect_options: DialectOptions,
     #[command(flatten)]
@@ -65,7 +71,12 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
         validate::to_stored(&file, &bytes, &request.dialect_options, earlier.map(|(_, run)| &run.stored_plan.dialect))?;
     let credentials = if request.plan.is_some() { request.options.screen(&file, &bytes)? } else { Vec::new() };
     if let Some((_, run)) = earlier {
-        stored_plan = run.keep_progress(&stored_plan, None).map_err(|changed| invalid(&changed.detail))?;
+        stored_plan = run.keep_progress(&stored_plan, &[]).map_err(|changed| invalid(&changed.detail))?;
+        warnings.extend(start_afresh(&mut stored_plan, run));
+    }
+    let parallel = request.parallel(earlier.and_then(|(_, run)| run.parallel));
+    if parallel.is_some() {
+        stored_plan.needs().require_sound().map_err(|unsound| unsound.with("phase", Phase::PlanInvalid))?;
     }
     let with = |status| stored_plan.tasks.iter().filter(move |task| task.status == status).map(|task| &task.id);
     if with(TaskStatus::Pending).next().is_none()
@@ -90,9 +101,21 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
         let preflight = preflight(repo, capture, &free)?;
         let phase = if preflight.is_some() { Phase::PreflightDecisionRequired } else { Phase::WorkspaceReady };
         let progress = RunProgress::starting(phase, Role::Implementer);
-        let (inherited_findings, current) = (Vec::new(), CurrentTask::default());
-        let mut run =
-            Run { stored_plan, host_id, models, predecessor: None, preflight, progress, inherited_findings, current };
+        let mut run = Run {
+            stored_plan,
+            host_id,
+            models,
+            predecessor: None,
+            preflight,
+            progress,
+            inherited_findings: Vec::new(),
+            current: CurrentTask::default(),
+            parallel,
+            lanes: Vec::new(),
+        };
+        warnings.extend(Schedule::of(&run).left_red().map(|task| {
+            format!("Task {} is red, and no later task needs it. The run cannot end while a check fails.", task.id)
+        }));
         if let Some((from, old)) = earlier {
             take_over(&mut run, old, from, repo, draft)?;
         }
@@ -103,6 +126,13 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
 }
 
 impl Request {
+    /// A successor goes as its predecessor did, unless a flag says otherwise.
+    fn parallel(&self, earlier: Option<Parallel>) -> Option<Parallel> {
+        let unattended = self.unattended || self.lanes.is_none() && earlier.is_some_and(|it| it.unattended);
+        let lanes = self.lanes.or(earlier.map(|it| it.lanes)).or(unattended.then_some(1))?;
+        Some(Parallel { lanes, unattended })
+    }
+
     /// The host and the model for each tier, where a preset names them.
     fn capability(&self, earlier: Option<&Run>) -> Result<(Option<Name>, BTreeMap<Tier, Name>)> {
         let blocked = |cause: &str| {
@@ -161,17 +191,29 @@ fn preflight(repo: &Repo, capture: &Capture, free: &[String]) -> Result<Option<S
     Ok((!uncommitted.is_empty()).then(|| format!("uncommitted work in {}", text::list(uncommitted))))
 }
 
+/// A successor takes over no lane, so it starts each unfinished task from the run's branch. Returns a warning.
+fn start_afresh(stored_plan: &mut StoredPlan, old: &Run) -> Option<String> {
+    for task in stored_plan.tasks.iter_mut().filter(|task| task.status == TaskStatus::Deferred) {
+        (task.status, task.why) = (TaskStatus::Pending, None);
+    }
+    let begun = text::list(old.lanes.iter().flat_map(|lane| &lane.tasks));
+    (!old.lanes.is_empty()).then(|| {
+        format!("These tasks start afresh, and what was done of them stays on their lanes' branches: {begun}.")
+    })
+}
+
 /// A successor has the findings and the failed attempts, and its counters start afresh.
 fn take_over(run: &mut Run, old: &Run, from: &Delegation, repo: &Repo, draft: &mut Draft) -> Result<()> {
     run.predecessor = Some(from.id.clone());
     run.inherited_findings = from.findings.iter().map(|finding| finding.handed_on(&from.id)).collect();
-    let is_same_work = run.task().map(|task| &task.id) == old.task().map(|task| &task.id);
+    let is_same_work = run.task().map(|task| &task.id) == old.task().map(|task| &task.id)
+        && (run.task().is_none() || run.parallel.is_none());
     if is_same_work {
         run.current = old.current.clone();
     }
     let ledger = Ledger::open(repo)?;
     let files = run.current.history.iter_mut().map(|attempt| &mut attempt.report).chain(&mut run.current.context);
-    let reports = run.stored_plan.tasks.iter_mut().filter_map(|task| task.report.as_mut());
+    let reports = run.stored_plan.tasks.iter_mut().flat_map(|task| task.report.iter_mut().chain(&mut task.context));
     for (file, n) in files.chain(reports).zip(1..) {
         let bytes = ledger.artifact(&Place::of(from), file)?;
         *file = draft.attach(format!("inputs/earlier-{n}.md"), bytes);

@@ -175,6 +175,8 @@ pub fn to_stored(
         digest: plan.task_digest(&task.id),
         status: if task.ticked { TaskStatus::Skipped } else { TaskStatus::Pending },
         fix_rounds: 0,
+        why: None,
+        context: Vec::new(),
         note: String::new(),
         report: None,
         unreviewed: false,

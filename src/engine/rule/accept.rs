@@ -10,12 +10,15 @@ use crate::{
     review::{self, base},
 };
 
-/// Accepts whatever stops the delegation now.
-pub fn current(context: &Context) -> Result<Decided> {
+/// Accepts whatever stops that checkout now.
+pub fn current(context: &Context, id: &CheckoutId) -> Result<Decided> {
     let state = &context.state;
-    match state.ruling_target()? {
+    match state.ruling_target(id)? {
         RulingTarget::Turn(block, _) => {
-            let (cause, effects) = (&block.cause, Effects::clearing(block));
+            let (cause, mut effects) = (&block.cause, Effects::clearing(block));
+            if state.has_lanes() {
+                effects.checkout = id.clone();
+            }
             match cause.reason {
                 Token::PreexistingCommitted => Ok(Effects { paths: cause.paths.clone(), ..effects }.into()),
                 Token::CredentialDetected => Ok(Effects { credentials: cause.credentials.clone(), ..effects }.into()),
@@ -27,7 +30,7 @@ pub fn current(context: &Context) -> Result<Decided> {
         RulingTarget::Violation(block, violation) => open_violation(context, block, violation),
         RulingTarget::BetweenTurns(Some(block)) if state.is_shared() => as_it_was_found(context, block),
         RulingTarget::BetweenTurns(None) if state.is_shared() => Err(nothing_to_rule(state)),
-        RulingTarget::BetweenTurns(block) => between_turns(context, block),
+        RulingTarget::BetweenTurns(block) => between_turns(context, id, block),
     }
 }
 
@@ -75,7 +78,7 @@ fn open_violation(context: &Context, block: &Block, violation: &Violation) -> Re
         let detail = "the change is a half-done merge or rebase, so it can only be reverted";
         return Err(Error::new(Token::OperationInProgress, detail));
     }
-    let mut decided = take_in(context, &start, &accepted, is_as_seen)?;
+    let mut decided = take_in(context, &block.checkout, &start, &accepted, is_as_seen)?;
     let effects = &mut decided.result.effects;
     (effects.clears, effects.violation) = (Some(block.seq), Some(violation.details.id.clone()));
     effects.closes.push(violation.turn.number);
@@ -86,17 +89,17 @@ fn open_violation(context: &Context, block: &Block, violation: &Violation) -> Re
     Ok(decided)
 }
 
-fn between_turns(context: &Context, block: Option<&Block>) -> Result<Decided> {
-    let (state, repo) = (&context.state, &context.repo);
-    let (baseline, now) = checkout::observe(context, &CheckoutId::Main, &state.main.baseline)?;
+fn between_turns(context: &Context, id: &CheckoutId, block: Option<&Block>) -> Result<Decided> {
+    let (state, repo) = (&context.state, &*checkout::open(context, id)?);
+    let (baseline, now) = checkout::observe(context, id, &state.checkout(id)?.baseline)?;
     if block.is_none() && Drift::between(repo, &state.policy.free, &baseline, &now)?.is_none() {
         return Err(nothing_to_rule(state));
     }
     writes::require_no_new_operation(&baseline, &now)?;
-    let mut decided = take_in(context, &baseline, &now, true)?;
+    let mut decided = take_in(context, id, &baseline, &now, true)?;
     let effects = &mut decided.result.effects;
     effects.clears = block.map(|block| block.seq);
-    if state.turns.last().is_some_and(Turn::is_unfinished) {
+    if state.latest_turn_in(id).is_some_and(Turn::is_unfinished) {
         effects.paths = decided.consequences.paths.clone();
         // After a rebase the new commits are the writer's own again, or the base's.
         if repo.is_ancestor(baseline.snapshot.head, now.snapshot.head)? {
@@ -107,15 +110,22 @@ fn between_turns(context: &Context, block: Option<&Block>) -> Result<Decided> {
 }
 
 /// Makes `accepted` the baseline, and closes each review that does not cover it.
-fn take_in(context: &Context, before: &Capture, accepted: &Capture, is_current: bool) -> Result<Decided> {
-    let (state, repo) = (&context.state, &context.repo);
+fn take_in(
+    context: &Context,
+    id: &CheckoutId,
+    before: &Capture,
+    accepted: &Capture,
+    is_current: bool,
+) -> Result<Decided> {
+    let (state, repo) = (&context.state, &*checkout::open(context, id)?);
     let merge_base = base::merge_base(repo, state, accepted.snapshot.head, &[])?;
     let paths = Drift::between(repo, &state.policy.free, before, accepted)?.paths.into_iter().collect();
     let mut consequences = Consequences { paths, ..Consequences::default() };
     // What the owner accepts includes today's ignore rules and filters.
     let baseline = if is_current { checkout::fresh_snapshot(context, repo)? } else { accepted.snapshot.clone() };
-    let mut effects = Effects { merge_base: Some(merge_base), baseline: Some(baseline), ..Effects::default() };
-    for turn in &state.turns {
+    let mut effects = Effects { checkout: id.clone(), baseline: Some(baseline), ..Effects::default() };
+    effects.merge_base = id.is_main().then_some(merge_base);
+    for turn in state.turns.iter().filter(|turn| turn.checkout() == *id) {
         let Phase::Published { publication, coverage: Some(so_far) } = &turn.phase else { continue };
         let Some(change) = &publication.review else { continue };
         match review::coverage_after(context.ledger()?, &context.place, change, (before, accepted), merge_base)? {

@@ -14,7 +14,8 @@ use crate::{
     base::{Decision, Error, Oid, RepoPath, Result, Role, Token, ViolationId},
     gate::{ViolationFile, write::ScopeMatcher},
     kernel::{
-        Block, Claim, Coverage, Delegation, Effects, Fact, Ruling, RulingRequest, RulingResult, RulingTarget, Widening,
+        Block, CheckoutId, Claim, Coverage, Delegation, Effects, Fact, RulingRequest, RulingResult, RulingTarget,
+        Widening,
     },
     ledger::Draft,
 };
@@ -63,12 +64,7 @@ impl Decided {
             draft.pins.snapshot(baseline);
         }
         let violation_id = effects.violation.clone();
-        draft.record(Fact::Ruled(Box::new(Ruling {
-            decision: request.decision,
-            by: request.by,
-            reason: request.reason.clone(),
-            effects,
-        })));
+        draft.record(Fact::Ruled(Box::new(request.with_effects(effects))));
         for fact in facts {
             draft.record(fact);
         }
@@ -83,14 +79,15 @@ pub fn decide(context: &Context, draft: &mut Draft, request: &RulingRequest) -> 
         return accept::by_id(context, id);
     }
     state.require_open()?;
+    let checkout = || state.checkout_to_rule_on(request.task.as_deref());
     match request.decision {
         Decision::Note => Ok(Decided::default()),
         Decision::Retry if state.contested.is_some() => take_lease(context),
-        Decision::Retry => Ok(state.retry()?.into()),
-        Decision::Accept => accept::current(context),
-        Decision::Widen => widen(context, request),
-        Decision::Adopt => adopt(state, request),
-        Decision::Reissue => reissue(context),
+        Decision::Retry => Ok(state.retry(&checkout()?)?.into()),
+        Decision::Accept => accept::current(context, &checkout()?),
+        Decision::Widen => widen(context, &checkout()?, request),
+        Decision::Adopt => adopt(state, &checkout()?, request),
+        Decision::Reissue => reissue(context, &checkout()?),
         // Only ending the delegation may leave a violation as it is.
         Decision::Block => {
             let result = state.protocol.rule(state, request)?;
@@ -98,14 +95,15 @@ pub fn decide(context: &Context, draft: &mut Draft, request: &RulingRequest) -> 
             Ok(result.into())
         }
         _ => {
-            require_no_violation(context)?;
+            let lane = request.task.as_deref().and_then(|task| state.lane_of(task));
+            require_no_violation(context, &lane.unwrap_or(&state.main).id)?;
             Ok(state.protocol.rule(state, request)?.into())
         }
     }
 }
 
-pub fn require_no_violation(context: &Context) -> Result<()> {
-    match context.state.violation_block() {
+pub fn require_no_violation(context: &Context, id: &CheckoutId) -> Result<()> {
+    match context.state.blocks_in(id).violation() {
         Some(block) => Err(blocks::refusal(context, &block.cause)),
         None => Ok(()),
     }
@@ -119,11 +117,11 @@ fn take_lease(context: &Context) -> Result<Decided> {
 }
 
 /// A wider scope clears a violation that now lies wholly inside it.
-fn widen(context: &Context, request: &RulingRequest) -> Result<Decided> {
+fn widen(context: &Context, id: &CheckoutId, request: &RulingRequest) -> Result<Decided> {
     let state = &context.state;
     let Widening { member, scope, result } = state.protocol.widen(state, request)?;
     let mut decided = Decided::from(result);
-    let Ok(RulingTarget::Violation(block, violation)) = state.ruling_target() else { return Ok(decided) };
+    let Ok(RulingTarget::Violation(block, violation)) = state.ruling_target(id) else { return Ok(decided) };
     let (mut scope, paths) = (ScopeMatcher::new(&scope)?, stray_paths(context, block)?);
     let was_there = member.is_none_or(|member| violation.details.members.contains(&member));
     if !(was_there && violation.details.scope_only && paths.iter().all(|path| scope.allows(path))) {
@@ -135,23 +133,25 @@ fn widen(context: &Context, request: &RulingRequest) -> Result<Decided> {
         decided.consequences.paths = paths.into_iter().collect();
     } else {
         effects.excuses = state.turn(violation.turn.number).filter(|turn| turn.is_open()).map(|turn| turn.id.number);
+        effects.checkout = id.clone();
         effects.baseline = Some(violation.to.clone()).filter(|to| context.repo.has(to.id));
     }
     Ok(decided)
 }
 
-fn adopt(state: &Delegation, request: &RulingRequest) -> Result<Decided> {
-    let (block, turn) = state.ambiguity()?;
+fn adopt(state: &Delegation, id: &CheckoutId, request: &RulingRequest) -> Result<Decided> {
+    let (block, turn) = state.ambiguity(id)?;
     let claim = Claim { source: "--session", session: request.session.clone(), ..Claim::default() };
     let started = Fact::RoleStarted { turn: turn.id, identity: state.identify(turn, &[claim])? };
     Ok(RulingResult { effects: Effects::clearing(block), facts: vec![started] }.into())
 }
 
 /// The turn keeps its start, so the write gate still sees whatever a first child did.
-fn reissue(context: &Context) -> Result<Decided> {
-    let (block, turn) = context.state.ambiguity()?;
-    let (_, now) = checkout::observe(context, &turn.checkout(), &turn.start)?;
-    Ok(Effects { reissues: Some(turn.id.number), baseline: Some(now.snapshot), ..Effects::clearing(block) }.into())
+fn reissue(context: &Context, id: &CheckoutId) -> Result<Decided> {
+    let (block, turn) = context.state.ambiguity(id)?;
+    let (_, now) = checkout::observe(context, id, &turn.start)?;
+    let (reissues, baseline) = (Some(turn.id.number), Some(now.snapshot));
+    Ok(Effects { reissues, checkout: id.clone(), baseline, ..Effects::clearing(block) }.into())
 }
 
 /// Every path that a block is about. Its event lists only the first of a violation's.

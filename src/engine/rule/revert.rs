@@ -7,33 +7,35 @@ use std::collections::BTreeSet;
 
 use super::{Consequences, Decided, nothing_to_rule, stray_paths};
 use crate::{
-    base::{Change, Error, Oid, RepoPath, Result, Snapshot, Token, ViolationId},
+    base::{Change, Error, Oid, RepoPath, Result, Snapshot, Token},
     engine::{Context, checkout},
     gate::{Drift, write},
     git::{Capture, Repo, WriteLock},
-    kernel::{CheckoutId, Effects, RulingTarget},
+    kernel::{Block, Effects, RulingRequest, RulingTarget},
     ledger::Pins,
 };
 
-pub fn revert(context: &Context, lock: &WriteLock, named: Option<&ViolationId>) -> Result<Decided> {
-    let state = &context.state;
+pub fn revert(context: &Context, lock: &WriteLock, request: &RulingRequest) -> Result<Decided> {
+    let (state, named) = (&context.state, request.violation.as_ref());
     state.require_open()?;
-    let (block, turn, violation, back_to) = match state.ruling_target()? {
+    let is_named = |block: &&Block| block.cause.violation.as_ref().is_some_and(|details| Some(&details.id) == named);
+    let id = match state.blocks.iter().find(is_named).filter(|_| state.has_lanes()) {
+        Some(block) => block.checkout.clone(),
+        None => state.checkout_to_rule_on(request.task.as_deref())?,
+    };
+    let (block, turn, violation, back_to) = match state.ruling_target(&id)? {
         RulingTarget::Violation(block, violation) => {
             (Some(block), Some(violation.turn), Some(&violation.details), &violation.from)
         }
         RulingTarget::Turn(block, turn) => (Some(block), Some(turn.id), None, &turn.start),
-        RulingTarget::BetweenTurns(Some(block)) => {
-            (Some(block), None, None, &state.checkout(&block.checkout)?.baseline)
-        }
-        RulingTarget::BetweenTurns(None) => (None, None, None, &state.main.baseline),
+        RulingTarget::BetweenTurns(block) => (block, None, None, &state.checkout(&id)?.baseline),
     };
     if let Some(named) = named.filter(|named| violation.is_none_or(|open| open.id != **named)) {
         let detail = format!("violation {named} is not the open one, so it cannot be reverted");
         return Err(Error::new(Token::NothingToRule, detail));
     }
     let accused = violation.map_or(&[][..], |details| &details.commits);
-    let worktree = checkout::open(context, &block.map_or(CheckoutId::Main, |block| block.checkout.clone()))?;
+    let worktree = checkout::open(context, &id)?;
     let (mut target, found) = write::observe(&worktree, &state.policy, back_to)?;
     let mut effects =
         Effects { clears: block.map(|it| it.seq), violation: violation.map(|it| it.id.clone()), ..Effects::default() };
@@ -52,6 +54,7 @@ pub fn revert(context: &Context, lock: &WriteLock, named: Option<&ViolationId>) 
         if block.is_none() && drift.is_none() {
             return Err(nothing_to_rule(state));
         }
+        effects.checkout = id;
         effects.baseline = Some(restore(context, &worktree, lock, &target, None)?.snapshot);
         effects.closes.extend(turn.map(|turn| turn.number));
         // Each reviewer that was at work may have made the change, and may have judged the changed files.

@@ -76,8 +76,7 @@ impl Launch {
         let name = format!("{}-{}", self.story.slug(), self.id.start());
         let (branch, from) = (format!("delta/{name}"), self.first_commit(&here)?);
         let path = Frame::prepare_worktrees(&here.main_root()?)?.join(name);
-        // Git's own `worktree add` can fail while another is half done.
-        let there = ledger::lock(&here).and_then(|_held| here.add_worktree(&path, &branch, from))?;
+        let there = ledger::lock(&here).and_then(|lock| here.add_worktree(&lock, &path, &branch, from))?;
         let started = self.start_in(there, Some(&here), lease, set_up);
         if started.is_err() {
             // The refusal matters more than a worktree that could not be tidied away.

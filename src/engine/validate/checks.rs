@@ -183,6 +183,7 @@ impl Validation<'_> {
         let work = finished_work(inspection, &report);
         if let Some(work) = work {
             faults.extend(self.work_faults(work, report.disputes_all));
+            faults.extend(self.merge_fault(inspection.now.snapshot.head)?);
             for citation in &report.citations {
                 faults.extend(self.citation_fault(citation, work, &inspection.now.snapshot)?.map(in_report));
             }

@@ -103,7 +103,7 @@ fn run_checks(context: &Context, draft: &mut Draft, request: &Request, pass: Pas
         }
     };
     if state.is_shared() {
-        blocks::require_unblocked(context)?;
+        blocks::require_unblocked(context, &turn.checkout())?;
     }
     attest::require_right_model(context, draft, &turn, &request.claim)?;
     let assignment = state.assignment(&turn);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     base::{Oid, RepoPath, Result, Snapshot, text},
-    engine::Context,
+    engine::{Context, checkout},
     kernel::{Turn, TurnRef},
     ledger,
 };
@@ -22,7 +22,7 @@ fn trailer(context: &Context, turn: TurnRef) -> String {
 
 impl Uncommitted {
     pub fn commit(&self, context: &Context) -> Result<()> {
-        let (repo, role) = (&context.repo, self.turn.id.role);
+        let (repo, role) = (checkout::open(context, &self.turn.checkout())?, self.turn.id.role);
         let task = self.turn.intent.task.as_ref().map(|task| format!(" on task {task}")).unwrap_or_default();
         let message = format!(
             "{}\n\nThe {role} could not write to git, so `git delta validate` made this\ncommit. No hook was \
@@ -30,7 +30,7 @@ impl Uncommitted {
             text::one_line(&format!("{}: the {role}'s work{task}", context.state.story), 300),
             trailer(context, self.turn.id),
         );
-        let lock = ledger::lock(repo)?;
+        let lock = ledger::lock(&repo)?;
         // Where another command got there first, the judgement that follows deals with what it did.
         if context.ledger()?.state(&context.place)?.revision != context.state.revision || repo.head()? != self.seen.head
         {

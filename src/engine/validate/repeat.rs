@@ -71,6 +71,9 @@ fn difference(
     if submission.is_some_and(|found| Digest::of(found.report) != published.report.sha256) {
         return Ok(Some((Token::ArtifactInvalid, "with another report; the ledger's copy is the true one")));
     }
+    if state.checkout(&turn.checkout())?.is_dropped {
+        return Ok(None);
+    }
     let (_, now) = checkout::observe(context, &turn.checkout(), &published.snapshot)?;
     if now.snapshot.tree != published.snapshot.tree {
         let token = if published.review.is_some() { Token::EvaluationStale } else { Token::StageOutOfOrder };

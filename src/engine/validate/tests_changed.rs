@@ -73,7 +73,8 @@ impl Validation<'_> {
 
     fn first_attempt_began(&self) -> Timestamp {
         let (state, turn) = (&self.context.state, &self.turn);
-        let earlier = state.turns.iter().rev().filter(|it| it.id.role == turn.id.role && it.id.number < turn.id.number);
+        let slot = turn.slot();
+        let earlier = state.turns_of(&slot).rev().filter(|it| it.id.number < turn.id.number);
         earlier.take_while(|it| it.is_unfinished()).last().unwrap_or(turn).opened_at
     }
 

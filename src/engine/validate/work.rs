@@ -33,6 +33,13 @@ impl Validation<'_> {
         faults
     }
 
+    pub(super) fn merge_fault(&self, head: Oid) -> Result<Option<String>> {
+        let Some(wanted) = self.assignment.must_merge else { return Ok(None) };
+        let fault =
+            format!("HEAD lacks {}; run `git merge {wanted}`, resolve the conflicts, and commit", wanted.short());
+        Ok((!self.context.repo.is_ancestor(wanted, head)?).then_some(fault))
+    }
+
     /// A report may name only the turn's own commits.
     pub(super) fn citation_fault(&self, citation: &Citation, work: &Work, end: &Snapshot) -> Result<Option<Fault>> {
         let (repo, Citation { line, hex, leads }) = (&self.context.repo, citation);
@@ -69,10 +76,11 @@ impl Validation<'_> {
         Ok(faults)
     }
 
-    /// A fault for each required check that has not passed on `tree`.
+    /// A fault for each required check that has not passed on `tree`. Where a failure is expected, each must have run
+    /// on it, and one must have failed.
     pub(super) fn unmet_checks(&self, tree: Oid, runs: &[Witness]) -> Vec<String> {
-        let state = &self.context.state;
-        let mut faults = Vec::new();
+        let (state, expects_failure) = (&self.context.state, self.assignment.expects_failure);
+        let (mut faults, mut has_failed) = (Vec::new(), false);
         for check in &state.policy.checks {
             let result = review::check_status(check, tree, runs);
             let why = match result.run {
@@ -80,10 +88,20 @@ impl Validation<'_> {
                 None => "it was never witnessed".into(),
                 Some(run) if run.changed_tree => "its last run changed the tree".into(),
                 Some(run) if run.tree != tree => "it was last witnessed on an earlier tree".into(),
+                Some(run) if expects_failure && review::ran_and_failed(run) => {
+                    has_failed = true;
+                    continue;
+                }
                 Some(run) => format!("its last run exited {}", run.exit_code),
             };
             let line = Witness::line(Some(&state.ticket(self.turn.id)), None, check);
-            faults.push(format!("`{check}` has not passed on the final tree: {why}. Run `{line}`"));
+            let verb = if expects_failure { "run to its end" } else { "passed" };
+            faults.push(format!("`{check}` has not {verb} on the final tree: {why}. Run `{line}`"));
+        }
+        if expects_failure && !has_failed && faults.is_empty() && !state.policy.checks.is_empty() {
+            faults.push(
+                "this task's tests must fail until a later task writes their code, and every check passes".into(),
+            );
         }
         faults
     }

@@ -59,7 +59,7 @@ impl CollectedWork {
         else {
             return Ok(None);
         };
-        let tip = repo.tip(&format!("refs/heads/{}", worktree.branch))?;
+        let tip = repo.tip(&worktree.branch_ref())?;
         let commit =
             [Some(*head), tip].into_iter().flatten().find(|it| repo.tree_of(*it).is_ok_and(|its| its == *tree));
         let changes = repo.changes(repo.tree_of(worktree.start)?, *tree)?;

@@ -57,6 +57,9 @@ pub fn judge_writers_turn(
     let is_rebased = from != origin.snapshot.head;
 
     let mut foreign = base::tips(repo, delegation)?;
+    if turn.intent.lane.is_some() {
+        foreign.push(delegation.main.baseline.head);
+    }
     if began.branch != ended.branch {
         foreign.extend(start.branches().values());
     }

@@ -22,10 +22,7 @@ fn field(key: &str, value: impl Display) -> String {
 pub fn recent_lines(delegation: &Delegation, events: &[Event]) -> Lines {
     const RECENT: usize = 32;
 
-    let is_turn_start = |event: &Event| matches!(event.fact, Fact::Dispatched { .. });
-    let older = &events[..events.len().saturating_sub(RECENT)];
-    let start = older.iter().rposition(is_turn_start).filter(|_| delegation.ending.is_none());
-    lines(delegation, &events[start.unwrap_or(0)..])
+    lines_after(delegation, events, if delegation.ending.is_none() { events.len().saturating_sub(RECENT) } else { 0 })
 }
 
 /// Git can copy a note onto other code, so each line names its own commit and event.
@@ -61,6 +58,11 @@ pub fn coverage_in(line: &str, delegation: &Delegation, turn: &Turn, seq: u64, c
 
 /// Every line that these events of a delegation call for, by commit.
 pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
+    lines_after(delegation, events, 0)
+}
+
+/// The first events, which are `skipped`, only tell who played a later one's turn and what it witnessed.
+fn lines_after(delegation: &Delegation, events: &[Event], skipped: usize) -> Lines {
     let mut lines = Lines::new();
     let mut covering = Vec::new();
     let mut add = |commit: Oid, seq: u64, kind: &str, fields: &[String]| {
@@ -68,15 +70,14 @@ pub fn lines(delegation: &Delegation, events: &[Event]) -> Lines {
     };
     let mut runs: Vec<(u64, &Witness)> = Vec::new();
     let mut children = BTreeMap::new();
-    // The events may begin after a turn's attestation, and the state may no longer have that turn.
     let attest = |turn: &TurnRef, children: &BTreeMap<u32, &Identity>, publication| {
-        let identity = children.get(&turn.number).copied().or_else(|| delegation.turn(turn.number)?.identity.as_ref());
-        attestation(*turn, identity, publication)
+        attestation(*turn, children.get(&turn.number).copied(), publication)
     };
-    for &Event { seq, ref fact, .. } in events {
+    for (at, &Event { seq, ref fact, .. }) in events.iter().enumerate() {
         match fact {
             Fact::RoleStarted { turn, identity } => drop(children.insert(turn.number, identity)),
             Fact::Witnessed(run) => runs.push((seq, run)),
+            _ if at < skipped => continue,
             Fact::ArtifactPublished { turn, publication } if turn.role == Role::Member => {
                 // Only a review, or work that is all committed, is about a commit.
                 let own = Some(publication.snapshot.head).filter(|_| turn.writes() && !publication.snapshot.is_dirty());

@@ -9,11 +9,11 @@ mod tasks;
 use crate::{
     base::{Action, CommandLine, Error, MemberName, Name, Next, RepoPath, Result, Role, Token, text},
     kernel::{
-        Assignment, BadEvent, Conventions, Delegation, Event, Fact, HandedIn, Input, Intent, LinkedWorktree,
-        ParsedReport, Permission, Protocol, Rejection, ReportPlace, ReviewOf, RulingRequest, Sharing, Slot, Step, Turn,
-        TurnActivity, TurnRef, Widening,
+        Assignment, BadEvent, CheckoutId, Conventions, Delegation, Event, Fact, HandedIn, Input, Intent,
+        LinkedWorktree, ParsedReport, Permission, Protocol, Rejection, ReportPlace, ReviewOf, RulingRequest, Sharing,
+        Slot, Step, Turn, TurnActivity, TurnRef, Widening,
     },
-    parse::Fault,
+    parse::{Fault, envelope::Status},
 };
 
 pub use state::{Change, Crew, DecisionNote, Evidence, Member, MemberSpec, Round, RoundResult, Verification};
@@ -62,6 +62,15 @@ impl Protocol for Crew {
         self.member(member).ok()?.spec.isolation.as_ref()
     }
 
+    fn to_integrate(&self, delegation: &Delegation) -> Vec<MemberName> {
+        let is_through = |member: &&Member| {
+            let is_collected = delegation.turn(member.round.turn).is_some_and(|turn| turn.publication().is_some());
+            is_collected && !member.dismissed && member.last.as_ref().is_some_and(|last| last.status == Status::Done)
+        };
+        let isolated = self.members.iter().filter(|member| member.spec.isolation.is_some());
+        isolated.filter(is_through).map(|member| member.spec.name.clone()).collect()
+    }
+
     fn read_report(
         &self,
         delegation: &Delegation,
@@ -72,7 +81,7 @@ impl Protocol for Crew {
         report::read(self, member, delegation, turn, handed_in)
     }
 
-    fn why_stopped(&self, delegation: &Delegation) -> Option<String> {
+    fn why_stopped(&self, delegation: &Delegation, _: &CheckoutId) -> Option<String> {
         const SHOWN: usize = 2;
         let mut stopped = self.members.iter().filter_map(|member| {
             Some(text::sentence(&format!("{} reports {}", member.spec.name, member.why_stopped(delegation)?)))
@@ -145,7 +154,7 @@ impl Crew {
 
     /// `advice`, after the words of any member that could not finish.
     fn after_any_stop(&self, delegation: &Delegation, advice: &str) -> String {
-        self.why_stopped(delegation).map_or(advice.into(), |why| format!("{why} {advice}"))
+        self.why_stopped(delegation, &CheckoutId::Main).map_or(advice.into(), |why| format!("{why} {advice}"))
     }
 
     /// The terms of one round of a member.

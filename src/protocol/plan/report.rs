@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use super::{Run, concerns};
+use super::{InHand, concerns};
 use crate::{
     base::{Role, Verdict, text},
     kernel::{
@@ -150,7 +150,7 @@ pub(super) fn first_lines(lines: &[String], room: usize) -> String {
 }
 
 pub fn read(
-    run: &Run,
+    run: InHand<'_>,
     delegation: &Delegation,
     turn: &Turn,
     handed_in: &HandedIn<'_>,
@@ -160,7 +160,7 @@ pub fn read(
         return unless_faulty(|faults| read_review(run, delegation, turn, handed_in, faults));
     }
     let plain = || unless_faulty(|faults| read_work(&Document::parse(text, &WORK[1..]), faults));
-    if turn.id.role == Role::Implementer {
+    if matches!(turn.id.role, Role::Implementer | Role::Integrator) {
         return plain();
     }
     let document = Document::parse(text, &WORK);
@@ -233,7 +233,7 @@ fn reason_for_stopping(document: &Document<'_>) -> Vec<String> {
 }
 
 fn read_review(
-    run: &Run,
+    run: InHand<'_>,
     delegation: &Delegation,
     turn: &Turn,
     handed_in: &HandedIn<'_>,

@@ -1,12 +1,12 @@
 //! A plan run as the engine sees it: whose turn is due, on what terms, and what to ask when none is.
 
-use super::{ConcernKind, Decided, MAX_FIX_ROUNDS, Move, Phase, Run, report, run::Attempt, table, tier_for, writes};
+use super::{Decided, InHand, Move, Phase, Run, Schedule, Task, report, table, tier_for, writes};
 use crate::{
-    base::{Action, Artifact, CommandLine, Decision, Error, Next, Result, Role, Tier, Token, text},
+    base::{Artifact, Decision, Error, MemberName, Next, Result, Role, Tier, Token, text},
     kernel::{
-        Assignment, BadEvent, Blocked, Claim, Conventions, Delegation, Ending, Event, Fact, Finding, FindingStatus,
-        HandedIn, Input, Intent, Outcome, ParsedReport, Permission, Protocol, Rejection, ReviewOf, Ruling,
-        RulingRequest, RulingResult, Slot, Turn, TurnRef,
+        Assignment, BadEvent, Blocked, CheckoutId, Claim, Conventions, Delegation, Ending, Event, Fact, Finding,
+        FindingStatus, HandedIn, Input, Intent, NewLane, Outcome, ParsedReport, Permission, Protocol, Question,
+        Rejection, ReviewOf, Ruling, RulingRequest, RulingResult, Slot, Turn, TurnRef,
     },
 };
 
@@ -17,7 +17,12 @@ impl Protocol for Run {
     }
 
     fn conventions(&self) -> Conventions {
-        Conventions { continued_by: Some("plan start"), waits_for_unknown_child: true, ..Conventions::default() }
+        Conventions {
+            continued_by: Some("plan start"),
+            waits_for_unknown_child: true,
+            has_lanes: self.parallel.is_some(),
+            ..Conventions::default()
+        }
     }
 
     fn apply(&mut self, event: &Event) -> Result<(), BadEvent> {
@@ -25,18 +30,16 @@ impl Protocol for Run {
     }
 
     fn due(&self, _: &Delegation) -> Vec<Slot> {
-        let awaits_owner = matches!(
-            self.progress.phase,
-            Phase::PreflightDecisionRequired | Phase::ConcernDecisionRequired | Phase::RulingRequired
-        );
-        if awaits_owner || self.progress.phase.is_terminal() { Vec::new() } else { vec![self.progress.due.into()] }
+        let slot = |work: InHand<'_>| Slot { lane: work.lane_name().cloned(), ..work.progress.due.into() };
+        self.at_work().into_iter().filter(|work| work.wants_turn()).map(slot).collect()
     }
 
     fn assignment(&self, delegation: &Delegation, slot: &Slot) -> Assignment {
-        let (role, task) = (slot.role, self.task());
+        let work = self.in_hand(slot.lane.as_ref());
+        let (role, InHand { task, progress, current, lane, .. }) = (slot.role, work);
         let shown = match role {
-            Role::TaskReviewer => self.current.work,
-            Role::ReReviewer | Role::FinalReReviewer => self.current.fix,
+            Role::TaskReviewer => current.work,
+            Role::ReReviewer | Role::FinalReReviewer => current.fix,
             _ => None,
         };
         let permission = match task {
@@ -44,9 +47,10 @@ impl Protocol for Run {
             Some(_) => Permission::Review(ReviewOf::Step { shown }),
             None => Permission::Review(ReviewOf::Branch { shown }),
         };
-        let tier = tier_for(role, task.and_then(|task| task.tier).unwrap_or(Tier::Frontier), self.progress.fix_round);
+        let tier = tier_for(role, task.and_then(|task| task.tier).unwrap_or(Tier::Frontier), progress.fix_round);
+        let conflict = lane.and_then(|lane| lane.conflict.as_ref());
         Assignment {
-            inputs: self.inputs(delegation),
+            inputs: work.inputs(delegation),
             intent: Intent {
                 task: task.map(|task| task.id.clone()),
                 tier,
@@ -54,8 +58,11 @@ impl Protocol for Run {
                 model_id: tier.and_then(|tier| self.models.get(&tier).cloned()),
                 ..Intent::default()
             },
-            inherits_commits: self.predecessor.is_some() && self.current.work.is_none(),
-            needs_context: self.progress.phase == Phase::ContextRequired,
+            inherits_commits: self.predecessor.is_some() && current.work.is_none(),
+            needs_context: progress.phase == Phase::ContextRequired,
+            expects_failure: task.is_some_and(|task| task.expect_red),
+            must_merge: conflict.map(|conflict| conflict.with).filter(|_| role == Role::Integrator),
+            owes_runs: !writes(role) && task.is_none() && self.may_be_untested(),
             ..Assignment::new(slot.clone(), permission)
         }
     }
@@ -75,7 +82,10 @@ impl Protocol for Run {
     }
 
     fn version(&self) -> u32 {
-        if self.inherited_findings.iter().any(|it| it.carried || it.status == FindingStatus::Withdrawn) { 2 } else { 1 }
+        let is_new =
+            |it: &Finding| it.carried || matches!(it.status, FindingStatus::Withdrawn | FindingStatus::Dropped);
+        let has_new_tasks = self.stored_plan.tasks.iter().any(Task::needs_format_2);
+        if self.parallel.is_some() || has_new_tasks || self.inherited_findings.iter().any(is_new) { 2 } else { 1 }
     }
 
     fn inherited_findings(&self) -> &[Finding] {
@@ -88,15 +98,19 @@ impl Protocol for Run {
         turn: &Turn,
         handed_in: &HandedIn<'_>,
     ) -> Result<ParsedReport, Rejection> {
-        Ok(report::read(self, delegation, turn, handed_in)?)
+        Ok(report::read(self.in_hand(turn.intent.lane.as_ref()), delegation, turn, handed_in)?)
     }
 
-    fn why_stopped(&self, delegation: &Delegation) -> Option<String> {
-        super::stop::why(self, delegation)
+    fn why_stopped(&self, delegation: &Delegation, checkout: &CheckoutId) -> Option<String> {
+        self.in_hand(checkout.name()).why_stopped(delegation)
     }
 
     fn rule(&self, delegation: &Delegation, request: &RulingRequest) -> Result<RulingResult> {
-        Ok(Fact::of(self.ruling(delegation, request)?).into())
+        Ok(match request.decision {
+            Decision::Defer | Decision::Resume | Decision::Drop => Fact::of(self.rescheduled(delegation, request)?),
+            _ => Fact::of(self.work_to_rule_on(request)?.ruling(delegation, request)?),
+        }
+        .into())
     }
 
     fn follow_up(&self, delegation: &Delegation, fact: &Fact) -> Option<Fact> {
@@ -112,13 +126,14 @@ impl Protocol for Run {
         }
         let decided = match fact {
             Fact::ArtifactPublished { turn, publication } => {
-                self.after_report(delegation, delegation.turn(turn.number)?, publication)?
+                let turn = delegation.turn(turn.number)?;
+                self.in_hand(turn.intent.lane.as_ref()).after_report(delegation, turn, publication)?
             }
             Fact::Ruled(ruling) if self.task().is_none() && closes_last_review(delegation, ruling) => {
-                self.move_to(Phase::FinalReviewDispatchIntent, Role::FinalReviewer)
+                self.in_main().move_to(Phase::FinalReviewDispatchIntent, Role::FinalReviewer)
             }
             Fact::Ruled(_) | Fact::Protocol(_) if self.has_nothing_left(delegation) => {
-                self.move_to(Phase::Complete, self.progress.due)
+                self.in_main().move_to(Phase::Complete, self.progress.due)
             }
             _ => return None,
         };
@@ -135,19 +150,31 @@ impl Protocol for Run {
             _ => return None,
         };
         let detail = format!("the host started the {} on {what}", turn.id.role);
-        let ending = Fact::of(self.move_to(Phase::DispatchMismatchBlocked, turn.id.role));
+        let ending = Fact::of(self.in_main().move_to(Phase::DispatchMismatchBlocked, turn.id.role));
         Some((Blocked::new(Some(turn.id), Token::DispatchMismatchBlocked, detail), ending))
     }
 
-    /// Every move must be in the table.
+    /// Every move must be in the table: the run's own, or else each lane's.
     fn allow_move(&self, before: &Delegation, facts: &[Fact], after: &Delegation) -> Result<()> {
-        let (Some(by), Some(to)) = (Move::of(facts), after.position()) else { return Ok(()) };
-        let from = self.phase(before);
+        let (Some(by), Some(then)) = (Move::of(facts), after.plan()) else { return Ok(()) };
+        let mut moves = Vec::new();
+        if self.runs_in_lanes() || then.runs_in_lanes() {
+            for lane in self.lanes.iter().filter(|lane| then.lane(&lane.name).is_some() && after.ending.is_none()) {
+                moves.push((self.in_lane(lane).phase(before), then.in_hand(Some(&lane.name)).phase(after)));
+            }
+            moves.retain(|(from, to)| from != to);
+        } else {
+            moves.push((self.phase(before), then.phase(after)));
+        }
         // The phase shows only the reviewer that awaits a ruling, and the others beside it go on.
-        if !before.sitting_panel().is_empty() && [before, after].iter().all(|it| it.block_needing_ruling().is_some()) {
+        let awaits_ruling = |state: &Delegation| state.blocks_in(&CheckoutId::Main).needing_ruling().is_some();
+        if !before.sitting_panel().is_empty() && awaits_ruling(before) && awaits_ruling(after) {
             return Ok(());
         }
-        if table::allows(from, by, to.phase) || from.is_terminal() && by == Move::Rule(Decision::Accept) {
+        let is_legal = |(from, to): (Phase, Phase)| {
+            table::allows(from, by, to) || from.is_terminal() && by == Move::Rule(Decision::Accept)
+        };
+        if moves.into_iter().all(is_legal) {
             return Ok(());
         }
         Err(Error::new(Token::IllegalTransition, format!("`{by}` is not a legal move")))
@@ -159,56 +186,44 @@ impl Protocol for Run {
     }
 
     fn when_idle(&self, delegation: &Delegation) -> Next {
-        let open: Vec<_> = delegation.open_findings().map(|finding| finding.id).collect();
-        let left = text::list(&open);
-        let proceed = |question: String| {
-            let question = format!("{question} Go on? If not, `rule block` ends the run.");
-            delegation.ruling(Decision::Proceed, "the owner wants to go on", question)
-        };
-        match self.progress.phase {
-            Phase::PreflightDecisionRequired => {
-                let found = text::or_unknown(self.preflight.as_ref());
-                proceed(format!("The worktree has {found}. That would belong to no role."))
-            }
-            Phase::ConcernDecisionRequired => {
-                let blocking =
-                    self.current.concerns.iter().filter(|concern| concern.kind != ConcernKind::Observational);
-                let blocking: Vec<_> = blocking.map(|concern| format!("{}: {}", concern.kind, concern.note)).collect();
-                let what = if blocking.is_empty() {
-                    "made no commit".into()
-                } else {
-                    format!("has concerns ({})", text::one_line(&blocking.join("; "), 300))
-                };
-                proceed(format!("The {} {what}.", self.progress.due))
-            }
-            _ if self.awaits_parking(delegation) => {
-                let command =
-                    open.iter().take(20).fold(CommandLine::new(Action::Rule).arg(Decision::Park), CommandLine::arg);
-                command.flag("--delegation", &delegation.id).flag("--reason", "minor, and left for later").because(
-                    "The final review has passed, and only Minor findings are open (`plan findings`). To have them \
-                     mended instead, the owner can `rule extra-wave`.",
-                )
-            }
-            // A failed review whose findings were all parked since needs a fresh one, not a fix.
-            _ if open.is_empty() => delegation.ruling(
-                Decision::Block,
-                "the final review did not pass",
-                "The last final review did not pass. End the run? `plan start --from` then reviews it afresh.".into(),
-            ),
-            _ => delegation.ruling(
-                Decision::ExtraWave,
-                "findings remain",
-                format!("The final fix wave has left {left} open. Run one more? If not, `rule block` ends the run."),
-            ),
+        self.ask(delegation).first().map_or_else(|| Next::none("Nothing is due."), Question::as_next)
+    }
+
+    fn questions(&self, delegation: &Delegation) -> Vec<Question> {
+        self.ask(delegation)
+    }
+
+    fn lane_to_open(&self, delegation: &Delegation) -> Option<NewLane> {
+        let room = self.parallel.filter(|_| self.runs_in_lanes())?.lanes;
+        let is_busy = |work: &&InHand<'_>| !work.has_passed() && !work.is_stuck();
+        let busy = self.at_work().iter().filter(is_busy).count();
+        (busy < room.into()).then(|| Schedule::of(self).next_lane(delegation))?
+    }
+
+    fn to_integrate(&self, _: &Delegation) -> Vec<MemberName> {
+        self.at_work()
+            .into_iter()
+            .filter(|work| work.has_passed())
+            .filter_map(|work| work.lane_name().cloned())
+            .collect()
+    }
+
+    fn provisional_rulings(&self, delegation: &Delegation) -> Vec<RulingRequest> {
+        if delegation.ending.is_some() || !self.parallel.is_some_and(|parallel| parallel.unattended) {
+            return Vec::new();
         }
+        self.at_work().into_iter().filter_map(|work| work.provisional_ruling(delegation)).collect()
     }
 }
 
-impl Run {
-    fn inputs(&self, delegation: &Delegation) -> Vec<Input> {
+impl InHand<'_> {
+    fn inputs(self, delegation: &Delegation) -> Vec<Input> {
         let mut inputs = Vec::new();
-        if self.task().is_none() {
-            inputs.push(Input::stored("whole plan", &self.stored_plan.file));
+        if self.task.is_none() {
+            inputs.push(Input::stored("whole plan", &self.run.stored_plan.file));
+        }
+        for file in self.task.iter().flat_map(|task| &task.context) {
+            inputs.push(Input::stored("answer that the owner gave", file));
         }
         for file in &self.current.context {
             inputs.push(Input::stored("context that the supervisor gave", file));
@@ -218,15 +233,12 @@ impl Run {
         }
         inputs
     }
+}
 
-    /// The latest reports on the work in hand, less those of reviewers who are at work beside each other.
-    pub fn earlier_reports(&self, delegation: &Delegation) -> Vec<&Attempt> {
-        const MAX_REPORTS: usize = 4 * MAX_FIX_ROUNDS as usize;
-        let withheld =
-            Vec::from_iter(delegation.sitting_panel().into_iter().filter_map(Turn::publication).map(|it| &it.report));
-        let mut reports =
-            Vec::from_iter(self.current.history.iter().filter(|attempt| !withheld.contains(&&attempt.report)));
-        reports.split_off(reports.len().saturating_sub(MAX_REPORTS))
+impl Run {
+    /// No writer need have passed the checks on the final tree: it may be a merge, or a red task's.
+    fn may_be_untested(&self) -> bool {
+        self.parallel.is_some() || self.stored_plan.tasks.iter().any(|task| task.expect_red)
     }
 
     fn has_nothing_left(&self, delegation: &Delegation) -> bool {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Concern, Phase, Report, SHORTENED};
+use super::{Concern, Lane, Parallel, Phase, Report, SHORTENED};
 use crate::{
     base::{Artifact, DelegationId, Name, Oid, Role, Tier, text},
     kernel::{
-        BadEvent, Delegation, Fact, Finding, FindingChanges, FindingStatus, KernelEffect, ProtocolEvent, TurnRef,
+        BadEvent, Delegation, Fact, Finding, FindingChanges, FindingStatus, KernelEffect, LaneName, ProtocolEvent,
+        Publication, TurnRef,
     },
     parse::plan::{
         Dialect,
@@ -39,6 +40,11 @@ pub struct Run {
     /// What concerns only the task in hand, or the final review.
     #[serde(rename = "bench")]
     pub current: CurrentTask,
+    /// None for a run that is strictly serial, in the main checkout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parallel: Option<Parallel>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lanes: Vec<Lane>,
 }
 
 /// The plan as the run keeps it, whatever happens to its file.
@@ -71,6 +77,12 @@ pub struct Task {
     pub tier: Option<Tier>,
     pub digest: String,
     pub status: TaskStatus,
+    /// Why it is deferred or dropped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+    /// The answers that came with `rule resume`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub context: Vec<Artifact>,
     #[serde(default)]
     pub fix_rounds: u32,
     /// What its implementer said, for later tasks' briefs.
@@ -98,6 +110,11 @@ pub struct Task {
 
 impl Task {
     pub const UNREVIEWED: &str = "its review is skipped, since the policy asks for none on its paths";
+
+    /// A release that passed over these keys would hold the task to other rules.
+    pub(super) fn needs_format_2(&self) -> bool {
+        self.expect_red || self.for_owner
+    }
 }
 
 /// How far a task has come.
@@ -109,6 +126,20 @@ pub enum TaskStatus {
     Complete,
     /// Ticked before the run began.
     Skipped,
+    /// Set aside until the owner rules on it.
+    Deferred,
+    /// Left out by a ruling.
+    Dropped,
+}
+
+impl TaskStatus {
+    pub fn is_done(self) -> bool {
+        matches!(self, Self::Complete | Self::Skipped)
+    }
+
+    pub fn is_unfinished(self) -> bool {
+        matches!(self, Self::Pending | Self::Deferred)
+    }
 }
 
 /// Where the run stands between turns.
@@ -156,11 +187,13 @@ pub struct Attempt {
 pub struct Decided {
     /// The task that it is about.
     pub task: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lane: Option<LaneName>,
     #[serde(flatten)]
     pub progress: RunProgress,
     #[serde(flatten)]
     pub findings: FindingChanges,
-    /// The task is complete, with this note for later ones.
+    /// The task has passed, with this note for later ones.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub completes: Option<String>,
     /// See [`Task::unreviewed`].
@@ -199,7 +232,7 @@ impl ProtocolEvent for Decided {
     }
 
     fn effect(&self) -> Option<KernelEffect<'_>> {
-        self.completes.as_ref().map(|_| KernelEffect::SettleTurns)
+        (self.completes.is_some() && self.lane.is_none()).then_some(KernelEffect::SettleTurns)
     }
 
     fn findings(&self) -> Option<&FindingChanges> {
@@ -207,75 +240,104 @@ impl ProtocolEvent for Decided {
     }
 
     fn version(&self) -> u32 {
-        if self.findings.closed.iter().any(|(_, status)| *status == FindingStatus::Withdrawn) { 2 } else { 1 }
+        let withdraws = self.findings.closed.iter().any(|(_, status)| *status == FindingStatus::Withdrawn);
+        let has_new_tasks = self.amends.iter().flat_map(|plan| &plan.tasks).any(Task::needs_format_2);
+        if withdraws || has_new_tasks || self.lane.is_some() { 2 } else { 1 }
     }
 }
 
 impl Run {
-    /// None in the final stage.
+    /// The first that is unfinished. None in the final stage.
     pub fn task(&self) -> Option<&Task> {
-        self.stored_plan.tasks.iter().find(|task| task.status == TaskStatus::Pending)
+        self.stored_plan.tasks.iter().find(|task| task.status.is_unfinished())
+    }
+
+    pub fn task_named(&self, id: &str) -> Option<&Task> {
+        self.stored_plan.tasks.iter().find(|task| task.id == id)
     }
 
     /// The task that a turn was dispatched for.
     pub fn task_of(&self, delegation: &Delegation, turn: TurnRef) -> Option<&Task> {
-        let id = delegation.turn(turn.number)?.intent.task.as_ref()?;
-        self.stored_plan.tasks.iter().find(|task| task.id == *id)
-    }
-
-    /// The open findings of the task in hand, or all of them in the final stage.
-    pub fn current_findings<'a>(&'a self, delegation: &'a Delegation) -> impl Iterator<Item = &'a Finding> {
-        let task = self.task().map(|task| &task.id);
-        delegation.open_findings().filter(move |finding| task.is_none() || finding.task.as_ref() == task)
-    }
-
-    /// What a fixer must fix and a re-reviewer must judge: the blocking findings, or else the minor
-    /// ones for which a review failed.
-    pub fn given_findings<'a>(&'a self, delegation: &'a Delegation) -> Vec<&'a Finding> {
-        let has_blocking = self.current_findings(delegation).any(Finding::is_blocking);
-        self.current_findings(delegation).filter(|finding| finding.is_blocking() || !has_blocking).collect()
+        self.task_named(delegation.turn(turn.number)?.intent.task.as_ref()?)
     }
 
     pub(super) fn record(&mut self, fact: &Fact) -> Result<(), BadEvent> {
         match fact {
             Fact::Dispatched { turn, intent, .. } => {
-                (self.progress.phase, self.progress.due) = (Phase::intent(turn.role), turn.role);
-                self.current.context.extend(intent.context.clone());
-            }
-            Fact::ArtifactPublished { turn, publication } => {
-                let Some(says) = &publication.says else { return Ok(()) };
-                let report = Report::deserialize(says)?;
-                let current = &mut self.current;
-                let summary = report.summary();
-                current.history.push(Attempt { role: turn.role, report: publication.report.clone(), summary });
-                if let Some(range) = &publication.range {
-                    let (from, head) = (range.from, publication.snapshot.head);
-                    current.work = Some((current.work.map_or(from, |(first, _)| first), head));
-                    current.fix = (turn.role != Role::Implementer).then_some((from, head));
-                    current.concerns = report.concerns().to_vec();
+                if let Some(lane) = intent.lane.as_ref().and_then(|name| self.lane_mut(name)) {
+                    lane.turn = turn.number;
                 }
+                let (progress, current) = self.work_of(*turn);
+                (progress.phase, progress.due) = (Phase::intent(turn.role), turn.role);
+                current.context.extend(intent.context.clone());
             }
+            Fact::ArtifactPublished { turn, publication } => self.work_of(*turn).1.add_report(*turn, publication)?,
+            Fact::LaneOpened(opened) => self.open_lane(opened),
+            Fact::LaneConflicted { lane, conflict } => self.note_conflict(lane, conflict),
+            Fact::LaneIntegrated { lane, .. } => self.integrate(lane),
             fact if let Some(decided) = fact.protocol_event() => self.apply_decision(decided),
+            fact if let Some(change) = fact.protocol_event() => self.reschedule(change),
             _ => {}
+        }
+        // With lanes, no decision in the main checkout ends the last task.
+        if self.parallel.is_some() && self.task().is_none() && self.progress.due == Role::Implementer {
+            let is_waiting =
+                self.progress.phase == Phase::PreflightDecisionRequired || self.progress.phase.is_terminal();
+            let phase = if is_waiting { self.progress.phase } else { Phase::TaskComplete };
+            self.progress = RunProgress::starting(phase, Role::FinalReviewer);
         }
         Ok(())
     }
 
-    fn apply_decision(&mut self, decided: &Decided) {
-        let before = self.task().map(|task| task.id.clone());
-        let finished = self.stored_plan.tasks.iter_mut().find(|task| Some(&task.id) == decided.task.as_ref());
-        if let (Some(task), Some(note)) = (finished, &decided.completes) {
-            (task.status, task.fix_rounds, task.note) = (TaskStatus::Complete, self.progress.fix_round, note.clone());
-            let attempt = self.current.history.iter().rfind(|attempt| attempt.role == Role::Implementer);
-            task.unreviewed = decided.unreviewed;
-            task.report = attempt.filter(|_| note.contains(SHORTENED)).map(|attempt| attempt.report.clone());
+    fn work_of(&mut self, turn: TurnRef) -> (&mut RunProgress, &mut CurrentTask) {
+        match self.lanes.iter_mut().find(|lane| lane.turn == turn.number) {
+            Some(lane) => (&mut lane.progress, &mut lane.current),
+            None => (&mut self.progress, &mut self.current),
         }
+    }
+
+    fn apply_decision(&mut self, decided: &Decided) {
+        let task = self.stored_plan.tasks.iter_mut().find(|task| Some(&task.id) == decided.task.as_ref());
+        if let Some(lane) = self.lanes.iter_mut().find(|lane| Some(&lane.name) == decided.lane.as_ref()) {
+            return lane.apply_decision(task, decided);
+        }
+        let mut is_over = false;
+        if let (Some(task), Some(_)) = (task, &decided.completes) {
+            task.note_result(decided, &self.current, self.progress.fix_round);
+            (task.status, is_over) = (TaskStatus::Complete, true);
+        }
+        let before = self.task().map(|task| task.id.clone());
         if let Some(stored_plan) = &decided.amends {
             self.stored_plan = stored_plan.clone();
         }
-        if before.as_ref() != self.task().map(|task| &task.id) {
+        if is_over || before.as_ref() != self.task().map(|task| &task.id) {
             self.current = CurrentTask::default();
         }
         self.progress = decided.progress;
+    }
+}
+
+impl Task {
+    /// Keeps what later tasks should know of one that has passed.
+    pub(super) fn note_result(&mut self, decided: &Decided, work: &CurrentTask, fix_rounds: u32) {
+        let note = decided.completes.clone().unwrap_or_default();
+        let attempt = work.history.iter().rfind(|attempt| attempt.role == Role::Implementer);
+        self.report = attempt.filter(|_| note.contains(SHORTENED)).map(|attempt| attempt.report.clone());
+        (self.fix_rounds, self.note, self.unreviewed) = (fix_rounds, note, decided.unreviewed);
+    }
+}
+
+impl CurrentTask {
+    fn add_report(&mut self, turn: TurnRef, publication: &Publication) -> Result<(), BadEvent> {
+        let Some(says) = &publication.says else { return Ok(()) };
+        let report = Report::deserialize(says)?;
+        self.history.push(Attempt { role: turn.role, report: publication.report.clone(), summary: report.summary() });
+        if let Some(range) = &publication.range {
+            let (from, head) = (range.from, publication.snapshot.head);
+            self.work = Some((self.work.map_or(from, |(first, _)| first), head));
+            self.fix = matches!(turn.role, Role::Fixer | Role::FinalFixer).then_some((from, head));
+            self.concerns = report.concerns().to_vec();
+        }
+        Ok(())
     }
 }

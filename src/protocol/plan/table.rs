@@ -69,7 +69,7 @@ impl Phase {
     fn of(role: Role) -> [Self; 2] {
         match role {
             Role::TaskReviewer => TASK_REVIEW,
-            Role::Fixer => FIX,
+            Role::Fixer | Role::Integrator => FIX,
             Role::ReReviewer => REREVIEW,
             Role::FinalReviewer => FINAL_REVIEW,
             Role::FinalFixer => FINAL_FIX,
@@ -170,12 +170,14 @@ pub const TABLE: &[Row] = &[
     Row(These(&[TaskReviewDecision]), &[Dispatch], These(&[FixDispatchIntent])),
     Row(These(&IMPLEMENT), &[Validate], These(&[ImplementResult, TaskComplete, ContextRequired, ConcernDecisionRequired, TaskBlocked])),
     Row(These(&TASK_REVIEW), &[Validate], These(&[TaskComplete, TaskReviewDecision])),
-    Row(These(&FIX), &[Validate], These(&[RereviewDispatchIntent, ContextRequired, ConcernDecisionRequired, TaskBlocked])),
+    Row(These(&FIX), &[Validate], These(&[RereviewDispatchIntent, ImplementResult, ContextRequired, ConcernDecisionRequired, TaskBlocked])),
     Row(These(&REREVIEW), &[Validate], These(&[TaskComplete, TaskReviewDecision, ContextRequired, TaskBlocked])),
     Row(These(&FINAL_REVIEW), &[Validate], These(&[Complete, FinalFixDispatchIntent, FinalRereviewDispatchIntent, RulingRequired])),
     Row(These(&FINAL_FIX), &[Validate], These(&[FinalRereviewDispatchIntent, ContextRequired, ConcernDecisionRequired, FinalBlocked])),
     Row(These(&FINAL_REREVIEW), &[Validate], These(&[Complete, RulingRequired, ContextRequired, FinalBlocked])),
     Row(These(&[ConcernDecisionRequired]), &[Rule(Proceed)], These(&[ImplementResult, RereviewDispatchIntent, FinalRereviewDispatchIntent])),
+    Row(These(&[WorkspaceReady, TaskComplete, ImplementDispatchIntent]), &[Rule(Proceed)], These(&[TaskComplete])),
+    Row(These(&[TaskBlocked, ContextRequired]), &[Rule(Resume)], AnyIntent),
     Row(These(&[RulingRequired]), &[Rule(ExtraWave)], These(&[FinalFixDispatchIntent])),
     Row(These(&[RulingRequired]), &[Rule(Park), Rule(Accept), Rule(Revert)], These(&[Complete])),
     Row(AnyIntent, &[Dispatch], Unchanged),
@@ -188,6 +190,7 @@ pub const TABLE: &[Row] = &[
     Row(AnyTurn, &[Rule(Revert), Dispatch], AnyIntent),
     Row(AnyOpen, &[Rule(Accept), Rule(Amend)], These(&[ImplementDispatchIntent, FinalReviewDispatchIntent])),
     Row(AnyOpen, &[Rule(Revert), Rule(Accept), Rule(Widen), Rule(Amend), Rule(Park), Rule(Note)], Unchanged),
+    Row(AnyOpen, &[Rule(Defer), Rule(Resume), Rule(Drop)], AnyOpen),
     Row(AnyOpen, &[Rule(Block), Conclude], These(&[TaskBlocked, FinalBlocked])),
     Row(AnyOpen, &[Recover], These(&[Abandoned])),
 ];

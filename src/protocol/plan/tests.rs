@@ -10,8 +10,8 @@ use super::*;
 use crate::{
     base::{Artifact, Decision, Oid, Result, Role, Snapshot, Timestamp, Token, Verdict},
     kernel::{
-        Activity, Authority, Blocked, Claim, Delegation, Effects, Event, Fact, FindingStatus, HandedIn, LostCause,
-        Permission, PinnedPolicy, Protocol, Publication, Range, ReviewOf, ReviewedChange, Ruling, RulingRequest,
+        Activity, Authority, Blocked, CheckoutId, Claim, Delegation, Effects, Event, Fact, FindingStatus, HandedIn,
+        LostCause, Permission, PinnedPolicy, Protocol, Publication, Range, ReviewOf, ReviewedChange, RulingRequest,
         RulingResult, Start, Turn, TurnActivity,
     },
 };
@@ -69,7 +69,7 @@ fn any_report(state: &Delegation, run: &Run, role: Role, random: &mut Rng) -> St
         "none" => "none".into(),
         severity => format!("- severity: {severity}\n  location: x\n  evidence: y"),
     };
-    let judged = run.current_findings(state).filter(|_| role != Role::TaskReviewer);
+    let judged = run.in_main().current_findings(state).filter(|_| role != Role::TaskReviewer);
     let verdicts: String = judged
         .map(|it| {
             format!(
@@ -85,9 +85,9 @@ fn any_report(state: &Delegation, run: &Run, role: Role, random: &mut Rng) -> St
 /// The facts that a command would record, with the worktree's part made up.
 fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> {
     let run = state.plan()?;
-    let open = state.open_turns().next().filter(|_| state.block_needing_ruling().is_none());
+    let open = state.open_turns().next().filter(|_| state.block_on_everybody(&CheckoutId::Main).is_none());
     let ruled = |decision, effects| {
-        Fact::Ruled(Box::new(Ruling { decision, by: Authority::Owner, reason: "r".into(), effects }))
+        Fact::Ruled(Box::new(RulingRequest::new(decision, Authority::Owner, "r".into()).with_effects(effects)))
     };
     let started = |turn: &Turn| {
         let claim = Claim { session: format!("s{}", state.revision).parse().ok(), ..Default::default() };
@@ -96,7 +96,7 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
     Some(match by {
         Move::Dispatch if open.is_some() => Vec::new(),
         Move::Dispatch => {
-            let slot = run.due(state).pop().filter(|_| state.block_needing_ruling().is_none())?;
+            let slot = run.due(state).pop().filter(|_| state.block_on_everybody(&CheckoutId::Main).is_none())?;
             let Turn { id: turn, intent, .. } = state.new_turn(&run.assignment(state, &slot), at());
             vec![Fact::Dispatched {
                 turn,
@@ -110,7 +110,7 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
         Move::Validate => {
             let turn = open?.id;
             let text = &any_report(state, run, turn.role, random);
-            let parsed = report::read(run, state, open?, &HandedIn { text, ..HandedIn::default() }).ok()?;
+            let parsed = report::read(run.in_main(), state, open?, &HandedIn { text, ..HandedIn::default() }).ok()?;
             let (from, end) = (
                 state.main.baseline.head,
                 if turn.writes() { snapshot(random.u8(1..)) } else { state.main.baseline.clone() },
@@ -160,17 +160,15 @@ fn attempt(state: &Delegation, by: Move, random: &mut Rng) -> Option<Vec<Fact>> 
             wrote: None,
             snapshot: Box::new(state.main.baseline.clone()),
         }],
-        Move::Rule(Decision::Retry) => vec![ruled(Decision::Retry, state.retry().ok()?)],
+        Move::Rule(Decision::Retry) => vec![ruled(Decision::Retry, state.retry(&CheckoutId::Main).ok()?)],
         Move::Rule(Decision::Reissue) => {
-            let (block, turn) = state.ambiguity().ok()?;
+            let (block, turn) = state.ambiguity(&CheckoutId::Main).ok()?;
             vec![ruled(Decision::Reissue, Effects { reissues: Some(turn.id.number), ..Effects::clearing(block) })]
         }
         Move::Rule(decision) => {
             let findings =
                 state.open_findings().filter(|it| !it.is_blocking() || random.bool()).map(|it| it.id).collect();
-            let (by, reason, allow) = (Authority::Owner, "r".into(), Vec::new());
-            let request =
-                RulingRequest { decision, by, reason, findings, allow, violation: None, member: None, session: None };
+            let request = RulingRequest { findings, ..RulingRequest::new(decision, Authority::Owner, "r".into()) };
             let RulingResult { effects, facts } = run.rule(state, &request).ok()?;
             [ruled(decision, effects)].into_iter().chain(facts).collect()
         }

@@ -18,6 +18,7 @@ use crate::{
 pub struct CheckSections<'a> {
     pub policy: &'a PinnedPolicy,
     pub ticket: Ticket,
+    pub expects_failure: bool,
     pub question: &'a TestQuestion,
     pub worktree: &'a Path,
     pub frame: &'a Path,
@@ -125,9 +126,10 @@ impl CheckSections<'_> {
         if self.policy.checks.is_empty() {
             return Ok(());
         }
+        let result = if self.expects_failure { "At least one must fail" } else { "It must pass" };
         writeln!(
             f,
-            "## Required checks\n\nAfter your last edit, run each of these exactly as written. It must pass, and any \
+            "## Required checks\n\nAfter your last edit, run each of these exactly as written. {result}, and any \
              later edit voids it.\n"
         )?;
         for check in &self.policy.checks {
@@ -160,10 +162,10 @@ impl CheckSections<'_> {
         unmet: impl Iterator<Item = &'c String>,
         shown: &[Witness],
     ) -> fmt::Result {
-        for check in unmet {
+        for check in unmet.filter(|_| !self.expects_failure) {
             writeln!(
                 f,
-                "- The required check {} has not passed on these files. Run {}",
+                "- The required check {} has not passed on these files. Run {}. If it fails, that is a finding.",
                 code(check),
                 self.line(None, check)
             )?;

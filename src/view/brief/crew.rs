@@ -89,7 +89,14 @@ impl Display for MemberBrief<'_> {
 impl MemberBrief<'_> {
     fn check_sections(&self) -> CheckSections<'_> {
         let Self { delegation, ticket, question, worktree, frame, .. } = self;
-        CheckSections { policy: &delegation.policy, ticket: ticket.clone(), question, worktree, frame }
+        CheckSections {
+            policy: &delegation.policy,
+            ticket: ticket.clone(),
+            expects_failure: false,
+            question,
+            worktree,
+            frame,
+        }
     }
 
     fn write_rules(&self, f: &mut Formatter<'_>) -> fmt::Result {

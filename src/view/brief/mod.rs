@@ -14,7 +14,7 @@ use std::{
 use crate::{
     base::{PROGRAM, RepoPath, Role, Ticket, text},
     engine::test_question::TestQuestion,
-    kernel::{Delegation, Finding, Input, Phase, ReviewPackage, Turn},
+    kernel::{Assignment, Delegation, Finding, Input, Phase, ReviewPackage, Turn, Witness},
     ledger::Pins,
     review,
     view::brief::checks::CheckSections,
@@ -46,6 +46,7 @@ fn instructions(role: Role) -> (&'static str, &'static str) {
         // A member has a standing task only when it is asked for a review.
         Role::Evaluator | Role::Member => include_str!("roles/evaluator.md"),
         Role::Implementer => include_str!("roles/implementer.md"),
+        Role::Integrator => include_str!("roles/integrator.md"),
         Role::Fixer | Role::FinalFixer => include_str!("roles/fixer.md"),
         Role::TaskReviewer | Role::ReReviewer | Role::FinalReviewer | Role::FinalReReviewer => {
             include_str!("roles/reviewer.md")
@@ -67,10 +68,10 @@ pub struct Subject {
 pub struct Brief<'a> {
     pub delegation: &'a Delegation,
     pub turn: &'a Turn,
+    pub assignment: &'a Assignment,
     pub worktree: &'a Path,
     pub frame: &'a Path,
     pub report: &'a str,
-    pub inputs: &'a [Input],
     pub package: Option<ReviewPackage>,
     pub question: TestQuestion,
     pub findings: Vec<Finding>,
@@ -217,14 +218,14 @@ impl Brief<'_> {
 
     fn write_inputs(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let references = self.delegation.team().map_or(&[][..], |team| &team.references);
-        if self.inputs.is_empty() && references.is_empty() && self.package.is_none() {
+        if self.assignment.inputs.is_empty() && references.is_empty() && self.package.is_none() {
             if self.subject.sections.is_empty() {
                 writeln!(f, "## Inputs\n\nThere is no spec. Work from the story's name and the code.\n")?;
             }
             return Ok(());
         }
         writeln!(f, "## Inputs\n\nRead each of these. Do not change those under `.delta/`.\n")?;
-        for Input { label, artifact, frame_path } in self.inputs {
+        for Input { label, artifact, frame_path } in &self.assignment.inputs {
             writeln!(f, "- The {label}: {} (sha256 {})", self.in_frame(frame_path), artifact.sha256)?;
         }
         if let Some(ReviewPackage { path, base, head, sha256 }) = &self.package {
@@ -285,7 +286,8 @@ impl Brief<'_> {
 
     fn check_sections(&self) -> CheckSections<'_> {
         let Self { delegation, question, worktree, frame, .. } = self;
-        CheckSections { policy: &delegation.policy, ticket: delegation.ticket(self.turn.id), question, worktree, frame }
+        let (ticket, expects_failure) = (delegation.ticket(self.turn.id), self.assignment.expects_failure);
+        CheckSections { policy: &delegation.policy, ticket, expects_failure, question, worktree, frame }
     }
 
     fn write_witnessed_runs(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -296,7 +298,10 @@ impl Brief<'_> {
             "## Witnessed runs\n\nThe tool itself observed these, except that one by receipt is known only from a \
              file that the role could write. Any other claim that a test passed is only a claim.\n"
         )?;
-        let shown = &delegation.witnesses[delegation.witnesses.len().saturating_sub(SHOWN)..];
+        let lane_of = |run: &Witness| delegation.turn(run.turn?.number)?.intent.lane.as_ref();
+        let is_relevant = |run: &&Witness| run.tree == tree || lane_of(run) == self.turn.intent.lane.as_ref();
+        let runs = Vec::from_iter(delegation.witnesses.iter().filter(is_relevant).cloned());
+        let shown = &runs[runs.len().saturating_sub(SHOWN)..];
         for run in shown {
             let on = match &run.scratch {
                 _ if run.tree != tree || run.changed_tree => "on other files, so it is stale".into(),
@@ -308,7 +313,7 @@ impl Brief<'_> {
             writeln!(f, "- {command} exited {} {on}{how}. Output: {log}", run.exit_code)?;
         }
         self.check_sections().write_further_runs(f, review::unmet_checks(delegation, tree), shown)?;
-        writeln!(f, "{}", if delegation.witnesses.is_empty() { "- Nothing was witnessed.\n" } else { "" })
+        writeln!(f, "{}", if shown.is_empty() { "- Nothing was witnessed.\n" } else { "" })
     }
 }
 

@@ -200,6 +200,10 @@ impl Summary {
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\n", self.headline())?;
+        let digest = self.progress.as_ref().map(Progress::digest).unwrap_or_default();
+        if !digest.is_empty() {
+            writeln!(f, "{}\n", digest.join("\n"))?;
+        }
         let width = if self.position.is_some() { 17 } else { 11 };
         let mut row = |name: &dyn Display, words: String| writeln!(f, "  {:<width$} {words}", name.to_string());
         let profile = self.shape.map(|shape| format!(", {}", shape.quality_profile)).unwrap_or_default();
