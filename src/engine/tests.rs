@@ -148,7 +148,7 @@ impl Supervisor {
     fn dispatch(&mut self) -> Result<Ticket> {
         let brief = |new: dispatch::NewTurn<'_>| Ok(format!("You are the {}.", new.turn.id.role));
         let issued = record(&mut self.context, &Writing::default(), |context, draft| {
-            dispatch::next_due(context, draft, None, brief)
+            dispatch::next_due(context, draft, &crate::kernel::CheckoutId::Main, None, brief)
         })?;
         Ok(self.context.state.ticket(issued[0].turn.id))
     }

@@ -5,13 +5,14 @@
 #![expect(clippy::unwrap_used, reason = "a benchmark that cannot go on should panic")]
 
 mod lab;
+mod lanes;
 mod past;
 mod protocols;
 mod scale;
 mod teams;
 
 fn main() {
-    let scenes: [(&str, fn()); 12] = [
+    let scenes: [(&str, fn()); 13] = [
         ("hot", scale::hot_paths),
         ("million", scale::a_million_events),
         ("writers", scale::writers),
@@ -22,6 +23,7 @@ fn main() {
         ("scratch", protocols::scratch_runs),
         ("resolve", protocols::resolve),
         ("plans", protocols::plans),
+        ("lanes", lanes::lanes),
         ("crews", protocols::crews),
         ("wait", protocols::waiting),
     ];
