@@ -17,7 +17,7 @@ use crate::{
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Progress {
-    tasks: Vec<TaskRow>,
+    pub tasks: Vec<TaskRow>,
     open_findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     provisional_rulings: Vec<ProvisionalRuling>,
@@ -28,12 +28,12 @@ pub struct Progress {
 /// A task, and where it stands.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct TaskRow {
-    id: String,
-    title: String,
+pub struct TaskRow {
+    pub id: String,
+    pub title: String,
     implementer_tier: Option<Tier>,
     /// A task that waits for a deferred one is deferred too.
-    status: TaskStatus,
+    pub status: TaskStatus,
     fix_rounds: u32,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     review_skipped: bool,

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{tone::Tone, words::as_millis};
 use crate::{
     base::{Access, MemberName, Name, Tier, Timestamp, Token, Verdict},
-    kernel::{BadEvent, Delegation, Event, Fact, LostCause, Model, Phase, Turn},
+    kernel::{BadEvent, Delegation, Event, Fact, LaneName, LostCause, Model, Phase, Turn},
     protocol::plan::{Report, WorkStatus},
 };
 
@@ -27,6 +27,8 @@ pub struct TurnSummary {
     pub access: Access,
     pub member: Option<MemberName>,
     pub task: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lane: Option<LaneName>,
     #[serde(flatten)]
     pub model: Model,
     pub session_id: Option<Name>,
@@ -127,7 +129,8 @@ impl TurnSummary {
             role: state.role_name(turn),
             access: turn.id.access,
             member: turn.intent.member.clone(),
-            task: task.or_else(|| turn.intent.task.clone()),
+            task: turn.intent.task.clone().or(task),
+            lane: turn.intent.lane.clone(),
             model: turn.model(),
             session_id: turn.session().cloned(),
             tier: turn.intent.tier,

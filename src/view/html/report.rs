@@ -92,6 +92,7 @@ fn header(report: &ReportData) -> Markup {
     html! {
         (brand(request.only().map_or("pull request".into(), |only| format!("{} delegation", only.kind))))
         .title { h1 { (request.title) } @if let Some(only) = request.only() { (pill(only.status, only.status)) } }
+        @for line in request.digest() { p.done { (prose::with_code(line)) } }
         @for change in changes {
             p.goal {
                 @if changes.len() > 1 { b { (change.story_id) ": " } }
@@ -136,7 +137,7 @@ fn tiles(ReportData { commits, pull_request: request, .. }: &ReportData) -> Mark
     let unruled = request.violations().filter(|(_, violation)| violation.status == ViolationStatus::Open).count();
     let [open, parked] = [FindingStatus::Open, FindingStatus::Parked].map(|status| FindingRow::count(findings, status));
     let tasks = Vec::from_iter(delegations.iter().flat_map(|it| &it.tasks));
-    let complete = tasks.iter().filter(|task| task.status != TaskStatus::Pending).count();
+    let complete = tasks.iter().filter(|task| task.status.is_done()).count();
     let passed = checks.iter().filter(|check| check.passed()).count();
     let time = delegations.iter().map(|it| it.updated_at.since(it.started_at)).sum();
     let turns = delegations.iter().map(|it| it.turns.len()).sum();

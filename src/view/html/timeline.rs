@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use super::{patch, pill, prose, sections::turn_anchor, unknown_or_code};
 use crate::{
     base::{Timestamp, text},
+    protocol::plan::TaskStatus,
     view::{
         report::{Attachments, DelegationReport, ReportData, Subject},
         timeline::{End, TurnSummary},
@@ -74,14 +75,30 @@ pub fn timeline(report: &DelegationReport, page: Whole<'_>) -> Markup {
                 span.range { (minute(whole.from)) " + " (span(whole.to.since(whole.from))) }
             }
             @if report.kind == "plan" {
-                @for turns in report.turns.chunk_by(|one, next| one.task == next.task) {
-                    (task_row(turns, whole, report, page))
+                @for turns in by_task(&report.turns) {
+                    (task_row(&turns, whole, report, page))
                 }
             } @else {
                 @for turn in &report.turns { (turn_row(turn, whole, report, page)) }
             }
         }
     }
+}
+
+/// The turns of a lane's task belong together, whatever came between them in other lanes.
+fn by_task(turns: &[TurnSummary]) -> Vec<Vec<TurnSummary>> {
+    let mut groups = Vec::<Vec<TurnSummary>>::new();
+    for turn in turns {
+        let first_candidate = if turn.lane.is_some() { 0 } else { groups.len().saturating_sub(1) };
+        match groups[first_candidate..]
+            .iter_mut()
+            .find(|group| (&group[0].task, &group[0].lane) == (&turn.task, &turn.lane))
+        {
+            Some(group) => group.push(turn.clone()),
+            None => groups.push(vec![turn.clone()]),
+        }
+    }
+    groups
 }
 
 /// `turns` are some turns of one task, or of the final stage.
@@ -93,6 +110,8 @@ fn task_row(turns: &[TurnSummary], whole: Scale, report: &DelegationReport, page
     let counted = [(turns.len(), "turn"), (fixes, "fix round"), (blocks, "block")];
     let counted = counted.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| text::count(n, noun));
     let last = &turns[turns.len() - 1];
+    let counted = last.lane.iter().map(|lane| format!("lane {lane}")).chain(counted);
+    let set_aside = task.filter(|task| matches!(task.status, TaskStatus::Deferred | TaskStatus::Dropped));
     html! {
         details.row.task open[last.number as usize == report.turns.len()] {
             summary {
@@ -100,7 +119,7 @@ fn task_row(turns: &[TurnSummary], whole: Scale, report: &DelegationReport, page
                 span.who { b { (task.map_or("Final review", |task| &task.title)) } small { (text::list(counted)) } }
                 (whole.track(turns, report))
                 span.time { (span(own.to.since(own.from))) }
-                (pill(last.tone(), last.end))
+                (set_aside.map_or_else(|| pill(last.tone(), last.end), |task| pill(task.tone(), task.status)))
             }
             .turns { @for turn in turns { (turn_row(turn, own, report, page)) } }
         }

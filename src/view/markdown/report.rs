@@ -45,6 +45,7 @@ fn opening(page: &mut Page, request: &PullRequest) {
     const DESCRIBED: usize = 5;
     let status = request.only().map(|only| format!(": `{}`", only.status)).unwrap_or_default();
     page.paragraph(format!("## {}{status}", plain(&request.title)));
+    page.items(request.digest().map(|line| sentence(line)));
     for change in request.changes.iter().take(DESCRIBED) {
         description(page, change, request.changes.len() > 1);
     }
@@ -104,9 +105,17 @@ fn findings(page: &mut Page, rows: &[FindingRow]) {
     if rows.is_empty() {
         return;
     }
-    let statuses = [FindingStatus::Open, FindingStatus::Parked, FindingStatus::Resolved, FindingStatus::Withdrawn];
+    let statuses = [
+        FindingStatus::Open,
+        FindingStatus::Parked,
+        FindingStatus::Resolved,
+        FindingStatus::Withdrawn,
+        FindingStatus::Dropped,
+    ];
     let counts = statuses.map(|status| (FindingRow::count(rows, status), status));
-    let counts = counts.iter().filter(|(n, status)| *n > 0 || *status != FindingStatus::Withdrawn);
+    let counts = counts
+        .iter()
+        .filter(|(n, status)| *n > 0 || !matches!(status, FindingStatus::Withdrawn | FindingStatus::Dropped));
     page.heading("Findings");
     page.paragraph(text::list(counts.map(|(n, status)| format!("{n} {status}"))) + ".");
     let rows = rows.iter().map(|row| {

@@ -14,6 +14,7 @@ use crate::{
     view::{
         attention::{Need, Watch, needs},
         crew::said_to_remain,
+        progress::Progress,
         timeline::{Timeline, TurnSummary},
     },
 };
@@ -88,6 +89,9 @@ pub struct DelegationReport {
     pub roles: Vec<RoleRow>,
     pub checks: Vec<Check>,
     pub tasks: Vec<TaskRow>,
+    /// For a run with lanes: what is finished, what waits and why, and what was decided provisionally.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub digest: Vec<String>,
     pub turns: Vec<TurnSummary>,
     pub findings: Vec<FindingRow>,
     pub violations: Vec<ViolationRow>,
@@ -128,6 +132,7 @@ impl DelegationReport {
             roles: RoleRow::all(&timeline.turns),
             checks: Check::all(&state.policy.checks, &[timeline], assessment.final_tree),
             tasks: TaskRow::all(state),
+            digest: state.plan().map(|run| Progress::of(run, state).digest()).unwrap_or_default(),
             turns: timeline.turns.clone(),
             findings: FindingRow::all(source),
             violations: ViolationRow::all(timeline),

@@ -128,6 +128,11 @@ fn builders_reports(ledger: Ledger<'_>, state: &Delegation) -> impl Iterator<Ite
 fn plan_reports(source: &Source, is_wanted: impl Fn(Role) -> bool) -> Vec<(String, Report)> {
     let mut reports = Vec::new();
     for (turn, summary) in source.state().turns.iter().zip(&source.timeline.turns) {
+        // What was done in a lane that is not merged is no part of the change.
+        if turn.intent.lane.is_some() && !source.state().checkout(&turn.checkout()).is_ok_and(|lane| lane.is_integrated)
+        {
+            continue;
+        }
         if let Some(report) = turn.publication().filter(|_| is_wanted(turn.id.role)).and_then(Report::of) {
             let task = summary.task.as_ref().map(|task| format!(" of task {task}")).unwrap_or_default();
             reports.push((summary.who() + &task, report));

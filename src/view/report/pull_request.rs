@@ -106,6 +106,10 @@ impl PullRequest {
         self.delegations.first().filter(|_| self.delegations.len() == 1)
     }
 
+    pub fn digest(&self) -> impl Iterator<Item = &String> {
+        self.delegations.iter().flat_map(|within| &within.digest)
+    }
+
     pub fn mention(&self, id: &DelegationId) -> &str {
         self.delegations.iter().find(|it| it.delegation_id == *id).map_or("", |it| &it.mention)
     }

@@ -9,6 +9,7 @@ use crate::{
     kernel::{Authority, Delegation, Fact, Model, ViolationStatus},
     protocol::plan::TaskStatus,
     view::{
+        progress::Progress,
         timeline::{Timeline, TurnSummary},
         tone::Tone,
     },
@@ -74,8 +75,8 @@ pub struct TaskRow {
 
 impl TaskRow {
     pub(super) fn all(state: &Delegation) -> Vec<Self> {
-        let planned = state.plan().into_iter().flat_map(|run| &run.stored_plan.tasks);
-        let planned = planned.map(|task| Self { id: task.id.clone(), title: task.title.clone(), status: task.status });
+        let planned = state.plan().into_iter().flat_map(|run| Progress::of(run, state).tasks);
+        let planned = planned.map(|task| Self { id: task.id, title: task.title, status: task.status });
         let added = state.crew().into_iter().flat_map(|crew| &crew.tasks).map(|task| Self {
             id: task.id.to_string(),
             title: task.title.clone(),
@@ -85,7 +86,11 @@ impl TaskRow {
     }
 
     pub fn tone(&self) -> Tone {
-        if self.status == TaskStatus::Complete { Tone::Good } else { Tone::Quiet }
+        match self.status {
+            TaskStatus::Complete => Tone::Good,
+            TaskStatus::Deferred | TaskStatus::Dropped => Tone::Wary,
+            TaskStatus::Pending | TaskStatus::Skipped => Tone::Quiet,
+        }
     }
 }
 
@@ -141,26 +146,43 @@ pub struct RulingRow {
     pub reason: String,
     /// The decision is the owner's to make, and somebody else is recorded.
     pub lacks_owner: bool,
+    /// `step` made it in an unattended run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub provisional: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
 }
 
 impl RulingRow {
     pub(super) fn all(timeline: &Timeline) -> Vec<Self> {
         let mut rows = Vec::new();
         for event in &timeline.events {
-            let (decision, by, reason, lacks_owner) = match &event.fact {
-                Fact::Ruled(ruling) => {
-                    let lacks_owner = ruling.decision.needs_owner() && ruling.by != Authority::Owner;
-                    (ruling.decision.to_string(), Some(ruling.by), &ruling.reason, lacks_owner)
-                }
-                Fact::Recovered { reason } => ("recover".into(), None, reason, false),
+            let (decision, ruling, reason) = match &event.fact {
+                Fact::Ruled(ruling) => (ruling.decision.to_string(), Some(ruling), &ruling.reason),
+                Fact::Recovered { reason } => ("recover".into(), None, reason),
                 _ => continue,
             };
-            rows.push(Self { at: event.at, decision, by, reason: reason.clone(), lacks_owner });
+            rows.push(Self {
+                at: event.at,
+                decision,
+                by: ruling.map(|it| it.by),
+                reason: reason.clone(),
+                lacks_owner: ruling
+                    .is_some_and(|it| it.decision.needs_owner() && it.by != Authority::Owner && !it.provisional),
+                provisional: ruling.is_some_and(|it| it.provisional),
+                task: ruling.and_then(|it| it.task.clone()),
+            });
         }
         rows
     }
 
     pub fn who(&self) -> String {
-        text::or_unknown(self.by) + if self.lacks_owner { ", not the owner" } else { "" }
+        let remark = match self {
+            Self { provisional: true, .. } => ", provisionally",
+            Self { lacks_owner: true, .. } => ", not the owner",
+            _ => "",
+        };
+        let task = self.task.as_ref().map(|task| format!(" (task {task})")).unwrap_or_default();
+        text::or_unknown(self.by) + remark + &task
     }
 }
