@@ -53,7 +53,7 @@ fn a_cycle_stops_only_a_run_that_would_rely_on_it() {
 fn conflicted() -> Repo {
     let repo = Repo::overnight(&[ALONE, ALONE], "--lanes 2");
     for turn in repo.starts(["1:implementer", "2:implementer"]) {
-        repo.delivers(&turn, &format!("echo from-{0} > src/lib.txt && echo own > part-{0}.txt", turn.text("task")));
+        repo.commits_work(&turn, &format!("echo from-{0} > src/lib.txt && echo own > part-{0}.txt", turn.text("task")));
     }
     repo.starts(["1:task-reviewer", "2:task-reviewer"]).iter().for_each(|turn| repo.succeeds(turn));
     repo
@@ -67,9 +67,9 @@ fn a_conflict_merges_nothing_and_its_reviewer_sees_only_the_resolution() {
     let merge = format!("git merge {}", repo.head());
     assert!(repo.brief(&integrator).contains(&merge));
 
-    repo.delivers(&integrator, "echo both > src/lib.txt");
+    repo.commits_work(&integrator, "echo both > src/lib.txt");
     assert!(repo.ok("step").at("/refused/0/detail").contains(&merge));
-    repo.delivers(&integrator, &format!("{merge} || echo resolved > src/lib.txt"));
+    repo.commits_work(&integrator, &format!("{merge} || echo resolved > src/lib.txt"));
     let [reviewer] = repo.starts(["2:task-reviewer"]);
     let shown = repo.read(reviewer.text("briefPath").replace("brief.md", "changes.diff"));
     assert!(shown.contains("-<<<<<<<") && shown.contains("+resolved") && !shown.contains("part-"), "{shown}");
@@ -157,7 +157,7 @@ fn a_ruling_is_about_its_own_lane_alone() {
 #[test]
 fn the_owners_edit_holds_up_the_merges_and_is_never_overwritten() {
     let repo = Repo::overnight(&[ALONE], "--lanes 2");
-    repo.delivers(&repo.starts(["1:implementer"])[0], "echo lane > src/lib.txt");
+    repo.commits_work(&repo.starts(["1:implementer"])[0], "echo lane > src/lib.txt");
     repo.succeeds(&repo.starts(["1:task-reviewer"])[0]);
     repo.write("src/lib.txt", "owner\n");
     assert!(repo.ok("step").at("/questions/0/commands/0").contains("rule accept"));

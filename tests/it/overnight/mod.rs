@@ -57,7 +57,7 @@ impl Repo {
     }
 
     #[track_caller]
-    fn delivers(&self, turn: &Json, script: &str) {
+    fn commits_work(&self, turn: &Json, script: &str) {
         self.plays(turn, &format!("{script} && git add -A && git commit -qm work"), &work("DONE", "none"));
     }
 
@@ -68,7 +68,7 @@ impl Repo {
             return self.plays(turn, "", &review(&[], &self.verdicts(turn, "RESOLVED")));
         }
         let task = turn["task"].as_str().unwrap_or("final");
-        self.delivers(turn, &format!("echo {} >> part-{task}.txt", turn.text("ticket")));
+        self.commits_work(turn, &format!("echo {} >> part-{task}.txt", turn.text("ticket")));
     }
 
     /// Every role succeeds until nothing more can happen. Returns the last step.

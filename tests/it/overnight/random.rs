@@ -130,7 +130,7 @@ impl Night {
                 let brief = repo.brief(turn);
                 let merge =
                     brief.split('`').find(|span| span.starts_with("git merge ") && !span.contains("--")).unwrap();
-                repo.delivers(turn, &format!("{merge} || echo {ticket} > shared.txt"));
+                repo.commits_work(turn, &format!("{merge} || echo {ticket} > shared.txt"));
             }
             ("implementer" | "fixer", 6 | 7) => {
                 self.count("blocked tasks");
@@ -141,7 +141,7 @@ impl Night {
                     &work(status, "stuck"),
                 );
             }
-            ("implementer", 8..=18) => repo.delivers(turn, &format!("{own} && echo {ticket} > shared.txt")),
+            ("implementer", 8..=18) => repo.commits_work(turn, &format!("{own} && echo {ticket} > shared.txt")),
             ("task-reviewer", 6..=9) => {
                 repo.plays(turn, "", &review(&[if luck == 6 { "Minor" } else { "Important" }], ""))
             }

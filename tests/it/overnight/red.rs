@@ -11,7 +11,7 @@ const RED: &str = "Depends on: none\n\nExpect: red";
 const CHECK: &str = "test ! -f test.txt -o -f code.txt";
 
 fn writes(repo: &Repo, turn: &Json, file: &str) {
-    repo.delivers(turn, &format!("echo {} >> {file}", turn.text("ticket")));
+    repo.commits_work(turn, &format!("echo {} >> {file}", turn.text("ticket")));
     repo.delta(&format!("witness {} -- {CHECK}", turn.text("ticket")));
 }
 
@@ -20,7 +20,7 @@ fn a_red_task_must_be_seen_to_fail_and_the_next_must_pass() {
     let repo = Repo::overnight(&[RED, ""], &format!("--check '{CHECK}'"));
     let [red] = repo.starts(["1:implementer"]);
     assert!(repo.brief(&red).contains("At least one must fail"));
-    repo.delivers(&red, "echo x > other.txt");
+    repo.commits_work(&red, "echo x > other.txt");
     assert!(repo.ok("step").at("/refused/0/detail").contains("never witnessed"));
     writes(&repo, &red, "other.txt");
     assert!(repo.ok("step").at("/refused/0/detail").contains("every check passes"));

@@ -109,7 +109,7 @@ fn a_violation_and_a_lost_child_each_get_two_more_tries() {
     let repo = Repo::overnight(&[ALONE, ALONE], "--lanes 2 --unattended --allow 'part-*'");
     for _ in 0..3 {
         let [strays, silent] = repo.starts(["1:implementer", "2:implementer"]);
-        repo.delivers(&strays, "echo stray > src/lib.txt");
+        repo.commits_work(&strays, "echo stray > src/lib.txt");
         repo.ok(&format!("lost {} --cause no-report", silent.text("ticket")));
     }
     assert_eq!(repo.ok("step")["done"], true);
