@@ -11,7 +11,6 @@ use super::{
 use crate::{
     base::{Timestamp, text::count},
     kernel::{FindingStatus, ViolationStatus},
-    protocol::plan::TaskStatus,
     view::{
         approval::ApprovalSummary,
         report::{Attachments, DelegationReport, FindingRow, LIMITS, PullRequest, ReportData, Subject, TaskRow},
