@@ -76,10 +76,11 @@ fn why_refused(context: &Context, turn: &Turn, home: &Path, file: &Path) -> Resu
     let (assignment, repo) = (state.assignment(turn), checkout::open(context, &turn.checkout())?);
     let (root, report) = (repo.root()?, frame::report_file(context, turn.id, &assignment.report)?);
     let is_own = file == report || file.starts_with(frame.path(state.folder(turn.id)));
+    // The lanes are under the clone's first worktree, wherever the host or the child stands.
+    let first = context.repo.main_root()?;
+    let is_outside = ![root, home, context.repo.root()?, &first].iter().any(|worktree| file.starts_with(worktree));
     // A role that was passed over may still hand its report in late.
-    if is_own && (turn.is_open() || state.why_skipped(role).is_some())
-        || ![root, home, context.repo.root()?].iter().any(|worktree| file.starts_with(worktree))
-    {
+    if is_outside || is_own && (turn.is_open() || state.why_skipped(role).is_some()) {
         return Ok(None);
     }
     if !turn.is_open() {

@@ -47,7 +47,7 @@ fn property(arg: &Arg) -> Value {
     let choices: Vec<_> = choices.iter().filter(|it| !it.is_hide_set()).map(|it| it.get_name()).collect();
     let one = if is_switch(arg) {
         json!({"type": "boolean"})
-    } else if holds::<u64>(arg) || holds::<u32>(arg) {
+    } else if holds::<u64>(arg) || holds::<u32>(arg) || holds::<u8>(arg) {
         json!({"type": "integer", "minimum": 0})
     } else if choices.is_empty() {
         json!({"type": "string"})

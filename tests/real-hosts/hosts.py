@@ -22,8 +22,8 @@ class Host(ABC):
     supervises_by_shell = False
 
     @abstractmethod
-    def run(self, address: str, prompt: str) -> None:
-        """Gives the prompt to two sessions, one after the other."""
+    def run(self, address: str, prompt: str, sessions: int) -> None:
+        """Gives the prompt to so many sessions, one after the other."""
 
     @abstractmethod
     def hear(self, headers: dict[str, str], request: Json) -> Heard: ...
@@ -42,6 +42,7 @@ class Host(ABC):
         """A call to our MCP server."""
 
     def spawn(self, call: Json) -> Generator[Step, Heard, None]:
+        """Starts a child, and waits for it."""
         yield Step(call["tool"], call["arguments"])
 
     def finish(self, text: str) -> Step:
@@ -62,7 +63,7 @@ class Claude(Host):
     name = "claude"
     supervises_by_shell = True
 
-    def run(self, address: str, prompt: str) -> None:
+    def run(self, address: str, prompt: str, sessions: int) -> None:
         quiet = [
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
             "DISABLE_TELEMETRY",
@@ -76,16 +77,16 @@ class Claude(Host):
             json.dumps({"projects": {str(REPO): {"hasTrustDialogAccepted": True}}})
         )
         commands = [
-            "git add",
-            "git commit",
+            "git",
             "echo",
             "git-delta-team witness",
             "git-delta-team rule",
             "git-delta-team conclude",
         ]
-        approved = ["mcp__delta__prepare", *(f"Bash({command}:*)" for command in commands)]
+        approved = ["mcp__delta__prepare", "mcp__delta__plan_start", *(f"Bash({command}:*)" for command in commands)]
         resumed = ["--resume", session]
-        for words in [[prompt, "--session-id", session], ["/compact", *resumed], ["Carry on.", *resumed], [prompt]]:
+        later = [["/compact", *resumed], ["Carry on.", *resumed], [prompt]] if sessions > 1 else []
+        for words in [[prompt, "--session-id", session], *later]:
             command = ["/opt/hosts/@anthropic-ai/claude-code-linux-x64/claude", "-p", *words]
             self.start(command + ["--permission-mode", "acceptEdits", "--allowedTools", *approved], environment)
 
@@ -130,7 +131,7 @@ class Codex(Host):
     name = "codex"
     is_sandboxed = True
 
-    def run(self, address: str, prompt: str) -> None:
+    def run(self, address: str, prompt: str, sessions: int) -> None:
         config = Path.home() / ".codex/config.toml"
         config.parent.mkdir()
         config.write_text(f"""
@@ -150,7 +151,7 @@ class Codex(Host):
         program = "/opt/hosts/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex"
         # A user approves the hooks in /hooks, which a headless run does not have.
         command = [program, "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", prompt]
-        for _ in range(2):
+        for _ in range(sessions):
             self.start(command, {"KEY": "dummy"})
 
     def hear(self, headers: dict[str, str], request: Json) -> Heard:
@@ -203,7 +204,7 @@ class Gemini(Host):
     shows_roles = False
     hooks_compaction = False
 
-    def run(self, address: str, prompt: str) -> None:
+    def run(self, address: str, prompt: str, sessions: int) -> None:
         home = Path.home() / ".gemini"
         home.mkdir()
         settings = {
@@ -223,7 +224,7 @@ class Gemini(Host):
         command = shlex.split(
             "node /opt/hosts/@google/gemini-cli/bundle/gemini.js -m gemini-2.5-pro --approval-mode yolo -p"
         )
-        for _ in range(2):
+        for _ in range(sessions):
             self.start(command + [prompt], environment)
 
     def hear(self, headers: dict[str, str], request: Json) -> Heard:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any, Protocol
 
 Json = dict[str, Any]
@@ -59,6 +59,7 @@ class Model:
         self.scripts: dict[str, Script] = {}
         self.failures: list[str] = []
         self.serial = 0
+        self.lock = Lock()
 
     def step(self, heard: Heard) -> Step:
         if heard.wants_summary:
@@ -91,7 +92,8 @@ class Model:
                 request = json.loads(self.rfile.read(int(self.headers["content-length"])))
                 if "count" in self.path:
                     return self.send_error(404)
-                body = model.answer({key.lower(): value for key, value in self.headers.items()}, request).encode()
+                with model.lock:
+                    body = model.answer({key.lower(): value for key, value in self.headers.items()}, request).encode()
                 self.send_response(200)
                 self.send_header("content-type", "text/event-stream")
                 self.send_header("content-length", str(len(body)))

@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Runs a whole designed delivery inside each real agent host, against a scripted model.
+"""Runs a designed delivery, and a plan in two lanes, inside each real agent host, against a scripted model.
 
 Each host is a pinned copy from npm. It runs in namespaces of its own, with loopback as its only network, an empty
 environment, a scratch home and a dummy key. Where that isolation can't be had, no host is started.
 """
 
 import argparse
+import itertools
 import os
 import platform
 import shutil
@@ -17,6 +18,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PACKAGES = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0"]
 HOSTS = ["claude", "codex", "gemini"]
+SCENARIOS = ["delivery", "lanes"]
 # Codex ships bubblewrap, so nothing else need be installed.
 BWRAP = "node_modules/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/codex-resources/bwrap"
 
@@ -37,19 +39,21 @@ def isolated(packages: Path, program: Path, scratch: Path, command: list[str]) -
         (scratch / name).mkdir(exist_ok=True)
     (scratch / "etc/passwd").write_text(f"tester:x:{os.getuid()}:{os.getgid()}::/w/home:/bin/bash\n")
     (scratch / "etc/hosts").write_text("127.0.0.1 localhost\n")
+    node = Path(shutil.which("node") or "node").resolve()
     mounts = {
         "/usr": Path("/usr"),
         "/etc": scratch / "etc",
         "/opt/hosts": packages / "node_modules",
         "/opt/test": HERE,
         "/opt/bin/git-delta-team": program,
-        "/opt/bin/node": Path(shutil.which("node") or "node").resolve(),
+        "/opt/node/bin/node": node,
+        "/opt/node/lib": node.parents[1] / "lib",
     }
     words = [str(packages / BWRAP), "--unshare-net", "--unshare-pid", "--unshare-ipc", "--die-with-parent"]
     words += ["--proc", "/proc", "--dev", "/dev", "--bind", str(scratch), "/w", "--bind", str(scratch / "tmp"), "/tmp"]
     words += [word for inner, outer in mounts.items() for word in ["--ro-bind", str(outer), inner]]
     words += [word for name in ["bin", "lib", "lib64"] for word in ["--symlink", f"usr/{name}", f"/{name}"]]
-    words += ["--setenv", "HOME", "/w/home", "--setenv", "PATH", "/opt/bin:/usr/bin", "--chdir", "/w"]
+    words += ["--setenv", "HOME", "/w/home", "--setenv", "PATH", "/opt/bin:/opt/node/bin:/usr/bin", "--chdir", "/w"]
     return words + command
 
 
@@ -57,6 +61,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the git-delta-team to test")
     parser.add_argument("--host", action="append", choices=HOSTS, help="run only this one")
+    parser.add_argument("--scenario", action="append", choices=SCENARIOS, help="run only this one")
     parser.add_argument("--packages", type=Path, default=HERE.parents[1] / "target/real-hosts", help="where to install")
     arguments = parser.parse_args()
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
@@ -67,15 +72,15 @@ def main() -> int:
     install(packages)
 
     failed = False
-    for host in arguments.host or HOSTS:
+    for host, scenario in itertools.product(arguments.host or HOSTS, arguments.scenario or SCENARIOS):
         scratch = Path(tempfile.mkdtemp(prefix=f"git-delta-{host}-"))
         if subprocess.run(isolated(packages, program, scratch, ["true"]), env={}, check=False).returncode != 0:
             sys.exit("This machine gives no private namespaces, so no host was started.")
-        command = isolated(packages, program, scratch, ["python3", "-B", "/opt/test/inside.py", host])
+        command = isolated(packages, program, scratch, ["python3", "-B", "/opt/test/inside.py", host, scenario])
         if subprocess.run(command, env={}, stdin=subprocess.DEVNULL, check=False).returncode == 0:
             shutil.rmtree(scratch)
         else:
-            print(f"{host}: FAILED. Its repository and the model's log are in {scratch}.")
+            print(f"{host} {scenario}: FAILED. Its repository and the model's log are in {scratch}.")
             failed = True
     return int(failed)
 

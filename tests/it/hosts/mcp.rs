@@ -70,6 +70,7 @@ fn tools_are_typed_and_hinted_and_none_runs_a_program_or_approves() {
     assert_eq!(types, ["string", "boolean", "array"]);
     assert_eq!(prepare["profile"]["enum"], json!(["standard", "verified", "designed"]));
     assert_eq!(tool("rule")["inputSchema"]["properties"]["expect-revision"]["type"], "integer");
+    assert_eq!(tool("plan_start")["inputSchema"]["properties"]["lanes"]["type"], "integer");
     assert_eq!(tool("crew_task_add")["inputSchema"]["required"], json!(["id", "title"]));
     let hints = ["status", "check", "validate"].map(|name| tool(name)["annotations"]["readOnlyHint"] == true);
     assert_eq!(hints, [true, true, false]);

@@ -3,6 +3,7 @@
 mod events;
 mod guard;
 mod identity;
+mod lanes;
 mod mcp;
 mod sandbox;
 mod setup;
