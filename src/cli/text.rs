@@ -247,6 +247,12 @@ impl Render for commands::witness::Witnessed {
         }
         let check = match (self.checks.is_empty(), crate::review::run_passed(&self.run)) {
             (true, _) => "",
+            (false, true) if self.expects_failure => " The check passes, and this task needs one that fails.",
+            (false, false)
+                if self.expects_failure && !self.run.changed_tree && crate::review::ran_and_failed(&self.run) =>
+            {
+                " The check fails, as this task needs."
+            }
             (false, true) => " The required check is met.",
             (false, false) => " The required check is not met.",
         };

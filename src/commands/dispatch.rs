@@ -114,12 +114,13 @@ pub fn run(Request { context: answer_file, task, writing }: &Request) -> Result<
     if let Some(file) = answer_file {
         answer = Some(Answer { file: file.clone(), bytes: input::handed_in(file, Token::InputUnreadable)? });
     }
-    let (mut after, mut position) = (None, None);
+    let mut after = None;
     let mut reply = with_delegation(&writing.target, None, |context| {
         if context.state.crew().is_some() {
             return Err(Error::new(Token::StageOutOfOrder, Crew::HOW_ROUNDS_BEGIN));
         }
         let id = checkout_meant(context, task.as_deref(), answer.is_some())?;
+        context.lane = id.name().cloned();
         let issued = issue(context, writing, &id, answer.as_ref())?;
         issued.iter().for_each(|issued| frame::note_handed_out(context, issued.turn.id));
         let of = |Issued { turn, again }: &Issued| Dispatch::of(context, turn, *again);
@@ -142,12 +143,11 @@ pub fn run(Request { context: answer_file, task, writing }: &Request) -> Result<
             )
         };
         let why = format!("First start {start}. {session}");
-        position = state.plan().map(|run| run.in_hand(id.name()).position(state));
         after = Some(state.command(Action::Wait).because(why));
         let (delegation_id, story_id) = (state.id.clone(), state.story.clone());
         Ok(Dispatched { delegation_id, story_id, dispatch, dispatches, revision: state.revision })
     })?;
-    (reply.next, reply.position) = (after, position);
+    reply.next = after;
     Ok(reply)
 }
 

@@ -21,9 +21,10 @@ pub fn with_delegation<T>(
 pub fn respond<T>(mut context: Context, command: impl FnOnce(&mut Context) -> Result<T>) -> Result<Reply<T>> {
     let outcome = command(&mut context);
     let (state, next) = (&context.state, engine::next(&context));
+    let position = state.plan().map(|run| run.position_in(state, context.lane.as_ref()));
     let mut error = match outcome {
         Ok(body) => {
-            return Ok(Reply { body, next: Some(next), position: state.position(), warnings: context.take_warnings() });
+            return Ok(Reply { body, next: Some(next), position, warnings: context.take_warnings() });
         }
         Err(error) => error,
     };
@@ -31,7 +32,7 @@ pub fn respond<T>(mut context: Context, command: impl FnOnce(&mut Context) -> Re
         error = error.then(state.next(&Activity { worktree_gone: true, ..Activity::default() }));
     }
     if let Some(run) = state.plan() {
-        error = run.explain(state, error).with_all(run.position(state));
+        error = run.explain(state, error).with_all(position);
     }
     let error = error.with("delegationId", &state.id).with("storyId", &state.story).then(next);
     let warnings = context.take_warnings();

@@ -5,7 +5,7 @@ use std::{cell::RefCell, path::Path};
 use crate::{
     base::{Action, Artifact, CommandLine, Error, Next, Result, StoryId, Ticket, Token, text},
     git::Repo,
-    kernel::Delegation,
+    kernel::{Delegation, LaneName},
     ledger::{Frame, Key, Ledger, Place},
 };
 
@@ -72,6 +72,8 @@ pub struct Context {
     pub repo: Repo,
     pub place: Place,
     pub state: Delegation,
+    /// The lane that the command is about, whose position its reply gives.
+    pub lane: Option<LaneName>,
     frame: Option<Frame>,
     warnings: RefCell<Vec<String>>,
 }
@@ -97,7 +99,8 @@ impl Context {
         for place in places {
             let state = ledger.state(&place)?;
             if state.has_ticket(ticket) {
-                return Ok(Self::new(repo, state));
+                let lane = state.turn_with(ticket).and_then(|turn| turn.intent.lane.clone());
+                return Ok(Self { lane, ..Self::new(repo, state) });
             }
         }
         Err(Error::new(Token::TicketUnknown, format!("no turn has the ticket {ticket}")).hint(
@@ -112,7 +115,7 @@ impl Context {
         let is_present = is_here || other.is_some();
         let repo = other.unwrap_or(here);
         let frame = repo.root().ok().filter(|_| is_present).map(|root| Frame::new(root, &state.id));
-        Self { place: Place::of(&state), repo, state, frame, warnings: RefCell::default() }
+        Self { place: Place::of(&state), repo, state, lane: None, frame, warnings: RefCell::default() }
     }
 
     pub fn warn(&self, warning: impl Into<String>) {

@@ -135,15 +135,13 @@ impl Progress {
     fn why_not_finished(&self, task: &TaskRow) -> String {
         let heading = if task.status == TaskStatus::Dropped { "Dropped" } else { "Deferred" };
         let (title, why) = (text::one_line(&task.title, 60), or_unknown(task.why.as_ref()));
-        let mut line = format!("{heading}: task {} ({title}): {}.", task.id, why.trim_end_matches('.'));
+        let mut line = format!("{heading}: task {} ({title})", task.id);
         let waiting = Vec::from_iter(self.tasks.iter().filter(|other| other.waits_for.as_ref() == Some(&task.id)));
         if !waiting.is_empty() {
-            line += &format!(" Waiting for it: {}.", text::list(waiting.iter().map(|other| &other.id)));
+            line += &format!(", and with it {}", text::list(waiting.iter().map(|other| &other.id)));
         }
-        if let Some(branch) = &task.branch {
-            line += &format!(" Its commits are on {branch}.");
-        }
-        line
+        let branch = task.branch.as_ref().map(|branch| format!(" Its commits are on {branch}.")).unwrap_or_default();
+        format!("{line}: {}{branch}", text::sentence(&why))
     }
 }
 

@@ -54,6 +54,7 @@ pub fn run(request: &Request, echo: Echo) -> Result<Option<Reply<Witnessed>>> {
         warnings.push("Commit exactly what it has made, as one commit. That needs no review.".into());
     }
     let log_path = frame.path(run.log_path()).display().to_string();
-    let witnessed = Witnessed { delegation_id: recorded.id, run, log_path, checks, recorded: true };
+    let witnessed =
+        Witnessed { delegation_id: recorded.id, run, log_path, checks, recorded: true, expects_failure: false };
     Ok(Some(Reply { warnings, ..Reply::plain(witnessed) }))
 }

@@ -50,6 +50,9 @@ pub struct Witnessed {
     pub checks: Vec<String>,
     /// False for a run in the scratch checkout that only set it up, or was interrupted.
     pub recorded: bool,
+    /// The turn writes tests that should fail.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub expects_failure: bool,
 }
 
 /// A command that is about to run for a delegation.
@@ -76,7 +79,9 @@ pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
         }
         let checks = context.state.policy.checks.iter().filter(|check| run.runs(check)).cloned().collect();
         let log_path = context.frame()?.path(run.log_path()).display().to_string();
-        Ok(Witnessed { delegation_id: context.state.id.clone(), run, log_path, checks, recorded })
+        let turn = run.turn.and_then(|turn| context.state.turn(turn.number));
+        let expects_failure = turn.is_some_and(|turn| context.state.assignment(turn).expects_failure);
+        Ok(Witnessed { delegation_id: context.state.id.clone(), run, log_path, checks, recorded, expects_failure })
     })?;
     // During a turn the caller is the role, and the delegation's next step is not the role's.
     let is_role = reply.body.run.turn.is_some();

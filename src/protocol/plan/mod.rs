@@ -21,7 +21,7 @@ use serde::Serialize;
 
 use crate::{
     base::{Decision, Error, Role, Tier, Token},
-    kernel::{Authority, Delegation, Outcome, Protocol, RulingRequest},
+    kernel::{Authority, Delegation, LaneName, Outcome, Protocol, RulingRequest},
 };
 
 pub use in_hand::InHand;
@@ -67,7 +67,7 @@ impl std::fmt::Display for Position {
 }
 
 impl InHand<'_> {
-    pub fn position(self, delegation: &Delegation) -> Position {
+    fn position(self, delegation: &Delegation) -> Position {
         let RunProgress { context_attempts, fix_round, .. } = self.progress;
         Position {
             phase: self.phase(delegation),
@@ -98,6 +98,14 @@ impl Run {
             None => work.phase(delegation),
         };
         Position { phase, ..work.position(delegation) }
+    }
+
+    /// That of one lane, while the run is still at it.
+    pub fn position_in(&self, delegation: &Delegation, lane: Option<&LaneName>) -> Position {
+        match lane.and_then(|name| self.lane(name)).filter(|_| delegation.ending.is_none()) {
+            Some(lane) => self.in_lane(lane).position(delegation),
+            None => self.position(delegation),
+        }
     }
 
     /// Whether a move that the phase allows has anything to act on.

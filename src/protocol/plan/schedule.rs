@@ -98,16 +98,17 @@ impl<'a> Schedule<'a> {
         let tasks = Vec::from_iter(together.iter().map(|task| self.tasks[*task].id.clone()));
         let name = match self.run.lane_with(&tasks[0]) {
             Some(set_aside) => set_aside.name.clone(),
-            None => unused_name(delegation, &tasks[0])?,
+            None => unused_name(delegation, &tasks)?,
         };
         Some(NewLane { name, tasks })
     }
 }
 
-/// `task-4a`. It is part of a branch's name, and a second lane for one task gets a number.
-fn unused_name(delegation: &Delegation, task: &str) -> Option<LaneName> {
+/// `task-4a`, or `tasks-1-2`. It is part of a branch's name, and a second lane for one task gets a number.
+fn unused_name(delegation: &Delegation, tasks: &[String]) -> Option<LaneName> {
     let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
-    let stem = format!("task-{}", String::from_iter(task.chars().map(plain).take(28)));
+    let noun = if tasks.len() == 1 { "task" } else { "tasks" };
+    let stem = format!("{noun}-{}", String::from_iter(tasks.join("-").chars().map(plain).take(28)));
     let names = std::iter::once(stem.clone()).chain((2..1_000).map(|n| format!("{stem}-{n}")));
     names.filter_map(|name| name.parse().ok()).find(|name| delegation.checkout(&CheckoutId::from(Some(name))).is_err())
 }

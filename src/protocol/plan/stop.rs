@@ -10,7 +10,7 @@ impl InHand<'_> {
         let (role, report) = (turn.id.role, Report::of(turn.publication()?)?);
         let task = turn.intent.task.as_ref().map(|task| format!(" of task {task}")).unwrap_or_default();
         if let Some((status, reason)) = report.stop() {
-            let name = if self.lane.is_some() { turn.id.label() } else { role.to_string() };
+            let name = if self.lane.is_some() { delegation.ticket(turn.id).to_string() } else { role.to_string() };
             let rest = reason.ends_with(SHORTENED).then(|| format!(" `show {name}` prints the rest."));
             return Some(
                 text::sentence(&format!("The {role}{task} reports {status}: {reason}")) + &rest.unwrap_or_default(),

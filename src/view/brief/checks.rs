@@ -177,6 +177,7 @@ impl CheckSections<'_> {
         if let Some(check) = self.policy.checks.first()
             && (self.policy.declares_tests() || self.policy.file.is_some())
             && !has_tried_base_code
+            && !self.expects_failure
         {
             writeln!(
                 f,

@@ -119,7 +119,9 @@ fn red_task(task: &Task, turn: &Turn) -> String {
 fn about_the_conflict(Conflict { with, paths, .. }: &Conflict, role: Role) -> String {
     let paths = code_list(paths);
     match role {
-        Role::Integrator => format!("Run `git merge {with}`. It conflicts in {paths}. Do not rebase."),
+        Role::Integrator => format!(
+            "Run `git merge {with} -m 'Merge the work of other tasks'`. It conflicts in {paths}. Do not rebase."
+        ),
         _ => format!(
             "The task has passed its review, and then conflicted with other tasks' work in {paths}. An integrator has \
              merged {} and resolved that. The first diff of its work goes from git's conflict markers to the resolution.",

@@ -74,7 +74,7 @@ impl Description {
         }
         for (by, report) in plan_reports(source, |role| role == Role::Implementer) {
             if let Report::Work { changes, .. } = report {
-                done.push(Remark { by, what: one_line(&changes, MAX_CHARS) });
+                done.push(Remark { by, what: one_line(&without_bullet(&changes).replace(". - ", ". "), MAX_CHARS) });
             }
         }
         let asked = asked.or(state.crew().map(|crew| crew.goal.clone()));
@@ -162,7 +162,9 @@ fn title_and_lead(text: &str) -> (Option<String>, Option<String>) {
     let mut lines = document.all_prose().filter(|(_, line)| line.contains(char::is_alphanumeric)).peekable();
     let title = lines.next_if(|(_, line)| line.starts_with('#'));
     let mut lead = Vec::<(usize, &str)>::new();
-    for (number, line) in lines.skip_while(|(_, line)| line.starts_with('#')) {
+    // A plan's constraints do not say what it is for.
+    let leads_on = |line: &str| line.starts_with('#') && !line.to_lowercase().contains("constraints");
+    for (number, line) in lines.skip_while(|(_, line)| leads_on(line)) {
         if line.starts_with('#') || lead.last().is_some_and(|(previous, _)| number > previous + 1) {
             break;
         }

@@ -214,7 +214,7 @@ fn the_single_commands_drive_lanes_too() {
         assert_eq!(names(&turns), expected);
         for turn in &turns {
             repo.succeeds(turn);
-            repo.ok(&format!("validate {}", turn.text("ticket")));
+            assert_eq!(repo.ok(&format!("validate {}", turn.text("ticket")))["task"], turn["task"]);
         }
     }
     repo.succeeds(&repo.ok("dispatch"));

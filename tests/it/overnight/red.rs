@@ -25,6 +25,7 @@ fn a_red_task_must_be_seen_to_fail_and_the_next_must_pass() {
     writes(&repo, &red, "other.txt");
     assert!(repo.ok("step").at("/refused/0/detail").contains("every check passes"));
     writes(&repo, &red, "test.txt");
+    assert!(repo.try_sh(&format!("git delta witness -- {CHECK}")).stderr.contains("fails, as this task needs"));
     repo.succeeds(&repo.starts(["1:task-reviewer"])[0]);
     let [green] = repo.starts(["2:implementer"]);
     writes(&repo, &green, "other.txt");
