@@ -109,6 +109,9 @@ pub fn unanswered(ledger: Ledger<'_>, state: &Delegation, base: Oid, head: Oid) 
         }
         given.add(ledger, state, &Earlier { rejection, approvals, is_same_change });
     }
+    if state.team().is_some_and(|team| team.remainder.is_some()) {
+        given.add_left_open(&mut records, state, base)?;
+    }
     given.asked.sort();
     Ok(given)
 }
@@ -173,6 +176,29 @@ impl Earlier<'_> {
 }
 
 impl Unanswered {
+    /// A follow-up is often the fix for the Minor findings that the story's approval of `base` left open.
+    fn add_left_open(&mut self, records: &mut Records<'_>, state: &Delegation, base: Oid) -> Result<()> {
+        let mut histories = Vec::new();
+        for place in records.ledger.of_story(&state.story)? {
+            histories.extend(records.history(&place)?.filter(|history| history.state.id != state.id));
+        }
+        let approvals =
+            histories.iter().flat_map(History::reviews).filter(|it| it.head == base && it.verdict.approves());
+        let Some(Review { history, .. }) = approvals.max_by_key(Review::order) else { return Ok(()) };
+        for finding in history.state.open_findings().filter(|finding| !finding.is_blocking()) {
+            let source = finding.source(&history.state.id);
+            if let Some(held) = latest_with(state, &source) {
+                self.asked.extend(Some(held.id).filter(|id| held.is_open() && !self.asked.contains(id)));
+                continue;
+            }
+            let id = FindingId(state.findings.len() + self.carried.len() + 1);
+            let copy = Finding::new(id, finding.raised_by, finding.observation.clone());
+            self.carried.push(Finding { from: Some(source), carried: true, ..copy });
+            self.asked.push(id);
+        }
+        Ok(())
+    }
+
     fn add(&mut self, ledger: Ledger<'_>, state: &Delegation, earlier: &Earlier<'_>) {
         let Earlier { rejection, is_same_change, .. } = *earlier;
         for source in sources(rejection) {

@@ -333,3 +333,21 @@ fn a_plans_final_reviewer_answers_a_rejection_and_one_that_it_upholds_is_fixed()
         }
     }
 }
+
+#[test]
+fn a_follow_up_is_given_the_minor_findings_that_the_approval_left_open() {
+    let repo = Repo::new();
+    repo.build("");
+    let minor = format!("{}FINDINGS:\n{}", evaluation("merge"), finding("Minor", "src/lib.txt:1", "a typo"));
+    repo.hands_in(&repo.ok("dispatch"), &minor).ok();
+    repo.hand_off().ok();
+    for verdicts in ["- F-1: STILL_PRESENT. It is there.", "- F-1: RESOLVED. It is gone."] {
+        repo.sh("echo more >> src/lib.txt && git commit -qam more");
+        let turn = repo.ok("review");
+        assert!(repo.brief(&turn).contains("a typo"));
+        repo.hands_in(&turn, &approval(verdicts)).ok();
+    }
+    assert_eq!(repo.ok("report").at("/pullRequest/findings/0/status"), "resolved");
+    repo.sh("echo last >> src/lib.txt && git commit -qam last");
+    assert!(!repo.brief(&repo.ok("review")).contains("a typo"));
+}

@@ -21,7 +21,7 @@ pub fn listed<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
             list += "  Not located: git has no such file, line or quote, so check this finding before you act on it.\n";
         }
         if let Some(from) = finding.from.as_ref().filter(|_| finding.carried) {
-            list += &format!("  From: the {}'s rejection in delegation {}\n", finding.raised_by, from.delegation_id);
+            list += &format!("  From: the {}'s review in delegation {}\n", finding.raised_by, from.delegation_id);
         }
         // What reviewers have said since may be the word of one who is at work beside the reader.
         if let Some(dispute) = finding.dispute() {
