@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use super::with_delegation;
+use super::respond_to_role;
 use crate::{
     base::{DelegationId, Error, Next, Result, Role, Ticket, Timestamp, Token},
-    engine::{Target, blocks, frame},
+    engine::{Context, Target, blocks, frame},
+    git::Repo,
     kernel::ReportPlace,
     ledger::Frame,
     parse,
@@ -30,7 +31,7 @@ pub struct Briefing {
 
 pub fn run(Request { ticket }: &Request) -> Result<Reply<Briefing>> {
     let stop = |error: Error| error.hint("Stop, change nothing, and tell your supervisor this message.");
-    let reply = with_delegation(&Target::default(), Some(ticket), |context| {
+    let reply = respond_to_role(Context::open(Repo::discover()?, &Target::default(), Some(ticket))?, |context| {
         let turn = context.state.pick_open(Some(ticket), Timestamp::now()).map_err(stop)?;
         // A child that is slow to start may be the very one that its supervisor is looking for.
         if context.state.ambiguity(&turn.checkout()).is_err() && !context.state.is_shared() {

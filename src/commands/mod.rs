@@ -39,6 +39,7 @@ pub mod witness;
 mod branch_range;
 mod period;
 mod respond;
+mod standing;
 
 pub use crate::setup::{doctor, init, man, prune};
-use respond::{respond, with_delegation};
+use respond::{respond, respond_to_role, with_delegation};

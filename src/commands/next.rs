@@ -51,7 +51,8 @@ fn next_step(target: &Target, summarize: impl FnOnce(&Context) -> Option<String>
     let ledger = Ledger::open(&repo)?;
     let Some(place) = target.locate(ledger)? else {
         let empty = NextReply { position: None, summary: None, ready: None };
-        return Ok(Reply { next: Some(nothing_here(ledger)?), ..Reply::plain(empty) });
+        let warnings = Vec::from_iter(super::init::push_gate_warning(&repo));
+        return Ok(Reply { next: Some(nothing_here(ledger)?), warnings, ..Reply::plain(empty) });
     };
     let state = ledger.state(&place)?;
     let mut after_the_end = None;

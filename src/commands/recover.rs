@@ -96,6 +96,7 @@ pub fn run(request: &Request) -> Result<Reply<Recovered>> {
                 }
                 context.frame().into_iter().for_each(scratch::remove_all);
                 draft.record(Fact::Recovered { reason });
+                context.add_warnings_to(&mut draft);
                 transaction.add(&draft, Timestamp::now())?;
             }
             let (state, warning) = transaction.commit(Timestamp::now())?;
@@ -103,6 +104,7 @@ pub fn run(request: &Request) -> Result<Reply<Recovered>> {
             position = state.position();
         }
     }
+    warnings.extend(super::init::push_gate_warning(&repo));
     let body = Recovered { delegation_id: place.id.to_string(), status: "abandoned", moved_to: None };
     Ok(Reply { body, next: Some(next), position, warnings })
 }

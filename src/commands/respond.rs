@@ -17,8 +17,14 @@ pub fn with_delegation<T>(
     respond(Context::open(Repo::discover()?, target, ticket)?, command)
 }
 
-/// Runs a command, and adds the delegation's names and next step to whatever comes of it.
-pub fn respond<T>(mut context: Context, command: impl FnOnce(&mut Context) -> Result<T>) -> Result<Reply<T>> {
+/// Runs a supervisor's command, and adds the delegation's names, warnings and next step to whatever comes of it.
+pub fn respond<T>(context: Context, command: impl FnOnce(&mut Context) -> Result<T>) -> Result<Reply<T>> {
+    super::standing::warn(&context);
+    respond_to_role(context, command)
+}
+
+/// The same without the warnings about the clone, which a role might set about mending.
+pub fn respond_to_role<T>(mut context: Context, command: impl FnOnce(&mut Context) -> Result<T>) -> Result<Reply<T>> {
     let outcome = command(&mut context);
     let (state, next) = (&context.state, engine::next(&context));
     let position = state.plan().map(|run| run.position_in(state, context.lane.as_ref()));

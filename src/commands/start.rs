@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{init, respond};
+use super::respond;
 use crate::{
     base::{Decision, DelegationId, Digest, Error, Name, Oid, Result, StoryId, Token},
     engine::{Context, Target, start},
@@ -110,13 +110,9 @@ impl Options {
                 Some(RulingRequest::new(Decision::Accept, Authority::Owner, reason.screened()?).with_effects(effects));
         }
         let (base, in_new_worktree, offline) = (self.base.clone(), self.worktree, self.offline);
-        let had_push_gate = in_new_worktree && init::push_gate_fires(&here);
         let launch =
             start::Launch { id, story, policy, predecessor, base, range, in_new_worktree, offline, false_alarms };
         respond(launch.start(here, set_up)?, |context| {
-            if had_push_gate && !init::push_gate_fires(&context.repo) {
-                context.warn("The push gate will not fire in the new worktree until its hooks are set up there (for husky, `npx husky`).");
-            }
             if let Some(earlier) = &launch.predecessor {
                 context.warn_of(succession::dropped(earlier, &context.state));
             }

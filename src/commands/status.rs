@@ -73,7 +73,8 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
         (None, Some(place)) => {
             let (state, uncommitted_frames) = (ledger.state(place)?, stray_frames(ledger, FRAMES_AT_A_GLANCE)?);
             if let Some(approval) = ApprovalSummary::of(ledger, &state)? {
-                return Ok(Reply::plain(Overview { shown: Shown::Approval(Box::new(approval)), uncommitted_frames }));
+                let body = Overview { shown: Shown::Approval(Box::new(approval)), uncommitted_frames };
+                return Ok(Reply { warnings: Vec::from_iter(super::init::push_gate_warning(&repo)), ..Reply::plain(body) });
             }
             let silence = silent_hosts(&repo);
             let reply = respond(Context::new(repo, state), |context| {
@@ -87,6 +88,7 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
     };
 
     let (mut delegations, mut warnings) = (Vec::new(), silent_hosts(&repo));
+    warnings.extend(super::init::push_gate_warning(&repo));
     for place in &places {
         match ledger.state(place) {
             Ok(state) if state.is_standalone() => {}

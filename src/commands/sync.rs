@@ -44,7 +44,8 @@ pub fn run(&Request { restore, progress }: &Request) -> Result<Reply<Synced>> {
     let retry = |error: Error| error.hint("Nothing is lost, and work can go on here. Repeat the command later.");
     let mut exchange = Exchange::begin(&repo, remote, options).map_err(retry)?;
     let published = exchange.publish(&repo);
-    let warnings = sync::settle(&repo, &exchange);
+    let mut warnings = sync::settle(&repo, &exchange);
+    warnings.extend(super::init::push_gate_warning(&repo));
     published.map_err(|error| retry(error).with("warnings", &warnings))?;
 
     let Exchange { remote, findings, contested, .. } = exchange;

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{
     attest,
     crew::collect::{self, Collected},
-    respond,
+    respond, respond_to_role,
 };
 use crate::{
     base::{DelegationId, Digest, Error, MemberName, Next, Oid, Result, Role, StoryId, Ticket, Token, Verdict},
@@ -96,7 +96,7 @@ pub fn run(request: &Request) -> Result<Reply<Validation>> {
 
 pub fn check(request: &Request) -> Result<Reply<Validation>> {
     let (context, handed_in) = request.open(Repo::discover()?.dry_run())?;
-    let reply = respond(context, |context| {
+    let reply = respond_to_role(context, |context| {
         let member = collect::member_to_collect(context, &handed_in.turn).map_err(advise_the_role)?;
         Validation::of(context, member, validate::check(context, &handed_in), false).map_err(advise_the_role)
     })?;

@@ -4,9 +4,11 @@ use std::{cell::RefCell, path::Path};
 
 use crate::{
     base::{Action, Artifact, CommandLine, Error, Next, Result, StoryId, Ticket, Token, text},
+    gate::around::Warning,
     git::Repo,
     kernel::{Delegation, LaneName},
-    ledger::{Frame, Key, Ledger, Place},
+    ledger::{Draft, Frame, Key, Ledger, Place},
+    parse::credentials,
 };
 
 #[derive(clap::Args, Default, Clone)]
@@ -76,6 +78,8 @@ pub struct Context {
     pub lane: Option<LaneName>,
     frame: Option<Frame>,
     warnings: RefCell<Vec<String>>,
+    /// Those of them that the next event takes into the ledger.
+    for_record: RefCell<Vec<Warning>>,
 }
 
 impl Context {
@@ -115,7 +119,7 @@ impl Context {
         let is_present = is_here || other.is_some();
         let repo = other.unwrap_or(here);
         let frame = repo.root().ok().filter(|_| is_present).map(|root| Frame::new(root, &state.id));
-        Self { place: Place::of(&state), repo, state, lane: None, frame, warnings: RefCell::default() }
+        Self { place: Place::of(&state), repo, state, lane: None, frame, warnings: RefCell::default(), for_record: RefCell::default() }
     }
 
     pub fn warn(&self, warning: impl Into<String>) {
@@ -128,6 +132,28 @@ impl Context {
     pub fn warn_of(&self, warnings: impl IntoIterator<Item = String>) {
         for warning in warnings {
             self.warn(warning);
+        }
+    }
+
+    /// Warns now, and also in the report if this command records anything.
+    pub fn warn_on_record(&self, warning: Warning) {
+        self.warn(&warning.text);
+        let mut all = self.for_record.borrow_mut();
+        if !all.contains(&warning) && credentials::find(&warning.text).is_empty() {
+            all.push(warning);
+        }
+    }
+
+    /// Adds those warnings to a draft that is about to be committed.
+    pub fn add_warnings_to(&self, draft: &mut Draft) {
+        if draft.facts().is_empty() {
+            return;
+        }
+        for Warning { text, keeps } in self.for_record.take() {
+            draft.warnings.push(text);
+            if let Some(commit) = keeps.filter(|commit| self.repo.has(*commit)) {
+                draft.pins.commit(commit);
+            }
         }
     }
 

@@ -92,6 +92,7 @@ pub fn record_locked<T>(
         return Err(refusal);
     }
     require_holder(context, draft.facts())?;
+    context.add_warnings_to(&mut draft);
     transaction.add(&draft, Timestamp::now())?;
     if context.state.contested.is_none() {
         context.state.protocol.allow_move(&context.state, draft.facts(), transaction.state())?;

@@ -6,7 +6,7 @@ use super::{Context, Gated, blocks, checkout};
 use crate::{
     base::{Error, MemberName, RepoPath, Result, Snapshot, Token, text},
     gate::{
-        StrayChange,
+        StrayChange, around,
         write::{self, Inspection, Writes},
     },
     git::Capture,
@@ -18,7 +18,11 @@ use crate::{
 /// Looks at a checkout on behalf of `turn`, or else between turns. It records nothing.
 pub fn inspect(context: &Context, id: &CheckoutId, turn: Option<&Turn>, exempt: &[RepoPath]) -> Result<Inspection> {
     let state = &context.state;
-    let inspection = write::inspect(&*checkout::open(context, id)?, state, state.checkout(id)?, turn, exempt)?;
+    let worktree = checkout::open(context, id)?;
+    let inspection = write::inspect(&worktree, state, state.checkout(id)?, turn, exempt)?;
+    for warning in around::warnings(&worktree, state, id, turn, &inspection)? {
+        context.warn_on_record(warning);
+    }
     context.warn_of(inspection.warnings.clone());
     Ok(inspection)
 }

@@ -42,9 +42,13 @@ impl Drift {
         }
         let caches =
             now.new_ignored_gitignores(earlier).filter(|file| !paths.contains(file)).filter_map(RepoPath::parent);
-        let warnings = caches
+        let mut warnings: Vec<_> = caches
             .map(|folder| format!("{folder}/ is a new folder that ignores itself, so its content was not checked."))
             .collect();
+        let stubs = text::list(now.new_stubs(earlier));
+        if !stubs.is_empty() {
+            warnings.push(format!("These are empty and read-only, as a host's sandbox leaves them, so they are passed over: {stubs}."));
+        }
         Ok(Self { paths, moves, head: (from.head != to.head).then_some((from.head, to.head)), warnings })
     }
 

@@ -1,5 +1,6 @@
 //! The checks: what a turn really changed, what it handed in, and what may be pushed.
 
+pub mod around;
 mod drift;
 pub mod manifest;
 pub mod push;

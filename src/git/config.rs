@@ -1,9 +1,22 @@
 //! Reading git's configuration.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+use gix::config::Source;
+use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use crate::base::{Error, Result, parse_duration};
+use crate::base::{Error, Oid, RepoPath, Result, parse_duration};
+
+/// One of the files that `git config` writes, by the name of its flag.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ConfigScope {
+    Global,
+    Local,
+    Worktree,
+}
 
 pub fn invalid_setting(key: &str, why: &str) -> Error {
     Error::usage(format!("the setting {key} is invalid: {why}"))
@@ -56,6 +69,42 @@ impl Repo {
             // Git's status is 5 where the key is not set.
             None => config.args(["--unset-all", "--", key]).output().map(drop),
         }
+    }
+
+    /// Every key that those files set, with its values. What only this process was given is left out.
+    pub(super) fn settings_by_scope(&self) -> BTreeMap<ConfigScope, BTreeMap<String, Vec<String>>> {
+        let (config, mut all) = (self.gix.config_snapshot(), BTreeMap::<_, BTreeMap<_, Vec<_>>>::new());
+        for section in config.plumbing().sections() {
+            let scope = match section.meta().source {
+                Source::Git | Source::User => ConfigScope::Global,
+                Source::Local => ConfigScope::Local,
+                Source::Worktree => ConfigScope::Worktree,
+                _ => continue,
+            };
+            let header = section.header();
+            let subsection = header.subsection_name().map(|name| format!(".{name}")).unwrap_or_default();
+            let prefix = header.name().to_string().to_lowercase() + &subsection;
+            for name in std::collections::BTreeSet::from_iter(section.value_names()) {
+                let values = section.values(&name).into_iter().map(|value| value.to_string());
+                all.entry(scope).or_default().entry(format!("{prefix}.{name}")).or_default().extend(values);
+            }
+        }
+        all
+    }
+
+    /// The file that the value of `key` comes from. None if it comes from the environment.
+    pub fn file_that_sets(&self, key: &str) -> Option<PathBuf> {
+        let (config, (section, name)) = (self.gix.config_snapshot(), key.split_once('.')?);
+        let last = config.plumbing().sections_by_name(section)?.filter(|it| it.contains_value_name(name)).last()?;
+        last.meta().path.as_ref()?.canonicalize().ok()
+    }
+
+    /// The paths that the `.gitmodules` of `tree` lists.
+    pub fn submodule_paths(&self, tree: Oid) -> Result<Vec<RepoPath>> {
+        let bytes = self.read(tree, ".gitmodules")?.unwrap_or_default();
+        let Ok(file) = gix::config::File::try_from(gix::bstr::BStr::new(&bytes)) else { return Ok(Vec::new()) };
+        let paths = file.sections().filter_map(|section| section.value("path"));
+        Ok(paths.map(|path| RepoPath::new(path.strip_suffix(b"/").unwrap_or(&path))).collect())
     }
 
     /// Whether the value of `key` comes from outside this repository's own configuration.

@@ -68,6 +68,12 @@ impl Repo {
         Ok(query.args(["refs/heads", "refs/tags"]).text()?.lines().map(String::from).collect())
     }
 
+    /// The full names of the local, and then the remote, branches that lead to `commit`.
+    pub fn branches_containing(&self, commit: Oid) -> Result<Vec<String>> {
+        let query = self.git("for-each-ref").args(["--format=%(refname)", "--contains", &commit.to_string()]);
+        Ok(query.args(["refs/heads", "refs/remotes"]).text()?.lines().map(String::from).collect())
+    }
+
     /// The commits that `tips` lead to and `hidden` do not, parents first.
     pub fn walk(&self, tips: &[Oid], hidden: &[Oid]) -> Result<Vec<Oid>> {
         if tips.iter().all(|tip| hidden.contains(tip)) {

@@ -26,9 +26,10 @@ mod repo;
 mod scratch;
 mod signing;
 mod snapshot;
+mod surroundings;
 mod worktrees;
 
-pub use config::invalid_setting;
+pub use config::{ConfigScope, invalid_setting};
 pub use diff::DiffStyle;
 pub use history::Commit;
 pub use lock::{SyncLock, WriteLock};
@@ -41,6 +42,8 @@ pub use repo::Repo;
 pub use scratch::Scratch;
 pub use signing::Signature;
 pub use snapshot::{Capture, SnapshotOptions};
+pub use surroundings::Surroundings;
+pub use worktrees::ListedWorktree;
 
 use crate::base::{Error, Result, Token};
 

@@ -12,10 +12,20 @@ pub struct ReflogMark(Option<Digest>);
 impl Repo {
     fn reflog(&self) -> Vec<String> {
         if self.has_reftable {
-            return super::reftable::reflog(self, false);
+            return super::reftable::reflog(self, "HEAD", false);
         }
         let bytes = std::fs::read(self.head_log()).unwrap_or_default();
         String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
+    }
+
+    /// Whether `git branch -m` gave this branch its name. None where it has no reflog to tell.
+    pub fn was_renamed(&self, branch: &str) -> Option<bool> {
+        let log = if self.has_reftable {
+            super::reftable::reflog(self, branch, false).join("\n")
+        } else {
+            String::from_utf8_lossy(&std::fs::read(self.common_dir().join("logs").join(branch)).ok()?).into()
+        };
+        (!log.is_empty()).then(|| log.contains("\tBranch: renamed "))
     }
 
     /// A file that is written whenever HEAD moves.
@@ -25,7 +35,7 @@ impl Repo {
 
     pub(super) fn reflog_mark(&self) -> ReflogMark {
         // Git reads a commit for each entry that it lists.
-        let lines = if self.has_reftable { super::reftable::reflog(self, true) } else { self.reflog() };
+        let lines = if self.has_reftable { super::reftable::reflog(self, "HEAD", true) } else { self.reflog() };
         ReflogMark(lines.last().map(Digest::of))
     }
 

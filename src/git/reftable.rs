@@ -38,9 +38,9 @@ pub(super) fn explain_lock(repo: &Repo, cause: Error) -> Error {
         .hint("If no git command is running, delete that file. Then repeat the command.")
 }
 
-/// HEAD's reflog, oldest first, with the new id second and the message after a tab, as its file would have them.
-pub(super) fn reflog(repo: &Repo, only_last: bool) -> Vec<String> {
-    let options = ["--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%gd %H%x09%gs", "HEAD", "--"];
+/// A reflog, oldest first, with the new id second and the message after a tab, as its file would have them.
+pub(super) fn reflog(repo: &Repo, name: &str, only_last: bool) -> Vec<String> {
+    let options = ["--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%gd %H%x09%gs", name, "--"];
     let log = repo.git("log").args(only_last.then_some("--max-count=1")).args(options);
     log.text().unwrap_or_default().lines().rev().map(String::from).collect()
 }

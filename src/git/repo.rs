@@ -110,6 +110,10 @@ impl Repo {
         Ok((self.dry_run(), links))
     }
 
+    pub fn is_dry_run(&self) -> bool {
+        self.dry
+    }
+
     pub fn is_shallow(&self) -> bool {
         self.gix.is_shallow().unwrap_or(true)
     }

@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::{GixContext, Repo, WriteLock};
 use crate::base::{IoContext, Oid, RepoPath, Result};
 
@@ -16,6 +18,23 @@ const WORKTREE_ID: &str = "delta/worktree";
 pub struct KnownWorktree {
     pub id: String,
     git_dir: PathBuf,
+}
+
+/// A linked worktree, as its git dir describes it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListedWorktree {
+    pub root: String,
+    /// A full ref name, or a commit. None in a reftable, which only git can read.
+    pub checked_out: Option<String>,
+    /// The id by which the ledger knows it, if it does.
+    pub id: Option<String>,
+}
+
+/// What the HEAD file of a git dir names.
+fn read_head(git_dir: &Path) -> Option<String> {
+    let head = read_id(&git_dir.join("HEAD"))?;
+    Some(head.trim_start_matches("ref: ").to_owned()).filter(|name| name != "refs/heads/.invalid")
 }
 
 fn read_id(path: &Path) -> Option<String> {
@@ -69,6 +88,22 @@ impl Repo {
         let mut all: Vec<_> = self.git_dirs().filter_map(|git_dir| self.open_present(&git_dir)).collect();
         all.sort_by(|one, other| one.root().ok().cmp(&other.root().ok()));
         all
+    }
+
+    /// The linked worktrees whose folders are there, by the names of their git dirs. It opens none of them.
+    pub fn linked_worktrees(&self) -> std::collections::BTreeMap<String, ListedWorktree> {
+        let listed = |git_dir: PathBuf| {
+            let link = git_dir.join(read_id(&git_dir.join("gitdir"))?).canonicalize().ok()?;
+            let (root, id) = (link.parent()?.display().to_string(), read_id(&git_dir.join(WORKTREE_ID)));
+            let worktree = ListedWorktree { root, checked_out: read_head(&git_dir), id };
+            Some((git_dir.file_name()?.to_string_lossy().into_owned(), worktree))
+        };
+        self.git_dirs().skip(1).filter_map(listed).collect()
+    }
+
+    /// What the clone's first worktree has checked out, as in [`ListedWorktree`].
+    pub fn main_worktree_head(&self) -> Option<String> {
+        read_head(self.common_dir())
     }
 
     pub fn known_worktrees(&self) -> Vec<KnownWorktree> {

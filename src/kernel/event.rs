@@ -20,6 +20,8 @@ pub struct Event {
     pub seq: u64,
     pub at: Timestamp,
     pub fact: Fact,
+    /// What the command had seen around the worktree. No gate reads them.
+    pub warnings: Vec<String>,
 }
 
 /// An event as JSON. `F` is a fact of the kernel, or a protocol's own event.
@@ -30,14 +32,16 @@ struct Line<F> {
     at: Timestamp,
     #[serde(flatten)]
     fact: F,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
 impl Serialize for Event {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let &Self { v, seq, at, .. } = self;
+        let (&Self { v, seq, at, .. }, warnings) = (self, self.warnings.clone());
         match &self.fact {
-            Fact::Protocol(fact) => Line { v, seq, at, fact }.serialize(to),
-            fact => Line { v, seq, at, fact }.serialize(to),
+            Fact::Protocol(fact) => Line { v, seq, at, fact, warnings }.serialize(to),
+            fact => Line { v, seq, at, fact, warnings }.serialize(to),
         }
     }
 }
@@ -63,7 +67,7 @@ impl From<serde_json::Error> for BadEvent {
 
 impl Event {
     pub fn new(seq: u64, at: Timestamp, fact: Fact) -> Self {
-        Self { v: fact.version(), seq, at, fact }
+        Self { v: fact.version(), seq, at, fact, warnings: Vec::new() }
     }
 
     /// Reads an event of any release up to this one.
@@ -76,7 +80,7 @@ impl Event {
         }
         let newer = |kind: &str, v: u64| BadEvent::Unknown(format!("the event {kind} (version {v})"));
         let event = match serde_json::from_slice(line) {
-            Ok(Line { v, seq, at, fact }) => Self { v, seq, at, fact },
+            Ok(Line { v, seq, at, fact, warnings }) => Self { v, seq, at, fact, warnings },
             Err(cause) => {
                 let Head { v, r#type } = serde_json::from_slice(line)?;
                 let is_kernels = Fact::VARIANTS.contains(&r#type.as_str());
@@ -99,7 +103,7 @@ impl Event {
             !matches!(bare.map_err(BadEvent::from), Err(BadEvent::Unknown(_)))
         }
         match serde_json::from_slice(line) {
-            Ok(Line { v, seq, at, fact }) => Ok(Self { v, seq, at, fact: Fact::Protocol(fact) }),
+            Ok(Line { v, seq, at, fact, warnings }) => Ok(Self { v, seq, at, fact: Fact::Protocol(fact), warnings }),
             Err(cause) if is_known(kind) => Err(cause.into()),
             Err(_) => Err(BadEvent::Unknown(format!("the event {kind} (version 1)"))),
         }

@@ -126,8 +126,8 @@ fn quoted(text: &str) -> String {
     text::printable(text).lines().map(|line| format!("> {line}\n")).chain(["\n".into()]).collect()
 }
 
-pub(super) fn commit_message(delegation: &Delegation, Event { fact, .. }: &Event) -> String {
-    let body = match fact {
+pub(super) fn commit_message(delegation: &Delegation, Event { fact, warnings, .. }: &Event) -> String {
+    let mut body = match fact {
         Fact::Blocked(blocked) => quoted(&blocked.detail),
         Fact::ViolationKept { detail, .. } => quoted(detail),
         Fact::Ruled(ruling) if one_line(&ruling.reason, 80) != ruling.reason => quoted(&ruling.reason),
@@ -135,6 +135,7 @@ pub(super) fn commit_message(delegation: &Delegation, Event { fact, .. }: &Event
         Fact::RoleResolved(resolved) if !resolved.reasons.is_empty() => quoted(&resolved.reasons.join("\n")),
         _ => String::new(),
     };
+    body.extend(warnings.iter().map(|warning| quoted(&format!("warning: {warning}"))));
     let Delegation { story, id, .. } = delegation;
     let role = fact.role().map(|role| format!("Delta-Role: {role}\n")).unwrap_or_default();
     format!(

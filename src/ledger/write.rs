@@ -34,6 +34,8 @@ pub struct Draft {
     files: Vec<Files>,
     pending: Files,
     pub pins: Pins,
+    /// They go with its first event, unless an earlier one has them.
+    pub warnings: Vec<String>,
     /// Its commits are signed, whatever `delta.sign` says.
     pub must_sign: bool,
 }
@@ -77,6 +79,8 @@ pub struct Transaction<'r> {
     pins: Pins,
     /// Edits that go into the next commit.
     edits: Vec<TreeEdit>,
+    /// Warnings that go with the next event.
+    warnings: Vec<String>,
     must_sign: bool,
 }
 
@@ -127,7 +131,7 @@ impl<'r> Transaction<'r> {
     }
 
     fn new(base: Ledger<'r>, lock: &'r WriteLock, events: Vec<Event>, state: Delegation) -> Self {
-        Self { lock, base, head: base, events, state, pins: Pins::default(), edits: Vec::new(), must_sign: false }
+        Self { lock, base, head: base, events, state, pins: Pins::default(), edits: Vec::new(), warnings: Vec::new(), must_sign: false }
     }
 
     pub fn state(&self) -> &Delegation {
@@ -137,6 +141,8 @@ impl<'r> Transaction<'r> {
     pub fn add(&mut self, draft: &Draft, at: Timestamp) -> Result<()> {
         self.pins.extend(draft.pins.clone());
         self.must_sign |= draft.must_sign;
+        let is_new = |warning: &&String| !self.events.iter().any(|event| event.warnings.contains(warning));
+        self.warnings = draft.warnings.iter().filter(is_new).cloned().collect();
         for (fact, files) in draft.facts.iter().zip(&draft.files) {
             self.append(fact.clone(), files, at)?;
         }
@@ -160,7 +166,8 @@ impl<'r> Transaction<'r> {
     }
 
     fn append(&mut self, fact: Fact, files: &Files, at: Timestamp) -> Result<()> {
-        let event = Event::new(self.events.len() as u64 + 1, at, fact);
+        let warnings = std::mem::take(&mut self.warnings);
+        let event = Event { warnings, ..Event::new(self.events.len() as u64 + 1, at, fact) };
         if event.seq > 1
             && let Err(why) = self.state.apply_checked(&event)
         {

@@ -9,7 +9,7 @@ mod scratch;
 
 use serde::Serialize;
 
-use super::with_delegation;
+use super::respond_to_role;
 use crate::{
     base::{DelegationId, Error, Next, Result, Snapshot, Ticket, Timestamp, Token, text},
     engine::{self, Context, Writing, checkout, ignored_files, receipts, toolchains},
@@ -72,7 +72,8 @@ pub fn run(request: &Request, quiet_stdout: bool) -> Result<Reply<Witnessed>> {
     if let Some(reply) = alone::run(request, echo)? {
         return Ok(reply);
     }
-    let reply = with_delegation(&request.writing.target, request.ticket.as_ref(), |context| {
+    let context = Context::open(Repo::discover()?, &request.writing.target, request.ticket.as_ref())?;
+    let reply = respond_to_role(context, |context| {
         let (run, recorded) = observe(context, request, echo)?;
         if recorded {
             record(context, &request.writing, &run)?;

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::{context::Context, frame, ignored_files};
 use crate::{
     base::{Action, CommandLine, DelegationId, Error, Oid, Result, Snapshot, StoryId, Timestamp, Token, random, text},
-    gate::write,
+    gate::{around, write},
     git::{Capture, Repo},
     kernel::{Base, Binding, Delegation, Fact, PinnedPolicy, Protocol, Ruling, Start},
     ledger::{self, Draft, Frame, Ledger, Place},
@@ -199,6 +199,10 @@ impl Launch {
         };
 
         let mut draft = Draft::default();
+        if self.base.is_none() && self.range.is_none() && self.predecessor.is_none() {
+            draft.warnings.extend(around::base_far_behind(&repo, &base, merge_base, &snapshot)?);
+        }
+        warnings.extend(around::large_files(&capture).into_iter().map(|warning| warning.text));
         let (protocol, mut facts) = set_up(&repo, &capture, &mut draft)?;
         facts.extend(self.false_alarms.clone().map(|ruling| Fact::Ruled(Box::new(ruling))));
 

@@ -16,6 +16,7 @@ use gix::{
 
 use super::{
     index::{Index, listed_path, staged},
+    oddities::LARGE_BYTES,
     pinned_config::PinnedGitConfig,
 };
 use crate::{
@@ -109,11 +110,13 @@ pub struct Hasher<'a> {
     index: &'a Index,
     pinned: &'a PinnedGitConfig,
     filters: Option<(Pipeline, gix::worktree::Stack)>,
+    /// The very large untracked files that it has stored, with their sizes.
+    pub large_files: Vec<(RepoPath, usize)>,
 }
 
 impl<'a> Hasher<'a> {
     pub fn new(repo: &'a Repo, index: &'a Index, pinned: &'a PinnedGitConfig) -> Self {
-        Self { repo, index, pinned, filters: None }
+        Self { repo, index, pinned, filters: None, large_files: Vec::new() }
     }
 
     /// What `git add` would stage at this path, which is not a repository.
@@ -147,6 +150,9 @@ impl<'a> Hasher<'a> {
             // Sandboxes mask a file by mounting a device over it.
             return Ok(staged.filter(|_| is_device(&found)));
         };
+        if staged.is_none() && content.len() >= LARGE_BYTES {
+            self.large_files.push((path.clone(), content.len()));
+        }
         Ok(Some(Entry { mode, id: self.store(&content, *staged)? }))
     }
 
@@ -197,12 +203,12 @@ fn is_device(found: &fs::Metadata) -> bool {
 }
 
 #[cfg(unix)]
-fn is_executable(found: &fs::Metadata) -> bool {
+pub fn is_executable(found: &fs::Metadata) -> bool {
     std::os::unix::fs::MetadataExt::mode(found) & 0o100 != 0
 }
 
 #[cfg(not(unix))]
-fn is_executable(_: &fs::Metadata) -> bool {
+pub fn is_executable(_: &fs::Metadata) -> bool {
     false
 }
 

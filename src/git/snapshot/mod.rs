@@ -4,6 +4,7 @@ mod files;
 mod ignored;
 mod index;
 mod nested;
+mod oddities;
 mod pinned_config;
 mod restore;
 mod untracked;
@@ -12,8 +13,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{GixContext, Pathspecs, Repo, joined, reflog::ReflogMark};
+use super::{GixContext, Pathspecs, Repo, Surroundings, joined, reflog::ReflogMark};
 use crate::base::{Entry, Error, Oid, RepoPath, Result, Snapshot, Token};
+pub(super) use files::is_executable;
 use files::{Candidate, Hasher};
 use index::{EntryState, Index};
 use nested::Nested;
@@ -35,6 +37,8 @@ pub struct Capture {
     /// The folders that hold its files. Only a capture that was just taken has them.
     #[serde(skip)]
     folders: Vec<RepoPath>,
+    #[serde(skip)]
+    large_files: Vec<(RepoPath, usize)>,
 }
 
 /// What a comparison or a restore needs besides the trees.
@@ -55,6 +59,10 @@ struct LocalState {
     #[serde(rename = "veils")]
     ignored_gitignores: BTreeSet<RepoPath>,
     nested: BTreeMap<RepoPath, Nested>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    stubs: BTreeSet<RepoPath>,
+    #[serde(default)]
+    surroundings: Option<Surroundings>,
 }
 
 const DETAIL: &str = "detail.json";
@@ -63,6 +71,11 @@ impl Capture {
     /// Every local branch's tip at that moment.
     pub fn branches(&self) -> &BTreeMap<String, Oid> {
         &self.detail.branches
+    }
+
+    /// None in a snapshot that an earlier release took.
+    pub fn surroundings(&self) -> Option<&Surroundings> {
+        self.detail.surroundings.as_ref()
     }
 
     pub fn operation(&self) -> Option<&str> {
@@ -86,7 +99,7 @@ impl Repo {
         };
 
         let listing = untracked::Listing::prepare(self, &pinned)?;
-        let (index, mut candidates, untracked) = std::thread::scope(|threads| -> Result<_> {
+        let (index, mut candidates, mut untracked) = std::thread::scope(|threads| -> Result<_> {
             let untracked = threads.spawn(|| listing.run());
             let index = Index::load(self)?;
             let candidates = files::candidates(self.root()?, &index, &pinned, options.hash_all);
@@ -98,6 +111,7 @@ impl Repo {
         let mut candidates = files::expand_sparse_folders(self, candidates)?;
         let marks = index.marks(&candidates);
         let folders = ignored::folders_of(index.paths().chain(untracked.paths.iter().map(RepoPath::as_bytes)));
+        let stubs = self.take_stubs(&mut untracked.paths, earlier)?;
         candidates.extend(untracked.paths.into_iter().map(Candidate::untracked));
 
         let mut scratch = Pathspecs::new(&options.scratch)?;
@@ -124,6 +138,9 @@ impl Repo {
         let index_tree = index.write_tree(self)?;
         let tree = self.edit_tree(index_tree, &edits)?;
         let ignored = untracked.ignored_gitignores.into_iter().filter(|path| !scratch.matches(path));
+        let (large_files, surroundings) = (hasher.large_files, self.surroundings()?);
+        let hooks = surroundings.hooks.iter().map(|(name, entry)| (format!("hooks/{name}").into(), Some(*entry)));
+        let mut entries = Vec::from_iter(hooks);
         let detail = LocalState {
             reflog: self.reflog_mark(),
             branches: self.refs_under("refs/heads/")?,
@@ -133,16 +150,19 @@ impl Repo {
             pinned,
             marks,
             nested,
+            stubs,
+            surroundings: Some(surroundings),
         };
         let parts = [
             (DETAIL, Entry::file(self.write_blob(&serde_json::to_vec(&detail).trying("encode a snapshot")?)?)),
             ("files", Entry::tree(tree)),
             ("index", Entry::tree(index_tree)),
         ];
-        let id = self.edit_tree(self.empty_tree(), &parts.map(|(name, entry)| (name.into(), Some(entry))))?;
+        entries.extend(parts.map(|(name, entry)| (name.into(), Some(entry))));
+        let id = self.edit_tree(self.empty_tree(), &entries)?;
         let snapshot =
             Snapshot { id, head, branch: self.symbolic_ref("HEAD")?, head_tree: self.tree_of(head)?, index_tree, tree };
-        Ok(Capture { snapshot, detail, folders })
+        Ok(Capture { snapshot, detail, folders, large_files })
     }
 
     /// The capture that `snapshot` came from.
@@ -152,7 +172,7 @@ impl Repo {
             && let Some(json) = self.read(snapshot.id, DETAIL)?
             && let Ok(detail) = serde_json::from_slice(&json)
         {
-            return Ok(Capture { snapshot: snapshot.clone(), detail, folders: Vec::new() });
+            return Ok(Capture { snapshot: snapshot.clone(), detail, folders: Vec::new(), large_files: Vec::new() });
         }
         let detail = format!("the snapshot {} is not in this clone", snapshot.id.short());
         Err(Error::new(Token::BaselineUnavailable, detail))

@@ -5,6 +5,7 @@ pub mod probe;
 mod script;
 mod starter;
 mod team;
+mod watch;
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,7 @@ use script::Script;
 use starter::Starter;
 
 pub use script::is_executable;
+pub use watch::{push_gate_fires, push_gate_warning};
 
 const HOOKS: [(&str, &str); 3] = [
     ("pre-push", include_str!("../../../hooks/pre-push.sh")),
@@ -200,6 +202,10 @@ pub fn init(request: &Request) -> Result<Reply<Hooks>> {
     if !dry_run && !push_gate_fires(&repo) {
         warnings.push("The push gate is not active yet.".into());
     }
+    if !dry_run {
+        watch::remember(&repo);
+        warnings.extend(push_gate_warning(&repo));
+    }
     warnings.extend(plan.warnings(&repo));
     let mut hosts = plan.apply(&repo, dry_run)?;
     if let Some(starter) = &starter {
@@ -253,15 +259,10 @@ pub fn uninstall(request: &Request) -> Result<Reply<Hooks>> {
         };
         hooks.push(Hook { name, path: script.path.display().to_string(), state });
     }
+    if is_all && !dry_run {
+        watch::forget(&repo);
+    }
     let (warnings, hosts) = (plan.warnings(&repo), plan.apply(&repo, dry_run)?);
     team::apply(&repo, &settings, dry_run)?;
     Ok(Reply { warnings, ..Reply::plain(Hooks { hooks, manual, hosts, settings, first_prompt: None, dry_run }) })
-}
-
-/// Whether a push from this worktree would reach the gate, as far as the files tell.
-pub fn push_gate_fires(repo: &Repo) -> bool {
-    Folder::of(repo, false).is_ok_and(|folder| {
-        let is_wired = matches!(&folder.manager, Manager::Lefthook(config) if file_contains(config, "git-delta"));
-        folder.path.join("pre-push").exists() && (is_wired || folder.script("pre-push").is_installed())
-    })
 }

@@ -59,5 +59,6 @@ pub fn install_hooks(repo: &Repo) -> Result<()> {
     for (name, lines) in hooks_for(repo) {
         folder.script(name).install(lines, false)?;
     }
+    super::watch::remember(repo);
     Ok(())
 }

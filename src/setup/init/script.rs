@@ -46,6 +46,11 @@ impl Script {
         self.text().is_some_and(|text| split(&text).is_some_and(|(before, _)| before.lines().all(is_idle)))
     }
 
+    /// Whether a POSIX shell runs the script `text`.
+    pub fn is_shell(&self, text: &str) -> bool {
+        self.insertion_point(text).is_some()
+    }
+
     /// Returns whether anything changed.
     pub fn install(&self, lines: &str, is_dry: bool) -> Result<bool> {
         let text = self.text();
