@@ -189,6 +189,9 @@ impl Render for commands::rule::Ruled {
                 )
             }),
             result.kept_ref.as_ref().map(|name| format!("What was replaced is kept as {name}.")),
+            result
+                .kept_report
+                .map(|role| format!("The {role}'s report is kept. It says nothing of what was taken in.")),
             (!result.stale.is_empty()).then(|| format!("To be done again: {}.", text::list(&result.stale))),
             result.coverage.map(|coverage| format!("The review stands ({coverage}).")),
             self.reissue

@@ -10,6 +10,7 @@ use crate::{
     engine::{Context, Target, checkout},
     git::{DiffStyle, Repo},
     kernel::{Phase, Turn},
+    review::work_range::WorkRange,
     view::Reply,
 };
 
@@ -129,7 +130,12 @@ fn of_turn(context: &Context, turn: &Turn) -> Result<Comparison> {
             let from = publication.range.as_ref().map(|range| range.from).or(reviewed).unwrap_or(turn.start.head);
             let title = if reviewed.is_some() { format!("what {title} reviewed") } else { title };
             let commits = publication.range.as_ref().map(|range| range.commits.clone());
-            Comparison { commits, ..between_commits(&context.repo, title, from, publication.snapshot.head)? }
+            let (repo, head) = (&context.repo, publication.snapshot.head);
+            let mut comparison = Comparison { commits, ..between_commits(repo, title, from, head)? };
+            if publication.range.is_some() {
+                comparison.trees[0].0 = repo.tree_of(WorkRange::new(repo, &context.state, from, head)?.start(repo)?)?;
+            }
+            comparison
         }
         Phase::Lost { left, .. } => between_snapshots(format!("what {title} left unfinished"), &turn.start, left),
         Phase::Open | Phase::Excused => {

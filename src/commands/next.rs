@@ -85,7 +85,10 @@ fn if_the_branch_has_moved(context: &Context) -> Result<Option<Next>> {
     let Some(tip) = then.branch.iter().find_map(|branch| context.repo.branch_tips(branch).next()) else {
         return Ok(None);
     };
-    if [then.head_tree, then.tree].contains(&context.repo.tree_of(tip)?) {
+    // A report that was kept is about the branch before the owner's change.
+    let kept = state.final_review().filter(|(turn, _)| turn.first_start.is_some());
+    let reviewed = kept.map_or(then, |(turn, _)| turn.subject());
+    if [reviewed.head_tree, reviewed.tree].contains(&context.repo.tree_of(tip)?) {
         return Ok(None);
     }
     let (branch, since) =

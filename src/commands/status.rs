@@ -74,7 +74,10 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
             let (state, uncommitted_frames) = (ledger.state(place)?, stray_frames(ledger, FRAMES_AT_A_GLANCE)?);
             if let Some(approval) = ApprovalSummary::of(ledger, &state)? {
                 let body = Overview { shown: Shown::Approval(Box::new(approval)), uncommitted_frames };
-                return Ok(Reply { warnings: Vec::from_iter(super::init::push_gate_warning(&repo)), ..Reply::plain(body) });
+                return Ok(Reply {
+                    warnings: Vec::from_iter(super::init::push_gate_warning(&repo)),
+                    ..Reply::plain(body)
+                });
             }
             let silence = silent_hosts(&repo);
             let reply = respond(Context::new(repo, state), |context| {

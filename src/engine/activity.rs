@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{Context, checkout, end, frame, reviewers};
+use super::{Context, checkout, end, frame, obstacles, reviewers, whose};
 use crate::{
     base::{Action, Next, Result, Timestamp, text},
     gate::{manifest, write},
@@ -21,10 +21,11 @@ use crate::{
 pub fn next(context: &Context) -> Next {
     let state = &context.state;
     warn_of_clock_lag(context);
-    match state.pending_step(&observe(context)) {
+    let due = match state.pending_step(&observe(context)) {
         Some(next) => with_last_words(context, next),
         None => end::step_before_hand_off(context).unwrap_or_else(|| when_idle(context)),
-    }
+    };
+    obstacles::first_step(context, whose::ask_first(context, due))
 }
 
 /// In a shared checkout the supervisor decides who reviews, so it is told what the policy asks for.
@@ -34,6 +35,9 @@ fn when_idle(context: &Context) -> Next {
         && let Ok(Some(shortfall)) = reviewers::shortfall(context)
     {
         next.why += &format!(" {shortfall}");
+    }
+    if context.state.final_review().is_some_and(|(turn, _)| turn.subject().tree != turn.start.tree) {
+        next.why += " The change that the owner made meanwhile is not yet reviewed.";
     }
     next
 }

@@ -64,7 +64,7 @@ pub fn root_of(context: &Context, turn: &Turn) -> Result<PathBuf> {
 
 /// The capture behind `snapshot`, and the checkout as it is now.
 pub fn observe(context: &Context, id: &CheckoutId, snapshot: &Snapshot) -> Result<(Capture, Capture)> {
-    write::observe(&*open(context, id)?, &context.state.policy, snapshot)
+    write::observe_checkout(&*open(context, id)?, &context.state.policy, id, snapshot)
 }
 
 /// A snapshot under today's ignore rules and filters, to begin from.

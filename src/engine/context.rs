@@ -118,8 +118,17 @@ impl Context {
         let other = if is_here { None } else { here.open_worktree(id) };
         let is_present = is_here || other.is_some();
         let repo = other.unwrap_or(here);
+        let is_present = is_present && super::obstacles::hidden_worktree(&repo, &state).is_none();
         let frame = repo.root().ok().filter(|_| is_present).map(|root| Frame::new(root, &state.id));
-        Self { place: Place::of(&state), repo, state, lane: None, frame, warnings: RefCell::default(), for_record: RefCell::default() }
+        Self {
+            place: Place::of(&state),
+            repo,
+            state,
+            lane: None,
+            frame,
+            warnings: RefCell::default(),
+            for_record: RefCell::default(),
+        }
     }
 
     pub fn warn(&self, warning: impl Into<String>) {
@@ -177,8 +186,14 @@ impl Context {
     }
 
     pub fn frame(&self) -> Result<&Frame> {
-        let gone =
-            || Error::new(Token::BaselineUnavailable, "the delegation's worktree is gone, or belongs to another clone");
+        let gone = || match super::obstacles::hidden_worktree(&self.repo, &self.state) {
+            Some(mend) => {
+                Error::new(Token::BaselineUnavailable, "a setting hides the delegation's worktree").then(mend)
+            }
+            None => {
+                Error::new(Token::BaselineUnavailable, "the delegation's worktree is gone, or belongs to another clone")
+            }
+        };
         self.frame.as_ref().ok_or_else(gone)
     }
 }

@@ -199,7 +199,8 @@ fn complete_panel(
 fn refuse_if_started(context: &Context, turn: &Turn) -> Result<()> {
     let state = &context.state;
     let has_child = activity::observe(context).turns.get(&turn.id.number).is_some_and(|seen| seen.has_child);
-    if turn.phase == Phase::Excused || !has_child {
+    // One of several reviewers cannot be dispatched afresh by itself.
+    if turn.phase == Phase::Excused && turn.intent.panel.is_none() || !has_child {
         let id = turn.checkout();
         let (baseline, now) = checkout::observe(context, &id, &state.checkout(&id)?.baseline)?;
         if Drift::between(&*checkout::open(context, &id)?, &state.policy.free, &baseline, &now)?.is_none() {

@@ -13,7 +13,7 @@ use crate::{
     kernel::{Assignment, Delegation, Permission, ReportFile, ReportPlace, ReviewOf, ReviewPackage, Turn, TurnRef},
     ledger::{Found, Frame, Stops},
     parse::{MAX_ARTIFACT_BYTES, data},
-    review::base,
+    review::{base, work_range::WorkRange},
 };
 
 /// The ledger's files that belong in the frame now, by their place there.
@@ -91,8 +91,18 @@ fn package_path(turn: TurnRef) -> String {
 pub fn judged_commits(context: &Context, turn: &Turn, subject: ReviewOf) -> Result<(Oid, Oid)> {
     Ok(match subject {
         ReviewOf::Commits(base, head) | ReviewOf::Step { shown: Some((base, head)) } => (base, head),
-        _ => (base::merge_base(&context.repo, &context.state, turn.start.head, &[])?, turn.start.head),
+        _ => (base::merge_base(&context.repo, &context.state, turn.subject().head, &[])?, turn.subject().head),
     })
+}
+
+/// `base..head` as a reviewer is shown it. Commits that somebody has named are shown whole.
+pub fn shown_range(context: &Context, subject: ReviewOf, base: Oid, head: Oid) -> Result<WorkRange> {
+    match subject {
+        ReviewOf::Step { shown: Some(_) } | ReviewOf::Branch { shown: Some(_) } => {
+            WorkRange::new(&context.repo, &context.state, base, head)
+        }
+        _ => Ok(WorkRange::whole(base, head)),
+    }
 }
 
 /// The commit list, stat and diff for a reviewer. It holds code, so it stays out of the ledger.
@@ -102,11 +112,14 @@ pub fn write_package(context: &Context, turn: &Turn, assignment: &Assignment) ->
         ReviewOf::Branch { shown: Some(commits) } => commits,
         _ => judged_commits(context, turn, *subject)?,
     };
+    let range = shown_range(context, *subject, base, head)?;
+    let start = range.start(repo)?;
+    let less = if start == base { "" } else { ", less what came in from the base" };
     let parts = [
-        format!("Commits of {base}..{head}, oldest first:\n").into_bytes(),
-        repo.subjects(base, head)?,
-        repo.diff(base, head, DiffStyle::Stat)?,
-        repo.diff(base, head, DiffStyle::Patch)?,
+        format!("Commits of {base}..{head}{less}, oldest first:\n").into_bytes(),
+        repo.subjects(&range.before(), head)?,
+        repo.diff(start, head, DiffStyle::Stat)?,
+        repo.diff(start, head, DiffStyle::Patch)?,
     ];
     let (path, package) = (package_path(turn.id), parts.join(&b'\n'));
     context.frame()?.write(&path, &package)?;

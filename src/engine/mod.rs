@@ -15,6 +15,7 @@ pub mod ignored_files;
 pub mod integrate;
 pub mod lanes;
 pub mod lost;
+pub mod obstacles;
 pub mod receipts;
 mod record;
 pub mod reviewers;
@@ -28,6 +29,7 @@ pub mod test_question;
 mod tests;
 pub mod toolchains;
 pub mod validate;
+pub mod whose;
 pub mod writes;
 
 pub use activity::next;

@@ -36,9 +36,9 @@ impl TestQuestion {
         let (repo, state) = (&context.repo, &context.state);
         let (base, head) = frame::judged_commits(context, turn, subject)?;
         let (tree, mut tests) = (repo.tree_of(head)?, TestFiles::of(&state.policy)?);
-        let changes = RangeChanges(repo.changes(repo.tree_of(base)?, tree)?);
+        let changes = RangeChanges(frame::shown_range(context, subject, base, head)?.changes(repo)?);
 
-        let reviewed = [tree, if turn.start.head == head { turn.start.tree } else { tree }];
+        let reviewed = [tree, if turn.subject().head == head { turn.subject().tree } else { tree }];
         let notable = changes.notable(&mut tests, state.policy.signers_file())?;
         let mut question = Self { notable, base: Some(base), reviewed: reviewed.into(), ..Self::default() };
         question.notable.ignored_files = state.notable.ignored_files.clone();
@@ -74,7 +74,8 @@ impl TestQuestion {
         if question.notable.tests_changed.is_empty() && question.failures.is_empty() {
             return Ok(question);
         }
-        let diff = question.diff_of_tests(context, repo.tree_of(base)?, repo.tree_of(head)?)?;
+        let start = frame::shown_range(context, *subject, base, head)?.start(repo)?;
+        let diff = question.diff_of_tests(context, repo.tree_of(start)?, repo.tree_of(head)?)?;
         context.frame()?.write(question.diff.insert(turn.id.file("tests.diff")), &diff)?;
         Ok(question)
     }

@@ -47,7 +47,9 @@ impl Drift {
             .collect();
         let stubs = text::list(now.new_stubs(earlier));
         if !stubs.is_empty() {
-            warnings.push(format!("These are empty and read-only, as a host's sandbox leaves them, so they are passed over: {stubs}."));
+            warnings.push(format!(
+                "These are empty and read-only, as a host's sandbox leaves them, so they are passed over: {stubs}."
+            ));
         }
         Ok(Self { paths, moves, head: (from.head != to.head).then_some((from.head, to.head)), warnings })
     }

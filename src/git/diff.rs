@@ -86,10 +86,10 @@ impl Repo {
             .run()
     }
 
-    /// One `id subject` line for each commit of `base..head`, oldest first.
-    pub fn subjects(&self, base: Oid, head: Oid) -> Result<Vec<u8>> {
-        let range = format!("{base}..{head}");
-        let lines = self.git("rev-list").args(["--reverse", "--topo-order", "--pretty=oneline", &range]).run()?;
+    /// One `id subject` line for each commit that `head` leads to and `hidden` do not, oldest first.
+    pub fn subjects(&self, hidden: &[Oid], head: Oid) -> Result<Vec<u8>> {
+        let list = self.git("rev-list").args(["--reverse", "--topo-order", "--pretty=oneline", &head.to_string()]);
+        let lines = list.args(hidden.iter().map(|id| format!("^{id}"))).run()?;
         Ok(text::printable(&String::from_utf8_lossy(&lines)).into())
     }
 }

@@ -28,6 +28,15 @@ impl Repo {
         (!log.is_empty()).then(|| log.contains("\tBranch: renamed "))
     }
 
+    /// The last commit that HEAD was at, even if its branch has gone.
+    pub fn last_head(&self) -> Option<Oid> {
+        self.reflog()
+            .iter()
+            .rev()
+            .filter_map(|line| line.split([' ', '\t']).nth(1)?.parse().ok())
+            .find(|id| self.has(*id))
+    }
+
     /// A file that is written whenever HEAD moves.
     pub fn head_log(&self) -> std::path::PathBuf {
         self.git_dir().join(if self.has_reftable { "reftable/tables.list" } else { "logs/HEAD" })

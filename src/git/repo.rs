@@ -157,8 +157,11 @@ impl Repo {
 
     pub fn root(&self) -> Result<&Path> {
         self.root.as_deref().ok_or_else(|| {
-            Error::new(Token::NotARepository, format!("{} has no worktree", self.git_dir.display()))
-                .hint("Run the command in a worktree; `git worktree add` makes one.")
+            let error = Error::new(Token::NotARepository, format!("{} has no worktree", self.git_dir.display()));
+            error.hint(match self.git_dir.ends_with(".git") && self.git_dir.join("index").exists() {
+                true => "If core.bare was set by mistake, `git config core.bare false` brings the worktree back.",
+                false => "Run the command in a worktree; `git worktree add` makes one.",
+            })
         })
     }
 }

@@ -106,6 +106,22 @@ impl Repo {
         read_head(self.common_dir())
     }
 
+    /// The root of the worktree that has `branch` checked out, as far as the files tell.
+    pub fn worktree_on(&self, branch: &str) -> Option<String> {
+        if self.main_worktree_head().as_deref() == Some(branch) {
+            return Some(Repo::open_git_dir(self.common_dir()).ok()?.root().ok()?.display().to_string());
+        }
+        self.linked_worktrees().into_values().find(|it| it.checked_out.as_deref() == Some(branch)).map(|it| it.root)
+    }
+
+    /// The folder that holds the clone's `.git`, if `id` is that of the clone's first worktree.
+    pub fn folder_around_git_dir(&self, id: &str) -> Option<&Path> {
+        let git_dir = self.common_dir();
+        git_dir
+            .parent()
+            .filter(|_| git_dir.ends_with(".git") && read_id(&git_dir.join(WORKTREE_ID)).as_deref() == Some(id))
+    }
+
     pub fn known_worktrees(&self) -> Vec<KnownWorktree> {
         self.git_dirs()
             .filter_map(|git_dir| Some(KnownWorktree { id: read_id(&git_dir.join(WORKTREE_ID))?, git_dir }))

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use super::{Answer, Child};
 use crate::{
     base::{RepoPath, Result, text},
-    engine::{Context, checkout, frame},
+    engine::{Context, checkout, frame, whose},
     gate::write::{self, ScopeMatcher},
     git::{FRAMES, Pathspecs, Repo},
     kernel::{Permission, Turn},
@@ -92,6 +92,7 @@ fn why_refused(context: &Context, turn: &Turn, home: &Path, file: &Path) -> Resu
         return Ok(Some(format!("You work in {}, and your report goes to {}.", root.display(), report.display())));
     };
 
+    whose::note_write(context, turn.id, &path);
     let is_exempt = Pathspecs::new(&write::snapshot_options(&state.policy).scratch)?.matches(&path)
         || turn.is_waived(&path)
         || state.protocol.exempt_files().contains(&path)

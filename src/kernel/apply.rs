@@ -91,6 +91,7 @@ impl Delegation {
             attempt: roles.filter(|role| *role == id.role).count() as u32 + 1,
             opened_at: at,
             start: self.main.baseline.clone(),
+            first_start: None,
             brief: None,
             intent: Box::default(),
             identity: None,
@@ -207,7 +208,9 @@ impl Delegation {
             (None, Some(change)) if change.of.is_none() => self.binding.merge_base = change.merge_base,
             _ => {}
         }
-        self.move_on(id.number, &publication.snapshot)
+        // A report that was kept is about the checkout before the owner's change, which stays.
+        let kept = self.turn(id.number).filter(|turn| turn.first_start.is_some()).map(|turn| turn.start.clone());
+        self.move_on(id.number, kept.as_ref().unwrap_or(&publication.snapshot))
     }
 
     /// Returns the turn's checkout.
@@ -369,6 +372,10 @@ impl Delegation {
         }
         if let Some(number) = effects.excuses {
             self.turn_mut(number)?.phase = Phase::Excused;
+        }
+        for number in &effects.keeps {
+            let accepted = effects.baseline.clone().ok_or_else(|| self.misfit("keeps a turn, and has no baseline"))?;
+            self.turn_mut(*number)?.keep(accepted);
         }
         let accepts_work = !effects.paths.is_empty() || !effects.commits.is_empty();
         let last = self.turns.iter_mut().rfind(|turn| turn.intent.lane.as_ref() == effects.checkout.name());

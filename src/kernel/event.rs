@@ -207,6 +207,7 @@ impl Fact {
             Self::Dispatched { intent, .. } if intent.lane.is_some() => 2,
             Self::Ruled(ruling) if !ruling.effects.checkout.is_main() => 2,
             Self::RoleLost { wrote: Some(_), .. } | Self::ViolationKept { .. } => 2,
+            Self::Ruled(ruling) if !ruling.effects.keeps.is_empty() => 2,
             Self::Blocked(blocked) if blocked.checkout.is_some() => 2,
             fact if fact.violation().is_some_and(|(details, _)| !details.other_turns.is_empty()) => 2,
             Self::Prepared(start) if start.policy.declares_tests() || start.policy.file.is_some() => 2,

@@ -80,7 +80,7 @@ impl Delegation {
         }
         require(turn.identity.is_some(), "its role has no session")?;
         require(!self.block_on(turn).is_some_and(Block::is_violation), "its turn has a violation")?;
-        let is_untouched = publication.snapshot.tree == turn.start.tree || !self.policy.free.is_empty();
+        let is_untouched = publication.snapshot.tree == turn.subject().tree || !self.policy.free.is_empty();
         require(turn.id.writes() || is_untouched, "a read-only role changed the tree")
     }
 

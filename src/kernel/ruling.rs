@@ -150,6 +150,9 @@ pub struct Effects {
     /// A turn that stays open although it had a violation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub excuses: Option<u32>,
+    /// Turns whose reports are kept, since the change that stopped them is the owner's. They go on from `baseline`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keeps: Vec<u32>,
     /// A turn that begins again, with the same brief and no child.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reissues: Option<u32>,

@@ -49,6 +49,9 @@ pub struct Turn {
     pub opened_at: Timestamp,
     /// What the write gate compares with, and what a revert goes back to.
     pub start: Snapshot,
+    /// A read-only turn's first `start`, where a ruling has moved that past a change of the owner's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_start: Option<Box<Snapshot>>,
     /// None if the role was never dispatched, so that the author of a change is only inferred.
     pub brief: Option<Artifact>,
     pub intent: Box<Intent>,
@@ -127,6 +130,21 @@ impl Turn {
     /// The worktree before the first attempt at this work.
     pub fn origin(&self) -> &Snapshot {
         self.earlier_work.as_ref().map_or(&self.start, |earlier| &earlier.origin)
+    }
+
+    /// The worktree that a read-only turn's report is about.
+    pub fn subject(&self) -> &Snapshot {
+        self.first_start.as_deref().unwrap_or(&self.start)
+    }
+
+    /// Lets the turn go on from `accepted`, with its report as it is. A writer's work still begins where it did.
+    pub(super) fn keep(&mut self, accepted: Snapshot) {
+        if self.id.writes() {
+            self.earlier_work = Some(EarlierWork::after(self));
+        } else {
+            self.first_start = Some(Box::new(self.subject().clone()));
+        }
+        (self.start, self.phase) = (accepted, Phase::Excused);
     }
 
     /// Whether a ruling has accepted `path` since the first attempt.

@@ -41,6 +41,11 @@ impl Pins {
         name.starts_with(&format!("{LOCAL_REFS}{id}/kept/"))
     }
 
+    /// Whether this clone keeps any snapshot of that delegation.
+    pub fn has_snapshots(repo: &Repo, id: &DelegationId) -> Result<bool> {
+        Ok(repo.tip(&format!("{LOCAL_REFS}{id}/snapshots"))?.is_some())
+    }
+
     pub fn extend(&mut self, other: Self) {
         self.snapshots.extend(other.snapshots);
         self.refs.extend(other.refs);

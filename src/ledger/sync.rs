@@ -35,6 +35,9 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    /// The key of an error that says that a push got no answer.
+    pub const MAY_HAVE_LANDED: &str = "mayHaveLanded";
+
     /// Fetches, and takes in what the remote has.
     pub fn begin(repo: &Repo, remote: Remote, options: SyncOptions) -> Result<Self> {
         let lock = repo.lock_sync(options.lock_timeout + options.timeout.unwrap_or_default())?;
@@ -143,6 +146,18 @@ impl Exchange {
         self.join_fetched(repo, &repo.lock(timeout)?, pushed)
     }
 
+    /// A remote may take a push and then fail to say so. It is judged by the last fetch.
+    fn has_landed(&self, repo: &Repo, pushed: [Option<Oid>; 2]) -> Result<bool> {
+        for (ours, theirs) in pushed.into_iter().zip(self.remote.fetched(repo)?) {
+            match (ours, theirs) {
+                (None, _) => {}
+                (Some(ours), Some(theirs)) if repo.is_ancestor(ours, theirs)? => {}
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
     fn push_until_taken(
         &mut self,
         repo: &Repo,
@@ -160,7 +175,12 @@ impl Exchange {
             if updates.is_empty() {
                 return Ok(ours);
             }
-            let Err(why) = repo.push(&self.remote_options(), &updates)? else {
+            let pushed = match repo.push(&self.remote_options(), &updates) {
+                Ok(pushed) => pushed,
+                Err(_) if self.pull(repo).is_ok() && self.has_landed(repo, ours)? => return self.remote.fetched(repo),
+                Err(unanswered) => return Err(unanswered.with(Self::MAY_HAVE_LANDED, true)),
+            };
+            let Err(why) = pushed else {
                 let [ledger, notes] = self.remote.fetched_refs();
                 let moves = [(ledger, ours[0]), (notes, ours[1]), (self.remote.accepted_ref(), ours[0])];
                 return move_in_order(repo, &repo.lock(self.options.lock_timeout)?, moves).map(|()| ours);
@@ -168,6 +188,9 @@ impl Exchange {
             attempts += 1;
             back_off(attempts);
             self.pull(repo)?;
+            if self.has_landed(repo, ours)? {
+                return self.remote.fetched(repo);
+            }
             unexplained = if self.remote.fetched(repo)? == seen { unexplained + 1 } else { 0 };
             if unexplained == MAX_UNEXPLAINED {
                 let detail = format!("{} refuses the ledger: {why}", self.remote.name);

@@ -131,7 +131,17 @@ impl<'r> Transaction<'r> {
     }
 
     fn new(base: Ledger<'r>, lock: &'r WriteLock, events: Vec<Event>, state: Delegation) -> Self {
-        Self { lock, base, head: base, events, state, pins: Pins::default(), edits: Vec::new(), warnings: Vec::new(), must_sign: false }
+        Self {
+            lock,
+            base,
+            head: base,
+            events,
+            state,
+            pins: Pins::default(),
+            edits: Vec::new(),
+            warnings: Vec::new(),
+            must_sign: false,
+        }
     }
 
     pub fn state(&self) -> &Delegation {

@@ -29,6 +29,7 @@ mod trail;
 mod unreviewed;
 mod unseen;
 mod verdict;
+pub mod work_range;
 
 pub use approval::{Approval, Overruled};
 pub use base_tests::{BaseRun, BaseRuns};

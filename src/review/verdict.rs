@@ -36,6 +36,9 @@ impl<'a> LatestVerdict<'a> {
         let is_on_branch = change.of.is_none();
         let coverage = if delegation.main.baseline.head == commit {
             coverage
+        } else if turn.first_start.is_some() && turn.start.head_tree != report.snapshot.head_tree {
+            // The owner has committed since.
+            None
         } else if is_on_branch {
             coverage.max(Some(Coverage::SameTree))
         } else {

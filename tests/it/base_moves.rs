@@ -103,3 +103,35 @@ fn the_base_is_the_default_branch_and_never_the_branchs_own_copy() {
     assert_eq!(base("git switch -q main && git commit -q --allow-empty -m ahead"), "HEAD");
     assert_eq!(base("git remote remove origin && git branch -qD main"), "HEAD");
 }
+
+/// The package of the task's reviewer, after an implementer who ran `script` while the base moved on.
+fn package_after(script: &str) -> (Repo, String) {
+    let repo = Repo::running(2, "--tests docs --check true");
+    let first = repo.ok("dispatch");
+    repo.sh("echo earlier > src/earlier.txt && git add src && git commit -qm earlier && git delta witness -- true");
+    repo.report(&first);
+    repo.validate(&first).ok();
+    repo.advance(1).sh("git worktree add -q ../base main && cd ../base && echo zebra >> docs/guide.md
+        sed -i 's/^line 1$/line one/' src/lib.txt && git commit -qam 'by others' && git push -q origin main");
+    repo.turn(&format!("{script} && git delta witness -- true")).ok();
+    let turn = repo.ok("dispatch");
+    assert!(!repo.brief(&turn).contains("docs/guide.md"), "the base's test is no test that the task changed");
+    let package = repo.read(turn.text("briefPath").replace("brief.md", "changes.diff"));
+    (repo, package)
+}
+
+#[test]
+fn what_an_implementer_merges_from_the_base_is_no_part_of_its_task() {
+    let (repo, package) = package_after("echo mine >> src/lib.txt && git commit -qam mine && git merge -q main");
+    for shown in [&package, repo.ok("diff implementer").text("patch")] {
+        assert!(shown.contains("+mine"), "{shown}");
+        assert!(["zebra", "by others", "line one", "earlier"].iter().all(|other| !shown.contains(other)), "{shown}");
+    }
+}
+
+#[test]
+fn what_an_implementer_slips_into_such_a_merge_is_shown() {
+    let (_, package) =
+        package_after("git merge -q --no-commit main && echo slipped >> src/lib.txt && git commit -qam m");
+    assert!(package.contains("+slipped") && !package.contains("line one"), "{package}");
+}

@@ -196,7 +196,7 @@ fn the_change_is_kept_and_the_worktree_left_alone() {
 }
 
 #[test]
-fn an_accepted_change_stays_and_is_reviewed_afresh() {
+fn an_accepted_change_stays_and_can_be_reviewed_afresh() {
     let repo = Repo::new();
     repo.build("").turn("echo fix >> README.md && git commit -qam fix").fails(1, "role_write_violation");
     repo.ok("rule accept --by owner --reason 'a good fix'");
@@ -210,7 +210,7 @@ fn accepting_a_violation_does_not_take_in_what_changed_since() {
     repo.build("").turn("echo fix >> README.md").fails(1, "role_write_violation");
     repo.write("unseen.txt", "x");
     repo.ok("rule accept --by owner --reason fine");
-    assert_eq!(repo.refused("dispatch", "unattributed_change").list("paths"), ["unseen.txt"]);
+    assert_eq!(repo.refused("validate", "role_write_violation").list("paths"), ["unseen.txt"]);
 }
 
 #[test]

@@ -167,7 +167,7 @@ fn a_stray_edit_names_neither_evaluator_and_a_revert_keeps_the_edit_and_both_rep
 }
 
 #[test]
-fn an_approval_from_before_a_stray_edit_outlives_its_revert_but_not_its_acceptance() {
+fn an_approval_from_before_a_stray_edit_outlives_its_revert_and_its_acceptance() {
     for ruling in ["revert", "accept"] {
         let (repo, [first, second]) = Repo::with_two_evaluators();
         repo.approves(&first);
@@ -176,8 +176,13 @@ fn an_approval_from_before_a_stray_edit_outlives_its_revert_but_not_its_acceptan
             .fails(1, "role_write_violation")
             .says("the evaluator is read-only");
         repo.ok(&format!("rule {ruling} --reason x --by owner"));
-        let seats = repo.ok("dispatch")["dispatches"].as_array().unwrap().len();
-        assert_eq!(seats, if ruling == "revert" { 1 } else { 2 });
+        if ruling == "revert" {
+            assert_eq!(repo.ok("dispatch")["dispatches"].as_array().unwrap().len(), 1);
+        } else {
+            repo.follow_next();
+            repo.ok("verify main..HEAD~ --require-review");
+            repo.refused("verify main..HEAD --require-review", "review_missing");
+        }
     }
 }
 

@@ -306,3 +306,38 @@ fn the_record_travels_over_git_daemon() {
     assert!(repo.try_sh("git delta sync --progress").exits(0).stderr.contains("Counting objects"));
     assert_eq!(repo.server().ledger(), repo.ledger());
 }
+
+/// The remote takes a push, runs `script`, and hangs up before it has answered.
+fn with_no_answer(script: &str) -> Repo {
+    let repo = Repo::sharing();
+    repo.write(
+        "../remote.git/hooks/reference-transaction",
+        format!("#!/bin/sh\n[ $1 != committed ] || {{ {script}; kill $PPID; }}\n"),
+    );
+    repo.sh("chmod +x ../remote.git/hooks/reference-transaction && git remote set-url origin ~/remote.git");
+    repo
+}
+
+#[test]
+fn a_start_whose_push_was_taken_but_not_answered_succeeds() {
+    let repo = with_no_answer("true");
+    let started = repo.ok("prepare US-7");
+    assert_eq!(repo.ok("dispatch")["delegationId"], started["delegationId"]);
+    assert_eq!(
+        repo.teammate("other").refused("prepare US-7", "builder_lease_conflict")["holder"],
+        started["delegationId"]
+    );
+}
+
+#[test]
+fn a_start_that_cannot_tell_whether_its_lease_landed_says_so_and_can_be_repeated() {
+    for start in ["prepare US-7", "crew open US-7 --worktree"] {
+        let repo = with_no_answer("mv HEAD HEAD.away");
+        repo.delta(start).fails(3, "remote_unreachable").says("may have landed");
+        repo.sh("cd ../remote.git && mv HEAD.away HEAD && rm hooks/reference-transaction");
+        repo.teammate("other").refused("prepare US-7", "builder_lease_conflict");
+        let started = repo.ok(start);
+        assert_eq!(repo.refused(start, "builder_lease_conflict")["holder"], started["delegationId"]);
+        repo.ok("fsck");
+    }
+}

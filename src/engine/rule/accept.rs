@@ -1,9 +1,9 @@
 //! `rule accept`: the owner stands behind something that a gate has stopped.
 
-use super::{Consequences, Decided, nothing_to_rule, stray_paths};
+use super::{Consequences, Decided, keep, nothing_to_rule, stray_paths};
 use crate::{
     base::{Error, Result, Token, ViolationId},
-    engine::{Context, checkout, writes},
+    engine::{Context, checkout, whose, writes},
     gate::Drift,
     git::Capture,
     kernel::{Block, CheckoutId, Effects, Phase, RulingTarget, Turn, Violation, ViolationStatus},
@@ -14,6 +14,13 @@ use crate::{
 pub fn current(context: &Context, id: &CheckoutId) -> Result<Decided> {
     let state = &context.state;
     match state.ruling_target(id)? {
+        RulingTarget::Turn(block, turn)
+            if whose::is_about_uncommitted_files(block)
+                && whose::may_be_owners(context, block)
+                && !state.is_shared() =>
+        {
+            keep::uncommitted_files(context, block, turn)
+        }
         RulingTarget::Turn(block, _) => {
             let (cause, mut effects) = (&block.cause, Effects::clearing(block));
             if state.has_lanes() {
@@ -86,6 +93,7 @@ fn open_violation(context: &Context, block: &Block, violation: &Violation) -> Re
     if violation.turn.writes() {
         effects.paths.extend(stray_paths(context, block)?);
     }
+    keep::finished_reports(context, block, violation, &mut decided)?;
     Ok(decided)
 }
 

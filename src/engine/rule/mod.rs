@@ -1,6 +1,7 @@
 //! Deciding what a ruling comes to, and recording it.
 
 mod accept;
+mod keep;
 mod revert;
 
 pub use revert::revert;
@@ -32,6 +33,9 @@ pub struct Consequences {
     pub commits: Vec<Oid>,
     /// Holds the files that a revert replaced.
     pub kept_ref: Option<String>,
+    /// Whose finished report still counts, once it is validated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_report: Option<Role>,
     /// Reviews that must be done again.
     pub stale: Vec<Role>,
     /// How the verdict still covers the code.

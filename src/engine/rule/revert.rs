@@ -36,14 +36,14 @@ pub fn revert(context: &Context, lock: &WriteLock, request: &RulingRequest) -> R
     }
     let accused = violation.map_or(&[][..], |details| &details.commits);
     let worktree = checkout::open(context, &id)?;
-    let (mut target, found) = write::observe(&worktree, &state.policy, back_to)?;
+    let (mut target, found) = write::observe_checkout(&worktree, &state.policy, &id, back_to)?;
     let mut effects =
         Effects { clears: block.map(|it| it.seq), violation: violation.map(|it| it.id.clone()), ..Effects::default() };
 
     let paths = if state.is_shared() {
         let block = block.filter(|block| block.cause.snapshot.is_some()).ok_or_else(|| nothing_to_rule(state))?;
         let mut paths = stray_paths(context, block)?;
-        if found.snapshot.branch == back_to.branch {
+        if found.snapshot.branch == target.snapshot.branch {
             target.snapshot.head = last_clean_commit(&worktree, back_to, found.snapshot.head, &paths, accused)?;
             paths.extend(brought_by_merges(&worktree, target.snapshot.head, &found.snapshot)?);
         }

@@ -1,11 +1,13 @@
 //! Taking a story's lease: from this clone's ledger, or from the remote where clones share one.
 
+use std::collections::BTreeSet;
+
 use crate::{
-    base::{Error, Result, Timestamp, Token},
+    base::{Error, Result, StoryId, Timestamp, Token},
     engine::sync,
     git::{Repo, WriteLock},
-    kernel::{Delegation, Start},
-    ledger::{self, Draft, Exchange, Ledger, Place, Remote, Transaction},
+    kernel::{Delegation, Fact, Start},
+    ledger::{self, Draft, Exchange, Ledger, Pins, Place, Remote, Transaction},
     policy,
 };
 
@@ -27,6 +29,26 @@ impl LeaseSource {
             Some(remote) => Self::Remote(Box::new(sync::begin(repo, remote).map_err(offer_offline)?)),
             None => Self::Local { warning: None },
         })
+    }
+
+    /// Ends each delegation in the way that this clone has published and never set up, as when a push got no answer.
+    ///
+    /// A start holds the sync lock until it has pinned its snapshot, so none of these is still under way.
+    pub fn end_failed_starts(&self, repo: &Repo, story: &StoryId) -> Result<()> {
+        let Self::Remote(_) = self else { return Ok(()) };
+        let ledger = Ledger::open(repo)?;
+        for place in BTreeSet::from_iter(ledger.lease_on(story)?.into_iter().chain(ledger.open_here()?)) {
+            let Ok(state) = ledger.state(&place) else { continue };
+            let is_ours = repo.clone_id().as_ref() == Some(&state.binding.clone_id);
+            if is_ours && state.turn_count() == 0 && !Pins::has_snapshots(repo, &state.id)? {
+                let lock = ledger::lock(repo)?;
+                let mut transaction = Transaction::resume(Ledger::open(repo)?, &lock, &place)?;
+                let reason = "its start was cut short after the remote had taken its lease".into();
+                transaction.add(&Draft::of([Fact::Recovered { reason }]), Timestamp::now())?;
+                transaction.commit(Timestamp::now())?;
+            }
+        }
+        Ok(())
     }
 
     /// Records `draft`, which begins with `start`, provided that the ledger is free for it. Also returns warnings.
@@ -69,6 +91,10 @@ fn begin<'r>(ledger: Ledger<'r>, lock: &'r WriteLock, start: &Start, draft: &Dra
 
 fn offer_offline(error: Error) -> Error {
     match error.token {
+        Token::RemoteUnreachable if error.facts.contains_key(Exchange::MAY_HAVE_LANDED) => error.hint(
+            "The remote did not answer the push, so the lease may have landed there. Repeat the command once it \
+             answers: that ends such a lease, and starts afresh. A longer delta.syncTimeout may help.",
+        ),
         Token::RemoteUnreachable => error.hint(
             "Nothing was started. Repeat the command later, or add --offline to start with a lease that other clones \
              do not know of yet. If only the first fetch is slow, run `git delta sync`.",

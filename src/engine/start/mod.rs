@@ -69,6 +69,7 @@ impl Launch {
     pub fn start(&self, here: Repo, set_up: impl SetUp) -> Result<Context> {
         here.require_writable()?;
         let lease = LeaseSource::open(&here, self.offline)?;
+        lease.end_failed_starts(&here, &self.story)?;
         if !self.in_new_worktree {
             return self.start_in(self.existing_worktree(here)?, None, lease, set_up);
         }

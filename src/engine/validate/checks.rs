@@ -8,6 +8,7 @@ use crate::{
         Submission, manifest,
         write::{Inspection, ScopeMatcher, Work, Writes},
     },
+    git::Capture,
     kernel::{
         Assignment, Blocked, Claim, HandedIn, Identity, NotableFiles, Observation, ParsedReport, Permission, Rejection,
         ReportPlace, Turn, Witness,
@@ -38,7 +39,7 @@ impl Validation<'_> {
     pub fn run(&self, draft: &mut Draft) -> Gated<Checked> {
         let Self { context, turn, .. } = self;
         let (state, checkout) = (&context.state, turn.checkout());
-        let inspection = writes::inspect(context, &checkout, Some(turn), &[])?;
+        let mut inspection = writes::inspect(context, &checkout, Some(turn), &[])?;
         let credentials = self.submission.credentials(context.frame()?, state, turn.id);
         let identity = self.identify();
 
@@ -54,6 +55,10 @@ impl Validation<'_> {
         }
         if let Some(violation) = writes::record_strays(context, draft, &checkout, Some(turn), &inspection)? {
             return Err(violation.into());
+        }
+
+        if turn.first_start.is_some() {
+            inspection.now = self.before_owners_change()?;
         }
 
         // Other faults quote the files, so a credential must be out of them first.
@@ -82,6 +87,22 @@ impl Validation<'_> {
             return Ok(Checked::Uncommitted(Box::new(left)));
         }
         Ok(Checked::Passed(self.publish(draft, identity.as_ref(), report, &inspection)?))
+    }
+
+    /// What a report that a ruling has kept is about. The report of the delegation says what that leaves out.
+    fn before_owners_change(&self) -> Result<Capture> {
+        let (Self { context, turn, .. }, then) = (self, self.turn.subject());
+        let paths = context.repo.changes(then.tree, turn.start.tree)?;
+        if !paths.is_empty() && matches!(self.assignment.permission, Permission::Review(_)) {
+            let words = format!(
+                "The {}'s report is about {} as it was before the owner's change to {}, and does not review that change.",
+                turn.id.role,
+                then.head.short(),
+                text::list(paths.iter().map(|change| &change.path))
+            );
+            context.warn_on_record(words.into());
+        }
+        context.repo.load_capture(then)
     }
 
     /// What a writer has left uncommitted is no fault, because it is about to be committed for it.

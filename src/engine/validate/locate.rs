@@ -23,8 +23,11 @@ impl<'a> Validation<'a> {
         };
         let (base, head) = frame::judged_commits(context, &self.turn, *subject)?;
         // A reviewer of the branch also sees what is uncommitted.
-        let tree =
-            if matches!(subject, ReviewOf::Commits(..)) { context.repo.tree_of(head)? } else { self.turn.start.tree };
+        let tree = if matches!(subject, ReviewOf::Commits(..)) {
+            context.repo.tree_of(head)?
+        } else {
+            self.turn.subject().tree
+        };
         Ok(Some(Locator { context, trees: [tree, context.repo.tree_of(base)?] }))
     }
 }

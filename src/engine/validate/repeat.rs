@@ -74,8 +74,9 @@ fn difference(
     if state.checkout(&turn.checkout())?.is_dropped {
         return Ok(None);
     }
-    let (_, now) = checkout::observe(context, &turn.checkout(), &published.snapshot)?;
-    if now.snapshot.tree != published.snapshot.tree {
+    let left = if turn.first_start.is_some() { &turn.start } else { &published.snapshot };
+    let (_, now) = checkout::observe(context, &turn.checkout(), left)?;
+    if now.snapshot.tree != left.tree {
         let token = if published.review.is_some() { Token::EvaluationStale } else { Token::StageOutOfOrder };
         return Ok(Some((token, "on another tree than the worktree has now")));
     }

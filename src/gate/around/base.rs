@@ -49,11 +49,13 @@ pub fn base_far_behind(repo: &Repo, base: &Base, merge_base: Oid, start: &Snapsh
     let own = start.branch_name();
     let is_other = |name: &&str| {
         let name = short_name(name);
-        name != own && name.split_once('/').is_none_or(|(first, rest)| first != "delta" && ![own, "HEAD"].contains(&rest))
+        name != own
+            && name.split_once('/').is_none_or(|(first, rest)| first != "delta" && ![own, "HEAD"].contains(&rest))
     };
     let holders = repo.branches_containing(far)?;
     // Remote branches come last, and are the likelier base.
-    let nearer = holders.iter().map(String::as_str).rfind(is_other).map_or(start.head.short(), |it| short_name(it).into());
+    let nearer =
+        holders.iter().map(String::as_str).rfind(is_other).map_or(start.head.short(), |it| short_name(it).into());
     Ok(Some(format!(
         "The base, {base}, is {} behind where this work began, so they are all put under review. If they are not part \
          of it, end this delegation and start again with `--base {}`. Where the remote's default branch has changed, \

@@ -73,7 +73,8 @@ pub fn branches(
         };
         if !is_helper_branch(repo, name)? {
             let (name, tip) = (short_name(name), old.short());
-            let text = format!("the branch {name} {what}. `git branch -f {} {tip}` brings it back.", text::shell_word(name));
+            let text =
+                format!("the branch {name} {what}. `git branch -f {} {tip}` brings it back.", text::shell_word(name));
             warnings.push(Warning { text, keeps: Some(old) });
         }
     }

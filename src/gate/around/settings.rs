@@ -47,7 +47,8 @@ fn is_watched(scope: ConfigScope, key: &str) -> bool {
 
 /// A URL may hold a password or a token before its host.
 fn may_be_secret(words: &str) -> bool {
-    let has_login = words.split_once("://").is_some_and(|(scheme, rest)| !scheme.ends_with("ssh") && rest.contains('@'));
+    let has_login =
+        words.split_once("://").is_some_and(|(scheme, rest)| !scheme.ends_with("ssh") && rest.contains('@'));
     has_login || !credentials::find(words).is_empty()
 }
 
@@ -56,7 +57,8 @@ fn describe(scope: ConfigScope, key: &str, old: &[String], new: &[String]) -> St
     if may_be_secret(key) {
         return format!("a setting under `{}` changed. `{config} --list` shows them all.", section(key));
     }
-    let is_plain = |value: &String| PLAIN_SECTIONS.contains(&section(key)) && value.len() < 200 && !may_be_secret(value);
+    let is_plain =
+        |value: &String| PLAIN_SECTIONS.contains(&section(key)) && value.len() < 200 && !may_be_secret(value);
     let what = match new {
         [] => "was removed".into(),
         [value] if is_plain(value) => format!("was set to {}", text::shell_word(value)),
@@ -65,7 +67,9 @@ fn describe(scope: ConfigScope, key: &str, old: &[String], new: &[String]) -> St
     let word = text::shell_word(key);
     let way_back = match old {
         [] => format!("`{config} --unset-all {word}` undoes that"),
-        [value] if is_plain(value) => format!("`{config} --replace-all {word} {}` puts it back", text::shell_word(value)),
+        [value] if is_plain(value) => {
+            format!("`{config} --replace-all {word} {}` puts it back", text::shell_word(value))
+        }
         _ => format!("Its old value is not shown, since it may be a secret; `{config} --edit` sets it again"),
     };
     format!("the setting {key} {what}. {way_back}.")

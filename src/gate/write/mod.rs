@@ -18,7 +18,7 @@ use super::{Drift, StrayChange};
 use crate::{
     base::{Oid, RepoPath, Result, Snapshot},
     git::{Capture, Repo, SnapshotOptions},
-    kernel::{ChangedPaths, Checkout, Delegation, Permission, PinnedPolicy, Turn},
+    kernel::{ChangedPaths, Checkout, CheckoutId, Delegation, Permission, PinnedPolicy, Turn},
 };
 
 /// What the gate makes of a checkout's changes.
@@ -55,7 +55,7 @@ pub fn inspect(
 ) -> Result<Inspection> {
     // Between two looks at a shared checkout, the same turns were at work.
     let since = turn.filter(|_| !delegation.is_shared()).map_or(&checkout.baseline, |turn| &turn.start);
-    let (before, now) = observe(repo, &delegation.policy, since)?;
+    let (before, now) = observe_checkout(repo, &delegation.policy, &checkout.id, since)?;
     if delegation.is_shared() {
         let mut allowed = shared::Allowed::in_checkout(repo, delegation, checkout, exempt)?;
         let writes = allowed.judge_shared_checkout(&before, &now)?;
@@ -103,6 +103,20 @@ fn between_turns(repo: &Repo, drift: &mut Drift, now: &Capture, exempt: &[RepoPa
 pub fn observe(repo: &Repo, policy: &PinnedPolicy, snapshot: &Snapshot) -> Result<(Capture, Capture)> {
     let then = repo.load_capture(snapshot)?;
     let now = repo.capture(&snapshot_options(policy), Some(&then))?;
+    Ok((then, now))
+}
+
+/// The same, where a new name for the main checkout's branch is no change. A linked one's work is found by its name.
+pub fn observe_checkout(
+    repo: &Repo,
+    policy: &PinnedPolicy,
+    id: &CheckoutId,
+    snapshot: &Snapshot,
+) -> Result<(Capture, Capture)> {
+    let (mut then, now) = observe(repo, policy, snapshot)?;
+    if *id == CheckoutId::Main {
+        repo.follow_rename(&mut then, &now)?;
+    }
     Ok((then, now))
 }
 

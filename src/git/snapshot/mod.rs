@@ -183,7 +183,25 @@ impl Repo {
         self.commits_made_since(capture.detail.reflog)
     }
 
-    fn operation(&self) -> Option<String> {
+    /// Gives `earlier` the name that its branch has `now`, if that was renamed: the old name has gone, and a new one
+    /// carries on from its commit.
+    pub fn follow_rename(&self, earlier: &mut Capture, now: &Capture) -> Result<()> {
+        let (Some(old), Some(new)) = (&earlier.snapshot.branch, &now.snapshot.branch) else { return Ok(()) };
+        if now.branches().contains_key(old) || earlier.branches().contains_key(new) {
+            return Ok(());
+        }
+        if let Some(&tip) = now.branches().get(new)
+            && self.is_ancestor(earlier.snapshot.head, tip)?
+        {
+            earlier.detail.branches.remove(old);
+            earlier.detail.branches.insert(new.clone(), earlier.snapshot.head);
+            earlier.snapshot.branch = Some(new.clone());
+        }
+        Ok(())
+    }
+
+    /// The git command whose work is in progress, such as `rebase`.
+    pub fn operation(&self) -> Option<String> {
         let markers = [
             ("rebase-merge", "rebase"),
             ("rebase-apply/applying", "am"),

@@ -3,6 +3,7 @@
 use super::{Check, Topic};
 use crate::{
     base::{DelegationId, PROGRAM, Result, Timestamp, Token, text},
+    engine::obstacles,
     git::Repo,
     ledger::{self, Ledger, Place, Remote, notes},
     policy,
@@ -89,6 +90,9 @@ fn leases(ledger: Ledger<'_>) -> Result<Vec<Check>> {
         if let Some(holder) = &state.contested {
             let next = format!("Do what `{PROGRAM} next --delegation {}` says.", state.id);
             Some(topic.warning(format!("{lease} is blocked, since {holder} was published first."), next))
+        } else if let Some(mend) = obstacles::hidden_worktree(repo, &state) {
+            let advice = format!("Run `{}`.", text::or_unknown(mend.command));
+            Some(topic.problem(format!("{lease} cannot go on: {}", mend.why), advice))
         } else if is_ours && repo.open_worktree(&state.binding.worktree_id).is_none() {
             Some(topic.problem(format!("{lease} holds its story, and its worktree is gone."), format!("Run `{end}`.")))
         } else {

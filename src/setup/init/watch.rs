@@ -99,7 +99,9 @@ fn reaches_gate(repo: &Repo) -> Reaches {
     let through_files = match &folder.manager {
         Manager::Husky => through_husky(repo, &entry, &script),
         Manager::Lefthook(config) if !calls_gate(&script.path) => through_lefthook(repo, &entry, config),
-        _ => is_run(repo, &entry).and_then(|()| is_run(repo, &script.path)).and_then(|()| runs_our_lines(repo, &script)),
+        _ => {
+            is_run(repo, &entry).and_then(|()| is_run(repo, &script.path)).and_then(|()| runs_our_lines(repo, &script))
+        }
     };
     through_files.map_err(|stoppage| blame_hooks_path(repo, &folder, stoppage))?;
     if repo.bool_setting("hook.pre-push.enabled") == Some(false) {
@@ -194,7 +196,8 @@ fn through_husky(repo: &Repo, entry: &Path, script: &Script) -> Reaches {
 fn through_lefthook(repo: &Repo, entry: &Path, config: &Path) -> Reaches {
     let settings = read(config);
     // Our pre-commit entry has these two lines. Any other mention is the gate's, or of a file that the config extends.
-    let is_gates = |line: &&str| line.contains("git-delta") && *line != "git-delta:" && !line.contains("hook pre-commit");
+    let is_gates =
+        |line: &&str| line.contains("git-delta") && *line != "git-delta:" && !line.contains("hook pre-commit");
     let script = repo.root().unwrap_or(repo.git_dir()).join(".lefthook/pre-push/git-delta.sh");
     if !commands(&settings).iter().any(is_gates) || settings.contains("git-delta.sh") && !calls_gate(&script) {
         let cause = format!("lefthook keeps the hooks, and {} does not run the gate", config.display());

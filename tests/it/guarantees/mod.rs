@@ -24,9 +24,11 @@ macro_rules! in_every_protocol {
     )+};
 }
 
+mod around;
 mod checkouts;
 mod checks;
 mod members;
+mod obstacles;
 mod reverts;
 mod reviews;
 mod settings;

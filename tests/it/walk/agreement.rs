@@ -48,24 +48,27 @@ impl Walk {
         if self.requires_check {
             let checks_passed = status["checksPassed"].as_bool().unwrap();
             let tree = self.tree_of(branch);
-            self.hold_against_the_runs(checks_passed, &tree);
-            if is_reviewed && passed(&verified) {
+            let final_tree = self.final_tree(&tree);
+            self.hold_against_the_runs(checks_passed, &final_tree);
+            if final_tree == tree && is_reviewed && passed(&verified) {
                 self.hold_against_verify(checks_passed, branch, &tree);
             }
             self.meet(format!("checksPassed: {checks_passed}"));
         }
     }
 
-    /// The latest run on the tree decides. A pass in an earlier delegation may count, and need not.
-    ///
     /// Uncommitted files that the delegation has taken in belong to the final tree, while the commits under them stay.
-    fn hold_against_the_runs(&self, checks_passed: bool, tree: &str) {
+    fn final_tree(&self, tree: &str) -> String {
         let state = self.repo.sh(&format!(
             "git show refs/delta/ledger:$(git ls-tree -r --name-only refs/delta/ledger | grep {}/state.json)",
             self.delegation
         ));
         let baseline = &serde_json::from_str::<serde_json::Value>(&state).unwrap()["baseline"];
-        let tree = if baseline["headTree"] == tree { baseline["tree"].as_str().unwrap() } else { tree };
+        if baseline["headTree"] == tree { baseline["tree"].as_str().unwrap() } else { tree }.into()
+    }
+
+    /// The latest run on the tree decides. A pass in an earlier delegation may count, and need not.
+    fn hold_against_the_runs(&self, checks_passed: bool, tree: &str) {
         match self.check_runs.iter().rfind(|run| run.tree == tree) {
             Some(run) if run.passed && run.delegation != self.delegation => {}
             latest => {

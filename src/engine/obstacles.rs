@@ -1,0 +1,135 @@
+//! States of git in which the step that is due cannot work. `next` names the way out of them instead.
+
+use std::time::{Duration, SystemTime};
+
+use super::Context;
+use crate::{
+    base::{Action, Next, text},
+    git::Repo,
+    kernel::{Block, CheckoutId, Delegation},
+    ledger::Frame,
+};
+
+/// What must be done before `due` can work, or else `due`. It starts no process.
+pub fn first_step(context: &Context, due: Next) -> Next {
+    let (repo, state) = (&context.repo, &context.state);
+    if state.ending.is_some() || state.contested.is_some() {
+        return due;
+    }
+    if context.frame().is_err() {
+        return hidden_worktree(repo, state).unwrap_or_else(|| maybe_moved(context, due));
+    }
+    let in_the_way = match state.violation_block() {
+        Some(block) => before_revert(context, block),
+        None if is_between_turns(state, &due) => unborn_head(context).or_else(|| unfinished_operation(context, &due)),
+        None => None,
+    };
+    in_the_way.unwrap_or(due)
+}
+
+/// Whether `due` will take the main checkout as it finds it.
+fn is_between_turns(state: &Delegation, due: &Next) -> bool {
+    state.open_turns_in(&CheckoutId::Main).next().is_none()
+        && !matches!(due.action, Action::Wait | Action::Validate | Action::Collect | Action::Lost | Action::Dismiss)
+}
+
+fn git_in(context: &Context, words: &[&str], why: String) -> Option<Next> {
+    let root = context.root().ok()?.display().to_string();
+    let words = Vec::from_iter(["-C", &root].iter().chain(words).map(ToString::to_string));
+    Some(Next { needs_owner: true, ..Next::git(&words, why) })
+}
+
+/// The delegation's worktree is where it was, and a setting tells git that the clone has none, or another.
+pub fn hidden_worktree(repo: &Repo, state: &Delegation) -> Option<Next> {
+    let is_bare = repo.bool_setting("core.bare") == Some(true);
+    if !is_bare && repo.setting("core.worktree").is_none() {
+        return None;
+    }
+    let root = repo.folder_around_git_dir(&state.binding.worktree_id)?;
+    if !Frame::new(root, &state.id).dir().exists() || !is_bare && repo.root().is_ok_and(|seen| seen == root) {
+        return None;
+    }
+    let key = if is_bare { "core.bare" } else { "core.worktree" };
+    let file = repo.file_that_sets(key)?.display().to_string();
+    let edit = if is_bare { ["--replace-all", key, "false"].to_vec() } else { ["--unset-all", key].to_vec() };
+    let words = Vec::from_iter(["config", "--file", &file].iter().chain(&edit).map(ToString::to_string));
+    let why = format!("{key} is set, so git no longer takes {} for a worktree. Nothing is lost.", root.display());
+    Some(Next::git(&words, why))
+}
+
+fn maybe_moved(context: &Context, mut due: Next) -> Next {
+    let id = &context.state.binding.worktree_id;
+    if context.repo.known_worktrees().iter().any(|known| known.id == *id) {
+        due.why += " If its worktree was only moved, `git worktree repair NEW_PATH` finds it instead.";
+    }
+    due
+}
+
+/// After `git switch --orphan` there is no commit to begin from, or to accept.
+fn unborn_head(context: &Context) -> Option<Next> {
+    let (repo, baseline) = (&context.repo, &context.state.main.baseline);
+    if repo.tip("HEAD").ok()?.is_some() {
+        return None;
+    }
+    // The branch may have gained commits since its last turn.
+    let later = repo.last_head().filter(|last| repo.is_ancestor(baseline.head, *last).unwrap_or(false));
+    let (name, head) = (baseline.branch_name(), later.unwrap_or(baseline.head).to_string());
+    let words = match &baseline.branch {
+        Some(branch) if repo.tip(branch).ok()?.is_some() => vec!["switch", name],
+        Some(_) => vec!["checkout", "-B", name, &head],
+        None => vec!["switch", "--detach", &head],
+    };
+    git_in(context, &words, format!("HEAD is on a branch with no commit, so the work cannot go on. Go back to {name}?"))
+}
+
+/// Only the owner knows whether a half-done merge or rebase should be finished.
+fn unfinished_operation(context: &Context, due: &Next) -> Option<Next> {
+    let name = context.repo.operation()?;
+    // One that the last writer left is the next one's to finish.
+    let is_old = context.repo.load_capture(&context.state.main.baseline).ok()?.operation() == Some(&name);
+    if due.action != Action::Merge && (is_old || context.state.is_shared()) {
+        return None;
+    }
+    let why = format!(
+        "A {name} is in progress in the worktree, and nothing can go on until it has ended. Resolve any conflict and \
+         finish it with `git {name} --continue`, or undo it with `git {name} --abort`. Then ask `next` again."
+    );
+    // A merge of members' work is the supervisor's own.
+    Some(Next { needs_owner: due.action != Action::Merge, ..Next::none(why) })
+}
+
+/// What would make `rule revert` fail, however often it is run.
+fn before_revert(context: &Context, block: &Block) -> Option<Next> {
+    /// Git holds the index for an instant, unless it waits for an editor or has been killed.
+    const STALE: Duration = Duration::from_secs(10);
+    if block.checkout != CheckoutId::Main {
+        return None;
+    }
+    let (repo, state) = (&context.repo, &context.state);
+    let lock = repo.git_dir().join("index.lock");
+    let age = lock
+        .metadata()
+        .and_then(|found| found.modified())
+        .ok()
+        .and_then(|at| SystemTime::now().duration_since(at).ok());
+    if age.is_some_and(|age| age > STALE) {
+        let file = lock.display().to_string();
+        let why = format!("{file} stops every revert. Is no git command running there, so that it can be removed?");
+        return Some(Next {
+            command: Some(format!("rm {}", text::shell_word(&file))),
+            needs_owner: true,
+            ..Next::none(why)
+        });
+    }
+    let from = &state.violation(&block.cause.violation.as_ref()?.id)?.from;
+    if repo.symbolic_ref("HEAD").ok()? == from.branch {
+        return None;
+    }
+    let other = repo.worktree_on(from.branch.as_ref()?)?;
+    let why = format!(
+        "A revert goes back to {}, which is now checked out in {other}. May that worktree let go of it? To stay on this \
+         branch instead, the owner can `rule accept`.",
+        from.branch_name()
+    );
+    Some(Next { needs_owner: true, ..Next::git(&["-C", &other, "switch", "--detach"].map(String::from), why) })
+}

@@ -1,0 +1,86 @@
+//! Where git is in no state for the step that is due, `next` gives the way out and not that step.
+
+use super::{EDIT, Protocol};
+use crate::support::Repo;
+
+in_every_protocol!(
+    a_branch_with_no_commit_leads_back,
+    a_setting_that_hides_the_worktree_is_named,
+    a_revert_that_cannot_work_is_not_proposed,
+);
+
+/// Runs the command that `next` gives, which must have these words.
+#[track_caller]
+fn take_way_out(repo: &Repo, words: &str) {
+    let next = repo.ok("next");
+    assert!(next.at("/next/command").contains(words), "{next:?}");
+    repo.sh(next.at("/next/command"));
+}
+
+fn a_branch_with_no_commit_leads_back(protocol: Protocol) {
+    let deeds = [
+        "git switch -q --orphan pages",
+        "git checkout -q --orphan pages",
+        "git switch -q --orphan pages && git branch -qD story",
+        "git update-ref -d HEAD",
+    ];
+    for deed in deeds {
+        let repo = protocol.written();
+        let before = repo.state();
+        repo.sh(deed);
+        take_way_out(&repo, " story");
+        assert_eq!(repo.state(), before);
+        protocol.review(&repo, "judge", &protocol.approval()).ok();
+    }
+}
+
+fn a_setting_that_hides_the_worktree_is_named(protocol: Protocol) {
+    for (key, value) in [("core.bare", "true"), ("core.worktree", "\"$HOME\"")] {
+        let repo = protocol.written();
+        let turn = protocol.open_review(&repo);
+        repo.write(turn.text("reportPath"), protocol.approval());
+        repo.sh(&format!("git config {key} {value}"));
+        repo.validate(&turn).fails(3, "baseline_unavailable").says(key);
+        assert!(repo.delta("doctor").stdout.contains(key));
+        take_way_out(&repo, key);
+        repo.validate(&turn).ok();
+    }
+}
+
+fn a_revert_that_cannot_work_is_not_proposed(protocol: Protocol) {
+    let deeds = [
+        ("git switch -qc other && git worktree add -q ../second story", "switch --detach"),
+        (&format!("{EDIT} && touch -d '1 hour ago' .git/index.lock"), "index.lock"),
+    ];
+    for (deed, way_out) in deeds {
+        let repo = protocol.written();
+        let before = repo.state();
+        protocol.violate(&repo, deed);
+        take_way_out(&repo, way_out);
+        take_way_out(&repo, "rule revert");
+        assert_eq!(repo.state(), before);
+    }
+}
+
+#[test]
+fn a_half_done_merge_or_rebase_comes_first() {
+    for (protocol, operation) in [(Protocol::Team, "merge"), (Protocol::Plan, "rebase")] {
+        let repo = protocol.written();
+        repo.sh("git switch -q main && echo other >> src/lib.txt && git commit -qam other && git switch -q story");
+        repo.try_sh(&format!("git {operation} main")).exits(1);
+        assert!(repo.ok("next").says(&format!("git {operation} --abort"))["next"]["command"].is_null());
+        repo.sh(&format!("git {operation} --abort"));
+        take_way_out(&repo, "dispatch");
+    }
+}
+
+#[test]
+fn a_crews_merge_is_not_proposed_again_while_it_has_conflicts() {
+    let repo = Repo::crew("");
+    let round = repo.spawn("smith --allow src --isolation worktree").ok();
+    repo.at(round.text("worktree")).sh(&format!("{EDIT} && git commit -qam work"));
+    repo.collect(&round, &crate::support::crews::envelope("done", "src/lib.txt")).ok();
+    repo.sh("echo other >> src/lib.txt && git commit -qam other");
+    repo.try_sh(repo.ok("next").at("/next/command")).exits(1);
+    assert!(repo.ok("next").says("git merge --continue")["next"]["command"].is_null());
+}
