@@ -252,6 +252,9 @@ impl Stepper {
         }
         let done = seen.worktree_gone || state.contested.is_some() || state.turns_at_work().next().is_none();
         let mut questions = [state.questions(), self.failures].concat();
+        for question in questions.iter_mut().filter(|it| it.task.as_ref() == state.task_in(&CheckoutId::Main)) {
+            question.put_as(activity::in_view_of_checkout(context, question.as_next()));
+        }
         if done && (questions.is_empty() || seen.worktree_gone || state.contested.is_some()) {
             questions =
                 Vec::from_iter(Some(Question::new(None, engine::next(context))).filter(|it| !it.commands.is_empty()));
@@ -293,7 +296,8 @@ impl Running {
             member: turn.intent.member.clone(),
             started: seen.has_child,
             dispatch: (!seen.has_child).then(|| Dispatch::of(context, turn, true).ok().map(OfTask::from)).flatten(),
-            next: (!is_waited_for && state.block_stopping(turn).is_none()).then(|| state.next_for(turn, seen)),
+            next: (!is_waited_for && state.block_stopping(turn).is_none())
+                .then(|| activity::in_view_of_checkout(context, state.next_for(turn, seen))),
         }
     }
 }

@@ -25,6 +25,11 @@ pub fn next(context: &Context) -> Next {
         Some(next) => with_last_words(context, next),
         None => end::step_before_hand_off(context).unwrap_or_else(|| when_idle(context)),
     };
+    in_view_of_checkout(context, due)
+}
+
+/// The ledger alone cannot tell that a step is bound to fail, or that it may undo the owner's work.
+pub fn in_view_of_checkout(context: &Context, due: Next) -> Next {
     obstacles::first_step(context, whose::ask_first(context, due))
 }
 

@@ -5,12 +5,13 @@ use std::time::{Duration, SystemTime};
 use super::Context;
 use crate::{
     base::{Action, Next, text},
+    gate::write,
     git::Repo,
-    kernel::{Block, CheckoutId, Delegation},
+    kernel::{Block, Checkout, CheckoutId, Delegation},
     ledger::Frame,
 };
 
-/// What must be done before `due` can work, or else `due`. It starts no process.
+/// What must be done before `due` can work, or else `due`. Only for a merge does it take a snapshot.
 pub fn first_step(context: &Context, due: Next) -> Next {
     let (repo, state) = (&context.repo, &context.state);
     if state.ending.is_some() || state.contested.is_some() {
@@ -19,9 +20,12 @@ pub fn first_step(context: &Context, due: Next) -> Next {
     if context.frame().is_err() {
         return hidden_worktree(repo, state).unwrap_or_else(|| maybe_moved(context, due));
     }
-    let in_the_way = match state.violation_block() {
-        Some(block) => before_revert(context, block),
-        None if is_between_turns(state, &due) => unborn_head(context).or_else(|| unfinished_operation(context, &due)),
+    let in_the_way = match state.block_in(&CheckoutId::Main).filter(|block| block.is_violation()) {
+        Some(block) if due.action == Action::Rule && block.checkout.is_main() => before_revert(context, block),
+        Some(_) => None,
+        None if is_between_turns(state, &due) => unborn_head(context)
+            .or_else(|| unfinished_operation(context, &due))
+            .or_else(|| uncommitted_before_merge(context, &due)),
         None => None,
     };
     in_the_way.unwrap_or(due)
@@ -98,13 +102,27 @@ fn unfinished_operation(context: &Context, due: &Next) -> Option<Next> {
     Some(Next { needs_owner: due.action != Action::Merge, ..Next::none(why) })
 }
 
+/// Git refuses a merge that would overwrite an uncommitted file.
+fn uncommitted_before_merge(context: &Context, due: &Next) -> Option<Next> {
+    let (state, command) = (&context.state, due.command.as_ref().filter(|_| due.action == Action::Merge)?);
+    let is_merged =
+        |it: &&Checkout| it.linked_worktree.as_ref().is_some_and(|linked| command.ends_with(&linked.branch));
+    let member = state.linked.iter().find(is_merged)?;
+    let repo = context.repo.reopen().ok()?.dry_run();
+    let now = write::observe(&repo, &state.policy, &state.main.baseline).ok()?.1.snapshot;
+    let fork = repo.merge_base(member.baseline.head, now.head).ok()??;
+    let brought = repo.changes(repo.tree_of(fork).ok()?, member.baseline.tree).ok()?;
+    let mut in_the_way = repo.changes(now.head_tree, now.tree).ok()?;
+    in_the_way.retain(|own| brought.iter().any(|change| change.path == own.path));
+    let paths = text::list(in_the_way.iter().map(|change| &change.path));
+    let why = format!("Git will not merge over the uncommitted changes to {paths}. Commit them first. {}", due.why);
+    (!in_the_way.is_empty()).then(|| Next::none(why))
+}
+
 /// What would make `rule revert` fail, however often it is run.
 fn before_revert(context: &Context, block: &Block) -> Option<Next> {
     /// Git holds the index for an instant, unless it waits for an editor or has been killed.
     const STALE: Duration = Duration::from_secs(10);
-    if block.checkout != CheckoutId::Main {
-        return None;
-    }
     let (repo, state) = (&context.repo, &context.state);
     let lock = repo.git_dir().join("index.lock");
     let age = lock

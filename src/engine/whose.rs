@@ -38,10 +38,18 @@ pub fn is_about_uncommitted_files(block: &Block) -> bool {
 /// Makes a step that would undo the owner's work a question for the owner.
 pub fn ask_first(context: &Context, due: Next) -> Next {
     let state = &context.state;
-    let Some(block) = state.block().filter(|block| state.ending.is_none() && may_be_owners(context, block)) else {
+    let Some(block) =
+        state.block_in(&CheckoutId::Main).filter(|block| state.ending.is_none() && may_be_owners(context, block))
+    else {
         return due;
     };
-    let role = text::or_unknown(block.cause.turn.map(|turn| turn.role));
+    let (Some(turn), Some(command)) = (block.cause.turn, &due.command) else { return due };
+    let role = turn.role;
+    // The step may be about a lane instead.
+    let is_its_ruling = state.ruling_for(block).is_some_and(|ruling| ruling.command == due.command);
+    if !is_its_ruling && !command.contains(&state.ticket(turn).to_string()) {
+        return due;
+    }
     let why = match (due.action, &block.cause.violation) {
         (Action::Rule, Some(violation)) => {
             let afterwards = match state.is_shared() {

@@ -31,6 +31,15 @@ impl Question {
         self
     }
 
+    /// Asks it in the words of `next`. Its other answers stay only if the usual one does.
+    pub fn put_as(&mut self, next: Next) {
+        let answers = std::mem::take(&mut self.commands);
+        *self = Self::new(self.task.as_ref(), next);
+        if answers.first() == self.commands.first() {
+            self.commands = answers;
+        }
+    }
+
     pub fn as_next(&self) -> Next {
         let command = self.commands.first().cloned();
         Next { action: self.action, command, why: self.why.clone(), needs_owner: self.needs_owner }

@@ -145,3 +145,13 @@ fn a_crew_asks_too() {
     repo.ok(ACCEPT);
     repo.ok("crew collect scout");
 }
+
+#[test]
+fn step_asks_too_and_validates_the_report_that_was_kept() {
+    let repo = Repo::new();
+    repo.build("").turn(NOTE).fails(1, "role_write_violation");
+    let question = &repo.ok("step")["questions"][0];
+    assert_eq!(question["needsOwner"], true);
+    repo.sh(question["commands"][1].as_str().unwrap());
+    assert_eq!(repo.ok("step").at("/validated/0/recommendation"), "merge");
+}

@@ -96,6 +96,9 @@ pub struct DelegationReport {
     pub findings: Vec<FindingRow>,
     pub violations: Vec<ViolationRow>,
     pub rulings: Vec<RulingRow>,
+    /// What its commands saw around the worktree, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recorded_warnings: Vec<String>,
     /// A crew's.
     pub decisions: Vec<DecisionNote>,
     /// What a crew's members said was left to do.
@@ -137,6 +140,7 @@ impl DelegationReport {
             findings: FindingRow::all(source),
             violations: ViolationRow::all(timeline),
             rulings: RulingRow::all(timeline),
+            recorded_warnings: timeline.events.iter().flat_map(|event| event.warnings.clone()).collect(),
             decisions: state.crew().map(|crew| crew.decisions.clone()).unwrap_or_default(),
             remaining: state.crew().into_iter().flat_map(said_to_remain).collect(),
             runs: state.witnesses.iter().filter(|run| run.scratch.is_none()).cloned().collect(),

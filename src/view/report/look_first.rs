@@ -31,6 +31,7 @@ pub fn look_first(request: &PullRequest, assessment: &Assessment, commits: &Comm
         overruled(request, assessment),
         findings(&request.findings),
         ruled_violations(request),
+        recorded_warnings(request),
         Vec::from_iter(unanswered_tests(assessment, notable)),
     ];
     needs.extend(said.into_iter().flatten().map(Need::said));
@@ -101,6 +102,20 @@ fn ruled_violations(request: &PullRequest) -> Vec<String> {
             let by = text::list(by.iter().map(|who| format!("by {who}")));
             said.push(format!("A ruling has {status} {}: {by}.", count(rows.len(), "violation")));
         }
+    }
+    said
+}
+
+fn recorded_warnings(request: &PullRequest) -> Vec<String> {
+    const SHOWN: usize = 20;
+    let mut said = Vec::new();
+    for delegation in &request.delegations {
+        let warnings = delegation.recorded_warnings.iter();
+        said.extend(warnings.map(|it| format!("A command warned{}: {}", delegation.mention, text::one_line(it, 800))));
+    }
+    if said.len() > SHOWN {
+        let more = said.drain(SHOWN..).count();
+        said.push(format!("`{PROGRAM} report --json` has {}.", count(more, "more warning")));
     }
     said
 }

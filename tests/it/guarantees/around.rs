@@ -49,10 +49,22 @@ impl Protocol {
     }
 }
 
-/// The warnings that the ledger holds, oldest first.
+/// The warnings that the report holds, oldest first.
 fn recorded(repo: &Repo) -> Vec<String> {
-    let log = repo.sh("git log --reverse --format=%b refs/delta/ledger");
-    log.lines().filter_map(|line| line.strip_prefix("> warning: ")).map(String::from).collect()
+    let warnings = serde_json::from_value(repo.ok("report")["recordedWarnings"].clone());
+    warnings.unwrap_or_default()
+}
+
+#[test]
+fn the_reports_pages_show_a_warning_and_none_of_its_markup() {
+    let repo = Protocol::Team.written();
+    repo.sh("echo x >> README.md && git stash -qm '<script>[a](http://x)'");
+    Protocol::Team.review_while(&repo, "git stash drop -q");
+    repo.sh("git delta report --output ../page.html");
+    for page in [repo.sh("git delta report"), repo.read("../page.html")] {
+        assert!(page.contains("A command warned") && page.contains("git stash store"), "{page}");
+        assert!(!page.split('`').step_by(2).any(|prose| prose.contains("<script>[")), "{page}");
+    }
 }
 
 fn a_changed_setting_is_named(protocol: Protocol) {

@@ -28,6 +28,9 @@ fn a_branch_with_no_commit_leads_back(protocol: Protocol) {
         let repo = protocol.written();
         let before = repo.state();
         repo.sh(deed);
+        if deed.contains("orphan") {
+            assert!(repo.ok("step").at("/questions/0/commands/0").starts_with("git -C"));
+        }
         take_way_out(&repo, " story");
         assert_eq!(repo.state(), before);
         protocol.review(&repo, "judge", &protocol.approval()).ok();
@@ -75,12 +78,14 @@ fn a_half_done_merge_or_rebase_comes_first() {
 }
 
 #[test]
-fn a_crews_merge_is_not_proposed_again_while_it_has_conflicts() {
+fn a_crews_merge_is_not_proposed_over_uncommitted_files_or_conflicts() {
     let repo = Repo::crew("");
     let round = repo.spawn("smith --allow src --isolation worktree").ok();
     repo.at(round.text("worktree")).sh(&format!("{EDIT} && git commit -qam work"));
     repo.collect(&round, &crate::support::crews::envelope("done", "src/lib.txt")).ok();
-    repo.sh("echo other >> src/lib.txt && git commit -qam other");
+    repo.sh("echo other >> src/lib.txt");
+    assert!(repo.ok("next").says("uncommitted changes to src/lib.txt")["next"]["command"].is_null());
+    repo.sh("git commit -qam other");
     repo.try_sh(repo.ok("next").at("/next/command")).exits(1);
     assert!(repo.ok("next").says("git merge --continue")["next"]["command"].is_null());
 }

@@ -233,3 +233,19 @@ fn a_commit_in_a_lane_during_its_review_is_stopped_at_the_push() {
     let pushed = lane.try_sh("git commit -q --allow-empty -m stray && git push -q origin HEAD:refs/heads/early");
     assert!(pushed.exits(1).stderr.contains("read-only turn"));
 }
+
+#[test]
+fn a_lane_that_comes_and_goes_beside_another_raises_no_warning() {
+    let repo = Repo::overnight(&[ALONE, ALONE], "--lanes 2");
+    let [first, slow] = repo.starts(["1:implementer", "2:implementer"]);
+    repo.succeeds(&first);
+    let [review] = repo.starts(["1:task-reviewer"]);
+    repo.succeeds(&slow);
+    let [slow] = repo.starts(["2:task-reviewer"]);
+    repo.succeeds(&review);
+    repo.starts([]);
+    assert_eq!(repo.lane_branches().len(), 1);
+    repo.succeeds(&slow);
+    repo.runs_on();
+    assert_eq!(repo.ok("report").0.get("recordedWarnings"), None);
+}
