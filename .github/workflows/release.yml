@@ -3,7 +3,7 @@ name: Release
 on:
   push:
     tags: ["v*"]
-  # By hand it builds the archives, and publishes nothing.
+  # By hand it builds the archives and the packages, and publishes nothing.
   workflow_dispatch:
 
 permissions:
@@ -26,8 +26,13 @@ jobs:
     runs-on: ${{ matrix.runner }}
     env:
       RUSTUP_TOOLCHAIN: "1.95"
+      # Otherwise the program needs the Visual C++ runtime, which no package of ours brings.
+      CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
       - name: Build, run the demo and pack
         run: |
@@ -38,6 +43,7 @@ jobs:
           fi
           name=git-delta-team-$version-$(rustc --print host-tuple)
           .ci/dist "target/dist/$name"
+          .ci/packages "target/dist/$name/bin/git-delta-team" target/dist
           cd target/dist
           if [ "$RUNNER_OS" = Windows ]; then 7z a "$name.zip" "$name"; else tar -czf "$name.tar.gz" "$name"; fi
           rm -r "$name"
@@ -60,5 +66,5 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
-      - run: sha256sum git-delta-team-* > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes git-delta-team-* SHA256SUMS
+      - run: sha256sum git-delta-team-* git_delta_team-*.whl > SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes git-delta-team-* git_delta_team-*.whl SHA256SUMS
