@@ -30,6 +30,9 @@ pub struct Failure {
 }
 
 impl Error {
+    /// The key of the words that the refused command lacked. The command line shows it whole, with them.
+    pub const MISSING_FLAGS: &str = "missingFlags";
+
     pub fn new(token: Token, detail: impl Into<String>) -> Self {
         Self(Box::new(Failure { token, detail: detail.into(), next: None, facts: Default::default(), cause: None }))
     }
@@ -61,6 +64,12 @@ impl Error {
         self
     }
 
+    /// Takes a key out of the JSON.
+    pub fn without(mut self, key: &str) -> Self {
+        self.0.facts.shift_remove(key);
+        self
+    }
+
     /// Names the next step, unless a more specific one is already named.
     pub fn then(mut self, next: Next) -> Self {
         self.0.next.get_or_insert(next);
@@ -70,6 +79,18 @@ impl Error {
     /// Names a way out that is not one of our commands.
     pub fn hint(self, advice: impl Into<String>) -> Self {
         self.then(Next::none(advice))
+    }
+
+    /// Names the command that works, where `given` lacked only some flags.
+    pub fn with_whole_command(mut self, given: impl Iterator<Item = String>) -> Self {
+        let missing = self.0.facts.get(Self::MISSING_FLAGS).and_then(|flags| flags.as_array());
+        if let (Some(missing), Some(next)) = (missing, &mut self.0.next) {
+            let mut words = Vec::from_iter(given);
+            let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+            words.splice(end..end, missing.iter().filter_map(|word| word.as_str()).map(String::from));
+            next.command = Some(format!("{} {}", super::PROGRAM, super::text::shell_words(&words)));
+        }
+        self
     }
 
     /// Adds a key to the JSON, unless it is already there.

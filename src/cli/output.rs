@@ -23,7 +23,10 @@ impl Output {
     pub fn finish<T: Serialize + Render>(&self, outcome: Result<Reply<T>>) -> ExitCode {
         let reply = match outcome {
             Ok(reply) => reply,
-            Err(error) => return self.failure(&error),
+            Err(error) => {
+                let given = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+                return self.failure(&error.with_whole_command(given));
+            }
         };
 
         let written = if self.json { print_json(&Envelope::success(&reply)) } else { print_reply(&reply) };

@@ -372,7 +372,7 @@ impl Render for commands::plan::validate::Outline {
             format!("{:<6} {tier:<9} {place:<10} {}{needs}{red}{owner}", task.id, task.title)
         });
         let (size, depth) = (count(self.tasks.len(), "task"), or_unknown(self.depth));
-        titled(format!("{size}, depth {depth}, sha256 {}", self.plan_digest), tasks)
+        titled(format!("{size}, format {}, depth {depth}, sha256 {}", self.format, self.plan_digest), tasks)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{
     input,
     kernel::{CheckoutId, Turn},
     ledger::Frame,
-    parse::{self, plan::Plan},
+    parse,
     protocol::{crew::Crew, team::Remainder},
     view::{
         Reply,
@@ -200,7 +200,7 @@ fn write_brief(
     let mut subject = brief::Subject::default();
     if let Some(run) = state.plan() {
         let text = parse::decode(&context.read(&run.stored_plan.file)?);
-        subject = brief::plan::subject(run, state, &Plan::as_stored(&text), turn, &context.frame()?.dir());
+        subject = brief::plan::subject(run, state, &run.stored_plan.read(&text), turn, &context.frame()?.dir());
     }
     if let Some(remainder) = state.team().and_then(|team| team.remainder.as_ref()) {
         subject = about_the_remainder(context, turn, remainder)?;

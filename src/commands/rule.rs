@@ -94,13 +94,15 @@ impl Request {
     }
 
     fn check_flags(&self) -> Result<()> {
-        let flags: [(&str, bool, &[Decision]); 7] = [
+        let plan_flag = self.dialect_options.any_given();
+        let flags: [(&str, bool, &[Decision]); 8] = [
             ("--context", self.context.is_some(), &[Decision::Resume]),
             ("--member", self.member.is_some(), &[Decision::Widen]),
             ("--allow", !self.allow.is_empty(), &[Decision::Widen]),
             ("--violation", self.violation.is_some(), &[Decision::Accept, Decision::Revert]),
             ("--session", self.session.is_some(), &[Decision::Adopt]),
             ("--plan", self.plan.is_some(), &[Decision::Amend]),
+            (plan_flag.unwrap_or_default(), plan_flag.is_some(), &[Decision::Amend]),
             ("a finding", !self.findings.is_empty(), &[Decision::Park]),
         ];
         for (flag, is_given, decisions) in flags {

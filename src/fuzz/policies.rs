@@ -6,7 +6,10 @@ use jsonschema::Validator;
 use serde_json::{Value, json};
 
 use super::{Reading, Target, assert_same_however_saved, assert_well_refused, listed};
-use crate::{parse::decode, policy::PolicyFile};
+use crate::{
+    parse::{NO_BREAK_SPACES, decode},
+    policy::PolicyFile,
+};
 
 pub(super) const TARGET: Target = Target { name: "policies", seeds, dictionary: DICTIONARY, read, check };
 
@@ -41,7 +44,7 @@ fn read(bytes: &[u8]) -> Reading {
 }
 
 fn check(bytes: &[u8]) {
-    let text = decode(bytes);
+    let text = decode(bytes).replace(NO_BREAK_SPACES, " ");
     if let Err(fault) = PolicyFile::parse(&text) {
         return assert_well_refused(&[fault], &text);
     }

@@ -1,5 +1,8 @@
 //! Text as editors and shells really save it.
 
+/// What word processors, web pages and some keyboards put in place of a space.
+pub const NO_BREAK_SPACES: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];
+
 /// `bytes` as text with `\n` line ends. They are UTF-8, or what their BOM says.
 pub fn decode(bytes: &[u8]) -> String {
     let (mut text, ..) = encoding_rs::UTF_8.decode(bytes);

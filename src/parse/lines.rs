@@ -3,6 +3,8 @@
 //! Models nest a fence inside one of the same length, which CommonMark reads as the outer one's end.
 //! Here the same marker with an info string opens another fence, and a bare one closes the innermost.
 
+use super::without_bullet;
+
 /// What a line of Markdown is part of.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Kind {
@@ -34,7 +36,7 @@ impl Line<'_> {
     }
 
     pub fn is_list_item(&self) -> bool {
-        self.kind == Kind::Prose && super::without_bullet(self.text).len() < self.text.len()
+        self.kind == Kind::Prose && without_bullet(self.text).len() < self.text.len()
     }
 
     /// The items of the list that this line introduces. `below` are the lines after it.
@@ -51,7 +53,12 @@ impl Line<'_> {
 
 /// The lines of `text`. A fence around the whole text is taken off.
 pub fn lines(text: &str) -> Vec<Line<'_>> {
-    let all = text.lines().zip(1..).map(|(raw, number)| Line { number, raw, text: raw.trim(), kind: Kind::Prose });
+    let all = text.lines().zip(1..).map(|(raw, number)| Line {
+        number,
+        raw,
+        text: raw.trim_matches(is_blank),
+        kind: Kind::Prose,
+    });
     // A file of blank lines has millions, so they are neither over-allocated nor copied.
     let mut lines = Vec::with_capacity(text.lines().count());
     lines.extend(all);
@@ -68,11 +75,16 @@ pub fn lines(text: &str) -> Vec<Line<'_>> {
     lines
 }
 
+/// Files that were joined, or pasted from a page, have unseen marks at the ends of lines.
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}')
+}
+
 fn is_wrapped(lines: &[Line<'_>]) -> bool {
     let [first, inner @ .., last] = lines else { return false };
-    let (Some(open), Some(close)) = (Fence::read(first.text), Fence::read(last.text)) else { return false };
+    let (Some(open), Some(close)) = (Fence::read(first), Fence::read(last)) else { return false };
     // Otherwise the text only begins and ends with a code block.
-    let closes_early = inner.iter().find_map(|line| Fence::read(line.text)).is_some_and(|marker| marker.closes(&open));
+    let closes_early = inner.iter().find_map(Fence::read).is_some_and(|marker| marker.closes(&open));
     let is_markdown = matches!(open.info.to_lowercase().as_str(), "markdown" | "md");
     let has_title = inner.iter().find(|line| !line.text.is_empty()).is_some_and(|line| line.text.starts_with('#'));
     close.closes(&open) && (is_markdown || has_title || !closes_early)
@@ -109,7 +121,8 @@ impl<'a> Nesting<'a> {
             self.in_comment = !line.text.contains("-->");
             return Kind::Markup;
         }
-        match (Fence::read(line.text), self.fences.last()) {
+        match (Fence::read(line), self.fences.last()) {
+            (Some(marker), Some(innermost)) if marker.is_code_in(innermost) => Kind::Code,
             (Some(marker), Some(innermost)) if marker.closes(innermost) => {
                 self.fences.pop();
                 Kind::Markup
@@ -129,15 +142,33 @@ struct Fence<'a> {
     symbol: char,
     length: usize,
     info: &'a str,
+    column: usize,
+    /// It follows a list item's bullet or number.
+    is_item: bool,
 }
 
 impl<'a> Fence<'a> {
-    fn read(line: &'a str) -> Option<Self> {
-        let line = line.strip_prefix("- ").unwrap_or(line);
+    fn read(whole: &Line<'a>) -> Option<Self> {
+        let line = std::iter::successors(Some(whole.text), |text| {
+            Some(without_bullet(text)).filter(|rest| rest.len() < text.len())
+        })
+        .last()?;
+        let bullets = &whole.text[..whole.text.len() - line.len()];
         let symbol = line.chars().next().filter(|symbol| matches!(symbol, '`' | '~'))?;
         let info = line.trim_start_matches(symbol);
         let length = line.len() - info.len();
-        (length >= 3 && !info.contains(symbol)).then(|| Self { symbol, length, info: info.trim() })
+        (length >= 3 && !info.contains(symbol)).then(|| Self {
+            symbol,
+            length,
+            info: info.trim(),
+            column: whole.indent() + bullets.chars().count(),
+            is_item: !bullets.is_empty(),
+        })
+    }
+
+    /// In a fence, a marker that is indented far is code, and so is a line of a diff.
+    fn is_code_in(&self, open: &Self) -> bool {
+        self.column >= open.column + 4 || self.is_item && (self.info.is_empty() || open.info == "diff")
     }
 
     fn closes(&self, open: &Self) -> bool {

@@ -9,7 +9,7 @@ use toml_edit::{Document, TomlError};
 use super::values::{CommandText, InnerPath, Pattern, author, unseen_character};
 use crate::{
     base::text::one_line,
-    parse::{Fault, data::line_at},
+    parse::{Fault, NO_BREAK_SPACES, data::line_at},
 };
 
 /// The policy of `git delta`: what a change needs before `verify` passes it.
@@ -113,7 +113,8 @@ pub struct Exemption {
 
 impl PolicyFile {
     pub fn parse(text: &str) -> Result<Self, Fault> {
-        check_shape(&Document::parse(text).map_err(|error| syntax_fault(text, &error))?)?;
+        let text = &text.replace(NO_BREAK_SPACES, " ");
+        check_shape(&Document::parse(text.as_str()).map_err(|error| syntax_fault(text, &error))?)?;
         toml_edit::de::from_str(text).map_err(|error| fault(text, error.span(), &in_plain_words(error.message())))
     }
 
@@ -202,6 +203,7 @@ fn place_of(key: &str) -> Option<&'static str> {
 
 /// The line of the value at `table.key`, or of the item at `index` in that list.
 pub fn line_of(text: &str, table: &str, key: &str, index: usize) -> Option<usize> {
+    let text = &text.replace(NO_BREAK_SPACES, " ");
     let document = Document::parse(text).ok()?;
     let value = document.get(table)?.get(key)?;
     Some(line_at(text, value.get(index).unwrap_or(value).span()?.start))
@@ -209,6 +211,7 @@ pub fn line_of(text: &str, table: &str, key: &str, index: usize) -> Option<usize
 
 /// The signers file that a policy names, however broken the rest of it is.
 pub fn signers_named_in(text: &str) -> Option<InnerPath> {
+    let text = text.replace(NO_BREAK_SPACES, " ");
     let mut lines = text.lines().filter_map(|line| Document::parse(line).ok());
     let named =
         lines.find_map(|line| Some(line.get("review").unwrap_or(line.as_item()).get("signers")?.as_str()?.to_owned()));

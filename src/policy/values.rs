@@ -18,7 +18,7 @@ pub fn unseen_character(given: &str) -> Option<String> {
     }
     let is_unseen = |c: &char| c.is_whitespace() && !c.is_ascii() || ['\u{200b}', '\u{feff}'].contains(c);
     let found = given.chars().find(is_unseen)?;
-    Some(format!("has a no-break or other odd space (U+{:04X}); type it again with plain ones", u32::from(found)))
+    Some(format!("has an odd space (U+{:04X}); type it again with plain ones", u32::from(found)))
 }
 
 /// Text that would silently name no file.

@@ -32,6 +32,7 @@ mod plan_format;
 mod plan_needs;
 mod plan_recovery;
 mod plan_run;
+mod plan_tools;
 mod policy;
 mod pull_request;
 mod push_gate;

@@ -10,7 +10,7 @@ use crate::{
     },
 };
 
-fn sample(name: &str) -> String {
+pub fn sample(name: &str) -> String {
     std::fs::read_to_string(format!("{}/fixtures/plans/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
@@ -79,6 +79,8 @@ fn an_invalid_plan_lists_every_fault_and_no_tier_is_guessed() {
     }
     here.write("p.md", plan(1_001));
     here.refused("plan validate p.md", "PLAN_INVALID").says("at most 1000 tasks");
+    here.write("p.md", "\n".repeat(1_000_000) + &plan(1));
+    here.refused("plan validate p.md", "PLAN_INVALID").says("at most 1000000 lines");
     here.write("p.md", "x".repeat((4 << 20) + 1));
     here.delta("plan validate p.md").fails(2, "input_unreadable");
 }

@@ -28,9 +28,7 @@ pub fn amend(context: &Context, draft: &mut Draft, file: &Path, dialect_options:
     let run = state.plan().ok_or_else(|| Error::new(Token::NothingToRule, "only a plan run has a plan to amend"))?;
     let bytes = validate::read(file)?;
     // The run itself is not invalid, so the refusal must not carry that phase.
-    let without_phase = |invalid: Error| {
-        Error::new(invalid.token, &invalid.detail).with("diagnostics", invalid.facts.get("diagnostics"))
-    };
+    let without_phase = |invalid: Error| invalid.without("phase");
     let (stored_plan, warnings) =
         validate::to_stored(file, &bytes, dialect_options, Some(&run.stored_plan.dialect)).map_err(without_phase)?;
     let text = parse::decode(&bytes);

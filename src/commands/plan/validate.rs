@@ -6,11 +6,11 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use crate::{
-    base::{Artifact, Digest, Error, Result, Tier, Token, text},
+    base::{Artifact, Digest, Error, Next, Result, Tier, Token, text},
     input,
     parse::{
         self, Fault,
-        plan::{self, Dialect, Plan},
+        plan::{self, Dialect, Format, Plan},
     },
     protocol::plan::{Phase, StoredPlan, Task, TaskStatus},
     view::Reply,
@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Request {
-    /// The plan, in Markdown
+    /// The plan, in Markdown, or Task Master's tasks.json
     plan: PathBuf,
     #[command(flatten)]
     dialect_options: DialectOptions,
@@ -41,6 +41,9 @@ pub struct DialectOptions {
     /// A task that writes tests which should fail
     #[arg(long, value_name = "ID")]
     red: Vec<String>,
+    /// Which tag of Task Master's file is the plan [default: master]
+    #[arg(long, value_name = "NAME")]
+    tag: Option<String>,
 }
 
 fn parse_needs(text: &str) -> Result<(String, Vec<String>), String> {
@@ -75,18 +78,28 @@ impl DialectOptions {
             dialect.needs.entry(task.to_uppercase()).or_default().extend_from_slice(needs);
         }
         dialect.red.extend(self.red.iter().map(|task| task.to_uppercase()));
+        dialect.tag = self.tag.clone().or(dialect.tag);
         dialect
     }
 
+    /// One of the flags that were given.
+    pub fn any_given(&self) -> Option<&'static str> {
+        let flags =
+            [("--needs", !self.needs.is_empty()), ("--red", !self.red.is_empty()), ("--tag", self.tag.is_some())];
+        flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
+    }
+
     /// Only these flags are held to the plan: an amendment may drop a task that recorded ones name.
-    fn unknown_tasks(&self, plan: &Plan<'_>) -> Vec<Fault> {
+    fn faults_for(&self, plan: &Plan<'_>) -> Vec<Fault> {
         let named = self.needs.iter().map(|(id, _)| ("--needs", id)).chain(self.red.iter().map(|id| ("--red", id)));
         let unknown = named.filter(|(_, id)| !plan.tasks.iter().any(|task| task.id.eq_ignore_ascii_case(id)));
         let ids = text::list(plan.tasks.iter().map(|task| &task.id));
         let fault = |(flag, id): (&str, &String)| {
             Fault::new(format!("{flag} names the task `{}`, but the plan has only {ids}", text::one_line(id, 40)))
         };
-        unknown.map(fault).collect()
+        let has_no_tags = self.tag.is_some() && plan.format() != Format::TaskMaster;
+        let tag = has_no_tags.then(|| Fault::new("--tag is for Task Master's tasks.json, and this plan has no tags"));
+        unknown.map(fault).chain(tag).collect()
     }
 }
 
@@ -95,6 +108,7 @@ impl DialectOptions {
 #[serde(rename_all = "camelCase")]
 pub struct Outline {
     pub plan_digest: Digest,
+    pub format: Format,
     pub global_constraints: Option<String>,
     /// How many tasks the longest chain of needs has. None if they form a cycle.
     pub depth: Option<usize>,
@@ -120,6 +134,7 @@ pub fn run(request: &Request) -> Result<Reply<Outline>> {
     };
     let outline = Outline {
         plan_digest: Digest::of(&bytes),
+        format: plan.format(),
         global_constraints: plan.constraints(),
         depth: needs.depth,
         tasks: plan.tasks.iter().zip(&needs.direct).map(listed).collect(),
@@ -143,19 +158,37 @@ fn parse<'a>(
     options: &DialectOptions,
     recorded: Option<&Dialect>,
 ) -> Result<(Plan<'a>, Vec<String>)> {
-    let refusal = |faults: Vec<Fault>| {
-        let diagnostics: Vec<_> =
-            faults.iter().map(|fault| serde_json::json!({"line": fault.line, "message": fault.message})).collect();
-        let lines: Vec<_> = faults.iter().map(|fault| fault.in_file(file.display())).collect();
-        invalid(lines.join("\n")).with("diagnostics", diagnostics)
-    };
-    let plan = Plan::parse(text, &options.dialect(recorded)).map_err(refusal)?;
-    let unknown = options.unknown_tasks(&plan);
-    if !unknown.is_empty() {
-        return Err(refusal(unknown));
+    let dialect = options.dialect(recorded);
+    let plan = Plan::parse(text, &dialect).map_err(|faults| {
+        let with_tier = Dialect { default_tier: Some(Tier::Standard), ..dialect.clone() };
+        let lacks_only_tiers =
+            dialect.default_tier.is_none() && !options.strict && Plan::parse(text, &with_tier).is_ok();
+        refusal(file, &faults, lacks_only_tiers)
+    })?;
+    let faults = options.faults_for(&plan);
+    if !faults.is_empty() {
+        return Err(refusal(file, &faults, false));
     }
-    let warnings = plan.warnings.iter().take(50).map(|warning| warning.in_file(file.display())).collect();
-    Ok((plan, warnings))
+    let warnings = parse::fault_list(plan.warnings.iter().map(|warning| warning.in_file(file.display())));
+    Ok((plan, warnings.lines().map(String::from).collect()))
+}
+
+fn refusal(file: &Path, faults: &[Fault], lacks_only_tiers: bool) -> Error {
+    let diagnostics: Vec<_> =
+        faults.iter().map(|fault| serde_json::json!({"line": fault.line, "message": fault.message})).collect();
+    let detail = Vec::from_iter(faults.iter().map(|fault| fault.in_file(file.display()))).join("\n");
+    if !lacks_only_tiers {
+        return invalid(detail).with("diagnostics", diagnostics);
+    }
+    let why = format!(
+        "With --default-tier standard, each task that names no tier has that one. The tiers are {}. Nothing was recorded.",
+        text::list(Tier::value_variants())
+    );
+    Error::new(Token::PlanInvalid, detail)
+        .with("phase", Phase::PlanInvalid)
+        .with("diagnostics", diagnostics)
+        .with(Error::MISSING_FLAGS, ["--default-tier", "standard"])
+        .then(Next { needs_owner: true, ..Next::none(why) })
 }
 
 /// The plan as a run would keep it, and warnings.

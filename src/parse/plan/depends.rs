@@ -1,11 +1,12 @@
 //! What a task's own words say that it depends on.
 
-use super::outline::{heading, split_id};
+use super::markdown::{heading, split_id};
 use crate::parse::{Kind, Line, without_bullet};
 
-/// The word before an id.
-#[derive(Clone, Copy, PartialEq, Debug)]
+/// The word before an id. The one that is most surely a task comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Default)]
 pub enum Noun {
+    #[default]
     Task,
     Step,
     Phase,
@@ -63,15 +64,22 @@ pub fn statements<'a>(lines: &[Line<'a>]) -> Vec<Statement<'a>> {
 /// What follows a label, and whether that label can only mean tasks.
 fn after_label<'a>(line: &Line<'a>, is_title: bool) -> Option<(&'a str, bool)> {
     let text = heading(line).map_or(without_bullet(line.text), |(_, text)| text);
+    // Both have the same length, so that an index into one is an index into the other.
     let lower = text.to_ascii_lowercase();
+    if !["depend", "deps", "blocked", "requi", "needs", "依赖", "前置"].iter().any(|part| lower.contains(part)) {
+        return None;
+    }
     for label in PHRASES.iter().chain(&LABELS) {
-        let Some(start) = lower.find(label) else { continue };
+        let Some((start, end)) = find(&lower, label) else { continue };
         let before = lower[..start].trim_end_matches(|c: char| c.is_whitespace() || EMPHASIS.contains(&c));
-        let after = text[start + label.len()..].trim_start_matches(EMPHASIS).trim_start();
+        let after = text[end..].trim_start_matches(EMPHASIS).trim_start();
         let value = after.strip_prefix([':', '：', '|']);
         let is_phrase = PHRASES.contains(label);
         let begins_clause = !before.ends_with(char::is_alphanumeric)
-            || ["this task", "this step", "this phase"].iter().any(|subject| before.ends_with(subject));
+            || matches!(
+                Vec::from_iter(before.split_whitespace().rev().take(2))[..],
+                ["task" | "step" | "phase", "this"]
+            );
         let is_label = value.is_some() || before.is_empty() && after.is_empty();
         let is_aside = before.ends_with('(') && matches!(*label, "requires" | "needs" | "depends");
         if begins_clause && (is_phrase || is_label) || is_title && (is_phrase || is_aside) {
@@ -80,6 +88,15 @@ fn after_label<'a>(line: &Line<'a>, is_title: bool) -> Option<(&'a str, bool)> {
         }
     }
     None
+}
+
+/// Where `label` first stands, with any blanks between its words.
+fn find(text: &str, label: &str) -> Option<(usize, usize)> {
+    let (first, second) = label.split_once(' ').unwrap_or((label, ""));
+    text.match_indices(first).find_map(|(start, _)| {
+        let rest = text[start + first.len()..].trim_start().strip_prefix(second)?;
+        (second.is_empty() || !rest.starts_with(char::is_alphabetic)).then_some((start, text.len() - rest.len()))
+    })
 }
 
 /// The list under a label that stands alone, or the line under a heading.
@@ -153,9 +170,8 @@ fn range_end<'a, 't>(tokens: &'t [&'a str]) -> Option<(&'a str, &'t [&'a str])> 
 
 /// Words, ids and marks up to the end of the sentence or of the brackets. Remarks in brackets are left out.
 fn tokens(value: &str) -> Vec<&str> {
-    const MAX_TOKENS: usize = 4_000;
     let (mut tokens, mut depth, mut rest) = (Vec::new(), 0, value);
-    while let Some(first) = rest.chars().next().filter(|_| tokens.len() < MAX_TOKENS) {
+    while let Some(first) = rest.chars().next() {
         let word_length = |text: &str| text.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(text.len());
         let length = match split_id(rest) {
             Some((id, after)) if word_length(after) == 0 => id.len(),

@@ -1,7 +1,7 @@
 //! The files that a task lists.
 
-use super::outline::heading;
-use crate::parse::{Kind, Line, split_label, words};
+use super::{formats::Format, markdown::heading, outline::TaskSection};
+use crate::parse::{Kind, Line, split_label, without_bullet, words};
 
 /// A label that has only these words, one of them `file`, lists files.
 #[rustfmt::skip]
@@ -12,17 +12,19 @@ const LABEL_WORDS: [&str; 27] = [
 ];
 const VERBS: [&str; 7] = ["create", "modify", "edit", "update", "delete", "remove", "test"];
 
-/// Those under a label such as `Files:` or `Modify:`. A checklist's task names them in its first line.
-pub fn listed(lines: &[Line<'_>], is_checkbox: bool) -> Vec<String> {
-    let mut files = Vec::new();
+/// Those that its format lists, and those under a label such as `Files:` or `Modify:`.
+/// Where a task is one sentence, or a numbered heading, they are in its title.
+pub fn of(task: &TaskSection, lines: &[Line<'_>], format: Format) -> Vec<String> {
+    let mut files = Vec::from_iter(task.start.files.iter().map(String::as_str));
+    if format != Format::TaskHeadings {
+        files.extend(mentioned(&task.start.title));
+    }
     for (at, line) in lines.iter().enumerate().filter(|(_, line)| line.kind == Kind::Prose) {
         let (label, value) = split_label(heading(line).map_or(line.text, |(_, text)| text));
-        if at == 0 && is_checkbox {
-            files.extend(line.text.split_whitespace().filter_map(path));
-        } else if is_files_label(label) {
+        if is_files_label(label) {
             files.extend(paths(value.unwrap_or_default()));
             for item in line.list_among(&lines[at + 1..]) {
-                files.extend(paths(crate::parse::without_bullet(item.text)));
+                files.extend(paths(without_bullet(item.text)));
             }
         } else if let Some(value) = value
             && VERBS.iter().any(|verb| label.trim_matches('*').eq_ignore_ascii_case(verb))
@@ -34,6 +36,14 @@ pub fn listed(lines: &[Line<'_>], is_checkbox: bool) -> Vec<String> {
     files.into_iter().filter(|file| seen.insert(*file)).map(String::from).collect()
 }
 
+pub fn mentioned(text: &str) -> impl Iterator<Item = &str> {
+    text.split(is_gap).filter_map(path)
+}
+
+fn is_gap(c: char) -> bool {
+    c.is_whitespace() || "，、：（）。".contains(c)
+}
+
 fn is_files_label(label: &str) -> bool {
     let is_known = |word: &str| LABEL_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word));
     words(label).all(is_known) && (label.to_ascii_lowercase().contains("file") || label.contains("文件"))
@@ -42,9 +52,7 @@ fn is_files_label(label: &str) -> bool {
 /// The paths in a list of them, without the remarks in brackets or after a dash.
 pub fn paths(text: &str) -> Vec<&str> {
     let (mut found, mut in_remark) = (Vec::new(), false);
-    for word in
-        text.split(|c: char| c.is_whitespace() || "，、：".contains(c)).flat_map(|word| word.split_inclusive(','))
-    {
+    for word in text.split(is_gap).flat_map(|word| word.split_inclusive(',')) {
         if ["-", "--", "–", "—"].contains(&word) && !found.is_empty() && !in_remark {
             break;
         }
@@ -75,7 +83,8 @@ fn path(word: &str) -> Option<&str> {
     let is_folder = path.contains('/') && (quoted.is_some() || name.is_empty()) && !path.starts_with('/');
     let is_prose = ["e.g", "i.e"].contains(&path)
         || quoted.is_none() && path == name && name.starts_with(char::is_uppercase) && name.ends_with(".js");
+    let is_route = path.rfind('/') == Some(0);
     let is_plain =
         !spelled.contains("://") && !path.contains(|c| crate::base::text::is_unsafe(c) || "<>=\"".contains(c));
-    ((has_extension || is_build_file || is_folder) && is_plain && !is_prose).then_some(path)
+    ((has_extension || is_build_file || is_folder) && is_plain && !is_prose && !is_route).then_some(path)
 }

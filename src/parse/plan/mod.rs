@@ -2,30 +2,39 @@
 
 mod depends;
 mod files;
+mod formats;
+mod markdown;
+mod marks;
 pub mod needs;
 mod order;
 mod outline;
+mod tiers;
+mod warnings;
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, BTreeSet},
     ops::Range,
 };
 
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Fault,
-    fields::{answer, labelled, words},
-    lines::{Kind, Line, lines, unclosed},
+    lines::{Line, lines},
 };
 use crate::base::{Digest, Tier, text};
 
+pub use formats::Format;
+use markdown::{Checkbox, Markdown};
 use needs::{Needs, Node};
-use outline::{Outline, TaskSection, after_task_word, heading, task_heading};
+use outline::{Outline, Shape, TaskSection};
+use tiers::{strict_fault, tier};
 
 pub const MAX_BYTES: u64 = 4 * super::MIB;
 const MAX_TASKS: usize = 1_000;
+/// A line costs far more memory than its one byte in the file.
+const MAX_LINES: usize = 1_000_000;
 
 /// How the owner wants a plan read. A tier is never guessed.
 #[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
@@ -40,12 +49,15 @@ pub struct Dialect {
     /// The tasks whose checks should fail.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub red: BTreeSet<String>,
+    /// Which of a Task Master file's lists is the plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
 }
 
 /// A plan, cut into its tasks and the text around them.
 pub struct Plan<'a> {
     lines: Vec<Line<'a>>,
-    outline: Outline<'a>,
+    outline: Outline,
     pub tasks: Vec<Task>,
     pub warnings: Vec<Fault>,
 }
@@ -72,50 +84,58 @@ pub struct Task {
 }
 
 impl<'a> Plan<'a> {
-    /// For the text of a plan that was checked when a run took it in.
-    pub fn as_stored(text: &'a str) -> Self {
-        let lines = lines(text);
-        Self { outline: Outline::of(&lines), lines, tasks: Vec::new(), warnings: Vec::new() }
+    /// For the text of a plan that was checked when a run took it in, and whose tasks have these ids.
+    /// An older release may have read it in another format.
+    pub fn as_stored(text: &'a str, dialect: &Dialect, ids: &[&str]) -> Self {
+        let lines = lines(text.trim_end());
+        let markdown = Markdown::of(&lines);
+        let outlines = || formats::readings(&markdown, dialect).flatten().map(|reading| Outline::cut(&lines, reading));
+        let has_all = |outline: &Outline| ids.iter().all(|id| outline.tasks.iter().any(|task| task.start.id == *id));
+        let outline = outlines().find(has_all).or_else(|| outlines().next()).unwrap_or_default();
+        Self { outline, lines, tasks: Vec::new(), warnings: Vec::new() }
     }
 
     pub fn parse(text: &'a str, dialect: &Dialect) -> Result<Self, Vec<Fault>> {
-        let mut plan = Self::as_stored(text);
-        let mut faults = Vec::new();
-        let mut seen = BTreeMap::new();
+        let text = text.trim_end();
+        if text.lines().count() > MAX_LINES {
+            return Err(vec![Fault::new(format!("a plan may have at most {MAX_LINES} lines"))]);
+        }
+        if text.is_empty() {
+            return Err(vec![Fault::new("the file is empty, so there is no task")]);
+        }
+        let lines = lines(text);
+        let reading =
+            formats::readings(&Markdown::of(&lines), dialect).next().transpose().map_err(|fault| vec![fault])?;
+        let whole = || Outline { closing: 0..lines.len(), ..Outline::default() };
+        let outline = reading.map_or_else(whole, |reading| Outline::cut(&lines, reading));
+        if let Some(extra) = outline.tasks.get(MAX_TASKS) {
+            let message = format!("a plan may have at most {MAX_TASKS} tasks; split it");
+            return Err(vec![Fault::at(lines[extra.lines.start].number, message)]);
+        }
+        let mut plan = Self { outline, lines, tasks: Vec::new(), warnings: Vec::new() };
+        let mut faults = plan.id_faults();
         for (found, place) in plan.outline.tasks.iter().zip(1..) {
-            let line = plan.lines[found.lines.start].number;
-            if place > MAX_TASKS {
-                faults.push(Fault::at(line, format!("a plan may have at most {MAX_TASKS} tasks; split it")));
-                break;
-            }
-            let first = *seen.entry(found.id.to_uppercase()).or_insert(line);
-            if first != line {
-                let message = format!("task {} is also on line {first}; give each an id of its own", found.id);
-                faults.push(Fault::at(line, message));
-            }
-            if found.id.len() > 32 {
-                faults.push(Fault::at(line, "a task's id may have at most 32 characters"));
-            }
+            let (start, own) = (&found.start, plan.own_lines(found));
             if dialect.strict {
-                faults.extend(plan.strict_fault(found, place));
+                faults.extend(strict_fault(&own, place));
             }
-            let implementer_tier = plan.tier(found, dialect).unwrap_or_else(|fault| {
+            let implementer_tier = tier(found, &own, dialect).unwrap_or_else(|fault| {
                 faults.push(fault);
                 None
             });
-            let own = &plan.lines[found.lines.clone()];
-            plan.tasks.push(Task {
-                id: found.id.into(),
-                title: text::one_line(found.title, 120),
+            let task = Task {
+                id: start.id.clone(),
+                title: text::one_line(&start.title, 120),
                 implementer_tier,
-                start_line: line,
+                start_line: plan.lines[found.lines.start].number,
                 end_line: plan.lines[found.lines.end - 1].number,
-                ticked: found.ticked,
+                ticked: start.ticked,
                 needs: None,
-                files: files::listed(own, plan.outline.is_checklist),
-                expect_red: own.iter().any(expects_red) || dialect.red.contains(&found.id.to_uppercase()),
-                for_owner: false,
-            });
+                files: files::of(found, &own, plan.outline.format),
+                expect_red: marks::expects_red(&own) || dialect.red.contains(&start.id.to_uppercase()),
+                for_owner: start.for_owner || marks::is_for_owner(&start.title, &own, plan.outline.format),
+            };
+            plan.tasks.push(task);
         }
         plan.warnings = plan.find_warnings();
         if faults.is_empty() {
@@ -130,7 +150,8 @@ impl<'a> Plan<'a> {
         }
         if plan.tasks.is_empty() {
             faults.push(Fault::new(
-                "there is no task; expected headings such as `## Task 1: Title`, or a list such as `- [ ] T001 …`",
+                "there is no task; expected headings such as `## Task 1: Title` or `## Step 1: Title`, or a list such as \
+                 `- [ ] T001 …` or `- [ ] 1.1 …`",
             ));
             faults.append(&mut plan.warnings);
         }
@@ -146,97 +167,64 @@ impl<'a> Plan<'a> {
         }))
     }
 
-    fn tier_lines(&self, task: &TaskSection<'a>) -> impl Iterator<Item = (&Line<'a>, &'a str)> {
-        let prose = self.lines[task.lines.clone()].iter().filter(|line| line.kind == Kind::Prose);
-        prose.filter_map(|line| Some((line, labelled(line.text, &["Implementer tier"])?)))
+    pub fn format(&self) -> Format {
+        self.outline.format
     }
 
-    fn tier(&self, task: &TaskSection<'a>, dialect: &Dialect) -> Result<Option<Tier>, Fault> {
-        let id = task.id;
-        let named =
-            |word: &str| Tier::from_str(word, true).ok().or(dialect.tier_aliases.get(&word.to_lowercase()).copied());
-        let mut chosen: Option<(usize, Tier)> = None;
-        for (line, value) in self.tier_lines(task) {
-            let first =
-                value.split_whitespace().next().unwrap_or_default().trim_matches(|c: char| !c.is_alphanumeric());
-            let is_alternative = |word| word == "or" || Tier::from_str(word, true).is_ok() && !value.contains('(');
-            let is_choice = value.starts_with(['<', '[']) || words(value).nth(1).is_some_and(is_alternative);
-            let (Some(tier), false) = (named(first), is_choice) else {
-                let (found, tiers) = (text::one_line(value, 40), text::list(Tier::value_variants()));
-                let message = format!(
-                    "task {id} has the tier `{found}`; expected one of {tiers}, or a word that --tier-alias maps"
-                );
-                return Err(Fault::at(line.number, message));
-            };
-            let (at, other) = *chosen.get_or_insert((line.number, tier));
-            if other != tier {
-                let message = format!("task {id} has the tier {tier} here, but {other} on line {at}");
-                return Err(Fault::at(line.number, message));
+    fn id_faults(&self) -> Vec<Fault> {
+        let (mut faults, mut seen) = (Vec::new(), BTreeMap::new());
+        for task in &self.outline.tasks {
+            let (id, line) = (&task.start.id, self.lines[task.lines.start].number);
+            // Where the id is a field of its own, it is often a phrase.
+            let limit = if task.start.shape == Shape::Block { 128 } else { 32 };
+            if id.len() > limit {
+                faults.push(Fault::at(line, format!("a task's id may have at most {limit} characters")));
+            }
+            match seen.get(&id.to_uppercase()) {
+                Some(first) => faults
+                    .push(Fault::at(line, format!("task {id} is also on line {first}; give each an id of its own"))),
+                None => drop(seen.insert(id.to_uppercase(), line)),
             }
         }
-        let tier = chosen.map(|(_, tier)| tier).or(dialect.default_tier);
-        if tier.is_none() && !task.ticked {
-            let advice = "add a line such as `**Implementer tier:** Standard`, or pass --default-tier";
-            return Err(Fault::at(self.lines[task.lines.start].number, format!("task {id} has no tier; {advice}")));
-        }
-        Ok(tier)
+        faults
     }
 
-    fn strict_fault(&self, task: &TaskSection<'a>, place: usize) -> Option<Fault> {
-        let first = &self.lines[task.lines.start];
-        if !first.text.starts_with(&format!("## Task {place}: ")) {
-            return Some(Fault::at(first.number, format!("the strict form has `## Task {place}: Title` here")));
-        }
-        let (last, _) = self.tier_lines(task).last()?;
-        let value = last.text.strip_prefix("**Implementer tier:** ");
-        if self.tier_lines(task).count() == 1 && value.is_some_and(|tier| Tier::from_str(tier, true).is_ok()) {
-            return None;
-        }
-        Some(Fault::at(last.number, "the strict form has exactly one line `**Implementer tier:** TIER` in each task"))
+    fn own_lines<'s>(&'s self, task: &'s TaskSection) -> Cow<'s, [Line<'s>]> {
+        let Some(text) = &task.start.text else { return self.lines[task.lines.clone()].into() };
+        let number = self.lines[task.lines.start].number;
+        lines(text).into_iter().map(|line| Line { number, ..line }).collect()
     }
 
-    /// What may not have been read as its author meant.
-    fn find_warnings(&self) -> Vec<Fault> {
-        let mut found = Vec::new();
-        if let Some(line) = unclosed(&self.lines) {
-            found.push((line, "this fence or comment is never closed, so the rest of the plan reads as part of it"));
+    /// The lines of these ranges that are not the constraints, each once and in order.
+    fn text_of(&self, mut ranges: Vec<Range<usize>>) -> String {
+        if self.outline.format == Format::TaskMaster {
+            // Around its tasks there is only punctuation, and other plans.
+            return String::new();
         }
-        let is_text = |line: &&Line<'_>| {
-            line.kind != Kind::Markup && line.text.contains(char::is_alphanumeric) && heading(line).is_none()
-        };
-        for gap in &self.outline.gaps {
-            if let Some(line) = self.outside_constraints(gap.clone()).find(is_text) {
-                found.push((line.number, "this text stands between tasks, and reaches no task's brief"));
-            }
-        }
-        for line in &self.lines {
-            if heading(line).is_some_and(|(_, text)| after_task_word(text).is_some() && task_heading(text).is_none()) {
-                found.push((line.number, "this is not read as a task, because no colon or dash follows its id"));
-            }
-        }
-        found.into_iter().take(MAX_TASKS).map(|(line, message)| Fault::at(line, message)).collect()
-    }
-
-    fn outside_constraints(&self, range: Range<usize>) -> impl Iterator<Item = &Line<'a>> {
         let constraints = self.outline.constraints.clone().unwrap_or_default();
-        range.filter(move |at| !constraints.contains(at)).map(|at| &self.lines[at])
+        ranges.sort_by_key(|range| range.start);
+        let mut end = 0;
+        let unseen = ranges.into_iter().flat_map(|range| {
+            let start = range.start.max(end);
+            end = range.end.max(end);
+            start..range.end
+        });
+        join(unseen.filter(|at| !constraints.contains(at)).map(|at| &self.lines[at]))
     }
 
-    fn find(&self, id: &str) -> Option<&TaskSection<'a>> {
-        self.outline.tasks.iter().find(|task| task.id == id)
+    fn find(&self, id: &str) -> Option<&TaskSection> {
+        self.outline.tasks.iter().find(|task| task.start.id == id)
     }
 
+    /// A task that only an older release found is given the whole plan.
     pub fn task_text(&self, id: &str) -> String {
-        join(self.find(id).iter().flat_map(|task| &self.lines[task.lines.clone()]))
+        self.find(id).map_or_else(|| join(&self.lines), |task| join(self.own_lines(task).iter()))
     }
 
-    /// The preamble, and the opening text of each heading above the task.
+    /// The preamble, the opening text of each heading above the task, and what its format gives to every task.
     pub fn context_of(&self, id: &str) -> String {
-        let mut ranges = vec![self.outline.preamble.clone()];
-        if let Some(task) = self.find(id) {
-            ranges.extend_from_slice(&task.phases);
-        }
-        join(ranges.into_iter().flat_map(|range| self.outside_constraints(range)))
+        let own = self.find(id).into_iter().flat_map(|task| task.phases.iter().chain(&task.beside));
+        self.text_of([&self.outline.preamble].into_iter().chain(own).chain(&self.outline.shared).cloned().collect())
     }
 
     pub fn constraints(&self) -> Option<String> {
@@ -244,18 +232,23 @@ impl<'a> Plan<'a> {
     }
 
     pub fn closing(&self) -> String {
-        join(self.outside_constraints(self.outline.closing.clone()))
+        self.text_of(Vec::from([self.outline.closing.clone()]))
     }
 
-    /// The same for a task whose boxes have been ticked since.
+    /// The same for a task that has been marked as begun or done since.
     pub fn task_digest(&self, id: &str) -> String {
-        Digest::of(self.task_text(id).replace("[x]", "[ ]").replace("[X]", "[ ]")).prefix(16)
+        let mut text = self.task_text(id).replace("[x]", "[ ]").replace("[X]", "[ ]");
+        let first = self.find(id).filter(|task| task.is_item()).map(|task| &self.lines[task.lines.start]);
+        if first.is_some_and(|line| Checkbox::read(line, 0).is_some())
+            && let (Some(open), Some(close)) = (text.find('['), text.find(']'))
+        {
+            text.replace_range(open..=close, "[ ]");
+        }
+        if self.outline.format == Format::Cursor {
+            text = text.lines().filter(|line| !line.trim_start().starts_with("status:")).collect();
+        }
+        Digest::of(text).prefix(16)
     }
-}
-
-fn expects_red(line: &Line<'_>) -> bool {
-    let value = labelled(line.text, &["Expect"]).filter(|_| line.kind == Kind::Prose);
-    value.is_some_and(|value| answer(value, &["red"]).is_some())
 }
 
 fn join<'a, 'b: 'a>(lines: impl IntoIterator<Item = &'a Line<'b>>) -> String {

@@ -1,105 +1,138 @@
-//! Finding a plan's tasks, and the text around them.
+//! Cutting a plan into its tasks and the text around them, once a reader has said where each task begins.
 
 use std::ops::Range;
 
-use crate::parse::lines::{Kind, Line};
+use super::{
+    depends::Noun,
+    formats::Format,
+    markdown::{Checkbox, heading},
+};
+use crate::parse::{Fault, Kind, Line, words};
 
-/// Deeper than any heading.
-const CHECKBOX: usize = 7;
+/// The level of a list item, which is deeper than any heading.
+pub const ITEM: usize = 7;
+
+/// What a format's reader finds in a plan.
+pub struct Reading {
+    pub format: Format,
+    /// What the plan calls its tasks.
+    pub noun: Noun,
+    /// In the order of their lines.
+    pub starts: Vec<Start>,
+    /// Text outside the tasks that every task needs, wherever it stands.
+    pub shared: Vec<Range<usize>>,
+    pub warnings: Vec<Fault>,
+}
+
+impl Reading {
+    /// None if there is no task.
+    pub fn of(format: Format, starts: Vec<Start>) -> Option<Self> {
+        (!starts.is_empty()).then(|| Self {
+            format,
+            noun: Noun::Task,
+            starts,
+            shared: Vec::new(),
+            warnings: Vec::new(),
+        })
+    }
+}
+
+/// The line that begins a task, and what its format says of that task.
+#[derive(Clone, Default)]
+pub struct Start {
+    pub at: usize,
+    pub shape: Shape,
+    pub id: String,
+    pub title: String,
+    pub ticked: bool,
+    /// The lines before this index are its own, whatever they look like.
+    pub holds_until: usize,
+    pub needs: Option<Vec<String>>,
+    pub files: Vec<String>,
+    pub for_owner: bool,
+    /// A section elsewhere that is about this task.
+    pub details: Option<Range<usize>>,
+    /// Its text, where its lines are not fit to be read.
+    pub text: Option<String>,
+}
+
+/// How far a task reaches.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum Shape {
+    /// To the next heading of this level or higher.
+    Heading(usize),
+    /// To the end of its list item. The number is how many groups it can stand in.
+    Item(usize),
+    /// A list item that only groups those after it, and so is no task.
+    Group(usize),
+    /// To `holds_until`.
+    #[default]
+    Block,
+}
+
+impl Shape {
+    fn level(self) -> usize {
+        match self {
+            Self::Heading(level) => level,
+            Self::Item(depth) | Self::Group(depth) => ITEM + depth,
+            Self::Block => ITEM,
+        }
+    }
+}
+
+impl Start {
+    pub fn new(at: usize, shape: Shape, id: &str, title: &str) -> Self {
+        Self { at, shape, id: id.into(), title: title.into(), ..Self::default() }
+    }
+
+    pub fn checkbox(checkbox: &Checkbox<'_>, id: &str, title: &str) -> Self {
+        Self { ticked: checkbox.ticked, ..Self::new(checkbox.at, Shape::Item(0), id, &title.replace("**", "")) }
+    }
+
+    /// Whether a line, which has this level if it begins anything, is no longer part of the task.
+    fn ends_at(&self, line: &Line<'_>, level: Option<usize>) -> bool {
+        match self.shape {
+            Shape::Heading(own) => level.is_some_and(|level| level <= own),
+            Shape::Block | Shape::Group(_) => true,
+            Shape::Item(_) => {
+                level.is_some() || line.kind == Kind::Prose && !line.is_indented() && !line.text.is_empty()
+            }
+        }
+    }
+}
 
 /// Where a task stands. Ranges are indexes into the plan's lines.
-pub struct TaskSection<'a> {
-    pub id: &'a str,
-    pub title: &'a str,
-    pub ticked: bool,
+pub struct TaskSection {
+    pub start: Start,
     pub lines: Range<usize>,
-    /// The opening text of each heading that it stands under.
+    /// The opening text of each heading and group that it stands under.
     pub phases: Vec<Range<usize>>,
+    /// The text between it and its neighbours in a list, such as a checkpoint, and a section on it elsewhere.
+    pub beside: Vec<Range<usize>>,
+}
+
+impl TaskSection {
+    pub fn is_item(&self) -> bool {
+        matches!(self.start.shape, Shape::Item(_))
+    }
 }
 
 /// A plan's parts, as ranges of its lines.
 #[derive(Default)]
-pub struct Outline<'a> {
-    pub tasks: Vec<TaskSection<'a>>,
-    /// Its tasks are checkboxes, not headings.
-    pub is_checklist: bool,
+pub struct Outline {
+    pub format: Format,
+    pub noun: Noun,
+    pub tasks: Vec<TaskSection>,
     pub preamble: Range<usize>,
+    pub shared: Vec<Range<usize>>,
     pub constraints: Option<Range<usize>>,
     pub closing: Range<usize>,
-    /// Text between tasks that belongs to none.
-    pub gaps: Vec<Range<usize>>,
+    /// The lines of the checkboxes that group tasks.
+    pub groups: Vec<usize>,
+    pub warnings: Vec<Fault>,
 }
 
-/// Its level and its text.
-pub fn heading<'a>(line: &Line<'a>) -> Option<(usize, &'a str)> {
-    let text = line.text.trim_start_matches('#');
-    let level = line.text.len() - text.len();
-    let is_heading = line.kind == Kind::Prose && (1..=6).contains(&level) && text.starts_with(char::is_whitespace);
-    let text = text.strip_suffix('#').map_or(text, |_| text.trim_end_matches('#').strip_suffix(' ').unwrap_or(text));
-    is_heading.then(|| (level, text.trim()))
-}
-
-/// Splits off an id like `4`, `4A`, `1.1` or `B2`.
-pub fn split_id(text: &str) -> Option<(&str, &str)> {
-    let bytes = text.as_bytes();
-    let digits = |from: usize| bytes[from.min(bytes.len())..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let mut end = usize::from(bytes.first()?.is_ascii_alphabetic());
-    if digits(end) == 0 {
-        return None;
-    }
-    end += digits(end);
-    while bytes.get(end) == Some(&b'.') && digits(end + 1) > 0 {
-        end += 1 + digits(end + 1);
-    }
-    Some(text.split_at(end + usize::from(bytes.get(end).is_some_and(u8::is_ascii_alphabetic))))
-}
-
-/// What follows the word `Task`, if the heading begins with it and an id.
-pub fn after_task_word(heading: &str) -> Option<(&str, &str)> {
-    let heading = heading.trim_start_matches(['*', '_']);
-    let english = heading.split_at_checked(4).filter(|(word, _)| word.eq_ignore_ascii_case("task"));
-    let rest = english.map(|(_, rest)| rest).filter(|rest| !rest.starts_with(char::is_alphabetic));
-    split_id(rest.or(heading.strip_prefix("任务"))?.trim_start())
-}
-
-/// The id and the title.
-pub fn task_heading(heading: &str) -> Option<(&str, &str)> {
-    let (id, rest) = after_task_word(heading)?;
-    let rest = rest.trim_start_matches(['*', '_']).trim_start();
-    let title = if rest.is_empty() { rest } else { rest.strip_prefix([':', '：', '-', '–', '—'])? };
-    Some((id, title.trim_start_matches('-').trim_matches(|c: char| c == '*' || c.is_whitespace())))
-}
-
-/// The line that begins a task.
-#[derive(Clone, Copy)]
-struct TaskStart<'a> {
-    level: usize,
-    id: &'a str,
-    title: &'a str,
-    ticked: bool,
-}
-
-impl<'a> TaskStart<'a> {
-    fn from_heading(line: &Line<'a>) -> Option<Self> {
-        let (level, text) = heading(line)?;
-        let (id, title) = task_heading(text)?;
-        Some(Self { level, id, title, ticked: false })
-    }
-
-    /// `- [ ] T001 …`. The id needs its letter, or "3 tests pass" would be a task.
-    fn from_checkbox(line: &Line<'a>) -> Option<Self> {
-        let (checkbox, text) = line.text.strip_prefix(['-', '*', '+'])?.trim_start().split_at_checked(3)?;
-        let (id, rest) = split_id(text.trim_start().trim_start_matches('*'))?;
-        let title = rest.trim_start_matches(['*', ':']);
-        let is_task = line.kind == Kind::Prose
-            && ["[ ]", "[x]", "[X]"].contains(&checkbox)
-            && id.starts_with(char::is_alphabetic)
-            && (title.is_empty() || title.starts_with(' '));
-        is_task.then_some(Self { level: CHECKBOX, id, title: title.trim(), ticked: checkbox != "[ ]" })
-    }
-}
-
-/// A heading that is no task's.
+/// A heading that is no task's, or a group.
 struct Phase {
     level: usize,
     start: usize,
@@ -107,64 +140,81 @@ struct Phase {
     opening_end: Option<usize>,
 }
 
-impl<'a> Outline<'a> {
-    pub fn of(lines: &[Line<'a>]) -> Self {
-        let has_task_headings = lines.iter().any(|line| TaskStart::from_heading(line).is_some());
-        let mut outline = Self { is_checklist: !has_task_headings, ..Self::default() };
+impl Outline {
+    pub fn cut(lines: &[Line<'_>], Reading { format, noun, starts, shared, warnings }: Reading) -> Self {
+        let mut outline = Self { format, noun, shared, warnings, ..Self::default() };
+        let mut starts = starts.into_iter().peekable();
         let mut above: Vec<Phase> = Vec::new();
-        // The level of the task, or of the constraints, that this line is in.
-        let mut in_task: Option<usize> = None;
+        let mut in_task = false;
+        // The level of the constraints' heading, while this line is under it.
         let mut in_constraints: Option<usize> = None;
 
         for (at, line) in lines.iter().enumerate() {
-            let title = heading(line);
-            let task = if has_task_headings { TaskStart::from_heading(line) } else { TaskStart::from_checkbox(line) };
-            let level = task.map(|task| task.level).or(title.map(|(level, _)| level));
-            let ends = |open: Option<usize>| level.zip(open).is_some_and(|(level, open)| level <= open);
-            let is_outside_lists = line.kind == Kind::Prose && !line.is_indented() && !line.text.is_empty();
-            if ends(in_task) || in_task == Some(CHECKBOX) && is_outside_lists {
-                in_task = None;
-            }
-            if ends(in_constraints) || task.is_some() {
-                in_constraints = None;
-            }
-
-            if let (Some(level), None) = (level, in_task) {
+            // JSON can have several tasks on one line.
+            while let Some(start) = starts.next_if(|start| start.at == at) {
+                let level = start.shape.level();
+                let open = outline.tasks.last().filter(|_| in_task);
+                if open.is_some_and(|task| !task.start.ends_at(line, Some(level))) {
+                    continue;
+                }
                 above.retain(|phase| phase.level < level);
-                if let Some(task) = task {
-                    outline.add_task(task, at, &mut above);
-                    in_task = Some(level);
-                } else if let Some((_, text)) = title {
+                (in_task, in_constraints) = (!matches!(start.shape, Shape::Group(_)), None);
+                if in_task {
+                    outline.add_task(lines, start, &mut above);
+                } else {
+                    outline.groups.push(at);
                     above.push(Phase { level, start: at, opening_end: None });
-                    let is_constraints = text.trim_matches(['*', ':']).eq_ignore_ascii_case("global constraints");
-                    if is_constraints && outline.constraints.is_none() {
-                        outline.constraints = Some(at..at);
-                        in_constraints = Some(level);
-                    }
                 }
             }
-            match (outline.tasks.last_mut(), &mut outline.constraints) {
-                _ if line.text.is_empty() => {}
-                (Some(task), _) if in_task.is_some() => task.lines.end = at + 1,
-                (_, Some(constraints)) if in_constraints.is_some() => constraints.end = at + 1,
-                _ => {}
+            let title = heading(line);
+            if let Some(task) = outline.tasks.last_mut().filter(|_| in_task) {
+                let is_held = at == task.start.at || at < task.start.holds_until;
+                in_task = is_held || !task.start.ends_at(line, title.map(|(level, _)| level));
+                if in_task && !line.text.is_empty() {
+                    task.lines.end = at + 1;
+                }
+            }
+            if let (Some((level, text)), false) = (title, in_task) {
+                above.retain(|phase| phase.level < level);
+                above.push(Phase { level, start: at, opening_end: None });
+                in_constraints = in_constraints.filter(|open| *open < level);
+                if is_constraints(text) && outline.constraints.is_none() {
+                    (outline.constraints, in_constraints) = (Some(at..at), Some(level));
+                }
+            }
+            if let (Some(constraints), Some(_), false) =
+                (&mut outline.constraints, in_constraints, line.text.is_empty())
+            {
+                constraints.end = at + 1;
             }
         }
         outline.closing = outline.tasks.last().map_or(0, |last| last.lines.end)..lines.len();
         outline
     }
 
-    fn add_task(&mut self, TaskStart { id, title, ticked, .. }: TaskStart<'a>, at: usize, above: &mut [Phase]) {
+    fn add_task(&mut self, lines: &[Line<'_>], start: Start, above: &mut [Phase]) {
+        let at = start.at;
         let mut end = at;
         for phase in above.iter_mut().rev().take_while(|phase| phase.opening_end.is_none()) {
             phase.opening_end = Some(end);
             end = phase.start;
         }
-        match self.tasks.last() {
-            Some(last) => self.gaps.push(last.lines.end..end),
+        let mut beside = Vec::from_iter(start.details.clone());
+        match self.tasks.last_mut() {
             None => self.preamble = 0..end,
+            Some(last) if last.is_item() => {
+                let next_heading = (last.lines.end..end).find(|at| heading(&lines[*at]).is_some());
+                let between = last.lines.end..next_heading.unwrap_or(end);
+                beside.extend((between.end == at).then(|| between.clone()));
+                last.beside.push(between);
+            }
+            Some(_) => {}
         }
         let phases = above.iter().map(|phase| phase.start..phase.opening_end.unwrap_or(at)).collect();
-        self.tasks.push(TaskSection { id, title, ticked, lines: at..at, phases });
+        self.tasks.push(TaskSection { start, lines: at..at + 1, phases, beside });
     }
+}
+
+fn is_constraints(heading: &str) -> bool {
+    words(heading).map(str::to_lowercase).eq(["global", "constraints"])
 }

@@ -12,7 +12,7 @@ use crate::{
         Publication, TurnRef,
     },
     parse::plan::{
-        Dialect,
+        Dialect, Plan,
         needs::{Needs, Node},
     },
 };
@@ -58,6 +58,11 @@ pub struct StoredPlan {
 }
 
 impl StoredPlan {
+    /// `text` is that of its file.
+    pub fn read<'a>(&self, text: &'a str) -> Plan<'a> {
+        Plan::as_stored(text, &self.dialect, &Vec::from_iter(self.tasks.iter().map(|task| task.id.as_str())))
+    }
+
     /// What each task waits for, by its place in `tasks`.
     pub fn needs(&self) -> Needs {
         Needs::of(self.tasks.iter().map(|task| Node {

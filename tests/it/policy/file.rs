@@ -154,7 +154,7 @@ fn a_wrong_key_or_type_is_refused_at_its_line() {
 fn text_that_is_not_toml_is_refused_at_its_line() {
     assert_refused_at_their_lines(&[
         ("[checks]\ncommands = [“make test”]", 2, "curly quotes"),
-        ("[checks]\ncommands\u{a0}= ['a']", 2, "U+00A0"),
+        ("[checks]\ncommands\u{2003}= ['a']", 2, "U+2003"),
         ("```toml\n[checks]\n```", 1, "Markdown fence"),
         ("[checks]\n\n[checks]", 3, "duplicate"),
         ("[checks]\ncommands = ['a',\n", 2, "`]`"),
@@ -165,7 +165,7 @@ fn text_that_is_not_toml_is_refused_at_its_line() {
 fn a_value_that_would_not_do_what_it_seems_to_is_refused_at_its_line() {
     assert_refused_at_their_lines(&[
         ("[checks]\ncommands = [\n'a',\n'',\n]", 4, "not empty"),
-        ("[checks]\ncommands = ['make\u{a0}test']", 2, "U+00A0"),
+        ("[checks]\ncommands = ['make\u{200b}test']", 2, "U+200B"),
         ("[checks]\ntests = ['/tests']", 2, "first slash"),
         ("[checks]\ntests = ['!docs']", 2, "`:!docs`"),
         ("[checks]\ntests = ['../tests']", 2, "not a usable pathspec"),
@@ -202,9 +202,10 @@ fn it_reads_the_same_however_an_editor_saves_it() {
     repo.write(".allowed_signers", "");
     let expected = repo.policy_of(EVERY_KEY).ok()["policy"].clone();
     assert_eq!(expected["path"][1], json!({"match": ["src/auth"], "reviewers": 2, "person": true}));
+    let pasted = EVERY_KEY.replace(' ', "\u{a0}").replace('\n', "\n\t");
     let windows = format!("\u{feff}{}", EVERY_KEY.replace('\n', "\r\n"));
     let wide: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in [windows.into_bytes(), wide, EVERY_KEY.replace('\n', "\r").into_bytes()] {
+    for saved in [windows.into_bytes(), wide, EVERY_KEY.replace('\n', "\r").into_bytes(), pasted.into_bytes()] {
         assert_eq!(repo.policy_of(saved).ok()["policy"], expected);
     }
 }
