@@ -128,7 +128,7 @@ impl Progress {
         let is_said =
             |ruling: &ProvisionalRuling| self.tasks.iter().any(|task| task.why.as_ref() == Some(&ruling.reason));
         let decided = self.provisional_rulings.iter().filter(|ruling| !is_said(ruling));
-        lines.extend(decided.map(|ruling| format!("Decided provisionally, {ruling}.")));
+        lines.extend(decided.map(|ruling| text::sentence(&format!("Decided provisionally, {ruling}"))));
         lines
     }
 
