@@ -116,6 +116,17 @@ impl History {
             self.try_as_one_commit();
         }
         self.review_until_covered();
+        self.review_past_a_gap();
+    }
+
+    /// Only the later of two new commits is reviewed. Chance alone seldom gets there.
+    fn review_past_a_gap(&mut self) {
+        self.commit();
+        self.commit();
+        let shown = self.repo.whole_review("HEAD~..HEAD", "merge");
+        self.note("prepare --review HEAD~..HEAD", "merge", &shown);
+        self.passes("HEAD");
+        self.try_as_one_commit();
     }
 
     fn sh(&mut self, script: &str) -> String {
