@@ -11,7 +11,7 @@ use super::{
     with_delegation,
 };
 use crate::{
-    base::{Action, DelegationId, Error, MemberName, Next, Result, Role, StoryId, Ticket, Token},
+    base::{Action, DelegationId, Error, MemberName, Next, Result, Role, StoryId, Ticket, Token, text},
     engine::{
         self, Context, Target, Writing, activity,
         attest::WhichTurn,
@@ -23,7 +23,7 @@ use crate::{
     kernel::{CheckoutId, Phase, ProvisionalRuling, Question, Step, Turn, TurnActivity},
     ledger::Frame,
     policy,
-    view::Reply,
+    view::{Reply, words::capitalised},
 };
 
 /// What one `step` has done, and what is left.
@@ -225,10 +225,14 @@ impl Stepper {
             Err(error) => error,
         };
         let state = &context.state;
-        if !state.blocks.iter().any(|block| block.cause.detail == error.detail) {
+        let block = state.blocks.iter().find(|block| block.cause.detail == error.detail);
+        // Files that keep changing would raise a new block each time round.
+        if block.is_none() || state.protocol.provisional_rulings(state).is_empty() {
             self.given_up.insert(id.clone());
+        }
+        if block.is_none() {
             let advice = error.next.as_ref().map_or("Mend that, then take another step.", |next| &next.why);
-            let why = format!("{}. {advice}", error.detail.trim_end_matches('.'));
+            let why = format!("{} {advice}", text::sentence(&capitalised(&error.detail)));
             let next = match &error.next {
                 Some(next) if next.command.is_some() => Next { why, ..next.clone() },
                 _ => state.command(Action::Step).if_owner_agrees(why),

@@ -20,7 +20,7 @@ use tools::Tool;
 
 const INSTRUCTIONS: &str = "These tools are the commands of git-delta-team, and return its JSON. Where `next.command` \
                             names a command, call the tool of that name, with each flag as an argument. A supervisor \
-                            loops on `next`. A role calls only `brief` and `check`.";
+                            loops on `step`. A role calls only `brief` and `check`.";
 
 /// Lists the tools, and runs each call on a thread of its own.
 struct Server(Vec<Arc<Tool>>);

@@ -1,6 +1,9 @@
 //! How far a plan run has come: what is finished, what waits and why, and what was decided with nobody there.
 
-use std::fmt::{self, Display, Formatter};
+use std::{
+    collections::BTreeMap,
+    fmt::{self, Display, Formatter},
+};
 
 use serde::Serialize;
 
@@ -54,9 +57,8 @@ pub struct TaskRow {
 }
 
 impl TaskRow {
-    fn of(task: &Task, run: &Run, delegation: &Delegation, schedule: Option<&Schedule<'_>>) -> Self {
+    fn of(task: &Task, run: &Run, delegation: &Delegation, holder: Option<&Task>) -> Self {
         let work = run.at_work().into_iter().find(|work| work.task.is_some_and(|it| it.id == task.id));
-        let holder = schedule.and_then(|schedule| schedule.held_by(&task.id));
         let waits_for = holder.map(|holder| holder.id.clone()).filter(|id| *id != task.id);
         let why = match &waits_for {
             Some(id) => Some(format!("it waits for task {id}")),
@@ -87,8 +89,12 @@ fn unmerged_branch(delegation: &Delegation, task: &Task) -> Option<String> {
 
 impl Progress {
     pub fn of(run: &Run, delegation: &Delegation) -> Self {
-        let schedule = run.runs_in_lanes().then(|| Schedule::of(run));
-        let rows = run.stored_plan.tasks.iter().map(|task| TaskRow::of(task, run, delegation, schedule.as_ref()));
+        let held_up = if run.runs_in_lanes() { Schedule::of(run).held_up() } else { BTreeMap::new() };
+        let rows = run
+            .stored_plan
+            .tasks
+            .iter()
+            .map(|task| TaskRow::of(task, run, delegation, held_up.get(task.id.as_str()).copied()));
         Self {
             tasks: rows.collect(),
             open_findings: delegation.open_findings().cloned().collect(),

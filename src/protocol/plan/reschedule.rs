@@ -64,7 +64,7 @@ impl Run {
     fn resumed(&self, task: &Task) -> Result<NewStatus> {
         let lane = self.lane_with(&task.id);
         let is_stuck = lane.is_some_and(|it| matches!(it.progress.phase, Phase::TaskBlocked | Phase::ContextRequired));
-        let holder = Schedule::of(self).held_by(&task.id).filter(|holder| holder.id != task.id);
+        let holder = Schedule::of(self).held_up().remove(task.id.as_str()).filter(|holder| holder.id != task.id);
         match holder {
             Some(holder) if task.status != TaskStatus::Deferred => {
                 Err(refusal(format!("task {} waits for task {}, so rule on that", task.id, holder.id)))

@@ -1,6 +1,6 @@
 //! Which tasks may start now, and which wait for one that is deferred.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Run, Task, TaskStatus};
 use crate::kernel::{CheckoutId, Delegation, LaneName, NewLane};
@@ -12,12 +12,15 @@ pub struct Schedule<'a> {
     awaits: Vec<BTreeSet<usize>>,
     /// The unfinished tasks in the plan's order, except that none comes before one that it needs.
     order: Vec<usize>,
+    /// For each task, the last of those that are integrated or deferred with it.
+    last: Vec<usize>,
 }
 
 impl<'a> Schedule<'a> {
     pub fn of(run: &'a Run) -> Self {
         let (tasks, direct) = (&run.stored_plan.tasks[..], run.stored_plan.needs().direct);
-        let mut schedule = Self { run, tasks, awaits: vec![BTreeSet::new(); tasks.len()], order: Vec::new() };
+        let mut schedule =
+            Self { run, tasks, awaits: vec![BTreeSet::new(); tasks.len()], order: Vec::new(), last: Vec::new() };
         // A dropped task is passed through, since it may stand for those before it.
         let mut left = BTreeSet::from_iter((0..tasks.len()).filter(|task| !tasks[*task].status.is_done()));
         while let Some(task) = left.iter().copied().find(|task| direct[*task].iter().all(|need| !left.contains(need))) {
@@ -27,6 +30,7 @@ impl<'a> Schedule<'a> {
             schedule.awaits[task] = all.filter(|need| tasks[*need].status.is_unfinished()).collect();
             schedule.order.extend(tasks[task].status.is_unfinished().then_some(task));
         }
+        schedule.last = (0..tasks.len()).map(|task| schedule.last_with(task)).collect();
         schedule
     }
 
@@ -46,16 +50,19 @@ impl<'a> Schedule<'a> {
         self.order.iter().filter(is_left).map(|task| &self.tasks[*task])
     }
 
+    fn last_with(&self, task: usize) -> usize {
+        let lane_of = |task: usize| self.run.lane_with(&self.tasks[task].id);
+        let last = match lane_of(task) {
+            Some(lane) => lane.tasks.last().and_then(|id| self.place_of(id)),
+            None if self.tasks[task].expect_red => self.green_of(task).filter(|green| lane_of(*green).is_none()),
+            None => None,
+        };
+        last.unwrap_or(task)
+    }
+
     /// `task` and those that are integrated or deferred with it, in the order in which they run.
     fn together_with(&self, task: usize) -> Vec<usize> {
-        if let Some(lane) = self.run.lane_with(&self.tasks[task].id) {
-            return lane.tasks.iter().filter_map(|id| self.place_of(id)).collect();
-        }
-        let last_of =
-            |task: usize| if self.tasks[task].expect_red { self.green_of(task).unwrap_or(task) } else { task };
-        let has_no_lane = |other: &usize| self.run.lane_with(&self.tasks[*other].id).is_none();
-        let last = last_of(task);
-        self.order.iter().copied().filter(|other| last_of(*other) == last).filter(has_no_lane).collect()
+        self.order.iter().copied().filter(|other| self.last[*other] == self.last[task]).collect()
     }
 
     /// The owner's own tasks that wait for nothing else.
@@ -64,22 +71,25 @@ impl<'a> Schedule<'a> {
         ready.filter(|task| task.for_owner && task.status == TaskStatus::Pending)
     }
 
-    /// The deferred task, or the owner's own, that keeps this one from going on. It may be the task itself.
-    pub fn held_by(&self, id: &str) -> Option<&'a Task> {
-        let task = self.place_of(id).filter(|task| self.tasks[*task].status.is_unfinished())?;
+    /// For each task that cannot go on, by its id: the deferred task, or the owner's own, that holds it up. That may be itself.
+    pub fn held_up(&self) -> BTreeMap<&'a str, &'a Task> {
         let holds = |task: &usize| {
             let Task { status, for_owner, .. } = self.tasks[*task];
             status == TaskStatus::Deferred || for_owner && self.awaits[*task].is_empty()
         };
-        let (mut seen, mut queue) = (BTreeSet::new(), vec![task]);
-        while let Some(task) = queue.pop() {
-            if holds(&task) {
-                return Some(&self.tasks[task]);
+        let mut holders = BTreeMap::from_iter(self.order.iter().copied().filter(holds).map(|task| (task, task)));
+        // A task that is held up holds up those before it in its lane, so one pass may not do.
+        let mut known = 0;
+        while holders.len() > known {
+            known = holders.len();
+            for &task in &self.order {
+                let mut related = self.awaits[task].iter().chain([&self.last[task]]);
+                if let Some(holder) = related.find_map(|other| holders.get(other)).copied() {
+                    holders.entry(task).or_insert(holder);
+                }
             }
-            let related = self.together_with(task).into_iter().chain(self.awaits[task].iter().copied());
-            queue.extend(related.filter(|other| seen.insert(*other)));
         }
-        None
+        holders.into_iter().map(|(task, holder)| (self.tasks[task].id.as_str(), &self.tasks[holder])).collect()
     }
 
     /// The first tasks that are ready, if there is room for a lane.
@@ -94,7 +104,12 @@ impl<'a> Schedule<'a> {
                     && task.files.iter().all(|file| !files_in_use.contains(file))
             })
         };
-        let together = self.order.iter().map(|task| self.together_with(*task)).find(can_start)?;
+        let together = self
+            .order
+            .iter()
+            .filter(|task| self.awaits[**task].is_empty())
+            .map(|task| self.together_with(*task))
+            .find(can_start)?;
         let tasks = Vec::from_iter(together.iter().map(|task| self.tasks[*task].id.clone()));
         let name = match self.run.lane_with(&tasks[0]) {
             Some(set_aside) => set_aside.name.clone(),

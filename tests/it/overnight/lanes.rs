@@ -249,3 +249,16 @@ fn a_lane_that_comes_and_goes_beside_another_raises_no_warning() {
     repo.runs_on();
     assert_eq!(repo.ok("report").0.get("recordedWarnings"), None);
 }
+
+#[test]
+fn a_file_that_keeps_changing_does_not_keep_step_going() {
+    let repo = Repo::overnight(&[ALONE], "--unattended");
+    repo.succeeds(&repo.starts(["1:implementer"])[0]);
+    repo.succeeds(&repo.starts(["1:task-reviewer"])[0]);
+    let script = "n=0; while :; do n=$((n + 1)); echo $n >> busy.txt; sleep 0.01; done";
+    repo.write("busy.txt", "");
+    let mut writer = repo.command("sh").args(["-c", script]).spawn().unwrap();
+    let step = repo.delta("step");
+    writer.kill().and_then(|()| writer.wait()).unwrap();
+    assert!(step.ok().at("/questions/0/commands/0").contains("rule accept"));
+}
