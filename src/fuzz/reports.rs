@@ -17,7 +17,7 @@ fn properties() {
     TARGET.quick_run(500);
 }
 
-const SEEDS: [&str; 7] = [
+const SEEDS: [&str; 11] = [
     "## Commits\n- `abc1234` Add search (on top of 1234abc)\n\n## Commands / Tests\n```sh\ncargo test\n```\n\
      **Evidence:** it passes\n\nKnown limitations\n---\nnone\n",
     "# Evaluation\n\n## Inputs checked\nthe diff\n\n## Rationale\n> Recommendation: hold\n\nIt works.\n\n\
@@ -29,6 +29,10 @@ const SEEDS: [&str; 7] = [
     "## SPEC\nFAIL\n## QUALITY\nCHANGES_REQUESTED\n## FINDINGS\n- severity: Critical\n  location: a.rs:2\n  \
      evidence: it loses\n    the file\n  impact: grave\n  correction: keep it\n",
     "SPEC: PASS\nQUALITY: APPROVED\nFINDINGS: none\nVERDICTS:\n- F-1 (Important): RESOLVED. I ran it,\n  twice.\n",
+    "### Issues\n#### Critical (Must Fix)\nNone.\n#### Minor\n1. **Long**\n   - File: a.rs:1\n\n**Ready to merge?** Yes\n",
+    "- ✅ Spec compliant\n\n| Severity | Issue |\n|-|-|\n| Important | a.rs:1 leaks |\n\nTask quality: Needs fixes\n",
+    "{\"findings\": [{\"title\": \"[P2] Long\", \"priority\": 2}],\n\"overall_correctness\": \"patch is correct\"}\n",
+    "SPEC: FAIL\nQUALITY: APPROVED\nFINDINGS:\n- id: F-1\n  severity: Minor\n  loadBearing: no\n  location: a\n  evidence: b\n",
 ];
 
 #[rustfmt::skip]
@@ -39,6 +43,7 @@ const DICTIONARY: &[&str] = &[
     "STATUS: ", "DONE", "BLOCKED", "CONCERNS:", "- scope: ", "- kind: ", "note: ", "SPEC: ", "PASS", "FAIL", "QUALITY: ",
     "APPROVED", "FINDINGS:", "none", "- severity: ", "Important", "location: ", "evidence: ", "VERDICTS:", "- F-1: ",
     "- F-2: ", "RESOLVED", "STILL_PRESENT", "NEEDS_CONTEXT", "WITHDRAWN", "DISPUTED",
+    "Verdict: ", "approve", "Ready to merge? ", "**Important:**", "[P1] ", "| ", "✅", "- id: F-1", "verdict: ", "\t",
     "quote: ", "ghp_", "-----BEGIN PRIVATE KEY",
 ];
 
@@ -97,8 +102,9 @@ fn assert_says_only_what_is_there(reading: &ParsedReport, text: &str) {
     assert!(reading.citations.iter().all(|cited| lines[cited.line - 1].contains(&cited.hex)));
     if approves(reading) {
         let prose = String::from_iter(Document::parse(text, &[]).all_prose().map(|(_, line)| line)).to_lowercase();
-        let word = if reading.verdict == Some(Verdict::Merge) { "merge" } else { "approved" };
-        assert!(prose.contains(word), "the approval is only quoted, or in code");
+        let words = ["merge", "approve", "ready", "pass", "lgtm", "addressed", "compliant", "✅"];
+        let is_said = words.iter().any(|word| prose.contains(word)) || text.contains("overall_correctness");
+        assert!(is_said, "the approval is only quoted, or in code");
     }
     let Some(says) = reading.says.clone() else { return };
     let report: &Report = &serde_json::from_value(says).expect("what a report says can be read back");

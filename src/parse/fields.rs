@@ -89,6 +89,10 @@ impl<'a> Document<'a> {
         self.places(label).flat_map(|(start, range)| self.values(start, range)).collect()
     }
 
+    pub fn lines(&self) -> &[Line<'a>] {
+        &self.lines
+    }
+
     pub fn line_of(&self, label: Label) -> Option<usize> {
         self.places(label).next().map(|(start, _)| self.lines[start.index].number)
     }

@@ -20,7 +20,7 @@ pub mod settings;
 pub mod test_answer;
 
 pub use citation::{Citation, citations};
-pub use encoding::{NO_BREAK_SPACES, decode};
+pub use encoding::{NO_BREAK_SPACES, decode, plain_spaces};
 pub use fields::{Document, Label, answer, is_placeholder, split_label, without_bullet, words};
 pub use lines::{Kind, Line};
 

@@ -6,6 +6,7 @@ mod lists;
 pub mod plan;
 pub mod standalone;
 pub mod team;
+mod templates;
 
 use crate::kernel::{Delegation, Turn};
 

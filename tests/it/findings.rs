@@ -84,9 +84,8 @@ fn an_evaluators_findings_get_ids_and_the_next_evaluator_closes_them() {
 
 #[test]
 fn a_faulty_list_is_a_warning_with_no_policy_and_a_refusal_under_one() {
-    let critical = finding("Critical", "src/lib.txt:5", "it loses data");
     for lists in
-        ["## Findings\nIt could be tidier.\n", &format!("FINDINGS:\n{critical}"), "VERDICTS:\n- F-9: RESOLVED. Yes.\n"]
+        ["## Findings\nIt could be tidier.\n", "FINDINGS:\n- severity: Minor\n", "VERDICTS:\n- F-9: RESOLVED. Yes.\n"]
     {
         let report = evaluation("merge") + lists;
         let lax = Repo::new();

@@ -46,6 +46,7 @@ mod scopes;
 mod signing;
 mod snapshot;
 mod sync;
+mod templates;
 mod turns;
 mod untrusted;
 mod verify;

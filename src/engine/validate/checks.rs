@@ -183,6 +183,8 @@ impl Validation<'_> {
             Ok(report) => report,
             Err(_) if is_unread => ParsedReport::default(),
             Err(Rejection { reason: Token::ArtifactInvalid, faults: found, .. }) => {
+                let is_empty = answered.text.trim().is_empty();
+                faults.extend(is_empty.then(|| in_report(Fault::new("the report is empty"))));
                 faults.extend(found.into_iter().map(in_report));
                 ParsedReport::default()
             }

@@ -1,21 +1,41 @@
 //! The items under `FINDINGS`. A line that fits none is a fault, so that nothing a reviewer raised can be passed over.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
 use crate::{
     base::text,
     kernel::{Observation, Severity},
-    parse::{Fault, Line, answer, is_placeholder, split_label, without_bullet, words},
-    protocol::lists::{MAX_ITEMS, is_item, is_structure, keyword, says_none},
+    parse::{Fault, Kind, Line, answer, is_placeholder, split_label, without_bullet, words},
+    protocol::lists::{is_item, is_structure, keyword, says_none},
 };
 
 const QUOTE: &str = "quote";
 const KEYS: [&str; 6] = ["severity", "location", "evidence", "impact", "correction", QUOTE];
 
-/// The `key: value` pairs of a line, of which it may hold several.
+/// `line` without an `id` or a `loadBearing` that it begins with, as `sdd-state` has reviewers write.
+///
+/// The tool numbers findings itself, and the severity says what blocks.
+fn without_bookkeeping(mut line: &str) -> &str {
+    loop {
+        let (pair, rest) = line.split_once([',', ';', '|']).unwrap_or((line, ""));
+        let (name, Some(value)) = split_label(pair) else { return line };
+        let name = String::from_iter(name.chars().filter(char::is_ascii_alphabetic)).to_lowercase();
+        match name.as_str() {
+            "id" if value.split_whitespace().count() == 1 => line = rest,
+            "loadbearing" => line = if pairs_of(rest).is_empty() { "" } else { rest },
+            _ => return line,
+        }
+    }
+}
+
 fn pairs(line: &str) -> Vec<(&'static str, String)> {
+    pairs_of(without_bookkeeping(line))
+}
+
+/// The `key: value` pairs of a line, of which it may hold several.
+fn pairs_of(line: &str) -> Vec<(&'static str, String)> {
     let mut pairs: Vec<(&str, String)> = Vec::new();
     for part in line.split_inclusive([',', ';', '|']) {
         let (name, value) = split_label(part);
@@ -41,9 +61,6 @@ type Fields = BTreeMap<&'static str, String>;
 /// Each finding, with its first line.
 pub fn read(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Observation)> {
     let items = split_findings(lines, faults);
-    if let Some((line, _)) = items.get(MAX_ITEMS) {
-        faults.push(Fault::at(*line, format!("a review may have at most {MAX_ITEMS} findings")));
-    }
     let mut observations = Vec::new();
     for (line, fields) in items {
         match observation(&fields) {
@@ -60,6 +77,9 @@ fn split_findings(lines: &[Line<'_>], faults: &mut Vec<Fault>) -> Vec<(usize, Fi
     let mut items: Vec<(usize, Fields)> = Vec::new();
     let (mut last_key, mut said_none) = (None, false);
     for line in lines {
+        if is_structure(line) && without_bookkeeping(line.text).is_empty() {
+            continue;
+        }
         let found = if is_structure(line) { pairs(line.text) } else { Vec::new() };
         let names_severity = is_structure(line)
             && words(without_bullet(line.text)).next().is_some_and(|word| keyword::<Severity>(word).is_some());
@@ -108,6 +128,9 @@ fn observation(fields: &Fields) -> Result<Observation, String> {
             let (impact, correction, quote) = (get("impact"), get("correction"), get(QUOTE));
             Ok(Observation { impact, correction, quote, ..Observation::new(severity, location, evidence) })
         }
+        (None, ..) if let Some(word) = get("severity") => {
+            Err(format!("a `severity` that is Critical, Important or Minor, not `{}`", text::one_line(&word, 40)))
+        }
         (severity, location, evidence) => {
             let needs = [
                 (severity.is_none(), "`severity` (Critical, Important or Minor)"),
@@ -119,26 +142,23 @@ fn observation(fields: &Fields) -> Result<Observation, String> {
     }
 }
 
-/// A blocking finding that stands outside `FINDINGS` would be dropped.
-pub fn misplaced<'a>(
-    prose: impl Iterator<Item = (usize, &'a str)>,
-    findings: &[Line<'_>],
-    verdicts: &[Line<'_>],
-) -> Vec<Fault> {
-    let is_blocking = |text: &str| {
-        words(text).next().and_then(keyword::<Severity>).is_some_and(|severity| severity != Severity::Minor)
-    };
-    // A verdict may repeat its finding's severity, but not as an item of its own.
-    let remarks = verdicts.iter().filter(|line| line.is_indented() || !is_item(line));
-    let inside: BTreeSet<_> = findings.iter().chain(remarks).map(|line| line.number).collect();
-    let mut prose = prose.filter(|(number, line)| !line.is_empty() && !inside.contains(number)).peekable();
-    let mut faults = Vec::new();
-    while let Some((number, line)) = prose.next() {
-        let has_content = prose.peek().is_some_and(|(_, next)| !says_none(next) && !next.starts_with('#'));
-        let is_heading = line.starts_with('#') && is_blocking(line) && has_content;
-        if is_heading || pairs(line).iter().any(|(key, value)| *key == "severity" && is_blocking(value)) {
-            faults.push(Fault::at(number, "this reads as a finding, but stands outside `FINDINGS`; move it there"));
-        }
-    }
-    faults
+pub fn has_key(line: &Line<'_>) -> bool {
+    !pairs(line.text).is_empty() || without_bookkeeping(line.text).len() < line.text.len()
+}
+
+/// Whether the first line that is no heading begins a finding as our template does.
+pub fn is_in_our_form(lines: &[Line<'_>]) -> bool {
+    let is_key = |key: &str| lines.iter().any(|line| pairs(line.text).iter().any(|(found, _)| *found == key));
+    let first = lines.iter().find(|line| !line.text.starts_with('#') && !says_none(line.text));
+    let has_titles = lines.iter().any(|line| line.text.starts_with('#'));
+    first.is_some_and(has_key) && (!has_titles || ["severity", "location", "evidence"].into_iter().all(is_key))
+}
+
+/// Each line that gives a blocking `severity:`, whatever it stands under.
+pub fn blocking_severities<'a>(lines: &'a [Line<'_>]) -> impl Iterator<Item = (usize, String)> {
+    lines.iter().filter(|line| line.kind == Kind::Prose && !line.text.starts_with('>')).filter_map(|line| {
+        let (_, value) = pairs(line.text).into_iter().find(|(key, _)| *key == "severity")?;
+        let severity = keyword::<Severity>(words(&value).next()?).filter(|it| *it != Severity::Minor)?;
+        Some((line.number, format!("this {severity} finding")))
+    })
 }

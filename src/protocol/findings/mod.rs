@@ -1,72 +1,21 @@
 //! `FINDINGS` and `VERDICTS`, which read alike in the reports of every protocol.
 
 pub mod listed;
+mod review;
 pub mod verdicts;
 
 use crate::{
-    base::FindingId,
-    kernel::{
-        Delegation, Finding, FindingChanges, FindingStatus, FindingVerdict, HandedIn, Observation, ParsedReport, Turn,
-    },
+    base::{FindingId, Verdict},
+    kernel::{Delegation, Finding, FindingChanges, FindingStatus, FindingVerdict, ParsedReport, Turn},
     parse::{Document, Fault, Label, is_placeholder},
 };
 
+pub use review::Review;
+
 pub const FINDINGS: Label = &["FINDINGS"];
-pub const VERDICTS: Label = &["VERDICTS"];
-
-/// A reviewer's two lists, each item with its line.
-pub struct ReviewLists {
-    pub findings: Vec<(usize, Observation)>,
-    pub verdicts: Vec<(usize, FindingVerdict)>,
-    /// The line of the label `VERDICTS`.
-    pub verdicts_line: Option<usize>,
-}
-
-impl ReviewLists {
-    pub fn read(document: &Document<'_>, handed_in: &HandedIn<'_>, faults: &mut Vec<Fault>) -> Self {
-        let mut findings = listed::read(&document.filled(FINDINGS), faults);
-        if let Some(locate) = handed_in.locate {
-            for (_, observation) in &mut findings {
-                locate(observation);
-            }
-        }
-        let verdicts = verdicts::read(&document.filled(VERDICTS), verdicts::OF_A_REVIEWER, faults);
-        Self { findings, verdicts, verdicts_line: document.line_of(VERDICTS) }
-    }
-
-    /// Blocking findings that stand outside the list.
-    pub fn misplaced(document: &Document<'_>) -> Vec<Fault> {
-        listed::misplaced(document.all_prose(), &document.filled(FINDINGS), &document.filled(VERDICTS))
-    }
-
-    /// What an approval cannot go with, each with its line.
-    pub fn objections(&self, delegation: &Delegation) -> Vec<(usize, String)> {
-        let mut objections = Vec::new();
-        for (line, found) in self.findings.iter().filter(|(_, found)| found.is_blocking()) {
-            objections.push((*line, format!("this {} finding", found.severity)));
-        }
-        for (line, judged) in self.verdicts.iter().filter(|(_, judged)| judged.is_unfixed()) {
-            if delegation.finding(judged.id).is_some_and(|finding| finding.is_blocking() || finding.is_settled()) {
-                objections.push((*line, format!("{} being {}", judged.id, judged.verdict)));
-            }
-        }
-        objections
-    }
-
-    /// A fault for each blocking finding that `turn` was given, and that its approval leaves unanswered.
-    pub fn unanswered(&self, delegation: &Delegation, turn: &Turn) -> Vec<Fault> {
-        let mut faults = Vec::new();
-        for Finding { id, .. } in given_to(delegation, turn).filter(|finding| finding.is_blocking()) {
-            if !self.verdicts.iter().any(|(_, it)| it.id == *id && (it.verdict.closes() || it.is_unfixed())) {
-                let message = format!(
-                    "an approval must answer {id} under `VERDICTS`: add `- {id}: RESOLVED` or WITHDRAWN, with evidence"
-                );
-                faults.push(Fault { line: self.verdicts_line, message });
-            }
-        }
-        faults
-    }
-}
+pub const VERDICTS: Label = &["VERDICTS", "Finding verdicts"];
+/// Where the final reviewer of `sdd-state` says which earlier findings are still there.
+pub const RECONCILIATION: Label = &["LEDGER RECONCILIATION"];
 
 pub fn given_to<'a>(delegation: &'a Delegation, turn: &'a Turn) -> impl Iterator<Item = &'a Finding> {
     turn.intent.findings.iter().filter_map(|id| delegation.finding(*id))
@@ -79,26 +28,33 @@ pub fn keep_known(verdicts: &mut Vec<(usize, FindingVerdict)>, known: impl Fn(Fi
     unknown.map(|(line, judged)| Fault::at(line, format!("{} {advice}", judged.id))).collect()
 }
 
+/// For a report that has none of the `labels` of a verdict, nor any other template's.
+pub fn no_verdict(document: &Document<'_>, labels: &[Label]) -> Option<Fault> {
+    let is_missing = labels.iter().all(|label| document.line_of(label).is_none());
+    is_missing.then(|| Fault::new("the verdict is missing, and none is guessed from the rest of the report"))
+}
+
 pub fn without_lines<T>(items: Vec<(usize, T)>) -> Vec<T> {
     items.into_iter().map(|(_, item)| item).collect()
 }
 
-/// Adds the lists of a report that need not have any. Only a policy refuses what is wrong with them.
-pub fn read_optional_lists(
+/// Adds the lists of a report that need not have any.
+///
+/// It fails if they contradict an approval. What else is wrong with them, only a policy refuses.
+pub fn add_optional_lists(
     delegation: &Delegation,
     turn: &Turn,
-    document: &Document<'_>,
-    handed_in: &HandedIn<'_>,
+    mut lists: Review,
     parsed: &mut ParsedReport,
-) {
+) -> Result<(), Vec<Fault>> {
     let faults = &mut parsed.policy_faults;
-    let mut lists = ReviewLists::read(document, handed_in, faults);
+    faults.append(&mut lists.faults);
     faults.extend(keep_known(&mut lists.verdicts, |id| turn.intent.findings.contains(&id)));
-    if let Some(verdict) = parsed.verdict.filter(|verdict| verdict.approves()) {
-        for (line, what) in lists.objections(delegation) {
-            faults.push(Fault::at(line, format!("`{verdict}` contradicts {what}; correct one or the other")));
+    if parsed.verdict.is_some_and(Verdict::approves) {
+        let contradictions = lists.contradictions(delegation);
+        if !contradictions.is_empty() {
+            return Err(contradictions);
         }
-        faults.extend(ReviewLists::misplaced(document));
         faults.extend(lists.unanswered(delegation, turn));
     }
 
@@ -114,6 +70,7 @@ pub fn read_optional_lists(
         verdicts.iter().filter(|it| it.is_unfixed() && delegation.finding(it.id).is_some_and(Finding::is_settled));
     closed.extend(reopened.map(|judged| (judged.id, FindingStatus::Open)));
     parsed.findings = FindingChanges { raised, verdicts, closed };
+    Ok(())
 }
 
 fn has_evidence(judged: &FindingVerdict) -> bool {

@@ -3,7 +3,7 @@
 use crate::{
     base::{FindingId, text},
     kernel::{FindingVerdict, Recheck},
-    parse::{Fault, Line, is_placeholder, without_bullet, words},
+    parse::{Fault, Line, answer, is_placeholder, split_label, without_bullet, words},
     protocol::lists::{MAX_ITEMS, is_item, is_structure, says_none},
 };
 
@@ -15,9 +15,15 @@ pub const OF_A_WRITER: &[Recheck] = &[Recheck::Disputed];
 pub fn read(lines: &[Line<'_>], options: &[Recheck], faults: &mut Vec<Fault>) -> Vec<(usize, FindingVerdict)> {
     let is_structure = is_structure(lines);
     let mut verdicts: Vec<(usize, FindingVerdict)> = Vec::new();
-    for line in lines {
+    let mut is_past_the_list = false;
+    for (at, line) in lines.iter().enumerate() {
         let Some((id, rest)) = id_in(line).filter(|_| is_structure(line)) else {
+            is_past_the_list |= line.text.starts_with('#');
             match verdicts.last_mut() {
+                Some(_) if is_past_the_list || value_of(line, "verdict").is_some() => {}
+                Some((_, last)) if let Some(evidence) = value_of(line, "evidence") => {
+                    last.evidence.extend([" ", evidence])
+                }
                 Some((_, last)) => last.evidence.extend([" ", line.text]),
                 None if says_none(line.text) => {}
                 None => faults.push(Fault::at(
@@ -27,7 +33,10 @@ pub fn read(lines: &[Line<'_>], options: &[Recheck], faults: &mut Vec<Fault>) ->
             }
             continue;
         };
-        let Some((verdict, evidence)) = verdict_in(rest, options) else {
+        is_past_the_list = false;
+        let own_line = || keys_after(&lines[at..]).find_map(|line| value_of(line, "verdict"));
+        let rest = if words(rest).next().is_none() { own_line().unwrap_or(rest) } else { rest };
+        let Some((verdict, evidence)) = verdict_in(rest, options).or_else(|| addressed_in(rest, options)) else {
             faults.push(Fault::at(line.number, format!("{id} needs exactly one of {}", text::list(options))));
             continue;
         };
@@ -79,12 +88,56 @@ fn verdict_in<'a>(rest: &'a str, options: &[Recheck]) -> Option<(Recheck, &'a st
     Some((keyword(word)?, after.trim_start_matches(|c: char| !c.is_alphanumeric() && !"`<".contains(c))))
 }
 
+/// The same from `the fault's title — ADDRESSED`, or `NOT ADDRESSED`.
+fn addressed_in<'a>(rest: &'a str, options: &[Recheck]) -> Option<(Recheck, &'a str)> {
+    let (before, after) = rest.split_once("ADDRESSED")?;
+    let before = before.trim_end_matches(['*', '`', '_', ' ']);
+    let verdict = match before.strip_suffix("NOT") {
+        Some(_) => Recheck::StillPresent,
+        None if before.ends_with(char::is_alphanumeric) => return None,
+        None => answer(&format!("yes{after}"), &["yes"]).map(|_| Recheck::Resolved)?,
+    };
+    let evidence = after.trim_start_matches(|c: char| !c.is_alphanumeric() && !"`<".contains(c));
+    options.contains(&verdict).then_some((verdict, evidence))
+}
+
+/// Adds `STILL_PRESENT` for each item that has the line `stillPresent: yes`, and no verdict yet.
+pub fn add_reconciled(lines: &[Line<'_>], verdicts: &mut Vec<(usize, FindingVerdict)>, faults: &mut Vec<Fault>) {
+    for (at, line) in lines.iter().enumerate() {
+        let Some((id, _)) = id_in(line) else { continue };
+        let value = |key| keys_after(&lines[at..]).find_map(|line| value_of(line, key));
+        let evidence = text::one_line(value("note").unwrap_or_default(), usize::MAX);
+        let earlier = verdicts.iter().find(|(_, judged)| judged.id == id).map(|(_, judged)| judged.is_unfixed());
+        match (value("stillPresent").and_then(|said| answer(said, &["yes", "no"])), earlier) {
+            (Some("no"), _) | (Some(_), Some(true)) => {}
+            (Some(_), None) => {
+                verdicts.push((line.number, FindingVerdict { id, verdict: Recheck::StillPresent, evidence }))
+            }
+            (Some(_), Some(false)) => {
+                faults.push(Fault::at(line.number, format!("{id} is still present here, but not under `VERDICTS`")));
+            }
+            (None, _) => faults.push(Fault::at(line.number, format!("{id} needs a line `stillPresent: yes` or `no`"))),
+        }
+    }
+}
+
+/// The lines of the item that `lines` begin with, after its first.
+fn keys_after<'a, 'b>(lines: &'a [Line<'b>]) -> impl Iterator<Item = &'a Line<'b>> {
+    lines[1..].iter().take_while(|line| !begins_one(line))
+}
+
+fn value_of<'a>(line: &Line<'a>, key: &str) -> Option<&'a str> {
+    let (name, value) = split_label(line.text);
+    value.filter(|_| name.trim_matches(['*', '`', '_', ' ']).eq_ignore_ascii_case(key))
+}
+
 /// The id that an item begins with, and what follows it.
 fn id_in<'a>(line: &Line<'a>) -> Option<(FindingId, &'a str)> {
-    let body = without_bullet(line.text).trim_start_matches(['*', '`', '_']);
+    let keyed = value_of(line, "id");
+    let body = keyed.unwrap_or(without_bullet(line.text)).trim_start_matches(['*', '`', '_']);
     let (name, rest) =
         body.split_at(body.find(|c: char| !c.is_alphanumeric() && !"-‑–".contains(c)).unwrap_or(body.len()));
-    name.parse().ok().filter(|_| is_item(line) || rest.contains(':')).map(|id| (id, rest))
+    name.parse().ok().filter(|_| is_item(line) || keyed.is_some() || rest.contains(':')).map(|id| (id, rest))
 }
 
 pub(super) fn begins_one(line: &Line<'_>) -> bool {

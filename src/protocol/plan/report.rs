@@ -10,10 +10,11 @@ use crate::{
         Delegation, Finding, FindingChanges, FindingStatus, FindingVerdict, HandedIn, Observation, ParsedReport,
         Publication, Recheck, Turn,
     },
-    parse::{Document, Fault, Label, citations, without_bullet, words},
+    parse::{Document, Fault, Label, citations, plain_spaces, without_bullet, words},
     protocol::{
-        findings::{self, FINDINGS, ReviewLists, VERDICTS},
+        findings::{self, FINDINGS, RECONCILIATION, Review, VERDICTS},
         lists::{keyword, says_none},
+        templates::Conclusion,
     },
 };
 
@@ -21,8 +22,20 @@ use crate::{
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Report {
-    Work { status: WorkStatus, changes: String, concerns: Vec<Concern> },
-    Review { spec: Spec, quality: Quality, findings: Vec<Observation>, verdicts: Vec<FindingVerdict> },
+    Work {
+        status: WorkStatus,
+        changes: String,
+        concerns: Vec<Concern>,
+    },
+    Review {
+        spec: Spec,
+        quality: Quality,
+        findings: Vec<Observation>,
+        verdicts: Vec<FindingVerdict>,
+        /// The verdict in another template's words. `spec` and `quality` then say only whether it approves.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        worded: Option<String>,
+    },
 }
 
 macro_rules! report_word {
@@ -98,10 +111,11 @@ impl Report {
     pub fn summary(&self) -> String {
         match self {
             Self::Work { status, changes, .. } => format!("{status}. {changes}"),
-            Self::Review { spec, quality, verdicts, .. } => {
+            Self::Review { spec, quality, verdicts, worded, .. } => {
+                let verdict = worded.clone().unwrap_or_else(|| format!("{spec}, {quality}"));
                 let verdicts =
                     Vec::from_iter(verdicts.iter().map(|it| format!("{} {}: {}", it.id, it.verdict, it.evidence)));
-                format!("{spec}, {quality}. {}", first_lines(&verdicts, 600)).trim_end().into()
+                format!("{} {}", text::sentence(&verdict), first_lines(&verdicts, 600)).trim_end().into()
             }
         }
     }
@@ -118,6 +132,8 @@ const CONCERNS: Label = &["CONCERNS"];
 const WORK: [Label; 6] = [VERDICTS, STATUS, CHANGES, TESTS, COMMIT, CONCERNS];
 const SPEC: Label = &["SPEC"];
 const QUALITY: Label = &["QUALITY"];
+/// The last two hold nothing that we keep, but they end the field above them.
+const REVIEW: [Label; 7] = [SPEC, QUALITY, FINDINGS, VERDICTS, RECONCILIATION, &["STRENGTHS"], &["RECOMMENDATIONS"]];
 
 fn choice<T: IntoEnumIterator + Copy + PartialEq + std::fmt::Display>(
     document: &Document<'_>,
@@ -155,7 +171,7 @@ pub fn read(
     turn: &Turn,
     handed_in: &HandedIn<'_>,
 ) -> Result<ParsedReport, Vec<Fault>> {
-    let text = handed_in.text;
+    let text = &plain_spaces(handed_in.text);
     if !turn.id.writes() {
         return unless_faulty(|faults| read_review(run, delegation, turn, handed_in, faults));
     }
@@ -239,11 +255,26 @@ fn read_review(
     handed_in: &HandedIn<'_>,
     faults: &mut Vec<Fault>,
 ) -> Option<ParsedReport> {
-    let document = Document::parse(handed_in.text, &[SPEC, QUALITY, FINDINGS, VERDICTS]);
-    let (spec, quality) = (choice(&document, SPEC, faults), choice(&document, QUALITY, faults));
-    faults.extend(document.require(FINDINGS).err());
-    let mut lists = ReviewLists::read(&document, handed_in, faults);
-    faults.extend(ReviewLists::misplaced(&document));
+    let text = plain_spaces(handed_in.text);
+    let document = Document::parse(&text, &REVIEW);
+    let mut own_faults = Vec::new();
+    let own_verdict = choice(&document, SPEC, &mut own_faults).zip(choice(&document, QUALITY, &mut own_faults));
+    let mut lists = Review::read(&document, handed_in, own_verdict.is_none().then_some(&["spec", "quality"]));
+    faults.append(&mut lists.faults);
+    let (verdict, worded) = match lists.conclusion.take() {
+        Some(Ok(Conclusion { approves: true, words })) => (Some((Spec::Pass, Quality::Approved)), Some(words)),
+        Some(Ok(Conclusion { words, .. })) => (Some((Spec::Fail, Quality::ChangesRequested)), Some(words)),
+        Some(Err(fault)) => {
+            faults.push(fault);
+            (None, None)
+        }
+        None => {
+            faults.extend(findings::no_verdict(&document, &[SPEC, QUALITY]));
+            faults.extend(own_faults);
+            faults.extend(document.require(FINDINGS).err().filter(|_| !lists.rates_issues));
+            (own_verdict, None)
+        }
+    };
 
     let is_recheck = matches!(turn.id.role, Role::ReReviewer | Role::FinalReReviewer);
     let is_parked = |id| delegation.finding(id).is_some_and(|finding| finding.status == FindingStatus::Parked);
@@ -261,17 +292,16 @@ fn read_review(
         faults.push(Fault { line: lists.verdicts_line, message });
     }
 
-    let (objections, unanswered) = (lists.objections(delegation), lists.unanswered(delegation, turn));
+    let (contradictions, unanswered) = (lists.contradictions(delegation), lists.unanswered(delegation, turn));
     let (findings, verdicts) = (findings::without_lines(lists.findings), findings::without_lines(lists.verdicts));
     let has_grounds = !findings.is_empty() || verdicts.iter().any(|it| !it.verdict.closes() && !is_parked(it.id));
     let is_unsure = is_recheck && verdicts.iter().any(|judged| judged.verdict == Recheck::NeedsContext);
-    let report = Report::Review { spec: spec?, quality: quality?, findings, verdicts: verdicts.clone() };
+    let (spec, quality) = verdict?;
+    let report = Report::Review { spec, quality, findings, verdicts: verdicts.clone(), worded };
     if report.approves() {
-        for (line, what) in objections {
-            faults.push(Fault::at(line, format!("PASS and APPROVED contradict {what}; correct one or the other")));
-        }
+        faults.extend(contradictions);
     } else if !has_grounds && faults.is_empty() {
-        let message = "FAIL or CHANGES_REQUESTED needs a finding that says what to change".into();
+        let message = "a verdict such as FAIL or CHANGES_REQUESTED needs a finding that says what to change".into();
         faults.push(Fault { line: document.line_of(FINDINGS), message });
     }
 

@@ -7,10 +7,11 @@ use regex_lite::Regex;
 use crate::{
     base::{Role, Verdict},
     kernel::{Delegation, HandedIn, ParsedReport, Turn},
-    parse::{Document, Fault, Label, citations},
+    parse::{Document, Fault, Label, citations, plain_spaces},
     protocol::{
-        findings::{self, FINDINGS, VERDICTS},
+        findings::{self, FINDINGS, RECONCILIATION, Review, VERDICTS},
         lists::says_none,
+        templates::Conclusion,
     },
 };
 
@@ -22,7 +23,8 @@ const INPUTS: Label = &["Inputs checked"];
 const RATIONALE: Label = &["Rationale"];
 const RECOMMENDATION: Label = &["Recommendation", "Merge recommendation", "Final recommendation"];
 
-const LISTS_AND_EVALUATION: [Label; 5] = [FINDINGS, VERDICTS, INPUTS, RATIONALE, RECOMMENDATION];
+const LISTS_AND_EVALUATION: [Label; 7] =
+    [FINDINGS, VERDICTS, INPUTS, RATIONALE, RECOMMENDATION, RECONCILIATION, &["RECOMMENDATIONS"]];
 
 /// A report in the shape of `role`'s, with its findings and its answers to those that `turn` was given.
 ///
@@ -33,22 +35,47 @@ pub fn read_turn(
     role: Role,
     handed_in: &HandedIn<'_>,
 ) -> Result<ParsedReport, Vec<Fault>> {
-    let mut parsed = read(role, handed_in.text)?;
+    let text = &plain_spaces(handed_in.text);
     if role == Role::Evaluator {
-        let document = Document::parse(handed_in.text, &LISTS_AND_EVALUATION);
-        findings::read_optional_lists(delegation, turn, &document, handed_in, &mut parsed);
-    } else if role == Role::Builder && !turn.intent.findings.is_empty() {
-        let document = Document::parse(handed_in.text, &[VERDICTS, COMMITS, COMMANDS, EVIDENCE, LIMITATIONS]);
+        let (mut parsed, review) = read_evaluation(text, handed_in)?;
+        findings::add_optional_lists(delegation, turn, review, &mut parsed)?;
+        return Ok(parsed);
+    }
+    let mut parsed = read(role, text)?;
+    if role == Role::Builder && !turn.intent.findings.is_empty() {
+        let document = Document::parse(text, &[VERDICTS, COMMITS, COMMANDS, EVIDENCE, LIMITATIONS]);
         findings::read_disputes(&document, &Vec::from_iter(findings::given_to(delegation, turn)), &mut parsed);
     }
     Ok(parsed)
 }
 
+/// An evaluation in our template, or in another, whose rejection is a `repair`.
+fn read_evaluation(text: &str, handed_in: &HandedIn<'_>) -> Result<(ParsedReport, Review), Vec<Fault>> {
+    let (own, document) = (read(Role::Evaluator, text), Document::parse(text, &LISTS_AND_EVALUATION));
+    let recommends = own.is_ok() || document.answers(RECOMMENDATION, &Verdict::RECOMMENDATIONS).next().is_some();
+    let mut review = Review::read(&document, handed_in, (!recommends).then_some(&["recommendation"]));
+    let Some(conclusion) = review.conclusion.take() else {
+        let with_cause =
+            |faults| findings::no_verdict(&document, &[RECOMMENDATION]).into_iter().chain(faults).collect::<Vec<_>>();
+        return Ok((own.map_err(with_cause)?, review));
+    };
+    match conclusion {
+        Ok(Conclusion { approves, .. }) if review.faults.is_empty() => {
+            let verdict = Some(if approves { Verdict::Merge } else { Verdict::Repair });
+            Ok((ParsedReport { verdict, ..ParsedReport::default() }, review))
+        }
+        conclusion => Err(conclusion.err().into_iter().chain(review.faults).collect()),
+    }
+}
+
 /// Why an evaluation recommends what it does, in its own words, with any findings that it lists.
 pub fn rationale(text: &str) -> String {
     let document = Document::parse(text, &LISTS_AND_EVALUATION);
-    let lines = [RATIONALE, FINDINGS].into_iter().flat_map(|label| document.filled(label));
-    Vec::from_iter(lines.map(|line| line.text).filter(|line| !says_none(line))).join("\n")
+    let lines = match document.line_of(RATIONALE) {
+        Some(_) => [RATIONALE, FINDINGS].map(|label| document.filled(label)).concat(),
+        None => document.lines().to_vec(),
+    };
+    Vec::from_iter(lines.iter().map(|line| line.text).filter(|line| !says_none(line))).join("\n")
 }
 
 /// The prose under a builder's `Evidence`, and that under its `Limitations` unless it says that there are none.
