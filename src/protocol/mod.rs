@@ -8,7 +8,10 @@ pub mod standalone;
 pub mod team;
 mod templates;
 
-use crate::kernel::{Delegation, Turn};
+use crate::{
+    base::DelegationId,
+    kernel::{Delegation, Turn},
+};
 
 use crew::Crew;
 use plan::Run;
@@ -16,6 +19,12 @@ use team::Team;
 
 /// For the commands and views that show what only one protocol has.
 impl Delegation {
+    /// The delegation that this one continues.
+    pub fn predecessor(&self) -> Option<&DelegationId> {
+        let of_team = self.team().and_then(|team| Some(&team.predecessor.as_ref()?.delegation_id));
+        of_team.or_else(|| self.plan()?.predecessor.as_ref())
+    }
+
     pub fn team(&self) -> Option<&Team> {
         self.protocol_as()
     }

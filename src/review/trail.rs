@@ -129,8 +129,8 @@ impl<'r> Search<'r> {
         let ledger = self.records.ledger;
         let mut waiting = Vec::from_iter(self.found.values().cloned());
         while let Some(history) = waiting.pop() {
-            let Some(predecessor) = history.state.team().and_then(|team| team.predecessor.as_ref()) else { continue };
-            let place = ledger.find(&predecessor.delegation_id)?.filter(|place| !self.found.contains_key(place));
+            let Some(predecessor) = history.state.predecessor() else { continue };
+            let place = ledger.find(predecessor)?.filter(|place| !self.found.contains_key(place));
             if let Some(earlier) = place.map(|place| self.records.history(&place)).transpose()?.flatten()
                 && !self.base()?.holds(ledger, &Work::of(&earlier.state))?
             {

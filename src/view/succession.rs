@@ -4,7 +4,7 @@ use crate::{
     base::{PROGRAM, Role, text},
     kernel::Delegation,
     protocol::{
-        plan::{Run, Task, TaskStatus},
+        plan::{StoredPlan, Task, TaskStatus},
         team::Team,
     },
 };
@@ -18,7 +18,8 @@ pub fn dropped(earlier: &Delegation, later: &Delegation) -> Vec<String> {
     }
     if let Some((old, new)) = earlier.plan().zip(later.plan()) {
         said.extend(
-            tasks(old, new).map(|tasks| format!("The plan drops what delegation {id} left unfinished: {tasks}.")),
+            tasks(&old.stored_plan, &new.stored_plan)
+                .map(|tasks| format!("The plan no longer has what delegation {id} left unfinished: {tasks}.")),
         );
         if old.stored_plan.file.sha256 != new.stored_plan.file.sha256 {
             said.push(format!("This plan replaces that of delegation {id}, and the roles read only the new one."));
@@ -36,12 +37,12 @@ pub fn dropped(earlier: &Delegation, later: &Delegation) -> Vec<String> {
 }
 
 /// The unfinished tasks of `old` that `new` lacks. A plan that was renumbered may have given an id to another task.
-pub fn tasks(old: &Run, new: &Run) -> Option<String> {
-    let unfinished = old.stored_plan.tasks.iter().filter(|task| task.status == TaskStatus::Pending);
+pub fn tasks(old: &StoredPlan, new: &StoredPlan) -> Option<String> {
+    let unfinished = old.tasks.iter().filter(|task| !task.status.is_done() && task.status != TaskStatus::Dropped);
     let gone = unfinished.filter(|task| {
         let is_kept =
             |kept: &Task| kept.title == task.title && (kept.id == task.id || kept.status != TaskStatus::Complete);
-        !new.stored_plan.tasks.iter().any(is_kept)
+        !new.tasks.iter().any(is_kept)
     });
     let gone = text::list(gone.map(|task| format!("task {} ({})", task.id, task.title)));
     (!gone.is_empty()).then_some(gone)

@@ -78,14 +78,14 @@ fn no_reviewer_may_approve_above_a_blocking_issue() {
             for approval in [own.as_str(), "I read it.\n\nVerdict: approve\n"] {
                 let refusal = check(&format!("{approval}\n{body}\n")).fails(1, "artifact_invalid");
                 assert!(
-                    ["contradicts", "keep one", "none is guessed"].iter().any(|it| refusal.text("detail").contains(it)),
+                    ["contradict", "keep one", "none is guessed"].iter().any(|it| refusal.text("detail").contains(it)),
                     "{refusal:?}"
                 );
             }
         }
         check(&IN_JSON.replace("is incorrect", "is correct"))
             .fails(1, "artifact_invalid")
-            .says("contradicts this Important");
+            .says("contradict this Important");
         check("\n").fails(1, "artifact_invalid").says("the report is empty");
         check("## Overview\nIt adds search.\n\n## Suggestions\n- Name it.\n")
             .fails(1, "artifact_invalid")

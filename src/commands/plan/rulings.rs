@@ -18,6 +18,7 @@ use crate::{
     ledger::Draft,
     parse::{self, credentials},
     protocol::plan::Phase,
+    view::succession,
 };
 
 /// `rule amend`: takes in the corrected plan.
@@ -38,6 +39,8 @@ pub fn amend(context: &Context, draft: &mut Draft, file: &Path, dialect_options:
     context.warn_of(warnings);
     draft.attach(stored_plan.file.path.to_string(), bytes);
     let mut result = RulingResult::from(Fact::of(run.amended(state, &stored_plan)?));
+    let gone = succession::tasks(&run.stored_plan, &stored_plan);
+    context.warn_of(gone.map(|tasks| format!("The plan no longer has {tasks}.")));
     if let Some(spec) = own_pathspec(&context.repo, file)
         && !state.policy.free.contains(&spec)
     {

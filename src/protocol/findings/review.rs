@@ -96,7 +96,7 @@ impl Review {
         objections.sort();
         objections.dedup_by_key(|(line, _)| *line);
         let fault = |(line, what)| {
-            Fault::at(line, format!("the verdict approves, which contradicts {what}; correct one or the other"))
+            Fault::at(line, format!("an approving verdict would contradict {what}; correct one or the other"))
         };
         objections.into_iter().map(fault).collect()
     }

@@ -194,7 +194,7 @@ pub fn bracketed_rating(text: &str, is_among_issues: bool) -> Option<Rating> {
 /// Whether an issue is ticked off, or a heading stands over issues that are.
 fn is_settled(text: &str, is_heading: bool) -> bool {
     const MENDED: &str = "resolved fixed addressed withdrawn";
-    if ["[x]", "[X]", "~~"].iter().any(|mark| text.starts_with(mark)) {
+    if ["[x]", "[X]", "~~"].iter().any(|mark| text.trim_start_matches('*').starts_with(mark)) {
         return true;
     }
     let all = Vec::from_iter(words(text).take(60));

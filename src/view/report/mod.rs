@@ -5,6 +5,7 @@ mod commits;
 mod delegation;
 mod evidence;
 mod findings;
+mod history;
 mod look_first;
 mod notable;
 mod opening;

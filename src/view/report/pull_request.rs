@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     Check, Commits, DelegationReport, Description, FindingRow, Notable, Remark, RoleRow, Source, ViolationRow,
-    commits::approvals_of, look_first::look_first, opening,
+    commits::approvals_of, history::history, look_first::look_first, opening,
 };
 use crate::{
     base::{
@@ -97,6 +97,7 @@ impl PullRequest {
         // A CI summary is read without the warnings.
         let absence = ledger.absence()?.filter(|_| commits.uncovered().next().is_some());
         request.look_first = look_first(&request, assessment, commits, notable);
+        request.look_first.extend(history(sources).into_iter().map(Need::said));
         request.look_first.extend(absence.map(Need::said));
         Ok(request)
     }

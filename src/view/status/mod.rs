@@ -158,9 +158,7 @@ impl Summary {
             base: delegation.binding.base.to_string(),
             merge_base: delegation.binding.merge_base,
             head: delegation.main.baseline.head,
-            predecessor: team
-                .and_then(|team| Some(team.predecessor.as_ref()?.delegation_id.clone()))
-                .or_else(|| delegation.plan()?.predecessor.clone()),
+            predecessor: delegation.predecessor().cloned(),
             position: delegation.position(),
             progress: delegation.plan().map(|run| Progress::of(run, delegation)),
             roles: RoleSummary::all(delegation, now),
