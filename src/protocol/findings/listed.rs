@@ -155,7 +155,7 @@ pub fn is_in_our_form(lines: &[Line<'_>]) -> bool {
 }
 
 /// Each line that gives a blocking `severity:`, whatever it stands under.
-pub fn blocking_severities<'a>(lines: &'a [Line<'_>]) -> impl Iterator<Item = (usize, String)> {
+pub fn blocking_severities(lines: &[Line<'_>]) -> impl Iterator<Item = (usize, String)> {
     lines.iter().filter(|line| line.kind == Kind::Prose && !line.text.starts_with('>')).filter_map(|line| {
         let (_, value) = pairs(line.text).into_iter().find(|(key, _)| *key == "severity")?;
         let severity = keyword::<Severity>(words(&value).next()?).filter(|it| *it != Severity::Minor)?;

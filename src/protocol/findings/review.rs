@@ -57,7 +57,9 @@ impl Review {
         }
 
         findings.extend(issues.findings(&handed_in.root, &findings));
+        let mut objections = issues.other_objections();
         if let Some((line, _)) = findings.get(MAX_ITEMS) {
+            objections.push((*line, "what may stand in the findings from here on, which are too many to read".into()));
             faults.push(Fault::at(*line, format!("a review may have at most {MAX_ITEMS} findings")));
             findings.truncate(MAX_ITEMS);
         }
@@ -66,7 +68,6 @@ impl Review {
             placed.for_each(|(_, observation)| locate(observation));
         }
 
-        let mut objections = issues.other_objections();
         objections.extend(statements.rejections());
         if !findings.iter().any(|(_, found)| found.is_blocking()) {
             objections.extend(listed::blocking_severities(&rest));

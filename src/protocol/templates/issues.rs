@@ -11,6 +11,7 @@ use super::{
 use crate::{
     kernel::{Observation, Severity},
     parse::{Fault, Line, words},
+    protocol::lists::MAX_ITEMS,
 };
 
 /// All that a review lists.
@@ -61,18 +62,21 @@ impl Issues {
         self.rated_lines.iter().copied().any(is_wanted)
     }
 
-    /// Those whose severity is stated, less any that only repeats one of `known`.
+    /// Those whose severity is stated, less any that only repeats one of `known`. It ends just past the limit.
     pub fn findings(&self, root: &Path, known: &[(usize, Observation)]) -> Vec<(usize, Observation)> {
         let (root, mut findings) = (format!("{}/", root.display()), Vec::new());
+        let known =
+            Vec::from_iter(known.iter().take(MAX_ITEMS).map(|(_, old)| (old.severity, place_in(&old.location))));
         for issue in &self.listed {
             let Some(Rating::Is(severity)) = issue.rating else { continue };
             let new = issue.observation(severity, &root);
-            let repeats = |(_, old): &(usize, Observation)| {
-                old.severity == severity
-                    && (new.location == NO_LOCATION || place_in(&old.location) == place_in(&new.location))
-            };
-            if !known.iter().any(repeats) {
+            let place = place_in(&new.location);
+            let is_there = |old: &Option<String>| new.location == NO_LOCATION || place.is_some() && *old == place;
+            if !known.iter().any(|(old_severity, old_place)| *old_severity == severity && is_there(old_place)) {
                 findings.push((issue.line, new));
+            }
+            if findings.len() > MAX_ITEMS {
+                break;
             }
         }
         findings

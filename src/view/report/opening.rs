@@ -73,7 +73,8 @@ impl Description {
             done.extend((!what.is_empty()).then(|| Remark { by: "builder".into(), what }));
         }
         for (by, report) in plan_reports(source, |role| role == Role::Implementer) {
-            if let Report::Work { changes, .. } = report {
+            // What a role says when it has to stop is no change.
+            if let (None, Report::Work { changes, .. }) = (report.stop(), report) {
                 done.push(Remark { by, what: one_line(&without_bullet(&changes).replace(". - ", ". "), MAX_CHARS) });
             }
         }

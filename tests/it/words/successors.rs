@@ -57,6 +57,7 @@ fn a_report_keeps_the_history_of_each_run_before_it() {
         let second = repo.ok("rule block --by owner --reason 'not this week'");
         repo.ok(&format!("plan start --from {}", second.text("delegationId")));
         assert_eq!(repo.advance(5 - finished_turns).phase(), "COMPLETE");
+        assert!(!repo.ok("report")["pullRequest"]["changes"].to_string().contains("the index is gone"));
         for words in
             ["task 3 (Part 3)", "the index is gone", "not this week", "mind the locale", first.text("delegationId")]
         {
