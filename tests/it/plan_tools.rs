@@ -121,6 +121,7 @@ fn ordinary_markdown_neither_loses_nor_invents_a_task() {
         ("# P\n## Step 1: a ✅ DONE\n## Step 2: Show a ✅ on success\n", "x1 2"),
         ("# P\n## Plan\n### 1. a\n### 2. b\n## Files to modify\n1. c\n", "1 2"),
         ("- [ ] TEST-US1-001 a\n- [ ] T001 b\n", "TEST-US1-001 T001"),
+        ("# P\n## Task 1 a\n## Task 2. b\n", "1 2"),
         ("# P\n## Files to modify\n### `a.rs`\n### `b.rs`\n", "1 2"),
         ("# P\n## Steps\n1. a\n2. b\n## Verification\n1. c\n", "1 2"),
         ("# P\n**Step 1: a**\ntext\n**Step 2: b**\n", "1 2"),

@@ -12,7 +12,7 @@ use super::{
 use crate::parse::Fault;
 
 /// For one task. Each costs a search of the plan.
-const MAX_REFERENCES: usize = 200;
+const MAX_REFERENCES: usize = 64;
 
 /// A task that a reference names.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]

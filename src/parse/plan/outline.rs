@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{
+    MAX_TASKS,
     depends::Noun,
     formats::Format,
     markdown::{Checkbox, heading},
@@ -150,6 +151,10 @@ impl Outline {
         let mut in_constraints: Option<usize> = None;
 
         for (at, line) in lines.iter().enumerate() {
+            // It will be refused for its size.
+            if outline.tasks.len() > MAX_TASKS {
+                break;
+            }
             // JSON can have several tasks on one line.
             while let Some(start) = starts.next_if(|start| start.at == at) {
                 let level = start.shape.level();

@@ -6,7 +6,6 @@ use super::{Format, checklist, is_closed, is_in_commentary, numbered, spec_kit};
 use crate::parse::{
     Kind,
     plan::{
-        MAX_TASKS,
         depends::Noun,
         markdown::{Heading, Markdown, after_word, has_word, prefix, split_box, split_id, title_after_id, undecorated},
         outline::{ITEM, Reading, Shape, Start},
@@ -64,6 +63,12 @@ fn named<'h, 'a>(plan: &'h Markdown<'_, 'a>) -> Vec<Named<'h, 'a>> {
     let is_set_off = |it: &Named<'_, '_>| !it.heading.text.trim_end_matches(it.title).trim_end().ends_with(it.id);
     let set_off: BTreeSet<_> = all.iter().filter(|it| is_set_off(it)).map(|it| (it.noun, it.id)).collect();
     all.retain(|it| is_set_off(it) || !set_off.contains(&(it.noun, it.id)));
+    // `Task 1 results` and `Task 1 notes` are about a task, and neither is one.
+    let is_loose = |it: &Named<'_, '_>| it.noun == Noun::Task && !is_set_off(it);
+    let mut seen = BTreeSet::new();
+    if all.iter().any(|it| is_loose(it) && !seen.insert(it.id)) {
+        all.retain(|it| !is_loose(it));
+    }
     all
 }
 
@@ -142,10 +147,9 @@ fn drop_recaps(plan: &Markdown<'_, '_>, phases: &mut Vec<&Named<'_, '_>>) {
     }
     let Some((&longest, _)) = lengths.iter().max_by_key(|(_, length)| **length) else { return };
     let kept: BTreeSet<_> = phases.iter().filter(|it| parent(plan, it) == longest).map(|it| it.id).collect();
-    let has_others = |section| phases.iter().any(|it| parent(plan, it) == section && !kept.contains(it.id));
-    let is_recap = |section: &Option<usize>| *section != longest && !has_others(*section);
-    let recaps: BTreeSet<_> = lengths.into_keys().take(MAX_TASKS).filter(is_recap).collect();
-    phases.retain(|it| !recaps.contains(&parent(plan, it)));
+    let with_others: BTreeSet<_> =
+        phases.iter().filter(|it| !kept.contains(it.id)).map(|it| parent(plan, it)).collect();
+    phases.retain(|it| parent(plan, it) == longest || with_others.contains(&parent(plan, it)));
 }
 
 pub fn start_at(plan: &Markdown<'_, '_>, heading: &Heading<'_>, id: &str, title: &str) -> Start {
