@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use crate::{
     base::{Error, Result, Token},
     git::Repo,
+    os::RealPath,
     parse::{self, MAX_ARTIFACT_BYTES, MAX_REPORT_BYTES, credentials, data},
 };
 
@@ -37,7 +38,7 @@ pub fn read(path: &Path, limit: u64, token: Token) -> Result<Vec<u8>> {
 pub fn located(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
     let mut folders = path.ancestors().skip(1);
-    let real = folders.find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
+    let real = folders.find_map(|above| Some(above.real_path().ok()?.join(path.strip_prefix(above).ok()?)));
     real.unwrap_or(path)
 }
 

@@ -19,6 +19,7 @@ mod input;
 mod kernel;
 mod ledger;
 mod mcp;
+mod os;
 mod parse;
 mod policy;
 mod protocol;

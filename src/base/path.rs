@@ -5,6 +5,7 @@ use std::{
 };
 
 use super::serde_as_text;
+use crate::os;
 
 /// A path as git holds it: bytes, with `/` between components, relative to the worktree's root.
 ///
@@ -48,14 +49,8 @@ impl RepoPath {
         root.join(Self::native(&self.0))
     }
 
-    #[cfg(unix)]
     pub fn native(bytes: &[u8]) -> PathBuf {
-        <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
-    }
-
-    #[cfg(not(unix))]
-    pub fn native(bytes: &[u8]) -> PathBuf {
-        String::from_utf8_lossy(bytes).into_owned().into()
+        os::path_from_bytes(bytes)
     }
 }
 

@@ -7,6 +7,7 @@ use crate::{
     base::{Error, IoContext, RepoPath, Result, Token, text},
     git::Repo,
     kernel::WorktreeNeeds,
+    os::{self, RealPath},
     policy::FILE_NAME,
 };
 
@@ -34,7 +35,7 @@ pub fn provide<'a>(source: &Repo, checkout: &Repo, needs: &'a WorktreeNeeds) -> 
         }
         make_way(checkout, path)?;
         checkout.exclude(path)?;
-        if is_link { symlink(&from, &to) } else { copy(&from, &to) }.cannot("provide", &to)?;
+        if is_link { os::symlink(&from, &to) } else { copy(&from, &to) }.cannot("provide", &to)?;
     }
     Ok(lacking)
 }
@@ -56,7 +57,7 @@ fn refusal(path: &RepoPath, why: &str) -> Error {
 }
 
 fn leaves(root: &Path, path: &Path) -> bool {
-    !path.canonicalize().is_ok_and(|real| real.starts_with(root))
+    !path.real_path().is_ok_and(|real| real.starts_with(root))
 }
 
 fn require_ignored_inside(source: &Repo, path: &RepoPath) -> Result<()> {
@@ -89,18 +90,7 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     }
     let partial = tempfile::tempdir_in(to.parent().unwrap_or(to))?;
     cp_r::CopyOptions::new().copy_tree(from, partial.path()).map_err(io::Error::other)?;
-    fs::rename(partial.path(), to)
-}
-
-#[cfg(unix)]
-fn symlink(from: &Path, to: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(from, to)
-}
-
-#[cfg(windows)]
-fn symlink(from: &Path, to: &Path) -> io::Result<()> {
-    use std::os::windows::fs::{symlink_dir, symlink_file};
-    if from.is_dir() { symlink_dir(from, to) } else { symlink_file(from, to) }
+    os::rename(partial.path(), to)
 }
 
 /// The ignored files and folders of `source` that `checkout` lacks, less the caches that tools make again.

@@ -14,6 +14,7 @@ use crate::{
     git::{Repo, Scratch},
     kernel::{CheckoutId, FromBase, Permission, PinnedPolicy, ReviewOf, Turn, WorktreeNeeds},
     ledger::Frame,
+    os::{self, RealPath},
     policy::TestFiles,
     review::base,
 };
@@ -91,7 +92,7 @@ impl ScratchCheckout {
         };
         let pointer = frame.make_folder(POINTERS)?.join(name);
         let lock_file = pointer.with_extension("lock");
-        let lock = File::options().create(true).append(true).open(&lock_file).cannot("open", &lock_file)?;
+        let lock = os::open_lock_file(&lock_file).cannot("open", &lock_file)?;
         lock.lock().cannot("lock", &lock_file)?;
         // One that a kill has left half switched is made again.
         let kept = folder_at(&pointer).filter(|folder| !busy_marker(&pointer).exists() && folder.join(".git").is_dir());
@@ -131,15 +132,11 @@ fn folder_at(pointer: &Path) -> Option<PathBuf> {
 fn create(pointer: &Path, source: &Repo) -> Result<Scratch> {
     remove(pointer);
     let temporary = std::env::temp_dir();
-    let folder =
-        temporary.canonicalize().cannot("find", &temporary)?.join(format!("{PREFIX}{}", text::hex(&random()?)));
+    let folder = temporary.real_path().cannot("find", &temporary)?.join(format!("{PREFIX}{}", text::hex(&random()?)));
     File::create(busy_marker(pointer)).cannot("write beside", pointer)?;
     fs::write(pointer, folder.as_os_str().as_encoded_bytes()).cannot("write", pointer)?;
     // It will hold the user's code, and perhaps their `.env`.
-    let mut private = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
-    private.create(&folder).cannot("create", &folder)?;
+    os::create_private_folder(&folder).cannot("create", &folder)?;
     source.create_scratch(&folder)
 }
 

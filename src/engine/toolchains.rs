@@ -36,8 +36,10 @@ pub fn editable_installs(root: &Path, needs: &WorktreeNeeds) -> Vec<String> {
     };
     let mut warnings = Vec::new();
     for path in needs.paths().filter(|path| is_virtual_environment(&path.under(root))) {
-        let mut packages =
-            children(&path.under(root).join("lib")).flat_map(|python| children(&python.join("site-packages")));
+        // Windows has no folder for Python's version.
+        let environment = path.under(root);
+        let libraries = children(&environment.join("lib")).chain([environment.join("Lib")]);
+        let mut packages = libraries.flat_map(|library| children(&library.join("site-packages")));
         if packages.any(|package| is_editable(&package)) {
             warnings.push(format!(
                 "{path} has an editable install, which imports the first checkout's code in any other. Unless the check \

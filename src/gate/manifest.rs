@@ -7,6 +7,7 @@ use crate::{
     base::{DelegationId, Digest, Name, Result, Role, StoryId, Timestamp},
     kernel::{Claim, Delegation, Identity, Input, ManifestLabels, TurnRef},
     ledger::{Found, Frame},
+    os::RealPath,
     parse::{
         MAX_ARTIFACT_BYTES, MAX_ARTIFACTS, data,
         manifest::{
@@ -142,8 +143,7 @@ fn inside(frame: &Frame, path: &str) -> Option<String> {
     let path = path.replace('\\', "/");
     let (path, dir) = (Path::new(&path), frame.dir());
     // The frame may have been named through a symlink above it, such as /tmp on macOS.
-    let frame_as_named =
-        || path.ancestors().filter(|above| above.canonicalize().is_ok_and(|above| above == dir)).last();
+    let frame_as_named = || path.ancestors().filter(|above| above.real_path().is_ok_and(|above| above == dir)).last();
     let relative = if path.is_absolute() { path.strip_prefix(frame_as_named()?).ok()? } else { path };
     let parts = relative.components().filter(|part| *part != Component::CurDir).map(|part| match part {
         Component::Normal(name) => name.to_str().filter(|name| !name.contains('\0') && name.len() < 256),

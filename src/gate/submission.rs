@@ -7,6 +7,7 @@ use crate::{
     input,
     kernel::{Delegation, TurnRef},
     ledger::{Found, Frame},
+    os::RealPath,
     parse::{self, Fault, MAX_ARTIFACT_BYTES, MAX_ARTIFACTS, MAX_REPORT_BYTES, data, manifest::Manifest},
 };
 
@@ -27,7 +28,7 @@ impl Submission {
     /// A report that is a lone file.
     pub fn from_file(file: PathBuf, report_path: String, given: Option<&[u8]>) -> Result<Self> {
         let is_plain = file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_REPORT_BYTES)
-            && file.canonicalize().is_ok_and(|real| real == file);
+            && file.real_path().is_ok_and(|real| real == file);
         let mut faults = Vec::new();
         let report = match given {
             Some(bytes) => bytes.to_vec(),

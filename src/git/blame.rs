@@ -3,7 +3,10 @@
 use std::{cmp::Reverse, collections::BTreeSet, ffi::OsStr, fs, path::Path, process::Output};
 
 use super::Repo;
-use crate::base::{Error, IoContext, Oid, RepoPath, Result, Token};
+use crate::{
+    base::{Error, IoContext, Oid, RepoPath, Result, Token},
+    os::RealPath,
+};
 
 /// A line of a file, and the commit that last changed it.
 pub struct BlamedLine {
@@ -88,7 +91,7 @@ impl Repo {
     /// What the repository calls a file that the user has named.
     pub fn path_of(&self, file: &Path) -> Option<RepoPath> {
         let file = std::path::absolute(file).ok()?;
-        let file = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
+        let file = file.parent()?.real_path().ok()?.join(file.file_name()?);
         let relative = file.strip_prefix(self.root().ok()?).ok()?;
         Some(RepoPath::new(Vec::from_iter(relative.iter().map(OsStr::as_encoded_bytes)).join(&b'/')))
     }

@@ -6,7 +6,10 @@ use gix::config::Source;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use crate::base::{Error, Oid, RepoPath, Result, parse_duration};
+use crate::{
+    base::{Error, Oid, RepoPath, Result, parse_duration},
+    os::RealPath,
+};
 
 /// One of the files that `git config` writes, by the name of its flag.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize, strum::Display)]
@@ -96,7 +99,7 @@ impl Repo {
     pub fn file_that_sets(&self, key: &str) -> Option<PathBuf> {
         let (config, (section, name)) = (self.gix.config_snapshot(), key.split_once('.')?);
         let last = config.plumbing().sections_by_name(section)?.filter(|it| it.contains_value_name(name)).last()?;
-        last.meta().path.as_ref()?.canonicalize().ok()
+        last.meta().path.as_ref()?.real_path().ok()
     }
 
     /// The paths that the `.gitmodules` of `tree` lists.

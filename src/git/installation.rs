@@ -22,6 +22,11 @@ pub fn exec_path() -> Option<PathBuf> {
     ask("--exec-path").map(PathBuf::from)
 }
 
+/// The shell that git runs hooks with. On Windows it is git's own, and seldom on the PATH.
+pub fn shell() -> Command {
+    gix::path::env::shell_command()
+}
+
 impl Repo {
     /// Has git start one of this worktree's hooks, with no input and with `variable` set.
     pub fn run_hook(&self, name: &str, variable: &str) -> std::io::Result<Output> {

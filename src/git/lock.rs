@@ -9,20 +9,20 @@ use std::{
 };
 
 use super::Repo;
-use crate::base::{Error, IoContext, Result, Token};
+use crate::{
+    base::{Error, IoContext, Result, Token},
+    os,
+};
 
 /// Proof that this process is the clone's only writer.
 pub struct WriteLock {
-    _file: File,
+    file: File,
 }
 
 impl WriteLock {
     /// A child that `start` starts holds the lock too, so that it cannot outlive us and move a ref behind the next writer's back.
     pub(super) fn shared_with_child<T>(&self, start: impl FnOnce() -> T) -> T {
-        // Unlike the original, the copy stays open in a child.
-        #[cfg(unix)]
-        let _copy = rustix::io::dup(&self._file);
-        start()
+        os::shared_with_children(&self.file, start)
     }
 }
 
@@ -34,7 +34,7 @@ pub struct SyncLock {
 
 impl Repo {
     pub fn lock(&self, timeout: Duration) -> Result<WriteLock> {
-        Ok(WriteLock { _file: self.acquire("lock", timeout)? })
+        Ok(WriteLock { file: self.acquire("lock", timeout)? })
     }
 
     pub fn lock_sync(&self, timeout: Duration) -> Result<SyncLock> {
@@ -44,7 +44,7 @@ impl Repo {
     fn lock_file(&self, name: &str) -> Result<(File, PathBuf)> {
         let folder = self.common_dir().join("delta");
         let path = folder.join(name);
-        match fs::create_dir_all(&folder).and_then(|()| File::options().create(true).append(true).open(&path)) {
+        match fs::create_dir_all(&folder).and_then(|()| os::open_lock_file(&path)) {
             Err(cause) if matches!(cause.kind(), ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied) => {
                 let detail = format!("cannot write in {}: {cause}", self.common_dir().display());
                 Err(Error::new(Token::GitReadOnly, detail).hint(

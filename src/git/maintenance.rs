@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use super::{Repo, process};
-use crate::base::Oid;
+use crate::{base::Oid, os};
 
 /// Git estimates the number of loose objects from those whose ids begin so.
 pub(super) fn is_sampled(id: &Oid) -> bool {
@@ -18,7 +18,7 @@ impl Repo {
         }
         let mut git = process::plain_git(self.working_dir());
         git.arg("--git-dir").arg(self.git_dir()).args(["maintenance", "run", "--auto", "--quiet"]);
-        process::set_own_process_group(git.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
+        os::set_own_process_group(git.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
         if let Ok(mut child) = git.spawn() {
             // A long-lived server must reap it.
             let _ = std::thread::Builder::new().spawn(move || child.wait());

@@ -1,11 +1,6 @@
 //! Reading and writing blobs, trees and commits.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs::File,
-    io,
-    path::Path,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use gix::{
     bstr::BStr,
@@ -13,7 +8,10 @@ use gix::{
 };
 
 use super::{GixContext, Repo, partial::FetchingObjects};
-use crate::base::{Entry, Error, IoContext, Mode, Oid, RepoPath, Result, Timestamp, Token};
+use crate::{
+    base::{Entry, Error, IoContext, Mode, Oid, RepoPath, Result, Timestamp, Token},
+    os,
+};
 
 pub(super) fn from_gix(id: impl AsRef<gix::oid>) -> Oid {
     Oid::from_bytes(id.as_ref().as_bytes()).expect("gix knows only SHA-1 and SHA-256")
@@ -291,31 +289,16 @@ impl Repo {
             return Err(Error::new(Token::LedgerBusy, format!("new object {id} {problem}"))
                 .hint("Nothing was recorded. Repeat the command."));
         }
-        if cfg!(unix) && !paths.is_empty() {
-            paths.extend(folders);
-            paths.push(store.to_owned());
+        if paths.is_empty() {
+            return Ok(());
         }
-        sync_all(&paths).cannot("sync", store)
+        folders.insert(store.to_owned());
+        // One that is gone by now was packed, and git syncs its packs.
+        os::sync_to_disk(&paths, &Vec::from_iter(folders)).cannot("sync", store)
     }
 }
 
 fn absent(id: Oid) -> Error {
     Error::new(Token::HistoryIncomplete, format!("object {id} is not in this clone"))
         .hint("Fetch what is missing (`git fetch --unshallow` in a shallow clone), then repeat the command.")
-}
-
-/// Syncs side by side, so that the file system can serve many with one journal commit.
-fn sync_all(paths: &[impl AsRef<Path> + Sync]) -> io::Result<()> {
-    const THREADS: usize = 4;
-    let sync = |path: &Path| match File::open(path) {
-        // Packed by gc meanwhile, and git syncs its packs.
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        file => file?.sync_all(),
-    };
-    std::thread::scope(|threads| {
-        let share =
-            move |first: usize| paths.iter().skip(first).step_by(THREADS).try_for_each(|path| sync(path.as_ref()));
-        let workers: Vec<_> = (1..THREADS.min(paths.len())).map(|first| threads.spawn(move || share(first))).collect();
-        share(0).and(workers.into_iter().try_for_each(super::joined))
-    })
 }

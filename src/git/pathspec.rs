@@ -5,7 +5,10 @@ use std::path::Path;
 use gix::pathspec::{Defaults, MagicSignature, Pattern, Search};
 
 use super::Repo;
-use crate::base::{Error, RepoPath, Result};
+use crate::{
+    base::{Error, RepoPath, Result},
+    os::RealPath,
+};
 
 /// Pathspecs that are relative to the worktree's root.
 pub struct Pathspecs(Option<Search>);
@@ -41,7 +44,7 @@ impl Repo {
     /// A folder that is named like a file gets a trailing slash, since scopes are compared by their text alone.
     pub fn rooted_pathspec(&self, spec: &str) -> Result<String> {
         let root = self.root()?;
-        let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
+        let here = std::env::current_dir().and_then(|here| here.real_path()).unwrap_or_default();
         let prefix = here.strip_prefix(root).unwrap_or(Path::new(""));
         let mut pattern = parse(spec)?;
         pattern.normalize(prefix, root).map_err(|cause| invalid(spec, cause))?;

@@ -10,7 +10,10 @@ use std::{
 };
 
 use super::Repo;
-use crate::base::{Error, Oid, RepoPath, Result, Token, text};
+use crate::{
+    base::{Error, Oid, RepoPath, Result, Token, text},
+    os,
+};
 
 /// Hooks inherit these. Passed on to git in another worktree, they would overwrite the user's index.
 const LOCATION_VARIABLES: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
@@ -82,12 +85,6 @@ impl Repo {
     }
 }
 
-/// Keeps a signal to our process group from reaching the child.
-pub(super) fn set_own_process_group(_command: &mut Command) {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(_command, 0);
-}
-
 impl Git {
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(args);
@@ -122,7 +119,7 @@ impl Git {
 
     /// Lets git finish even if our whole process group is killed. It then cannot prompt at the terminal.
     pub fn in_own_process_group(mut self) -> Self {
-        set_own_process_group(&mut self.command);
+        os::set_own_process_group(&mut self.command);
         self
     }
 

@@ -6,7 +6,10 @@ use std::{
 };
 
 use super::{GixContext, config};
-use crate::base::{Error, IoContext, Oid, Result, Token};
+use crate::{
+    base::{Error, IoContext, Oid, Result, Token},
+    os::RealPath,
+};
 
 /// Every look-up in the ledger passes through the same few trees.
 const OBJECT_CACHE_BYTES: usize = 2 << 20;
@@ -57,11 +60,11 @@ impl Repo {
 
     fn new(mut gix: gix::Repository) -> Result<Self> {
         gix.object_cache_size(OBJECT_CACHE_BYTES);
-        let absolute = |path: &Path| path.canonicalize().cannot("find", path);
+        let absolute = |path: &Path| path.real_path().cannot("find", path);
         let mut repo = Self {
             git_dir: absolute(gix.git_dir())?,
             common_dir: absolute(gix.common_dir())?,
-            root: gix.workdir().and_then(|root| root.canonicalize().ok()),
+            root: gix.workdir().and_then(|root| root.real_path().ok()),
             gix,
             has_reftable: false,
             is_partial: false,
@@ -98,7 +101,7 @@ impl Repo {
     pub fn with_quarantine(mut self) -> Result<(Self, tempfile::TempDir)> {
         let links = tempfile::tempdir().cannot("write in", &std::env::temp_dir())?;
         if let Some(quarantine) = std::env::var_os("GIT_QUARANTINE_PATH").map(PathBuf::from) {
-            let stores = [quarantine.canonicalize().cannot("find", &quarantine)?, self.common_dir.join("objects")];
+            let stores = [quarantine.real_path().cannot("find", &quarantine)?, self.common_dir.join("objects")];
             let list = stores.map(|store| store.into_os_string().into_encoded_bytes()).join(&b'\n');
             let (info, hash) = (links.path().join("info"), self.gix.object_hash());
             std::fs::create_dir(&info).cannot("write", &info)?;

@@ -9,7 +9,10 @@ use std::{
 };
 
 use super::{Capture, Repo, SnapshotOptions, plain_git, process::Git};
-use crate::base::{Error, IoContext, Oid, Result, Timestamp, Token};
+use crate::{
+    base::{Error, IoContext, Oid, Result, Timestamp, Token},
+    os,
+};
 
 /// A repository that may be overwritten at will.
 pub struct Scratch(pub Repo);
@@ -91,7 +94,7 @@ impl Scratch {
 fn make_newer(file: &Path, than: SystemTime) -> Result<()> {
     let later = than + Duration::from_secs(1);
     if later > SystemTime::now() && file.symlink_metadata().is_ok_and(|found| found.is_file()) {
-        fs::File::open(file).and_then(|it| it.set_modified(later)).cannot("set the time of", file)?;
+        os::set_modified(file, later).cannot("set the time of", file)?;
     }
     Ok(())
 }

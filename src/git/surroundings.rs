@@ -10,7 +10,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{Repo, config::ConfigScope, reftable, worktrees::ListedWorktree};
-use crate::base::{Entry, Mode, Oid, Result};
+use crate::{
+    base::{Entry, Mode, Oid, Result},
+    os,
+};
 
 /// The things outside a worktree that somebody at work in it could harm.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,11 +84,11 @@ fn read_hook(file: &Path) -> Option<(Mode, Vec<u8>)> {
     const MAX_BYTES: u64 = 256 << 10;
     let found = file.symlink_metadata().ok()?;
     if found.is_symlink() {
-        return Some((Mode::Symlink, fs::read_link(file).ok()?.into_os_string().into_encoded_bytes()));
+        return Some((Mode::Symlink, os::link_target(file).ok()?));
     }
     if !found.is_file() || found.len() > MAX_BYTES {
         return None;
     }
-    let mode = if super::snapshot::is_executable(&found) { Mode::Executable } else { Mode::File };
+    let mode = if os::has_execute_bit(&found) { Mode::Executable } else { Mode::File };
     Some((mode, fs::read(file).ok()?))
 }

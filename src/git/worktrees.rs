@@ -9,7 +9,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{GixContext, Repo, WriteLock};
-use crate::base::{IoContext, Oid, RepoPath, Result};
+use crate::{
+    base::{IoContext, Oid, RepoPath, Result},
+    os::{self, RealPath},
+};
 
 const CLONE_ID: &str = "delta/clone";
 const WORKTREE_ID: &str = "delta/worktree";
@@ -51,7 +54,7 @@ fn claim_id(path: &Path, fresh: String) -> Result<String> {
         fs::create_dir_all(folder)?;
         let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
         writeln!(file, "{fresh}")?;
-        file.as_file().sync_all()?;
+        os::sync_to_disk(&[file.path().into()], &[])?;
         file.persist_noclobber(path).map(drop).map_err(|failed| failed.error)
     };
     let written = claim().cannot("write", path);
@@ -93,7 +96,7 @@ impl Repo {
     /// The linked worktrees whose folders are there, by the names of their git dirs. It opens none of them.
     pub fn linked_worktrees(&self) -> std::collections::BTreeMap<String, ListedWorktree> {
         let listed = |git_dir: PathBuf| {
-            let link = git_dir.join(read_id(&git_dir.join("gitdir"))?).canonicalize().ok()?;
+            let link = git_dir.join(read_id(&git_dir.join("gitdir"))?).real_path().ok()?;
             let (root, id) = (link.parent()?.display().to_string(), read_id(&git_dir.join(WORKTREE_ID)));
             let worktree = ListedWorktree { root, checked_out: read_head(&git_dir), id };
             Some((git_dir.file_name()?.to_string_lossy().into_owned(), worktree))

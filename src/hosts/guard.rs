@@ -10,6 +10,7 @@ use crate::{
     git::{FRAMES, Pathspecs, Repo},
     kernel::{Permission, Turn},
     ledger::Stops,
+    os::RealPath,
     setup::host::Host,
 };
 
@@ -65,7 +66,7 @@ fn resolved(file: &Path) -> PathBuf {
             Component::ParentDir => drop(real.pop()),
             part => real.push(part),
         }
-        real = real.canonicalize().unwrap_or(real);
+        real = real.real_path().unwrap_or(real);
     }
     real
 }

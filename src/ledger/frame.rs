@@ -12,6 +12,7 @@ use crate::{
     base::{Error, IoContext, Result, Token},
     git::FRAMES,
     kernel::TurnRef,
+    os,
 };
 
 const PREFIX: &str = "delta-";
@@ -167,7 +168,7 @@ impl Frame {
         for part in self.path(folder).strip_prefix(&self.frames).unwrap_or(Path::new("")) {
             path.push(part);
             if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
-                fs::rename(&path, unused_path(path.clone())).cannot("move", &path)?;
+                os::rename(&path, unused_path(path.clone())).cannot("move", &path)?;
             }
             fs::create_dir_all(&path).cannot("create", &path)?;
         }
@@ -190,7 +191,7 @@ impl Frame {
         }
         self.make_folder(Path::new(file).parent().unwrap_or(Path::new("")))?;
         let to = unused_path(self.make_folder("set-aside")?.join(label));
-        match fs::rename(&from, &to) {
+        match os::rename(&from, &to) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             moved => moved.cannot("set aside", &from).map(|()| Some(to)),
         }
@@ -199,7 +200,7 @@ impl Frame {
     /// Renames the whole frame, so that it is no longer taken for one.
     pub fn retire(&self) -> Result<PathBuf> {
         let to = unused_path(self.frames.join(format!("set-aside-{}", self.name)));
-        fs::rename(self.dir(), &to).cannot("set aside", &self.dir()).map(|()| to)
+        os::rename(self.dir(), &to).cannot("set aside", &self.dir()).map(|()| to)
     }
 }
 
@@ -215,5 +216,5 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file =
         tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |path| fs::File::create_new(path))?;
     file.write_all(bytes)?;
-    file.persist(path).map(drop).map_err(|failed| failed.error)
+    os::persist(file, path)
 }

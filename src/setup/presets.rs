@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::{
     base::{Digest, Error, Name, Result, Token, text},
     input::{invalid, read_data},
+    os,
     parse::models::{Preset, Presets},
 };
 
@@ -17,13 +18,10 @@ pub struct LocalPreset {
 
 /// Presets stay on the machine, so that no model id enters the project's files.
 pub fn presets_file() -> PathBuf {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let home = std::env::home_dir().unwrap_or_default();
-    let config =
-        variable("XDG_CONFIG_HOME").or(variable("APPDATA").filter(|_| cfg!(windows))).unwrap_or(home.join(".config"));
-    let ours = config.join("git-delta/presets.yaml");
-    let rolls = variable("ROLL_HOME").unwrap_or(home.join(".roll")).join("delta-team/presets.yaml");
-    variable("GIT_DELTA_PRESETS").unwrap_or(if !ours.exists() && rolls.exists() { rolls } else { ours })
+    let ours = os::config_folder().unwrap_or_default().join("git-delta/presets.yaml");
+    let rolls = os::path_variable("ROLL_HOME").unwrap_or(home.join(".roll")).join("delta-team/presets.yaml");
+    os::path_variable("GIT_DELTA_PRESETS").unwrap_or(if !ours.exists() && rolls.exists() { rolls } else { ours })
 }
 
 impl LocalPreset {

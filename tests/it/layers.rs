@@ -124,3 +124,12 @@ fn gix_and_the_settings_keys_each_stay_in_one_module() {
         [lines_matching(&outside("git"), r"\bgix::"), lines_matching(&outside("policy"), r#""delta\.\w+""#)].concat();
     assert!(strays.is_empty(), "{strays:#?}");
 }
+
+#[test]
+fn what_differs_between_systems_stays_in_one_module() {
+    let layers = layers();
+    let others = Vec::from_iter(layers.iter().map(String::as_str).filter(|layer| *layer != "os"));
+    let pattern = r"cfg!?\((not\()?(unix|windows|target_)|std::os::|rustix::|canonicalize\b|\.sync_all\(|fs::rename\(";
+    let strays = lines_matching(&others, pattern);
+    assert!(strays.is_empty(), "use `os` for these: {strays:#?}");
+}

@@ -14,6 +14,7 @@ use crate::{
     input,
     kernel::{Delegation, Fact},
     ledger::{Draft, Ledger, Place},
+    os::RealPath,
     parse::{self, MAX_ARTIFACT_BYTES, MAX_ARTIFACTS},
     protocol::team::{Predecessor, Profile, Reference, Shape, Team, Topology, Trigger},
     review::base,
@@ -185,7 +186,7 @@ fn references(paths: &[PathBuf], origin: Option<&Path>, root: &Path) -> Result<V
         let unreadable = |cause| {
             Error::new(Token::InputUnreadable, format!("--ref {}: {cause}", given.display())).hint("Check the path.")
         };
-        let full = given.canonicalize().map_err(unreadable)?;
+        let full = given.real_path().map_err(unreadable)?;
         let inside =
             origin.and_then(|origin| full.strip_prefix(origin).ok()).filter(|inside| root.join(inside).exists());
         let path = inside.unwrap_or(&full);

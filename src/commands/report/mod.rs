@@ -18,6 +18,7 @@ use crate::{
     git::{FRAMES, Repo},
     kernel::{Delegation, Status},
     ledger::{Ledger, Place},
+    os::RealPath,
     policy,
     review::{
         Assessment, CommitRange, Trail, base,
@@ -248,7 +249,7 @@ fn deliver(ledger: Ledger<'_>, request: &Request, content: String) -> Result<(De
         return Ok((Delivery::Content(content), None));
     };
     fs::write(file, content).cannot("write", file)?;
-    let (file, root) = (file.canonicalize().unwrap_or(file.into()), ledger.repo.root().ok());
+    let (file, root) = (file.real_path().unwrap_or(file.into()), ledger.repo.root().ok());
     let is_watched = root.is_some_and(|root| file.starts_with(root) && !file.starts_with(root.join(FRAMES)));
     let warning = (is_watched && ledger.open_here()?.is_some()).then(|| {
         format!(

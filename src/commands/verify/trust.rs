@@ -7,6 +7,7 @@ use crate::{
     base::{Error, IoContext, Mode, RepoPath, Result, Token},
     git::{Repo, Signature},
     ledger::{Ledger, Place},
+    os::RealPath,
     parse::fault_list,
     review::{Approval, person},
 };
@@ -50,8 +51,8 @@ pub fn require_signed(
 fn signers_before(repo: &Repo, range: &CommitRange) -> Result<Option<tempfile::NamedTempFile>> {
     let (Some(file), Ok(root)) = (repo.allowed_signers()?, repo.root()) else { return Ok(None) };
     // The range may have put a symlink anywhere on the way, so the way is followed only as far as the worktree.
-    let worktree = file.ancestors().filter(|above| above.canonicalize().is_ok_and(|real| real == root)).last();
-    let real = file.canonicalize().unwrap_or_default();
+    let worktree = file.ancestors().filter(|above| above.real_path().is_ok_and(|real| real == root)).last();
+    let real = file.real_path().unwrap_or_default();
     let paths = [worktree.and_then(|above| file.strip_prefix(above).ok()), real.strip_prefix(root).ok()];
     let [before, after] = [repo.tree_of(range.from)?, repo.tree_of(range.to)?];
     for path in paths.into_iter().flatten().map(in_repository) {

@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{self, Read, Write},
     path::Path,
-    process::{Child, Command, ExitStatus, Stdio},
+    process::Stdio,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -18,9 +18,10 @@ use sha2::{Digest as _, Sha256};
 
 use crate::{
     base::{Digest, Error, IoContext, Oid, Result, Token},
-    git::scrub_environment,
+    git::{installation, scrub_environment},
     kernel::Witness,
     ledger::Frame,
+    os,
     parse::{MAX_ARTIFACT_BYTES, MIB},
 };
 
@@ -88,7 +89,10 @@ pub fn run(
     let logs = frame.make_folder("witness")?;
     let mut log = tempfile::Builder::new().make_in(&logs, create).cannot("write in", &logs)?;
     let finished = watch(command, folder, echo, variables, &mut anstream::StripStream::new(log.as_file_mut()))?;
-    Ok(Finished { is_log_lost: log.persist(frame.path(Witness::log_path_of(finished.digest))).is_err(), ..finished })
+    Ok(Finished {
+        is_log_lost: os::persist(log, &frame.path(Witness::log_path_of(finished.digest))).is_err(),
+        ..finished
+    })
 }
 
 fn watch(
@@ -104,10 +108,10 @@ fn watch(
         signal_hook::flag::register_usize(*signal, Arc::clone(&caught), signal.unsigned_abs() as usize)
             .cannot("catch signals for", program.as_ref())?;
     }
-    let (mut process, started) = (Command::new(program), Instant::now());
+    let (mut process, started) = (os::command(program, folder, installation::shell), Instant::now());
     scrub_environment(&mut process);
     process.envs(variables.iter().cloned());
-    process.args(arguments).current_dir(folder).env("PWD", folder).stdout(Stdio::piped()).stderr(Stdio::piped());
+    process.args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = process.spawn().map_err(|cause| {
         let advice = match program.contains(char::is_whitespace) {
             true => "Give the program and its arguments as separate words, or use `-- sh -c 'COMMAND'`.",
@@ -156,7 +160,7 @@ fn watch(
                     last_line.end();
                 }
                 // A command that catches Ctrl-C and exits 0 has not passed.
-                let exit_code = if signal == 0 { exit_code(status) } else { 128 + signal };
+                let exit_code = if signal == 0 { os::exit_code(status) } else { 128 + signal };
                 let (digest, duration) = (hasher.into(), started.elapsed());
                 return Ok(Finished {
                     exit_code,
@@ -168,7 +172,7 @@ fn watch(
                 });
             }
             (None, None) if signal != 0 => {
-                forward(&mut child, signal);
+                os::forward_signal(&child, signal);
                 signalled = Some(Instant::now());
             }
             (None, Some(at)) if at.elapsed() > GRACE => drop(child.kill()),
@@ -216,24 +220,4 @@ fn pump(mut pipe: impl Read + Send + 'static, is_stdout: bool, sender: SyncSende
             }
         }
     });
-}
-
-#[cfg(unix)]
-fn forward(child: &mut Child, signal: i32) {
-    use rustix::process::{Pid, Signal, kill_process};
-    // It fails only if the command has just ended.
-    let _ = kill_process(Pid::from_child(child), Signal::from_named_raw(signal).unwrap_or(Signal::TERM));
-}
-
-#[cfg(not(unix))]
-fn forward(child: &mut Child, _: i32) {
-    let _ = child.kill();
-}
-
-fn exit_code(status: ExitStatus) -> i32 {
-    #[cfg(unix)]
-    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return 128 + signal;
-    }
-    status.code().unwrap_or(1)
 }

@@ -22,6 +22,7 @@ use super::{
 use crate::{
     base::{Entry, IoContext, Mode, Oid, RepoPath, Result},
     git::{GixContext, Repo, joined, partial::FetchingObjects},
+    os,
 };
 
 /// A path whose content the index cannot vouch for.
@@ -130,12 +131,12 @@ impl<'a> Hasher<'a> {
         };
         let staged_mode = staged.map(|staged| staged.mode);
         let (mode, content) = if found.is_symlink() {
-            (Mode::Symlink, fs::read_link(&file).cannot("read", &file)?.into_os_string().into_encoded_bytes())
+            (Mode::Symlink, os::link_target(&file).cannot("read", &file)?)
         } else if found.is_file() {
             let mode = match staged_mode {
                 Some(Mode::Symlink) if !self.pinned.symlinks => Mode::Symlink,
                 Some(Mode::Executable) if !self.pinned.file_mode => Mode::Executable,
-                _ if self.pinned.file_mode && is_executable(&found) => Mode::Executable,
+                _ if self.pinned.file_mode && os::has_execute_bit(&found) => Mode::Executable,
                 _ => Mode::File,
             };
             match self.filtered(path, &file) {
@@ -148,7 +149,7 @@ impl<'a> Hasher<'a> {
             return Ok(staged.filter(|staged| !staged.is_blob()));
         } else {
             // Sandboxes mask a file by mounting a device over it.
-            return Ok(staged.filter(|_| is_device(&found)));
+            return Ok(staged.filter(|_| os::is_device(&found)));
         };
         if staged.is_none() && content.len() >= LARGE_BYTES {
             self.large_files.push((path.clone(), content.len()));
@@ -195,24 +196,4 @@ impl<'a> Hasher<'a> {
         }
         Ok(content)
     }
-}
-
-#[cfg(unix)]
-fn is_device(found: &fs::Metadata) -> bool {
-    std::os::unix::fs::FileTypeExt::is_char_device(&found.file_type())
-}
-
-#[cfg(unix)]
-pub fn is_executable(found: &fs::Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::mode(found) & 0o100 != 0
-}
-
-#[cfg(not(unix))]
-pub fn is_executable(_: &fs::Metadata) -> bool {
-    false
-}
-
-#[cfg(not(unix))]
-fn is_device(_: &fs::Metadata) -> bool {
-    false
 }

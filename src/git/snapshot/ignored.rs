@@ -8,6 +8,7 @@ use super::Capture;
 use crate::{
     base::{Entry, Mode, RepoPath, Result},
     git::Repo,
+    os,
 };
 
 /// Every folder above these files, but the root.
@@ -50,17 +51,5 @@ impl Repo {
 /// A file that is moved keeps the times of its birth and its last edit. Only that of its inode changes.
 fn is_new(file: &fs::Metadata, since: SystemTime) -> bool {
     let Ok(edited) = file.modified() else { return false };
-    file.created().unwrap_or(edited) >= since || edited < since && inode_changed(file).is_some_and(|at| at >= since)
-}
-
-#[cfg(unix)]
-fn inode_changed(file: &fs::Metadata) -> Option<SystemTime> {
-    use std::os::unix::fs::MetadataExt;
-    let age = std::time::Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
-    SystemTime::UNIX_EPOCH.checked_add(age)
-}
-
-#[cfg(not(unix))]
-fn inode_changed(_: &fs::Metadata) -> Option<SystemTime> {
-    None
+    file.created().unwrap_or(edited) >= since || edited < since && os::inode_changed(file).is_some_and(|at| at >= since)
 }

@@ -15,7 +15,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{GixContext, Pathspecs, Repo, Surroundings, joined, reflog::ReflogMark};
 use crate::base::{Entry, Error, Oid, RepoPath, Result, Snapshot, Token};
-pub(super) use files::is_executable;
 use files::{Candidate, Hasher};
 use index::{EntryState, Index};
 use nested::Nested;

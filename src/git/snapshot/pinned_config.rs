@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
     time::{Duration, SystemTime},
 };
 
@@ -17,6 +16,7 @@ use super::files::Candidate;
 use crate::{
     base::{Digest, RepoPath, Result},
     git::{GixContext, Repo},
+    os,
 };
 
 /// Git's settings as they were at a first snapshot. Later snapshots keep to them.
@@ -55,7 +55,7 @@ impl PinnedGitConfig {
         Ok(Self {
             since: SystemTime::now() - CLOCK_LAG,
             excludes: excludes(repo)?,
-            file_mode: switch("core.fileMode", cfg!(unix)),
+            file_mode: switch("core.fileMode", os::HAS_FILE_MODES),
             symlinks: switch("core.symlinks", true),
             trust_ctime: switch("core.trustCtime", true),
             filters: options.drivers.iter().map(|driver| (driver.name.to_string(), digest(driver))).collect(),
@@ -105,10 +105,8 @@ fn digest(driver: &Driver) -> Digest {
 
 /// The ignore rules that stand outside the worktree, weakest first.
 pub fn excludes(repo: &Repo) -> Result<Vec<u8>> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let configured = repo.gix.config_snapshot().trusted_path("core.excludesFile").trying("read core.excludesFile")?;
-    let config_home = variable("XDG_CONFIG_HOME").or(variable("HOME").map(|home| home.join(".config")));
-    let global = configured.or(config_home.map(|folder| folder.join("git/ignore")));
+    let global = configured.or(os::xdg_config_folder().map(|folder| folder.join("git/ignore")));
     let mut lines = Vec::new();
     for file in global.into_iter().chain([repo.common_dir().join("info/exclude")]) {
         let bytes = std::fs::read(repo.root()?.join(file)).unwrap_or_default();

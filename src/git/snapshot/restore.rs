@@ -6,6 +6,7 @@ use super::{Capture, SnapshotOptions, index::EntryState};
 use crate::{
     base::{Change, Entry, Error, IoContext, Mode, Oid, RepoPath, Result, Snapshot, Token, text},
     git::{Repo, objects::from_gix},
+    os,
 };
 
 /// Makes a capture safe from gc before any of it is overwritten.
@@ -266,7 +267,7 @@ impl Repo {
             to.as_mut_os_string().push("~");
         }
         fs::create_dir_all(to.parent().unwrap_or(backup)).cannot("set aside", &from)?;
-        fs::rename(&from, &to).cannot("set aside", &from)
+        os::rename(&from, &to).cannot("set aside", &from)
     }
 }
 

@@ -10,6 +10,7 @@ use crate::{
     base::{PROGRAM, Result, SHORT_PROGRAM, Token, text},
     git::installation,
     input::read_data,
+    os::{self, RealPath},
     parse::models::Presets,
     setup::{
         man,
@@ -44,7 +45,7 @@ impl Found {
     fn first(name: &str, folders: &[PathBuf]) -> Option<Self> {
         let names = [format!("{name}{}", env::consts::EXE_SUFFIX), name.into()];
         let mut paths = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
-        let path = paths.find(|path| crate::setup::init::is_executable(path) && path.is_file())?;
+        let path = paths.find(|path| os::is_executable(path))?;
         let bytes = fs::read(&path).unwrap_or_default();
         let says = |words: &str| bytes.windows(words.len()).any(|window| window == words.as_bytes());
         let maker = if says(PROGRAM) {
@@ -58,7 +59,7 @@ impl Found {
     }
 
     fn lies_in(&self, folder: &Path) -> bool {
-        self.path.canonicalize().is_ok_and(|path| path.parent() == Some(folder))
+        self.path.real_path().is_ok_and(|path| path.parent() == Some(folder))
     }
 }
 
@@ -66,7 +67,7 @@ impl Programs {
     pub fn find() -> Self {
         let path = env::var_os("PATH").unwrap_or_default();
         let folders: Vec<_> = installation::exec_path().into_iter().chain(env::split_paths(&path)).collect();
-        let own = env::current_exe().and_then(fs::canonicalize).unwrap_or_default();
+        let own = env::current_exe().and_then(|program| program.real_path()).unwrap_or_default();
         Self {
             short: Found::first(SHORT_PROGRAM, &folders),
             long: Found::first(PROGRAM, &folders),

@@ -8,6 +8,7 @@ use super::{Agent, Host};
 use crate::{
     base::{Digest, Error, Result, Token},
     input,
+    os::RealPath,
     parse::{Fault, MAX_REPORT_BYTES, settings::Entries},
 };
 
@@ -136,7 +137,7 @@ impl ProjectFile {
 
     pub fn read(&self, root: &Path) -> Result<Option<String>> {
         let file = root.join(&self.path);
-        let real = file.canonicalize().unwrap_or_else(|_| input::located(&file));
+        let real = file.real_path().unwrap_or_else(|_| input::located(&file));
         // A cloned project must not be able to aim us at the user's own settings.
         if !real.starts_with(root) || real.is_symlink() {
             return Err(self.unusable(Fault::new("a symlink leads it out of the worktree, or nowhere")));

@@ -11,6 +11,7 @@ use super::{State, script};
 use crate::{
     base::{IoContext, RepoPath, Result},
     git::Repo,
+    os::RealPath,
     setup::{
         host::{Edit, Host, ProjectFile},
         presets::presets_file,
@@ -71,7 +72,7 @@ impl Plan {
             .filter(|host| named.contains(host) || host.is_set_up_in(root))
             .partition(|host| is_all || named.contains(host));
         let (mut going, needed) = (files_of(&leaving), files_of(&staying));
-        let real = |file: &ProjectFile| root.join(&file.path).canonicalize().ok();
+        let real = |file: &ProjectFile| root.join(&file.path).real_path().ok();
         going.retain(|file| needed.iter().all(|other| real(other) != real(file)));
         going.extend(others);
         Ok(Self { leaving, ..Self::of(root, going, ProjectFile::removal, State::Removed)? })
@@ -128,7 +129,7 @@ impl Plan {
     fn apply_edit(&self, path: &str, edit: &Edit) -> Result<()> {
         let file = self.root.join(path);
         // A symlink stays one.
-        let real = file.canonicalize().unwrap_or(file);
+        let real = file.real_path().unwrap_or(file);
         match edit {
             Edit::Write(text) => script::write(&real, text, script::PLAIN).cannot("write", &real),
             Edit::Delete if real.exists() => {

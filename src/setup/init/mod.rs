@@ -15,6 +15,7 @@ use crate::{
     base::{Error, Next, PROGRAM, Result},
     git::Repo,
     ledger::Ledger,
+    os,
     setup::{ci::Job, host::Host},
     view::Reply,
 };
@@ -23,7 +24,6 @@ use hosts::{Hosts, Plan};
 use script::Script;
 use starter::Starter;
 
-pub use script::is_executable;
 pub use watch::{push_gate_fires, push_gate_warning};
 
 const HOOKS: [(&str, &str); 3] = [
@@ -170,9 +170,7 @@ fn file_contains(file: &Path, words: &str) -> bool {
 }
 
 fn is_on_path() -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path)
-        .any(|folder| folder.join(PROGRAM).with_extension(std::env::consts::EXE_EXTENSION).is_file())
+    os::find_program(PROGRAM).is_some()
 }
 
 pub fn init(request: &Request) -> Result<Reply<Hooks>> {

@@ -9,7 +9,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::base::{IoContext, Result};
+use crate::{
+    base::{IoContext, Result},
+    os,
+};
 
 const BEGIN: &str = "# >>> git-delta-team >>>\n";
 const END: &str = "# <<< git-delta-team <<<\n";
@@ -37,7 +40,7 @@ impl Script {
     }
 
     pub fn is_installed(&self) -> bool {
-        self.text().is_some_and(|text| split(&text).is_some()) && (self.is_sourced || is_executable(&self.path))
+        self.text().is_some_and(|text| split(&text).is_some()) && (self.is_sourced || os::is_executable(&self.path))
     }
 
     /// Whether no command comes before our lines.
@@ -54,7 +57,7 @@ impl Script {
     /// Returns whether anything changed.
     pub fn install(&self, lines: &str, is_dry: bool) -> Result<bool> {
         let text = self.text();
-        let is_live = !self.path.is_symlink() && (self.is_sourced || is_executable(&self.path));
+        let is_live = !self.path.is_symlink() && (self.is_sourced || os::is_executable(&self.path));
         let wanted = match text.as_deref().filter(|_| is_live) {
             Some(text) if let Some((before, after)) = split(text) => [before, lines, after].concat(),
             Some(text) if let Some(at) = self.insertion_point(text) => [&text[..at], lines, &text[at..]].concat(),
@@ -79,7 +82,7 @@ impl Script {
         let to = self.displaced();
         match (self.path.symlink_metadata().is_ok(), to.symlink_metadata().is_ok()) {
             (true, true) => Err(std::io::Error::other(format!("{} is in the way", to.display()))),
-            (true, false) => fs::rename(&self.path, to),
+            (true, false) => os::rename(&self.path, to),
             (false, _) => Ok(()),
         }
         .cannot("rename", &self.path)
@@ -100,7 +103,7 @@ impl Script {
         };
         match rest.strip_prefix(WRAPPER) {
             _ if is_dry => Ok(()),
-            Some(CHAIN) if self.displaced().symlink_metadata().is_ok() => fs::rename(self.displaced(), &self.path),
+            Some(CHAIN) if self.displaced().symlink_metadata().is_ok() => os::rename(self.displaced(), &self.path),
             Some("" | CHAIN) => fs::remove_file(&self.path),
             _ => write(&self.path, &rest, EXECUTABLE),
         }
@@ -122,24 +125,11 @@ pub const PLAIN: u32 = 0o644;
 pub fn write(path: &Path, text: &str, mode: u32) -> std::io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
     file.write_all(text.as_bytes())?;
     match fs::metadata(path) {
         Ok(old) => file.as_file().set_permissions(old.permissions())?,
-        #[cfg(unix)]
-        Err(_) => file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?,
-        #[cfg(not(unix))]
-        Err(_) => _ = mode,
+        Err(_) => os::set_mode(file.as_file(), mode)?,
     }
-    file.persist(path).map(drop).map_err(|failed| failed.error)
-}
-
-#[cfg(unix)]
-pub fn is_executable(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o111 != 0)
-}
-
-#[cfg(not(unix))]
-pub fn is_executable(path: &Path) -> bool {
-    path.is_file()
+    os::persist(file, path)
 }

@@ -4,10 +4,11 @@
 
 use std::{fs, path::Path};
 
-use super::{Folder, HOOKS, Manager, is_executable, script::Script};
+use super::{Folder, HOOKS, Manager, script::Script};
 use crate::{
     base::{PROGRAM, text},
     git::Repo,
+    os,
 };
 
 const HOOK: &str = "pre-push";
@@ -135,7 +136,7 @@ fn is_run(repo: &Repo, file: &Path) -> Reaches {
     if !file.is_file() {
         return stopped(format!("there is no hook {}", file.display()), init_line(repo));
     }
-    if !is_executable(file) {
+    if !os::is_executable(file) {
         let way_back = if calls_gate(file) { format!("`chmod +x {}` mends that", word(file)) } else { init_line(repo) };
         return stopped(format!("the hook {} is not executable", file.display()), way_back);
     }
@@ -177,15 +178,13 @@ fn is_harmless(line: &str) -> bool {
 fn through_husky(repo: &Repo, entry: &Path, script: &Script) -> Reaches {
     let stub = read(entry);
     let lacks_runner = stub.contains("/h\"") && !entry.with_file_name("h").is_file();
-    if !is_executable(entry) || commands(&stub).iter().all(|line| line.starts_with("exit")) || lacks_runner {
+    if !os::is_executable(entry) || commands(&stub).iter().all(|line| line.starts_with("exit")) || lacks_runner {
         let cause = format!("husky's hook {} is missing or broken", entry.display());
         return stopped(cause, "`npx husky` in that worktree writes it");
     }
     runs_our_lines(repo, script)?;
     is_switched_on("HUSKY")?;
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(std::path::PathBuf::from);
-    let start_up = variable("XDG_CONFIG_HOME").or(variable("HOME").map(|home| home.join(".config")));
-    match start_up.map(|folder| folder.join("husky/init.sh")) {
+    match os::xdg_config_folder().map(|folder| folder.join("husky/init.sh")) {
         Some(file) if commands(&read(&file)).iter().any(|line| line.contains("HUSKY=0")) => {
             doubtful(format!("{} sets HUSKY=0, which turns its hooks off", file.display()), "Take that line out")
         }
@@ -203,7 +202,7 @@ fn through_lefthook(repo: &Repo, entry: &Path, config: &Path) -> Reaches {
         let cause = format!("lefthook keeps the hooks, and {} does not run the gate", config.display());
         return stopped(cause, format!("`{PROGRAM} init` prints what to add"));
     }
-    if !is_executable(entry) || !read(entry).contains("lefthook") {
+    if !os::is_executable(entry) || !read(entry).contains("lefthook") {
         return stopped(format!("the hook {} does not run lefthook", entry.display()), "`lefthook install` writes it");
     }
     is_switched_on("LEFTHOOK")
