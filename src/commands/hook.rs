@@ -11,7 +11,7 @@ use crate::{
         push::{self, Update},
         receive,
     },
-    git::Repo,
+    git::{Repo, is_dry_push},
     kernel::CheckoutId,
     ledger::{Ledger, Remote},
     setup::PROBE,
@@ -85,7 +85,7 @@ fn sync_before_push(repo: &Repo, target: &str, updates: &[Update]) -> Result<Vec
         return Ok(Vec::new());
     }
     let mut exchange = sync::begin(repo, remote)?;
-    let published = exchange.publish(repo);
+    let published = if is_dry_push() { Ok(()) } else { exchange.publish(repo) };
     let warnings = sync::settle(repo, &exchange);
     published.map(|()| warnings)
 }

@@ -53,7 +53,8 @@ impl Repo {
         let file = if self.root().is_ok() { std::path::absolute(file).cannot("find", file)? } else { file.into() };
         let blame = |format: &str| {
             let spans = spans.iter().flat_map(|span| ["-L", span]);
-            self.git("blame").args([format, "--no-textconv"]).args(spans).arg("--").arg(&file)
+            // blame.ignoreRevsFile would give a line the review of a commit that wrote other text.
+            self.git("blame").args([format, "--no-textconv", "--no-ignore-revs-file"]).args(spans).arg("--").arg(&file)
         };
         let (mut lines, mut seen) = (Vec::new(), BTreeSet::new());
         // The incremental format has no text, and only git knows what its filters make of a changed file.

@@ -26,14 +26,6 @@ pub fn invalid_setting(key: &str, why: &str) -> Error {
         .hint(format!("Correct it with `git config {key} VALUE`."))
 }
 
-/// Adds what gix would not see by itself, and what we must not honour.
-pub(super) fn with_overrides(options: gix::open::Options) -> gix::open::Options {
-    // `git -c key=value delta …` reaches us as shell-quoted words in this variable.
-    let given = std::env::var("GIT_CONFIG_PARAMETERS").ok().and_then(|words| shlex::split(&words));
-    // A replace ref could disguise a commit.
-    options.cli_overrides(given.unwrap_or_default()).config_overrides(["core.useReplaceRefs=false"])
-}
-
 impl Repo {
     pub fn setting(&self, key: &str) -> Option<String> {
         self.gix.config_snapshot().string(key).map(|value| value.to_string())
@@ -93,6 +85,14 @@ impl Repo {
             }
         }
         all
+    }
+
+    /// The names of the hooks that the settings define, as git has allowed since 2.54.
+    pub(super) fn configured_hooks(&self) -> Vec<String> {
+        let config = self.gix.config_snapshot();
+        let sections = config.plumbing().sections_by_name("hook").into_iter().flatten();
+        let hooks = sections.filter(|section| section.contains_value_name("event"));
+        hooks.filter_map(|section| Some(section.header().subsection_name()?.to_string())).collect()
     }
 
     /// The file that the value of `key` comes from. None if it comes from the environment.

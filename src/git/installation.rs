@@ -28,9 +28,14 @@ pub fn shell() -> Command {
 }
 
 impl Repo {
-    /// Has git start one of this worktree's hooks, with no input and with `variable` set.
+    /// Has git start one of this worktree's hook files, with no input and with `variable` set.
     pub fn run_hook(&self, name: &str, variable: &str) -> std::io::Result<Output> {
         let mut git = plain_git(self.working_dir());
+        self.disable_configured_hooks(&mut git);
+        // Under safe.bareRepository, git does not find a bare repository by itself.
+        if self.root().is_err() {
+            git.arg("--git-dir").arg(self.git_dir());
+        }
         git.args(["hook", "run", name]).env(variable, "1").stdin(Stdio::null()).output()
     }
 }

@@ -53,6 +53,13 @@ impl Repo {
         self.git_with(&[], verb)
     }
 
+    /// `core.hooksPath` does not stop these. Unlike `-c`, `--config-env` takes a name that holds `=`.
+    pub(super) fn disable_configured_hooks(&self, git: &mut Command) {
+        for name in self.configured_hooks() {
+            git.arg(format!("--config-env=hook.{name}.enabled=GIT_DELTA_FALSE")).env("GIT_DELTA_FALSE", "false");
+        }
+    }
+
     /// Each setting is `key=value`.
     pub(super) fn git_with(&self, settings: &[String], verb: &str) -> Git {
         let mut command = Command::new("git");
@@ -60,6 +67,7 @@ impl Repo {
         for name in MEANING_VARIABLES {
             command.env_remove(name);
         }
+        self.disable_configured_hooks(&mut command);
         command.arg("--git-dir").arg(self.git_dir());
         if let Ok(root) = self.root() {
             command.current_dir(root).arg("--work-tree").arg(root);

@@ -50,9 +50,26 @@ impl Repo {
     }
 
     /// Moves all of these remote refs forward, or none. The inner error is git's word on a refusal.
+    ///
+    /// A remote that has no atomic push gets them one by one, up to the first that it refuses.
     pub fn push(&self, options: &RemoteOptions<'_>, refs: &[(&str, Oid)]) -> Result<Result<(), String>> {
-        let flags =
-            ["--atomic", "--porcelain", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
+        match self.push_once(options, refs) {
+            // Git's words are translated, and the name of its flag is not.
+            Err(failure) if refs.len() > 1 && failure.detail.contains("--atomic") => {
+                for one in refs.chunks(1) {
+                    if let Err(refusal) = self.push_once(options, one)? {
+                        return Ok(Err(refusal));
+                    }
+                }
+                Ok(Ok(()))
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn push_once(&self, options: &RemoteOptions<'_>, refs: &[(&str, Oid)]) -> Result<Result<(), String>> {
+        let flags = ["--porcelain", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
+        let flags = flags.into_iter().chain((refs.len() > 1).then_some("--atomic"));
         let refspecs = refs.iter().map(|(remote_ref, id)| format!("{id}:{remote_ref}"));
         let push = self.remote_git("push", options).args(flags).args(["--", options.remote]).args(refspecs);
         let output = push.output().map_err(|cause| unreachable(options, &cause))?;

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{GixContext, config};
+use super::open;
 use crate::{
     base::{Error, IoContext, Oid, Result, Token},
     os::RealPath,
@@ -31,16 +31,7 @@ pub struct Repo {
 impl Repo {
     /// The repository that git would use in the current folder.
     pub fn discover() -> Result<Self> {
-        let upwards = gix::discover::upwards::Options { match_ceiling_dir_or_error: false, ..Default::default() };
-        let found = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(".", upwards, |options, _| {
-            config::with_overrides(options)
-        })
-        .map_err(|error| {
-            Error::new(Token::NotARepository, "no usable git repository here")
-                .caused_by(error)
-                .hint("Run the command inside a git repository, or name one with -C FOLDER.")
-        })?;
-        Self::new(found.to_thread_local())
+        Self::new(open::discover()?)
     }
 
     /// The repository whose worktree is `root`, whatever the environment says.
@@ -54,8 +45,7 @@ impl Repo {
     }
 
     pub(super) fn open_git_dir(git_dir: &Path) -> Result<Self> {
-        let options = config::with_overrides(gix::open::Options::default()).open_path_as_is(true);
-        Self::new(gix::open_opts(git_dir, options).trying(&format!("open {}", git_dir.display()))?)
+        Self::new(open::at(git_dir)?)
     }
 
     fn new(mut gix: gix::Repository) -> Result<Self> {

@@ -166,9 +166,10 @@ impl Exchange {
         const MAX_ATTEMPTS: u32 = 40;
         // A push also fails while another holds the ref's lock, so one refusal with no visible winner proves nothing.
         const MAX_UNEXPLAINED: u32 = 3;
-        let (mut attempts, mut unexplained) = (0, 0);
+        let (mut attempts, mut unexplained, mut lacks_only_notes) = (0, 0, false);
         loop {
-            let (ours, seen) = ([tip(repo)?, repo.tip(NOTES_REF)?], self.remote.fetched(repo)?);
+            let ledger = if lacks_only_notes { repo.tip(LEDGER_REF)? } else { tip(repo)? };
+            let (ours, seen) = ([ledger, repo.tip(NOTES_REF)?], self.remote.fetched(repo)?);
             let names = [&*self.remote.refs.ledger, &*self.remote.refs.notes];
             let updates: Vec<_> =
                 (0..2).filter(|&n| ours[n] != seen[n]).filter_map(|n| Some((names[n], ours[n]?))).collect();
@@ -191,6 +192,8 @@ impl Exchange {
             if self.has_landed(repo, ours)? {
                 return self.remote.fetched(repo);
             }
+            // A remote with no atomic push may take the ledger alone, and a claim must not be made twice.
+            lacks_only_notes |= self.has_landed(repo, [ours[0], None])?;
             unexplained = if self.remote.fetched(repo)? == seen { unexplained + 1 } else { 0 };
             if unexplained == MAX_UNEXPLAINED {
                 let detail = format!("{} refuses the ledger: {why}", self.remote.name);

@@ -1,6 +1,7 @@
 //! The commands as MCP tools, for an agent that has no shell or cannot write to `.git`.
 
 mod arguments;
+mod pages;
 mod tools;
 
 use std::{process::ExitCode, sync::Arc};

@@ -6,7 +6,7 @@ use rmcp::model::{self, JsonObject, ToolAnnotations};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::arguments;
+use super::{arguments, pages};
 use crate::{
     base::{Error, Result},
     commands::{self, crew, plan},
@@ -15,6 +15,9 @@ use crate::{
 
 /// The same JSON as the command prints, on success and on failure.
 type Answer = Result<Value, Value>;
+
+/// The tools whose answers grow with the work. A brief is not among them: a role must get all of its task.
+const PAGED: [&str; 6] = ["diff", "show", "log", "plan_findings", "crew_decisions", "crew_task_list"];
 
 /// A command, as an MCP client sees and calls it.
 pub struct Tool {
@@ -126,10 +129,21 @@ impl Tool {
             .read_only(self.effect == Effect::Reads)
             .destructive(self.effect == Effect::Overrides)
             .open_world(false);
-        model::Tool::new(self.name, self.about, arguments::schema(&self.command)).with_annotations(hints)
+        let mut schema = arguments::schema(&self.command);
+        if PAGED.contains(&self.name) {
+            schema["properties"][pages::ARGUMENT] = pages::property();
+        }
+        model::Tool::new(self.name, self.about, schema).with_annotations(hints)
     }
 
     pub fn call(&self, given: &JsonObject) -> Answer {
-        (self.run)(&arguments::parse(&self.command, given).map_err(|error| json!(Envelope::failure(&error)))?)
+        let refusal = |error| json!(Envelope::failure(&error));
+        let mut given = given.clone();
+        let page = PAGED.contains(&self.name).then(|| pages::requested(&mut given)).transpose().map_err(refusal)?;
+        let answer = (self.run)(&arguments::parse(&self.command, &given).map_err(refusal)?)?;
+        match page {
+            Some(page) => pages::select(answer, page).map_err(refusal),
+            None => Ok(answer),
+        }
     }
 }

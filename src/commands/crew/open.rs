@@ -56,6 +56,7 @@ pub fn run(request: &Request) -> Result<Reply<Started>> {
         }),
         models: request.models.clone(),
         max_attempts: policy::max_attempts(&here)?,
+        ignores_case: here.bool_setting("core.ignoreCase") == Some(true),
         ..Crew::default()
     };
     let free = request.own.iter().map(|spec| here.rooted_pathspec(spec)).collect::<Result<_>>()?;

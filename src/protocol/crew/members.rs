@@ -154,9 +154,10 @@ impl Crew {
                 || other.parent.as_ref() == Some(&spec.name)
                 || other.name == spec.name
         };
+        let overlap = if self.ignores_case { scope::overlap_in_any_case } else { scope::overlap };
         for (Member { spec: other, .. }, _) in self.running(delegation) {
             let shares_worktree = spec.isolation.is_none() && other.isolation.is_none();
-            if shares_worktree && !is_related(other) && scope::overlap(&other.scope, &spec.scope) {
+            if shares_worktree && !is_related(other) && overlap(&other.scope, &spec.scope) {
                 let detail = format!("{} is at work on {}", other.name, text::list(other.scope.iter().flatten()));
                 return Err(Error::new(Token::BuilderLeaseConflict, detail)
                     .with("holder", &other.name)

@@ -7,6 +7,15 @@ pub fn overlap(one: &[Vec<String>], other: &[Vec<String>]) -> bool {
     pathspec::path_in_both(one, other) != Ok(None)
 }
 
+/// Like [`overlap`], where names that differ only in case are one file.
+pub fn overlap_in_any_case(one: &[Vec<String>], other: &[Vec<String>]) -> bool {
+    // Folding alone would let an exclusion keep out more than the gate does.
+    let fold = |scope: &[Vec<String>]| {
+        Vec::from_iter(scope.iter().map(|list| Vec::from_iter(list.iter().map(|spec| spec.to_lowercase()))))
+    };
+    overlap(one, other) || overlap(&fold(one), &fold(other))
+}
+
 /// Whether every path in `inner` is surely in `outer`.
 pub fn within(inner: &[Vec<String>], outer: &[Vec<String>]) -> bool {
     pathspec::path_outside(inner, outer) == Ok(None)

@@ -21,6 +21,9 @@ pub struct Crew {
     /// The models that may be asked for; any, if there is none.
     pub models: Vec<Name>,
     pub max_attempts: u32,
+    /// `core.ignoreCase` was set when it opened, so `src` and `SRC` are one folder.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ignores_case: bool,
     pub members: Vec<Member>,
     pub tasks: Vec<Task>,
     pub decisions: Vec<DecisionNote>,

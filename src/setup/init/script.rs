@@ -29,8 +29,9 @@ pub struct Script {
 }
 
 impl Script {
+    /// With LF, which is all that a shell can run. `core.autocrlf` gives a tracked script CRLF.
     fn text(&self) -> Option<String> {
-        fs::read_to_string(&self.path).ok()
+        Some(fs::read_to_string(&self.path).ok()?.replace("\r\n", "\n"))
     }
 
     fn displaced(&self) -> PathBuf {
@@ -71,7 +72,7 @@ impl Script {
                 [WRAPPER, lines, CHAIN].concat()
             }
         };
-        let is_new = text.as_ref() != Some(&wanted) || !is_live;
+        let is_new = !is_live || !fs::read(&self.path).is_ok_and(|bytes| bytes == wanted.as_bytes());
         if is_new && !is_dry {
             write(&self.path, &wanted, EXECUTABLE).cannot("write", &self.path)?;
         }
@@ -126,10 +127,10 @@ pub fn write(path: &Path, text: &str, mode: u32) -> std::io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    file.write_all(text.as_bytes())?;
     match fs::metadata(path) {
         Ok(old) => file.as_file().set_permissions(old.permissions())?,
         Err(_) => os::set_mode(file.as_file(), mode)?,
     }
+    file.write_all(text.as_bytes())?;
     os::persist(file, path)
 }

@@ -152,6 +152,9 @@ fn runs_our_lines(repo: &Repo, script: &Script) -> Reaches {
     let Some(at) = found.windows(ours.len()).position(|lines| lines == ours) else {
         return doubtful(format!("the gate's lines in the hook {file} were edited"), init_line(repo));
     };
+    if text.contains("then\r\n") {
+        return doubtful(format!("the hook {file} has CRLF line endings, which a shell cannot run"), init_line(repo));
+    }
     if text.starts_with("#!") && !script.is_shell(&text) {
         return doubtful(format!("the first line of the hook {file} names no shell"), "Make it `#!/bin/sh`");
     }

@@ -3,5 +3,6 @@
 mod clones;
 mod flows;
 mod layouts;
+mod like_git;
 mod managers;
 mod settings;

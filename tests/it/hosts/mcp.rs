@@ -173,3 +173,30 @@ fn review_is_a_tool_that_opens_a_turn_only_where_something_is_uncovered() {
     client.ok("validate", json!({"ticket": turn["ticket"], "session": "a-reviewer"}));
     repo.ok("verify main --require-review");
 }
+
+#[test]
+fn a_long_answer_comes_in_pages_that_add_up_to_it() {
+    let repo = Repo::new();
+    repo.ok("prepare US-7 --profile standard");
+    let client = Client::new(&repo);
+    assert_eq!(client.ok("diff", json!({})), repo.ok("diff"));
+    repo.turn(
+        "seq 20000 > big.txt && seq -s é 20000 >> big.txt && for n in $(seq 300); do touch $(printf %0240d $n); done
+         git add -A && git commit -qm big",
+    )
+    .ok();
+
+    let (whole, first) = (repo.ok("diff"), client.ok("diff", json!({})));
+    first.says("repeat the call with `page`: 2");
+    let (pages, mut patch, mut paths) = (first["pages"].as_u64().unwrap(), String::new(), Vec::new());
+    for page in 1..=pages {
+        let part = client.ok("diff", json!({"page": page}));
+        assert!(part.0.to_string().len() < 160_000);
+        patch += part.text("patch");
+        paths.extend(part.list("paths").into_iter().map(String::from));
+    }
+    assert!(patch == whole.text("patch") && paths == whole.list("paths"));
+    for page in [json!(0), json!(pages + 1), json!("last")] {
+        assert_eq!(client.call("diff", json!({"page": page}))["error"], "usage");
+    }
+}
