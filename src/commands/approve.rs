@@ -75,6 +75,7 @@ pub fn run(request: &Request) -> Result<Reply<Approved>> {
     let recorded = standalone::record_approval(&repo, approval)?;
 
     let mut warnings = Vec::from_iter(recorded.warning);
+    warnings.extend(super::init::push_gate_warning(&repo));
     if let Some(Signers(signers)) = &signers {
         match repo.signer_among(recorded.commit, signers)? {
             Some(name) => (person.name, person.label) = (text::one_line(&name, 200), PersonLabel::Signed),

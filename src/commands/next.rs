@@ -103,7 +103,11 @@ fn if_the_branch_has_moved(context: &Context) -> Result<Option<Next>> {
         return Ok(Some(Next::none(format!("{branch} has moved since {since}, and every commit is still covered."))));
     }
     let range = format!("{}..{branch}", state.binding.base);
-    let review = CommandLine::new(Action::Review).arg(range).flag("--story", &state.story);
+    let mut review = CommandLine::new(Action::Review).arg(range).flag("--story", &state.story);
+    // A reviewer reads the files, and the command runs where this one did.
+    if Repo::discover()?.tip("HEAD")? != Some(tip) {
+        review = review.arg("--worktree");
+    }
     let uncovered = text::count(uncovered, "commit");
     Ok(Some(review.because(format!(
         "{branch} has moved since {since}, and nothing covers {uncovered}. This has only that reviewed."

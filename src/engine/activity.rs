@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{Context, checkout, end, frame, obstacles, reviewers, whose};
+use super::{Context, checkout, end, failures, frame, obstacles, reviewers, whose};
 use crate::{
     base::{Action, Next, Result, Timestamp, text},
     gate::{manifest, write},
@@ -30,7 +30,7 @@ pub fn next(context: &Context) -> Next {
 
 /// The ledger alone cannot tell that a step is bound to fail, or that it may undo the owner's work.
 pub fn in_view_of_checkout(context: &Context, due: Next) -> Next {
-    obstacles::first_step(context, whose::ask_first(context, due))
+    failures::ask_if_repeated(context, obstacles::first_step(context, whose::ask_first(context, due)))
 }
 
 /// In a shared checkout the supervisor decides who reviews, so it is told what the policy asks for.

@@ -10,6 +10,7 @@ pub mod checkout;
 mod context;
 pub mod dispatch;
 pub mod end;
+mod failures;
 pub mod frame;
 pub mod ignored_files;
 pub mod integrate;

@@ -9,6 +9,7 @@ use crate::{
     git::Repo,
     kernel::{Block, Checkout, CheckoutId, Delegation},
     ledger::Frame,
+    policy,
 };
 
 /// What must be done before `due` can work, or else `due`. Only for a merge does it take a snapshot.
@@ -28,7 +29,14 @@ pub fn first_step(context: &Context, due: Next) -> Next {
             .or_else(|| uncommitted_before_merge(context, &due)),
         None => None,
     };
-    in_the_way.unwrap_or(due)
+    in_the_way.or_else(|| invalid_setting(repo, &due)).unwrap_or(due)
+}
+
+/// Every write reads these settings.
+fn invalid_setting(repo: &Repo, due: &Next) -> Option<Next> {
+    due.command.as_ref().filter(|_| due.action != Action::Wait)?;
+    let fault = policy::lock_timeout(repo).err().or(policy::signing(repo).err())?;
+    Some(Next::none(format!("Nothing can be recorded, since {fault}. {}", fault.next.as_ref()?.why)))
 }
 
 /// Whether `due` will take the main checkout as it finds it.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Context, Writing, blocks, frame, scratch};
+use super::{Context, Writing, blocks, failures, frame, scratch};
 use crate::{
     base::{Decision, Error, Result, Timestamp, Token},
     git::WriteLock,
@@ -65,6 +65,7 @@ pub fn record<T>(
     if let Err(Stop::Failed(refusal)) = early {
         // A refusal that rests on a corrupt state would send the user the wrong way.
         context.ledger()?.replay(&context.place)?;
+        failures::note(context, &refusal);
         return Err(refusal);
     }
     record_locked(context, writing, |context, draft, _| {
@@ -78,6 +79,14 @@ pub fn record<T>(
 
 /// Like [`record`], for a step that changes files, and so must run just once and under the lock.
 pub fn record_locked<T>(
+    context: &mut Context,
+    writing: &Writing,
+    step: impl FnOnce(&Context, &mut Draft, &WriteLock) -> Gated<T>,
+) -> Result<T> {
+    run_and_commit(context, writing, step).inspect_err(|error| failures::note(context, error))
+}
+
+fn run_and_commit<T>(
     context: &mut Context,
     writing: &Writing,
     step: impl FnOnce(&Context, &mut Draft, &WriteLock) -> Gated<T>,

@@ -28,16 +28,10 @@ pub struct KnownWorktree {
 #[serde(rename_all = "camelCase")]
 pub struct ListedWorktree {
     pub root: String,
-    /// A full ref name, or a commit. None in a reftable, which only git can read.
+    /// A full ref name, or a commit.
     pub checked_out: Option<String>,
     /// The id by which the ledger knows it, if it does.
     pub id: Option<String>,
-}
-
-/// What the HEAD file of a git dir names.
-fn read_head(git_dir: &Path) -> Option<String> {
-    let head = read_id(&git_dir.join("HEAD"))?;
-    Some(head.trim_start_matches("ref: ").to_owned()).filter(|name| name != "refs/heads/.invalid")
 }
 
 fn read_id(path: &Path) -> Option<String> {
@@ -98,7 +92,7 @@ impl Repo {
         let listed = |git_dir: PathBuf| {
             let link = git_dir.join(read_id(&git_dir.join("gitdir"))?).real_path().ok()?;
             let (root, id) = (link.parent()?.display().to_string(), read_id(&git_dir.join(WORKTREE_ID)));
-            let worktree = ListedWorktree { root, checked_out: read_head(&git_dir), id };
+            let worktree = ListedWorktree { root, checked_out: self.head_in(&git_dir), id };
             Some((git_dir.file_name()?.to_string_lossy().into_owned(), worktree))
         };
         self.git_dirs().skip(1).filter_map(listed).collect()
@@ -106,10 +100,22 @@ impl Repo {
 
     /// What the clone's first worktree has checked out, as in [`ListedWorktree`].
     pub fn main_worktree_head(&self) -> Option<String> {
-        read_head(self.common_dir())
+        self.head_in(self.common_dir())
     }
 
-    /// The root of the worktree that has `branch` checked out, as far as the files tell.
+    fn head_in(&self, git_dir: &Path) -> Option<String> {
+        if !self.has_reftable {
+            return Some(read_id(&git_dir.join("HEAD"))?.trim_start_matches("ref: ").to_owned());
+        }
+        let worktree = match git_dir == self.common_dir() {
+            true => "main-worktree".into(),
+            false => format!("worktrees/{}", git_dir.file_name()?.display()),
+        };
+        let name = format!("{worktree}/HEAD");
+        self.symbolic_ref(&name).ok()?.or_else(|| Some(self.tip(&name).ok()??.to_string()))
+    }
+
+    /// The root of the worktree that has `branch` checked out, if any has.
     pub fn worktree_on(&self, branch: &str) -> Option<String> {
         if self.main_worktree_head().as_deref() == Some(branch) {
             return Some(Repo::open_git_dir(self.common_dir()).ok()?.root().ok()?.display().to_string());

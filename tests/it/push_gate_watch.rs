@@ -128,9 +128,19 @@ fn a_linked_worktree_that_lacks_huskys_folder_is_named_from_anywhere() {
 fn every_command_of_a_supervisor_says_so_and_none_of_a_role() {
     let repo = installed("git config delta.remote origin");
     repo.sh("rm .git/hooks/pre-push");
-    for command in
-        ["status", "next", "sync", "prepare US-7", "status --all", "dispatch", "validate", "resume", "report"]
-    {
+    for command in [
+        "status",
+        "next",
+        "sync",
+        "prepare US-7",
+        "status --all",
+        "dispatch",
+        "validate",
+        "resume",
+        "report",
+        "step",
+        "verify main..HEAD",
+    ] {
         assert!(repo.is_warned_by(command), "{command}");
     }
     let ticket = repo.ok("dispatch").text("ticket").to_owned();
@@ -144,6 +154,12 @@ fn a_gate_that_init_did_not_put_there_is_watched_once_it_is_seen() {
     let repo = installed("");
     repo.sh("rm .git/delta/push-gate && git delta status && rm .git/hooks/pre-push");
     repo.assert_stopped_aloud("there is no hook");
+
+    let repo = installed("");
+    repo.sh("rm .git/delta/push-gate && git config core.hooksPath /dev/null");
+    repo.assert_stopped_aloud("core.hooksPath");
+    repo.ok("uninstall");
+    assert!(!repo.is_warned_by("status"));
 }
 
 #[test]
@@ -165,4 +181,18 @@ fn no_gate_and_an_uninstalled_one_are_silent() {
     repo.ok("uninstall");
     repo.at("../other").ok("status");
     assert!(!repo.is_warned_by("status"));
+}
+
+#[test]
+fn the_warning_costs_status_and_next_no_process() {
+    let repo = Repo::with_ref_files();
+    repo.sh(&format!(
+        "(\n{HUSKY}\n) && git delta init && git delta prepare US-7 && git delta dispatch && rm -r .husky/_"
+    ));
+    repo.write("../bin/git", "#!/bin/sh\necho \"$*\" >> ~/started\nexit 1\n");
+    let said = repo.sh(
+        "chmod +x ../bin/git; touch ~/started; PATH=~/bin:$PATH; git-delta-team next 2>&1; git-delta-team status 2>&1",
+    );
+    assert_eq!(said.matches(WORDS).count(), 2, "{said}");
+    assert_eq!(repo.read("../started"), "");
 }

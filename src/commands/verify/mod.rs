@@ -150,6 +150,7 @@ pub fn run(request: &Request) -> Result<Reply<Verified>> {
         annotated: 0,
     };
     let mut warnings = warnings(request, &covered, &policy, &repo, &range);
+    warnings.extend(super::init::push_gate_warning(&repo));
 
     let gates = Gates {
         request,

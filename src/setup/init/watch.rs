@@ -51,7 +51,7 @@ pub fn push_gate_warning(repo: &Repo) -> Option<String> {
     let outcome = reaches_gate(repo);
     if marker.is_none() {
         // An earlier release installed it, or it came with the project's own hooks.
-        if outcome.as_ref().is_err_and(|stoppage| stoppage.is_certain) {
+        if outcome.as_ref().is_err_and(|stoppage| stoppage.is_certain) && !has_our_lines(repo) {
             return None;
         }
         if !repo.is_dry_run() {
@@ -62,7 +62,7 @@ pub fn push_gate_warning(repo: &Repo) -> Option<String> {
     Some(format!(
         "The push gate was installed, and {} in {}: {cause}. So a violation can be pushed from there. {way_back}. To do \
          without the gate, run `{PROGRAM} uninstall`.",
-        if is_certain { "does not run" } else { "may not run" },
+        if is_certain { "will not fire" } else { "may not fire" },
         root.display()
     ))
 }
@@ -78,7 +78,14 @@ pub fn remember(repo: &Repo) {
 
 /// After `uninstall`. What it has had to leave, as in another worktree, must not count as a new installation.
 pub fn forget(repo: &Repo) {
-    mark(repo, repo.worktrees().iter().any(push_gate_fires).then_some(UNINSTALLED));
+    let is_left = repo.worktrees().iter().any(|worktree| push_gate_fires(worktree) || has_our_lines(worktree));
+    mark(repo, is_left.then_some(UNINSTALLED));
+}
+
+/// Whether a hook calls the gate, whether or not git gets that far.
+fn has_our_lines(repo: &Repo) -> bool {
+    calls_gate(&repo.common_dir().join("hooks").join(HOOK))
+        || Folder::of(repo, false).is_ok_and(|folder| calls_gate(&folder.script(HOOK).path))
 }
 
 /// A sandbox may forbid the write, and the next command outside it makes up for that.

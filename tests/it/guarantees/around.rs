@@ -245,6 +245,6 @@ fn a_stopped_push_gate_goes_on_record(protocol: Protocol) {
     repo.sh("git delta init && rm .git/hooks/pre-push");
     protocol.start(&repo, "");
     protocol.write(&repo, EDIT);
-    protocol.review_while(&repo, "").says("The push gate was installed, and does not run");
+    protocol.review_while(&repo, "").says("The push gate was installed, and will not fire");
     assert_eq!(recorded(&repo).len(), 1);
 }

@@ -25,7 +25,10 @@ fn a_branch_with_no_commit_leads_back(protocol: Protocol) {
         "git update-ref -d HEAD",
     ];
     for deed in deeds {
-        let repo = protocol.written();
+        // In a reftable, git shows no reflog for a HEAD that has no commit.
+        let repo = Repo::with_ref_files();
+        protocol.start(&repo, "");
+        protocol.write(&repo, EDIT);
         let before = repo.state();
         repo.sh(deed);
         if deed.contains("orphan") {
@@ -88,4 +91,33 @@ fn a_crews_merge_is_not_proposed_over_uncommitted_files_or_conflicts() {
     repo.sh("git commit -qam other");
     repo.try_sh(repo.ok("next").at("/next/command")).exits(1);
     assert!(repo.ok("next").says("git merge --continue")["next"]["command"].is_null());
+}
+
+#[test]
+fn a_step_that_has_failed_twice_is_a_question_until_it_works() {
+    let repo = Protocol::Team.written();
+    repo.sh("mv .git/index ../index && echo junk > .git/index");
+    for asks in [false, true] {
+        repo.delta("dispatch").fails(3, "git_failed");
+        assert_eq!(repo.ok("next")["next"]["needsOwner"], asks);
+    }
+    repo.ok("next").says("cannot read the index");
+    repo.sh("mv ../index .git/index");
+    take_way_out(&repo, "dispatch");
+    assert_eq!(repo.ok("next")["next"]["needsOwner"], false);
+}
+
+#[test]
+fn a_setting_that_stops_every_write_comes_first() {
+    let repo = Protocol::Plan.written();
+    repo.sh("git config delta.lockTimeout soon");
+    assert!(repo.ok("next").says("git config delta.lockTimeout")["next"]["command"].is_null());
+}
+
+#[test]
+fn a_branch_that_is_not_checked_out_is_reviewed_in_a_worktree() {
+    let repo = Repo::new();
+    repo.deliver("US-7", "");
+    repo.sh(&format!("{EDIT} && git commit -qam later && git switch -q main"));
+    take_way_out(&repo, "--worktree");
 }
