@@ -36,9 +36,14 @@ pub enum Manual {
     Written { output: String, pages: usize },
 }
 
-/// For each `bin` on the PATH, `man` also searches the `share/man` beside it.
+/// For each `bin` on the PATH, `man` also searches the `share/man` beside it. An installer may have put only a link there.
 fn beside_program() -> Result<PathBuf> {
     let program = env::current_exe().cannot("find", PROGRAM.as_ref())?;
+    let path = env::var_os("PATH").unwrap_or_default();
+    let mut on_path = env::split_paths(&path).filter_map(|folder| Some(folder.join(program.file_name()?)));
+    let is_this_program =
+        |found: &PathBuf| found.is_absolute() && found.canonicalize().is_ok_and(|real| real == program);
+    let program = on_path.find(is_this_program).unwrap_or_else(|| program.clone());
     Ok(program.ancestors().nth(2).unwrap_or(Path::new("/")).join("share/man/man1"))
 }
 

@@ -75,7 +75,8 @@ fn a_report_whose_child_nobody_knows_is_left_for_validate() {
 fn an_owners_own_task_is_a_question_and_no_implementers_work() {
     for options in ["", "--lanes 2"] {
         let repo = Repo::new();
-        let tasks = "- [ ] T001 Build the first part\n- [ ] T002 Owner's check: look at the page\n- [ ] T003 Build the last part\n";
+        let tasks =
+            "- [ ] T001 Build the first part\n- [ ] T002 [human] Look at the page\n- [ ] T003 Build the last part\n";
         repo.write("../tasks.md", tasks);
         repo.write("../policy.json", crate::support::plans::POLICY);
         repo.ok(&format!("plan start ../tasks.md --policy ../policy.json --default-tier fast {options}"));

@@ -27,6 +27,13 @@ fn git_finds_the_man_pages_once_they_are_installed_beside_the_program() {
     assert_eq!(installed("for page in ~/tools/share/man/man1/*; do man --warnings -l $page 2>&1 >/dev/null; done"), "");
 }
 
+#[test]
+fn the_man_pages_go_beside_a_link_that_an_installer_has_put_on_the_path() {
+    let repo = Repo::nowhere();
+    repo.sh(&format!("mkdir -p ~/tools/bin && ln -s '{PROGRAM}' ~/tools/bin"));
+    repo.sh("PATH=~/tools/bin:$PATH; git-delta-team man --install && test -f ~/tools/share/man/man1/git-delta.1");
+}
+
 /// What is typed, and a word that one press of Tab must bring.
 const TYPED: [(&str, &str); 4] = [
     ("git delta metr", "metrics"),
