@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::{
     base::{IoContext, PROGRAM, Result, SHORT_PROGRAM},
+    os::RealPath,
     view::Reply,
 };
 
@@ -41,8 +42,7 @@ fn beside_program() -> Result<PathBuf> {
     let program = env::current_exe().cannot("find", PROGRAM.as_ref())?;
     let path = env::var_os("PATH").unwrap_or_default();
     let mut on_path = env::split_paths(&path).filter_map(|folder| Some(folder.join(program.file_name()?)));
-    let is_this_program =
-        |found: &PathBuf| found.is_absolute() && found.canonicalize().is_ok_and(|real| real == program);
+    let is_this_program = |found: &PathBuf| found.is_absolute() && found.real_path().is_ok_and(|real| real == program);
     let program = on_path.find(is_this_program).unwrap_or_else(|| program.clone());
     Ok(program.ancestors().nth(2).unwrap_or(Path::new("/")).join("share/man/man1"))
 }
