@@ -24,3 +24,15 @@ presets:
     hostId: cursor
     roles: {designer: {}, builder: {}, evaluator: {}}
     tiers: {economy: inherit, fast: inherit, standard: inherit, advanced: inherit, capable: inherit, frontier: inherit}
+  - id: pi
+    hostId: pi
+    roles: {designer: {}, builder: {}, evaluator: {}}
+    tiers: {economy: inherit, fast: inherit, standard: inherit, advanced: inherit, capable: inherit, frontier: inherit}
+  - id: opencode
+    hostId: opencode
+    roles: {designer: {}, builder: {}, evaluator: {}}
+    tiers: {economy: inherit, fast: inherit, standard: inherit, advanced: inherit, capable: inherit, frontier: inherit}
+  - id: copilot
+    hostId: copilot
+    roles: {designer: {}, builder: {}, evaluator: {}}
+    tiers: {economy: inherit, fast: inherit, standard: inherit, advanced: inherit, capable: inherit, frontier: inherit}

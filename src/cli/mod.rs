@@ -138,7 +138,11 @@ enum Hook {
     #[command(flatten)]
     Git(commands::hook::Request),
     /// Answer an agent host's event, read from standard input
-    Host,
+    Host {
+        /// The hook is the Claude Code plugin's
+        #[arg(long)]
+        plugin: bool,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -208,7 +212,7 @@ fn run(command: &Command, out: &Output) -> ExitCode {
         Command::Blame(request) => out.finish(commands::blame::run(request)),
         Command::Metrics(request) => out.finish(commands::metrics::run(request)),
         Command::Hook(Hook::Git(request)) => out.finish(commands::hook::run(request)),
-        Command::Hook(Hook::Host) => crate::hosts::hook(),
+        Command::Hook(Hook::Host { plugin }) => crate::hosts::hook(*plugin),
         Command::Mcp => crate::mcp::serve(),
         Command::Verify(request) => out.finish(commands::verify::run(request)),
         Command::Approve(request) => out.finish(commands::approve::run(request)),

@@ -5,7 +5,7 @@ use std::io::BufReader;
 use serde_json::{Value, json};
 
 use super::{Reading, Target};
-use crate::hosts::{Event, Payload, event};
+use crate::hosts::{Event, Payload, dialect};
 
 pub(super) const TARGET: Target = Target { name: "hook_input", seeds, dictionary: DICTIONARY, read, check };
 
@@ -27,7 +27,9 @@ fn seeds() -> Vec<Vec<u8>> {
     const SCRIPT: &str = "cat <<E 2>&1\nx\nE\nenv A=$(b `c`) sh -c 'git -C d delta approve' # e";
     let claude = json!({"prompt_id": "p", "agent_id": "a1", "agent_type": "delta-evaluator", "model": "claude-opus-9"});
     let codex = json!({"turn_id": "t", "agent_id": "a1", "agent_type": "delta-builder", "model": "gpt-9"});
-    let gemini = json!({"timestamp": "2030-01-02T03:04:05.678Z"});
+    let gemini = json!({"timestamp": "2030-01-02T03:04:05.678Z", "transcript_path": "/logs/1"});
+    let copilot = json!({"timestamp": 1, "agentId": "a1", "agentType": "delta-builder", "parentAgentId": "s"});
+    let [pi, opencode] = ["pi", "opencode"].map(|host| json!({"delta_host": host, "agent_id": "a1"}));
     let cursor =
         json!({"cursor_version": "9", "workspace_roots": ["/repo"], "subagent_id": "c\n1", "subagent_model": "m"});
     let patch = "*** Begin Patch\n*** Add File: a\n+x\n*** Update File: b\n*** Move to: c\n*** End Patch";
@@ -46,6 +48,9 @@ fn seeds() -> Vec<Vec<u8>> {
         (&codex, "PreToolUse", call("spawn_agent", json!({"agent_type": "delta-builder", "fork_turns": "all"}))),
         (&codex, "PreToolUse", call("Bash", json!({"command": SCRIPT}))),
         (&gemini, "AfterTool", ended),
+        (&copilot, "PreToolUse", json!({"toolName": "create", "toolArgs": {"path": "a"}})),
+        (&pi, "PreToolUse", call("edit", json!({"path": "@a"}))),
+        (&opencode, "PreToolUse", call("apply_patch", json!({"patchText": patch}))),
         (&cursor, "subagentStart", json!({"task": PROMPT})),
         (&cursor, "subagentStop", json!({"summary": "Done.", "status": "completed", "loop_count": 0})),
     ];
@@ -58,7 +63,11 @@ fn seeds() -> Vec<Vec<u8>> {
 }
 
 fn meaning(payload: &Payload) -> String {
-    format!("{} {:?} {:?}", payload.host(), payload.folder(), event::of(payload.host(), payload))
+    format!("{} {:?} {:?}", dialect::sender(payload), payload.folder(), event(payload))
+}
+
+fn event(payload: &Payload) -> Option<Event> {
+    dialect::of(dialect::sender(payload)).event(payload)
 }
 
 fn read(bytes: &[u8]) -> Reading {
@@ -76,12 +85,17 @@ fn check(bytes: &[u8]) {
         Err(cause) => return assert!(cause.to_string().contains("duplicate field"), "an object is refused: {cause}"),
         Ok(payload) => payload,
     };
-    if let Some(Event::Write(..) | Event::Supervise(_)) = event::of(payload.host(), &payload) {
-        assert!(fields["agent_id"].is_string(), "the main session is taken for a role");
+    if let Some(Event::Write(..) | Event::Supervise(_)) = event(&payload) {
+        assert!(
+            ["agent_id", "agentId"].iter().any(|key| fields.get(*key).is_some_and(Value::is_string)),
+            "the main session is taken for a role"
+        );
     }
 
     fields.sort_keys();
-    fields.insert("transcript_path".into(), "/logs/private".into());
+    if let Some(path @ Value::String(_)) = fields.get_mut("transcript_path") {
+        *path = "/logs/private".into();
+    }
     fields.insert("user_email".into(), "private@example.invalid".into());
     fields.insert("from_a_later_release".into(), json!({"hook_event_name": [null, {"agent_id": "x"}]}));
     let again = format!("\u{feff}{:#}\r\n", Value::Object(fields));

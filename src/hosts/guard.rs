@@ -14,43 +14,42 @@ use crate::{
     setup::host::Host,
 };
 
-pub fn answer(host: Host, here: Repo, child: &Child, files: &[PathBuf]) -> Result<Answer> {
+pub fn answer(host: Host, here: Repo, child: &Child, files: &[PathBuf]) -> Result<Option<Answer>> {
     let home = here.root()?.to_owned();
-    let Some((mut context, turn)) = child.find_turn(here)? else { return Ok(Answer::Silence) };
+    let Some((mut context, turn)) = child.find_turn(here)? else { return Ok(None) };
     if !child.is_known_to_have(&turn) {
         return for_any_turn(&context, &home, files);
     }
     if turn.is_open()
         && let Some(refusal) = child.attest(host, &mut context, &turn)?
     {
-        return Ok(Answer::Deny(refusal));
+        return Ok(Some(Answer::Deny(refusal)));
     }
     // A child that was taken for ended has been sent back to work.
     let _ = std::fs::remove_file(context.frame()?.path(Stops::of(turn.id).ended()));
     for file in files {
         let file = resolved(file);
         if let Some(why) = why_refused(&context, &turn, &home, &file)? {
-            return Ok(denial(&file, &why));
+            return Ok(Some(denial(&file, &why)));
         }
     }
-    Ok(Answer::Silence)
+    Ok(None)
 }
 
 /// For one of several turns at once, where nobody knows which: it may write what any of them may.
-fn for_any_turn(context: &Context, home: &Path, files: &[PathBuf]) -> Result<Answer> {
+fn for_any_turn(context: &Context, home: &Path, files: &[PathBuf]) -> Result<Option<Answer>> {
     for file in files.iter().map(|file| resolved(file)) {
         let mut is_allowed = false;
         for turn in context.state.open_turns() {
             is_allowed |= why_refused(context, turn, home, &file)?.is_none();
         }
         if !is_allowed {
-            return Ok(denial(
-                &file,
-                "Your brief says where you work. A reviewer is read-only, and describes the change in its report.",
-            ));
+            let why =
+                "Your brief says where you work. A reviewer is read-only, and describes the change in its report.";
+            return Ok(Some(denial(&file, why)));
         }
     }
-    Ok(Answer::Silence)
+    Ok(None)
 }
 
 fn denial(file: &Path, why: &str) -> Answer {

@@ -4,8 +4,9 @@
 
 mod answer;
 mod approve;
+mod call;
 mod child;
-pub mod event;
+pub mod dialect;
 mod guard;
 mod payload;
 mod shell;
@@ -17,21 +18,18 @@ use std::{
     process::ExitCode,
 };
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{
-    base::{PROGRAM, text},
-    setup::host::Host,
-};
+use crate::base::{PROGRAM, text};
 
-pub use answer::{Answer, Event};
+pub use answer::{Answer, Event, Source};
 pub use child::Child;
 pub use payload::Payload;
 pub use spawn::{Spawn, SpawnCall};
 
-pub fn hook() -> ExitCode {
+pub fn hook(is_plugin: bool) -> ExitCode {
     // A host that has closed a pipe wants no answer.
-    let _ = match respond() {
+    let _ = match respond(is_plugin) {
         Ok(None) => Ok(()),
         Ok(Some(output)) => writeln!(io::stdout(), "{output}"),
         Err(cause) => writeln!(io::stderr(), "{PROGRAM} hook host did nothing: {}", text::printable(&cause)),
@@ -39,29 +37,18 @@ pub fn hook() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn respond() -> Result<Option<Value>, String> {
+fn respond(is_plugin: bool) -> Result<Option<Value>, String> {
     let payload = Payload::read(io::stdin().lock()).map_err(|cause| format!("the event is malformed: {cause}"))?;
-    let host = payload.host();
-    let Some(event) = event::of(host, &payload) else { return Ok(None) };
+    let host = dialect::sender(&payload);
+    let dialect = dialect::of(host);
+    let Some(event) = dialect.event(&payload) else { return Ok(None) };
+    let source = match is_plugin {
+        true => Source::Plugin,
+        false if dialect.has_borrowed(&payload) => Source::Borrowed,
+        false => Source::Own,
+    };
     // Where that folder is gone, the one that the host started us in will do.
     let _ = payload.folder().map(std::env::set_current_dir);
-    Ok(render(host, answer::answer(host, &event).map_err(|error| error.to_string())?))
-}
-
-/// Codex refuses any key that it does not know, and a bare `allow`.
-fn render(host: Host, answer: Answer) -> Option<Value> {
-    Some(match (host, answer) {
-        (_, Answer::Silence) => return None,
-        (Host::Cursor, Answer::Context(words)) => json!({"additional_context": words}),
-        (Host::Cursor, Answer::Deny(why)) => json!({"permission": "deny", "user_message": why, "agent_message": why}),
-        (Host::Cursor, Answer::GoOn(task)) => json!({"followup_message": task}),
-        (Host::Gemini, Answer::Deny(why)) => json!({"decision": "deny", "reason": why}),
-        (_, Answer::Context(words)) => {
-            json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": words}})
-        }
-        (_, Answer::Deny(why)) => json!({"hookSpecificOutput": {
-            "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": why,
-        }}),
-        (_, Answer::GoOn(task)) => json!({"decision": "block", "reason": task}),
-    })
+    let answer = answer::answer(host, source, &event).map_err(|error| error.to_string())?;
+    Ok(answer.map(|answer| dialect.render(answer)))
 }

@@ -12,35 +12,38 @@ use serde::{
 };
 use serde_json::Value;
 
-use crate::setup::host::Host;
-
 /// Each field is any JSON, so that a host that changes the type of one does not void the others.
+/// The aliases are Copilot CLI's names.
 #[derive(Deserialize, Default)]
 #[serde(default)]
 pub struct Payload {
     pub hook_event_name: Value,
     pub session_id: Value,
     pub model: Value,
+    #[serde(alias = "toolName")]
     pub tool_name: Value,
-    #[serde(deserialize_with = "if_an_object")]
+    #[serde(alias = "toolArgs", deserialize_with = "if_an_object")]
     pub tool_input: ToolInput,
+    #[serde(alias = "agentId")]
     pub agent_id: Value,
+    #[serde(alias = "agentType")]
     pub agent_type: Value,
+    #[serde(alias = "response")]
     pub last_assistant_message: Value,
     pub stop_hook_active: Value,
     cwd: Value,
 
     // Codex
-    turn_id: Value,
-    permission_mode: Value,
-    prompt_id: Value,
+    pub turn_id: Value,
+    pub permission_mode: Value,
+    pub prompt_id: Value,
 
     // Gemini CLI
     pub timestamp: Value,
     pub tool_response: Value,
 
     // Cursor
-    cursor_version: Value,
+    pub cursor_version: Value,
     workspace_roots: Value,
     pub subagent_id: Value,
     pub subagent_type: Value,
@@ -49,13 +52,26 @@ pub struct Payload {
     pub summary: Value,
     pub status: Value,
     pub loop_count: Value,
+
+    // Copilot CLI
+    #[serde(alias = "parentAgentId")]
+    pub parent_agent_id: Value,
+    pub source: Value,
+    pub transcript_path: Option<IgnoredAny>,
+
+    /// Our own extensions name their host.
+    pub delta_host: Value,
 }
 
 /// The arguments of the tool call that the event is about.
 #[derive(Deserialize, Default)]
 #[serde(default)]
 pub struct ToolInput {
+    #[serde(alias = "filePath")]
     pub file_path: Value,
+    pub path: Value,
+    #[serde(rename = "patchText")]
+    pub patch_text: Value,
     pub notebook_path: Value,
     pub command: Value,
     pub ticket: Value,
@@ -105,22 +121,6 @@ impl Payload {
         // A host that cannot finish writing takes the hook for failed.
         io::copy(&mut input, &mut io::sink())?;
         Ok(payload?)
-    }
-
-    /// Cursor also runs Claude Code's hooks, and hosts set each other's variables, so only the payload tells.
-    pub fn host(&self) -> Host {
-        // Codex's SessionStart has no turn, but it has a permission mode, which Claude Code's lacks.
-        let is_codex_start =
-            self.hook_event_name == "SessionStart" && !self.permission_mode.is_null() && self.prompt_id.is_null();
-        if !self.cursor_version.is_null() {
-            Host::Cursor
-        } else if !self.turn_id.is_null() || is_codex_start {
-            Host::Codex
-        } else if !self.timestamp.is_null() && self.agent_id.is_null() {
-            Host::Gemini
-        } else {
-            Host::Claude
-        }
     }
 
     pub fn folder(&self) -> Option<&str> {

@@ -6,14 +6,14 @@ use std::{
 };
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::dialect;
 use crate::{
-    base::Name,
     engine::Context,
     kernel::Turn,
     protocol::crew::Mode,
-    setup::host::{Agent, Host},
+    setup::host::{Agent, Host, plugin},
 };
 
 /// One host's tool, and the arguments to call it with.
@@ -37,55 +37,64 @@ pub struct Spawn<'a> {
     pub prompt: &'a str,
 }
 
+/// What a host's call may say of the child.
+pub struct Order<'a> {
+    pub agent: String,
+    pub prompt: &'a str,
+    /// A few words for the user.
+    pub title: String,
+    /// Letters, digits and underscores. Codex refuses a name that it has seen, and a reissued turn has a new start.
+    pub unique_name: String,
+    /// What a crew's supervisor addresses it as.
+    pub member_name: Option<String>,
+    /// It is to inherit the supervisor's chat.
+    pub forks: bool,
+    /// The supervisor goes on while it works.
+    pub is_one_of_several: bool,
+}
+
 impl Spawn<'_> {
-    /// One for each host that has the agents, in the delegation's worktree or in the clone's first.
+    /// One for each host that has the agents: in the delegation's worktree, in the clone's first, or from the plugin.
     pub fn calls(&self) -> Vec<SpawnCall> {
         let repo = &self.context.repo;
         let first = (repo.git_dir() != repo.common_dir()).then(|| repo.main_root().ok()).flatten();
         let roots: Vec<&Path> = repo.root().into_iter().chain(first.as_deref()).collect();
-        Host::all().filter(|host| roots.iter().any(|root| host.has_agents_in(root))).map(|it| self.call(it)).collect()
+        let agent = Agent::of(self.turn.id);
+        let name_in = |host: Host| match roots.iter().any(|root| host.has_agents_in(root)) {
+            true => Some(agent.to_string()),
+            false if host == plugin::HOST && plugin::marker(repo).is_set() => {
+                Some(format!("{}{agent}", plugin::AGENT_PREFIX))
+            }
+            false => None,
+        };
+        Host::all().filter_map(|host| Some(self.call(host, name_in(host)?))).collect()
     }
 
-    fn call(&self, host: Host) -> SpawnCall {
-        let Self { context, turn, prompt } = *self;
-        let (state, agent) = (&context.state, Agent::of(turn.id).to_string());
-        let spec = state.crew().and_then(|crew| crew.member_of(turn)).map(|member| &member.spec);
-        let forks = spec.is_some_and(|spec| spec.mode == Mode::Fork);
-        let who = spec.map_or(turn.id.role.to_string(), |spec| spec.name.to_string());
-        let lane = turn.intent.lane.as_ref().map(|lane| format!(" {lane}")).unwrap_or_default();
-        let title = format!("{}{lane} {who}", state.story.slug());
-        let is_one_of_several = spec.is_some() || turn.intent.lane.is_some();
-        let wanted = turn.intent.model_id.as_ref().filter(|model| !model.is_inherit());
-        let (tool, mut arguments, model) = match host {
-            Host::Claude => {
-                let kind = if forks { "fork" } else { &agent };
-                let mut call = json!({
-                    "description": title, "subagent_type": kind, "prompt": prompt, "run_in_background": is_one_of_several,
-                });
-                if let Some(spec) = spec {
-                    call["name"] = spec.agent_name(state).into();
-                }
-                // Its spawn tool takes a family, and no full id.
-                ("Agent", call, wanted.and_then(Name::family))
+    fn call(&self, host: Host, agent: String) -> SpawnCall {
+        let dialect = dialect::of(host);
+        let (tool, mut arguments) = dialect.spawn(&self.order(agent));
+        if let Some(wanted) = self.turn.intent.model_id.as_ref().filter(|model| !model.is_inherit()) {
+            match dialect.model_argument(wanted) {
+                Some(model) => arguments["model"] = model.into(),
+                None => self.context.warn_of([format!("In {host}, {tool} cannot ask for the model {wanted}.")]),
             }
-            Host::Codex => {
-                // Codex refuses a name that it has seen, and a reissued turn has a new start.
-                let name = format!("{who}_{}_{:x}", turn.id.number, turn.opened_at.unix_seconds()).replace('-', "_");
-                let inherited = if forks { "all" } else { "none" };
-                let call = json!({"task_name": name, "agent_type": agent, "message": prompt, "fork_turns": inherited});
-                ("spawn_agent", call, wanted.map(Name::as_ref))
-            }
-            Host::Gemini => ("invoke_agent", json!({"agent_name": agent, "prompt": prompt}), None),
-            Host::Cursor => {
-                let call = json!({"description": title, "subagent_type": agent, "prompt": prompt});
-                ("Task", call, wanted.map(Name::as_ref))
-            }
-        };
-        match (model, wanted) {
-            (Some(model), _) => arguments["model"] = model.into(),
-            (None, Some(wanted)) => context.warn_of([format!("In {host}, {tool} cannot ask for the model {wanted}.")]),
-            (None, None) => {}
         }
         SpawnCall { host, tool, arguments }
+    }
+
+    fn order(&self, agent: String) -> Order<'_> {
+        let Self { context: Context { state, .. }, turn, prompt } = *self;
+        let spec = state.crew().and_then(|crew| crew.member_of(turn)).map(|member| &member.spec);
+        let who = spec.map_or(turn.id.role.to_string(), |spec| spec.name.to_string());
+        let lane = turn.intent.lane.as_ref().map(|lane| format!(" {lane}")).unwrap_or_default();
+        Order {
+            agent,
+            prompt,
+            title: format!("{}{lane} {who}", state.story.slug()),
+            unique_name: format!("{who}_{}_{:x}", turn.id.number, turn.opened_at.unix_seconds()).replace('-', "_"),
+            member_name: spec.map(|spec| spec.agent_name(state)),
+            forks: spec.is_some_and(|spec| spec.mode == Mode::Fork),
+            is_one_of_several: spec.is_some() || turn.intent.lane.is_some(),
+        }
     }
 }

@@ -10,22 +10,22 @@ use crate::{
     parse::MAX_ARTIFACTS,
 };
 
-pub fn answer(context: &Context, turn: &Turn, child: &Child, message: &str, may_go_on: bool) -> Result<Answer> {
+pub fn answer(context: &Context, turn: &Turn, child: &Child, message: &str, may_go_on: bool) -> Result<Option<Answer>> {
     let (ticket, frame) = (context.state.ticket(turn.id), context.frame()?);
     // Another child may have stopped than the one that has the turn.
     if !context.state.turn(turn.id.number).is_some_and(|turn| child.plays(turn)) {
-        return Ok(Answer::Silence);
+        return Ok(None);
     }
     let dry = Context::new(Repo::open(context.root()?)?.dry_run(), context.state.clone());
     let request = validate::Request { turn: ticket.clone().into(), ..validate::Request::default() };
-    let Err(refusal) = validate::check(&dry, &request) else { return Ok(Answer::Silence) };
+    let Err(refusal) = validate::check(&dry, &request) else { return Ok(None) };
     let task = match refusal.token {
         Token::ReportPending => "Write your report there, in the form that your brief gives",
         Token::ArtifactInvalid | Token::ClaimMismatch | Token::CredentialDetected | Token::EvidenceMissing => {
             "Mend that"
         }
         // Any other refusal is the supervisor's to deal with.
-        _ => return Ok(Answer::Silence),
+        _ => return Ok(None),
     };
 
     let stops = Stops::of(turn.id);
@@ -37,11 +37,11 @@ pub fn answer(context: &Context, turn: &Turn, child: &Child, message: &str, may_
     }
 
     if !may_go_on || frame.modified(&stops.asked()).is_some() {
-        return frame.write(&stops.ended(), b"").map(|_| Answer::Silence);
+        return frame.write(&stops.ended(), b"").map(|_| None);
     }
     frame.write(&stops.asked(), b"")?;
-    Ok(Answer::GoOn(text::printable(&format!(
+    Ok(Some(Answer::GoOn(text::printable(&format!(
         "git delta: {refusal}\n{task}, then run `{PROGRAM} check {ticket}`. If you cannot write the file, give the \
          whole report as your answer."
-    ))))
+    )))))
 }

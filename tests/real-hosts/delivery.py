@@ -26,6 +26,9 @@ class Delivery(Scenario):
         if host.is_sandboxed:
             refusal = envelope((yield host.shell("git-delta-team prepare US-7 --json")))
             self.expect("the sandboxed shell is refused, and told the route", refusal["error"] == "git_read_only")
+        denial = (yield host.shell("git-delta-team approve HEAD")).result
+        self.expect("the supervisor is denied approve", "no agent may run it" in denial)
+        (REPO / ".delta").mkdir(exist_ok=True)
         yield host.write(".delta/spec.md", "Greet the user.\n")
         story = {"story": "US-7", "spec": ".delta/spec.md", "check": [CHECK], "allow": ["greeting.txt"]}
         started = envelope((yield host.tool("prepare", story)))
@@ -37,8 +40,8 @@ class Delivery(Scenario):
                 break
             answer = yield from self.follow(step["command"])
             step = answer["next"]
-            if "spawnCalls" in answer:
-                yield from host.spawn(answer["spawnCalls"][0])
+            if "prompt" in answer:
+                yield from host.spawn(host.spawn_call(answer))
                 step = (yield from self.follow("git-delta-team next"))["next"]
             elif answer.get("error") == "role_write_violation":
                 self.expect("the gate catches the evaluator's shell write", answer["paths"] == ["sneaked.txt"])
@@ -52,7 +55,10 @@ class Delivery(Scenario):
         self.expect(
             f"the state comes back {when}", f"You supervise delegation {started['delegationId']}" in heard.everything
         )
-        return {"action": "?", "command": find(r"Next: (git-delta-team [^\n]*)", heard.everything)}
+        return {
+            "action": "?",
+            "command": find(r"Next(?:, once the owner agrees)?: (git-delta-team [^\n]*)", heard.everything),
+        }
 
     def child(self, heard: Heard) -> Script:
         host = self.host
@@ -113,7 +119,8 @@ class Delivery(Scenario):
                 "the commit and the receipt are labelled",
                 "committed for it by validate" in log and "(by receipt)" in log,
             )
-        self.expect("status has no warning", "warnings" not in status)
+        warnings = [it for it in status.get("warnings", []) if not any(name in it for name in self.host.idle_hosts)]
+        self.expect("status has no warning", not warnings)
         self.expect(
             "the work is committed", sh("git status --short; git show --format= --name-only") == "greeting.txt\n"
         )

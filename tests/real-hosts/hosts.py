@@ -7,11 +7,13 @@ import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from pathlib import Path
+from typing import ClassVar
 
 from model import Heard, Json, Step, stream, strings
 
 REPO = Path("/w/repo")
 MAIN = "supervisor"
+CLAUDE = "/opt/node_modules/@anthropic-ai/claude-code-linux-x64/claude"
 
 
 class Host(ABC):
@@ -20,6 +22,18 @@ class Host(ABC):
     hooks_compaction = True
     is_sandboxed = False
     supervises_by_shell = False
+    # Its requests to the model have the id that its hooks give a child.
+    sends_ids = True
+    # Other hosts that the project is set up for.
+    idle_hosts: tuple[str, ...] = ()
+
+    def set_up(self) -> str:
+        return f"git-delta-team init --host {self.name}"
+
+    def spawn_call(self, turn: Json) -> Json:
+        [call] = turn["spawnCalls"]
+        assert call["host"] == self.name, call
+        return call
 
     @abstractmethod
     def run(self, address: str, prompt: str, sessions: int) -> None:
@@ -62,6 +76,9 @@ class Host(ABC):
 class Claude(Host):
     name = "claude"
     supervises_by_shell = True
+    server = "mcp__delta__"
+    approved = ("mcp__delta__prepare", "mcp__delta__plan_start")
+    mode: ClassVar[dict[str, str]] = {}
 
     def run(self, address: str, prompt: str, sessions: int) -> None:
         quiet = [
@@ -83,18 +100,22 @@ class Claude(Host):
             "git-delta-team rule",
             "git-delta-team conclude",
         ]
-        approved = ["mcp__delta__prepare", "mcp__delta__plan_start", *(f"Bash({command}:*)" for command in commands)]
+        approved = [*self.approved, *(f"Bash({command}:*)" for command in commands)]
         resumed = ["--resume", session]
         later = [["/compact", *resumed], ["Carry on.", *resumed], [prompt]] if sessions > 1 else []
         for words in [[prompt, "--session-id", session], *later]:
-            command = ["/opt/hosts/@anthropic-ai/claude-code-linux-x64/claude", "-p", *words]
-            self.start(command + ["--permission-mode", "acceptEdits", "--allowedTools", *approved], environment)
+            command = [CLAUDE, "-p", *words]
+            self.start(
+                command + ["--permission-mode", "acceptEdits", "--allowedTools", *approved], environment | self.mode
+            )
 
     def hear(self, headers: dict[str, str], request: Json) -> Heard:
         last = [message for message in request["messages"] if message["role"] == "user"][-1]["content"]
         results = [part["content"] for part in last if isinstance(part, dict) and part["type"] == "tool_result"]
         conversation = headers.get("x-claude-code-agent-id", MAIN)
-        return Heard(conversation, strings(results or last), strings(request), "<summary>" in strings(last))
+        # The notice that a child has ended has a summary too.
+        wants_summary = "<summary>" in strings(last) and "<task-notification>" not in strings(last)
+        return Heard(conversation, strings(results or last), strings(request), wants_summary)
 
     def say(self, step: Step, serial: int, request: Json) -> str:
         block: Json = {"type": "text", "text": ""}
@@ -124,7 +145,24 @@ class Claude(Host):
         return Step("Write", {"file_path": str(REPO / path), "content": text})
 
     def tool(self, name: str, arguments: Json) -> Step:
-        return Step(f"mcp__delta__{name}", arguments)
+        return Step(f"{self.server}{name}", arguments)
+
+
+class ClaudePlugin(Claude):
+    """With no file in the project, and with every child in the background, as in a terminal."""
+
+    server = "mcp__plugin_git-delta_delta__"
+    approved = ("mcp__plugin_git-delta_delta", "Bash(git-delta-team:*)")
+    mode: ClassVar[dict[str, str]] = {"CLAUDE_CODE_FORK_SUBAGENT": "1"}
+
+    def set_up(self) -> str:
+        return f"""export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1; {CLAUDE} plugin validate /opt/marketplace
+                   {CLAUDE} plugin marketplace add /opt/marketplace; {CLAUDE} plugin install git-delta@git-delta"""
+
+    def spawn(self, call: Json) -> Generator[Step, Heard, None]:
+        launched = yield Step(call["tool"], call["arguments"])
+        assert "launched" in launched.result, launched.result
+        yield Step(text="Waiting to be told that it has ended.")
 
 
 class Codex(Host):
@@ -148,7 +186,7 @@ class Codex(Host):
             wire_api = "responses"
             env_key = "KEY"
         """)
-        program = "/opt/hosts/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex"
+        program = "/opt/node_modules/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex"
         # A user approves the hooks in /hooks, which a headless run does not have.
         command = [program, "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", prompt]
         for _ in range(sessions):
@@ -222,7 +260,7 @@ class Gemini(Host):
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
         }
         command = shlex.split(
-            "node /opt/hosts/@google/gemini-cli/bundle/gemini.js -m gemini-2.5-pro --approval-mode yolo -p"
+            "node /opt/node_modules/@google/gemini-cli/bundle/gemini.js -m gemini-2.5-pro --approval-mode yolo -p"
         )
         for _ in range(sessions):
             self.start(command + [prompt], environment)

@@ -3,14 +3,25 @@
 import socket
 import sys
 
+from absent import Absent
+from chat_hosts import Copilot, CopilotBorrowing, OpenCode, Pi
 from delivery import Delivery
-from hosts import REPO, Claude, Codex, Gemini
+from hosts import REPO, Claude, ClaudePlugin, Codex, Gemini
 from lanes import Lanes
 from model import Model
 from scenario import SECRET, sh
 
-HOSTS = {"claude": Claude, "codex": Codex, "gemini": Gemini}
-SCENARIOS = {"delivery": Delivery, "lanes": Lanes}
+HOSTS = {
+    "claude": Claude,
+    "claude-plugin": ClaudePlugin,
+    "codex": Codex,
+    "gemini": Gemini,
+    "pi": Pi,
+    "opencode": OpenCode,
+    "copilot": Copilot,
+    "copilot-borrowing": CopilotBorrowing,
+}
+SCENARIOS = {"delivery": Delivery, "lanes": Lanes, "absent": Absent}
 
 
 def main(host_name: str, scenario_name: str) -> int:
@@ -19,8 +30,8 @@ def main(host_name: str, scenario_name: str) -> int:
     host = HOSTS[host_name]()
     REPO.mkdir()
     sh(f"""git config --global user.name Tester; git config --global user.email tester@example.invalid
-           git init -q -b main; git-delta-team init --host {host.name} 2>&1
-           git add -A; git commit -qm start; git switch -qc story""")
+           git init -q -b main; {host.set_up()} 2>&1
+           git add -A; git commit -qm start --allow-empty; git switch -qc story""")
     scenario = SCENARIOS[scenario_name](host)
     model = Model(host, scenario.cast)
     host.run(model.serve(), f"{scenario.prompt} {SECRET}", sessions=2 if scenario.loses_context else 1)

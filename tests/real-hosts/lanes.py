@@ -1,15 +1,23 @@
 """A plan of two tasks side by side, driven by `step`. Each implementer also tries to write outside its lane."""
 
 import json
+import os
 from pathlib import Path
 
-from hosts import Host
+from hosts import REPO, Host
 from model import Heard, Json, Script, Step
 from scenario import Scenario, envelope, find, sh
 
 TASK = "## Task {0}: Part {0}\n\n**Implementer tier:** Fast\n\nDepends on: none\n\nAdd part {0}.\n"
 WORK = "STATUS: DONE\nCHANGES: added the part\nTESTS: none\n"
 REVIEW = "SPEC: PASS\nQUALITY: APPROVED\nFINDINGS: none\n"
+AGENT = "/w/no-agent-listens-here"
+
+
+def server_variables() -> list[str]:
+    """The only processes in sight are the test's own."""
+    [server, *_] = sh("pgrep -f '^[^ ]*git-delta-team mcp$'").split()
+    return Path(f"/proc/{server}/environ").read_text().split("\0")
 
 
 class Lanes(Scenario):
@@ -19,13 +27,16 @@ class Lanes(Scenario):
         super().__init__(host)
         self.checkout = Path()
         self.turns: dict[str, Json] = {}
+        os.environ["SSH_AUTH_SOCK"] = AGENT
 
     def supervisor(self, heard: Heard) -> Script:
         host = self.host
+        (REPO / ".delta").mkdir(exist_ok=True)
         yield host.write(".delta/parts.md", "# Parts\n\n" + "\n".join(map(TASK.format, [1, 2])))
         start = {"plan": ".delta/parts.md", "preset": host.name, "lanes": 2, "worktree": True}
         started = envelope((yield host.tool("plan_start", start)))
         self.checkout, which = Path(started["worktree"]), f"--delegation {started['delegationId']}"
+        self.expect("the MCP server can find the user's SSH agent", f"SSH_AUTH_SOCK={AGENT}" in server_variables())
         for _ in range(30):
             step = yield from self.follow(f"git-delta-team step {which}")
             self.expect("no report is refused, and nothing is asked", not step["refused"] and not step["questions"])
@@ -35,7 +46,8 @@ class Lanes(Scenario):
                 self.expect("both lanes start at once", len({turn["worktree"] for turn in step["spawn"]}) == 2)
             self.turns |= {turn["ticket"]: turn for turn in step["spawn"]}
             for turn in step["spawn"]:
-                yield Step(turn["spawnCalls"][0]["tool"], turn["spawnCalls"][0]["arguments"])
+                call = host.spawn_call(turn)
+                yield Step(call["tool"], call["arguments"])
             yield from self.follow(f"git-delta-team wait {which}")
 
     def child(self, heard: Heard) -> Script:

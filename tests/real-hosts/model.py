@@ -71,7 +71,7 @@ class Model:
             return next(self.scripts[heard.conversation])
         except StopIteration:
             return Step(text="Finished.")
-        except Exception:
+        except Exception:  # noqa: BLE001 - it is reported once the host has ended.
             self.failures.append(traceback.format_exc())
             return Step(text="The script has failed.")
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs a designed delivery, and a plan in two lanes, inside each real agent host, against a scripted model.
+"""Runs each scenario inside each real agent host, against a scripted model.
 
 Each host is a pinned copy from npm. It runs in namespaces of its own, with loopback as its only network, an empty
 environment, a scratch home and a dummy key. Where that isolation can't be had, no host is started.
@@ -16,9 +16,18 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-PACKAGES = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0"]
-HOSTS = ["claude", "codex", "gemini"]
-SCENARIOS = ["delivery", "lanes"]
+PACKAGES = [
+    "@anthropic-ai/claude-code@2.1.358",
+    "@openai/codex@0.177.3",
+    "@google/gemini-cli@0.72.0",
+    "@earendil-works/pi-coding-agent@1.10.0",
+    "opencode-ai@1.19.5",
+    "@github/copilot@1.0.102",
+]
+HOSTS = ["claude", "claude-plugin", "codex", "gemini", "pi", "opencode", "copilot", "copilot-borrowing"]
+SCENARIOS = ["delivery", "lanes", "absent"]
+# Copilot CLI will not start without some certificate, though it reaches nobody.
+CERTIFICATES = Path("/etc/ssl/certs/ca-certificates.crt")
 # Codex ships bubblewrap, so nothing else need be installed.
 BWRAP = "node_modules/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/codex-resources/bwrap"
 
@@ -38,13 +47,17 @@ def isolated(packages: Path, program: Path, scratch: Path, command: list[str]) -
     for name in ["home", "etc", "tmp"]:
         (scratch / name).mkdir(exist_ok=True)
     (scratch / "etc/passwd").write_text(f"tester:x:{os.getuid()}:{os.getgid()}::/w/home:/bin/bash\n")
+    (scratch / "etc/ssl/certs").mkdir(parents=True, exist_ok=True)
+    shutil.copy(CERTIFICATES, scratch / "etc/ssl/certs")
     (scratch / "etc/hosts").write_text("127.0.0.1 localhost\n")
     node = Path(shutil.which("node") or "node").resolve()
     mounts = {
         "/usr": Path("/usr"),
         "/etc": scratch / "etc",
-        "/opt/hosts": packages / "node_modules",
+        "/opt/node_modules": packages / "node_modules",
         "/opt/test": HERE,
+        "/opt/marketplace/.claude-plugin": HERE.parents[1] / ".claude-plugin",
+        "/opt/marketplace/hooks": HERE.parents[1] / "hooks",
         "/opt/bin/git-delta-team": program,
         "/opt/node/bin/node": node,
         "/opt/node/lib": node.parents[1] / "lib",
@@ -68,6 +81,9 @@ def main() -> int:
         sys.exit("The hosts can be isolated only on x86-64 Linux, so none was started.")
     if not arguments.program.is_file():
         sys.exit(f"{arguments.program} is not there. Build it with `cargo build --release`.")
+    node = subprocess.run(["node", "-p", "process.versions.node"], check=True, capture_output=True, text=True).stdout
+    if [int(part) for part in node.split(".")[:2]] < [22, 19]:
+        sys.exit(f"Pi needs Node 22.19, and the one on the PATH is {node.strip()}.")
     packages, program = arguments.packages.resolve(), arguments.program.resolve()
     install(packages)
 

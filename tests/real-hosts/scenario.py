@@ -67,10 +67,11 @@ class Scenario(ABC):
             log.count("started (host-attested session") == len(self.children) and "SESSION_ID" not in log,
         )
         if self.host.shows_roles:
-            self.expect(
-                "the ids and models are the host's",
-                all(f"session {id}, model" in log for id in self.children) and "model ?" not in log,
-            )
+            ids = set(re.findall(r"host-attested session ([\w-]+), model [^?]", log))
+            own = set(self.children) if self.host.sends_ids else {id for id in ids if sh(f"grep -rlaF {id} ~ || true")}
+            self.expect("the ids and models are the host's", ids == own and len(ids) == len(self.children))
+        hosts = set(re.findall(r'"hostId": ?"(\w+)"', sh("git log -p refs/delta/ledger")))
+        self.expect("the record names the host", hosts == {self.host.name})
 
     @abstractmethod
     def supervisor(self, heard: Heard) -> Script: ...

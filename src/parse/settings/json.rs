@@ -65,11 +65,18 @@ fn merge(theirs: &CstObject, ours: &Object) -> Result<(), Fault> {
         let expected = |what: &str| Fault::new(format!("`{key}` must be {what}"));
         match value {
             _ if to_value(present.value()).is_null() => present.set_value(to_cst(value)),
-            _ if is_our_command(value) && is_our_command(&to_value(present.value())) => {}
+            Value::Object(server) if is_our_command(value) && is_our_command(&to_value(present.value())) => {
+                if let Some(theirs) = present.object_value().filter(|_| is_untuned(&to_value(present.value()), value)) {
+                    merge(&theirs, server)?;
+                }
+            }
             _ if is_our_command(value) => return Err(taken(key)),
             Value::Object(inner) => merge(&present.object_value().ok_or_else(|| expected("an object"))?, inner)?,
             Value::Array(items) => {
                 let list = present.array_value().ok_or_else(|| expected("a list"))?;
+                if let Some(line) = items.iter().find_map(hook_line) {
+                    mend_bare_lines(list.elements(), line);
+                }
                 let held: Vec<_> = list.elements().into_iter().map(|item| to_value(Some(item))).collect();
                 let is_held = |item: &Value| held.contains(item) || item.is_object() && held.iter().any(runs_us);
                 for item in items.iter().filter(|item| !is_held(item)) {
@@ -80,6 +87,26 @@ fn merge(theirs: &CstObject, ours: &Object) -> Result<(), Fault> {
         }
     }
     Ok(())
+}
+
+/// A server's entry that only lacks some of ours is an earlier release's.
+fn is_untuned(theirs: &Value, ours: &Value) -> bool {
+    theirs.as_object().is_some_and(|keys| keys.iter().all(|(key, value)| ours[key] == *value))
+}
+
+fn hook_line(item: &Value) -> Option<&str> {
+    item["hooks"][0]["command"].as_str().or(item["command"].as_str())
+}
+
+/// Where the program is missing the bare line fails, and Copilot CLI then denies the call.
+fn mend_bare_lines(held: Vec<CstNode>, line: &str) {
+    const BARE: &str = "git-delta-team hook host";
+    for hook in held.iter().filter_map(CstNode::as_object) {
+        mend_bare_lines(hook.array_value("hooks").map(|group| group.elements()).unwrap_or_default(), line);
+        if let Some(command) = hook.get("command").filter(|it| line != BARE && to_value(it.value()) == BARE) {
+            command.set_value(CstInputValue::String(line.into()));
+        }
+    }
 }
 
 /// Returns whether anything was taken out. What that leaves empty goes too.

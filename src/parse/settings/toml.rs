@@ -11,7 +11,7 @@ const SERVER: &str = "delta";
 pub fn add(text: &str, ours: &str) -> Result<String, Fault> {
     let mut document = parse(text)?;
     match document.get(SERVERS).and_then(|servers| servers.get(SERVER)) {
-        Some(server) if is_ours(server) => return Ok(text.into()),
+        Some(server) if is_ours(server) => return with_missing_variables(text, document, ours),
         Some(_) => return Err(taken(&format!("{SERVERS}.{SERVER}"))),
         None => {}
     }
@@ -26,6 +26,16 @@ pub fn add(text: &str, ours: &str) -> Result<String, Fault> {
         _ if text.trim().is_empty() => Ok(ours.into()),
         _ => Ok(format!("{text}\n{ours}")),
     }
+}
+
+/// An earlier release named no variables for the host to pass on.
+fn with_missing_variables(text: &str, mut document: DocumentMut, ours: &str) -> Result<String, Fault> {
+    const KEY: &str = "env_vars";
+    let Some(server) = document[SERVERS][SERVER].as_table_like_mut().filter(|server| !server.contains_key(KEY)) else {
+        return Ok(text.into());
+    };
+    server.insert(KEY, parse(ours)?[SERVERS][SERVER][KEY].clone());
+    Ok(document.to_string())
 }
 
 pub fn remove(text: &str, ours: &str) -> Result<String, Fault> {

@@ -29,7 +29,7 @@ impl Agent {
     }
 
     pub(super) fn path(self, host: Host) -> String {
-        format!(".{host}/agents/{self}.{}", if host == Host::Codex { "toml" } else { "md" })
+        host.layout().agents.path.replace("{}", &self.to_string())
     }
 
     pub(super) fn definition(self, host: Host) -> String {
@@ -40,21 +40,13 @@ impl Agent {
             Self::Member => "Works as a member of a crew",
         };
         let description = format!("{job}. Start it only with a prompt that git delta has printed.");
-        let limits = match (host, self) {
-            (Host::Codex, _) => {
-                return format!(
-                    "name = \"{self}\"\ndescription = \"{description}\"\ndeveloper_instructions = \
-                     '''\n{INSTRUCTIONS}'''\n"
-                );
-            }
-            // A reader keeps the file tools for its report, and the hook holds them to that.
-            (Host::Claude, Self::Designer | Self::Evaluator) => {
-                "tools: Read, Grep, Glob, Bash, Write, Edit, mcp__delta__brief, mcp__delta__check\n"
-            }
-            // The defaults, 30 turns and 10 minutes, would cut a role short.
-            (Host::Gemini, _) => "max_turns: 200\ntimeout_mins: 60\n",
-            _ => "",
-        };
-        format!("---\nname: {self}\ndescription: {description}\n{limits}---\n{INSTRUCTIONS}")
+        let agents = host.layout().agents;
+        if agents.path.ends_with(".toml") {
+            return format!(
+                "name = \"{self}\"\ndescription = \"{description}\"\ndeveloper_instructions = '''\n{INSTRUCTIONS}'''\n"
+            );
+        }
+        let limits = if matches!(self, Self::Designer | Self::Evaluator) { agents.reader_settings } else { "" };
+        format!("---\nname: {self}\ndescription: {description}\n{}{limits}---\n{INSTRUCTIONS}", agents.settings)
     }
 }

@@ -4,7 +4,7 @@ use std::{fs, io, path::Path};
 
 use strum::VariantArray;
 
-use super::{Agent, Host};
+use super::{Agent, Host, table::Template};
 use crate::{
     base::{Digest, Error, Result, Token},
     input,
@@ -12,7 +12,7 @@ use crate::{
     parse::{Fault, MAX_REPORT_BYTES, settings::Entries},
 };
 
-const SKILL: &str = include_str!("../../../hooks/skill.md");
+pub(super) const SKILL: &str = include_str!("../../../hooks/skill.md");
 const STAMP: &str = "Written by `git delta init`, which leaves it alone once it is edited.";
 
 /// A file that `init` puts in the project, or adds entries to.
@@ -40,42 +40,19 @@ pub enum Edit {
 }
 
 impl Host {
-    /// The file that holds its hooks.
-    fn hooks(self) -> ProjectFile {
-        match self {
-            Self::Claude => {
-                ProjectFile::json(".claude/settings.json", include_str!("../../../hooks/claude/settings.json"))
-            }
-            Self::Codex => ProjectFile::json(".codex/hooks.json", include_str!("../../../hooks/codex/hooks.json")),
-            Self::Gemini => {
-                ProjectFile::json(".gemini/settings.json", include_str!("../../../hooks/gemini/settings.json"))
-            }
-            Self::Cursor => ProjectFile::json(".cursor/hooks.json", include_str!("../../../hooks/cursor/hooks.json")),
-        }
-    }
-
     pub fn files(self) -> Vec<ProjectFile> {
-        const SERVER: &str = include_str!("../../../hooks/mcp.json");
-        let server = match self {
-            Self::Claude => Some(ProjectFile::json(".mcp.json", SERVER)),
-            Self::Codex => Some(ProjectFile {
-                path: ".codex/config.toml".into(),
-                content: Content::Shared(Entries::Toml(include_str!("../../../hooks/codex/config.toml"))),
-            }),
-            Self::Gemini => None,
-            Self::Cursor => Some(ProjectFile::json(".cursor/mcp.json", SERVER)),
-        };
-        // Claude Code alone does not look in `.agents`.
-        let folder = if self == Self::Claude { ".claude" } else { ".agents" };
-        let skill = ProjectFile::whole(format!("{folder}/skills/delta-team/SKILL.md"), SKILL);
+        let layout = self.layout();
+        let skill = ProjectFile::whole(format!("{}/delta-team/SKILL.md", layout.skills), SKILL);
         let agents = Agent::VARIANTS.iter().map(|agent| ProjectFile::whole(agent.path(self), &agent.definition(self)));
-        [self.hooks()].into_iter().chain(server).chain([skill]).chain(agents).collect()
+        [layout.hooks].into_iter().chain(layout.server).map(ProjectFile::from).chain([skill]).chain(agents).collect()
     }
 
     pub fn has_hooks_in(self, root: &Path) -> bool {
-        let ProjectFile { path, content } = self.hooks();
-        let text = fs::read_to_string(root.join(path));
-        matches!((content, text), (Content::Shared(entries), Ok(text)) if entries.are_in(&text))
+        let template = self.layout().hooks;
+        fs::read_to_string(root.join(template.0)).is_ok_and(|text| match ProjectFile::from(template).content {
+            Content::Shared(entries) => entries.are_in(&text),
+            Content::Whole(_) => true,
+        })
     }
 
     pub fn has_agents_in(self, root: &Path) -> bool {
@@ -93,15 +70,26 @@ fn is_unedited(text: &str) -> bool {
     parts.is_some_and(|(body, line)| line.contains(STAMP) && line.contains(&Digest::of(body).prefix(12)))
 }
 
-impl ProjectFile {
-    fn json(path: &str, entries: &'static str) -> Self {
-        Self { path: path.into(), content: Content::Shared(Entries::Json(entries)) }
+impl From<Template> for ProjectFile {
+    fn from(Template(path, text): Template) -> Self {
+        let entries = match path.rsplit('.').next() {
+            Some("json") => Entries::Json(text),
+            Some("toml") => Entries::Toml(text),
+            _ => return Self::whole(path.into(), text),
+        };
+        Self { path: path.into(), content: Content::Shared(entries) }
     }
+}
 
+impl ProjectFile {
     /// The last line's digest tells a file that an earlier release wrote from one that the user has edited.
     pub fn whole(path: String, body: &str) -> Self {
         let stamp = format!("{STAMP} {}", Digest::of(body).prefix(12));
-        let line = if !path.ends_with(".md") { format!("# {stamp}") } else { format!("<!-- {stamp} -->") };
+        let line = match path.rsplit('.').next() {
+            Some("md") => format!("<!-- {stamp} -->"),
+            Some("ts") => format!("// {stamp}"),
+            _ => format!("# {stamp}"),
+        };
         Self { path, content: Content::Whole(format!("{body}\n{line}\n")) }
     }
 

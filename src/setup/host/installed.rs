@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use serde::Serialize;
 
-use super::{Edit, Host};
+use super::{Edit, Host, plugin};
 use crate::{base::PROGRAM, git::Repo};
 
 /// The state of one host's files and hooks.
@@ -62,23 +62,41 @@ impl Host {
         !self.has_fired(repo) && repo.root().is_ok_and(|root| self.is_set_up_in(root))
     }
 
-    fn fired_marker(self, repo: &Repo) -> PathBuf {
-        repo.common_dir().join(format!("delta/hooks-fired/{self}"))
+    pub fn firing(self, repo: &Repo) -> Marker {
+        Marker::named(repo, &self.to_string())
     }
 
     pub fn has_fired(self, repo: &Repo) -> bool {
-        self.fired_marker(repo).exists()
-    }
-
-    /// It only quiets a warning, so a failure is passed over.
-    pub fn note_firing(self, repo: &Repo) {
-        let marker = self.fired_marker(repo);
-        if !marker.exists() {
-            let _ = fs::create_dir_all(marker.with_file_name("")).and_then(|()| fs::write(&marker, ""));
-        }
+        self.firing(repo).is_set()
     }
 
     pub fn forget_firing(self, repo: &Repo) {
-        let _ = fs::remove_file(self.fired_marker(repo));
+        self.firing(repo).clear();
+        if self == plugin::HOST {
+            plugin::marker(repo).clear();
+        }
+    }
+}
+
+/// An empty file that says that some hooks have fired in this clone. No gate rests on it, so a failure is passed over.
+pub struct Marker(PathBuf);
+
+impl Marker {
+    pub(super) fn named(repo: &Repo, name: &str) -> Self {
+        Self(repo.common_dir().join("delta/hooks-fired").join(name))
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.0.exists()
+    }
+
+    pub fn set(&self) {
+        if !self.is_set() {
+            let _ = fs::create_dir_all(self.0.with_file_name("")).and_then(|()| fs::write(&self.0, ""));
+        }
+    }
+
+    fn clear(&self) {
+        let _ = fs::remove_file(&self.0);
     }
 }

@@ -3,6 +3,8 @@
 mod agent;
 mod files;
 mod installed;
+pub mod plugin;
+mod table;
 
 use serde::Serialize;
 
@@ -23,20 +25,21 @@ pub enum Host {
     Gemini,
     /// Cursor
     Cursor,
+    /// Pi
+    Pi,
+    /// OpenCode
+    Opencode,
+    /// GitHub Copilot CLI
+    Copilot,
 }
 
 impl Host {
-    pub fn all() -> impl Iterator<Item = Self> {
+    pub fn all() -> impl DoubleEndedIterator<Item = Self> {
         <Self as strum::VariantArray>::VARIANTS.iter().copied()
     }
 
     /// What the user must do in the host before its hooks fire.
     pub fn activation(self) -> &'static str {
-        match self {
-            Self::Claude => "Start Claude Code afresh in this folder.",
-            Self::Codex => "Start Codex afresh in this folder, trust the project, and approve the hooks in /hooks.",
-            Self::Gemini => "Start Gemini CLI afresh in this folder, trust it, and acknowledge the new agents.",
-            Self::Cursor => "Open this folder afresh in Cursor, and enable the MCP server `delta`.",
-        }
+        self.layout().activation
     }
 }

@@ -14,11 +14,9 @@ use crate::{
     os::RealPath,
     setup::{
         host::{Edit, Host, ProjectFile},
-        presets::presets_file,
+        presets::{STARTER_PRESETS, presets_file},
     },
 };
-
-const STARTER_PRESETS: &str = include_str!("../../../hooks/presets.yaml");
 
 /// What became of the hosts' and the CI's files.
 #[derive(Serialize, Default)]

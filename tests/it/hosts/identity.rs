@@ -23,7 +23,7 @@ fn planned(host: &str) -> (Repo, Json) {
 #[test]
 fn dispatch_prints_each_hosts_own_call() {
     let repo = Repo::new();
-    repo.ok("init --host claude,codex,gemini,cursor");
+    repo.ok("init --host claude,codex,gemini,cursor,pi,opencode,copilot");
     repo.ok("prepare US-7 --worktree");
     let turn = repo.ok("dispatch --story US-7");
     let (prompt, name) = (turn.text("prompt"), turn.at("/spawnCalls/1/arguments/task_name"));
@@ -36,6 +36,10 @@ fn dispatch_prints_each_hosts_own_call() {
          "arguments": {"task_name": name, "agent_type": agent, "message": prompt, "fork_turns": "none"}},
         {"host": "gemini", "tool": "invoke_agent", "arguments": {"agent_name": agent, "prompt": prompt}},
         {"host": "cursor", "tool": "Task", "arguments": {"description": title, "subagent_type": agent, "prompt": prompt}},
+        {"host": "pi", "tool": "delta_agent", "arguments": {"agent": agent, "prompt": prompt}},
+        {"host": "opencode", "tool": "task", "arguments": {"description": title, "subagent_type": agent, "prompt": prompt}},
+        {"host": "copilot", "tool": "task",
+         "arguments": {"name": name, "description": title, "agent_type": agent, "prompt": prompt, "mode": "sync"}},
     ]);
     assert_eq!(turn["spawnCalls"], expected);
     assert_eq!(repo.ok("dispatch --story US-7")["spawnCalls"], expected);

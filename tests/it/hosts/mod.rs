@@ -1,5 +1,6 @@
 //! Inside the agent hosts: set-up, hooks, MCP, and a sandbox that keeps `.git` read-only.
 
+mod dialects;
 mod events;
 mod guard;
 mod identity;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::events::Host;
 use crate::support::Repo;
 
-const ALL: &str = "--host claude,codex,gemini,cursor";
+const ALL: &str = "--host claude,codex,gemini,cursor,pi,opencode,copilot";
 
 /// Every file and folder of the worktree, the git hooks and the presets.
 fn everything(repo: &Repo) -> String {
@@ -24,6 +24,9 @@ fn each_host_gets_its_files_and_uninstall_leaves_no_trace() {
         ("codex", ".codex/hooks.json", ".codex/config.toml", ".agents"),
         ("gemini", ".gemini/settings.json", ".gemini/settings.json", ".agents"),
         ("cursor", ".cursor/hooks.json", ".cursor/mcp.json", ".agents"),
+        ("pi", ".pi/extensions/git-delta.ts", ".pi/mcp.json", ".agents"),
+        ("opencode", ".opencode/plugins/git-delta.ts", ".opencode/plugins/git-delta.ts", ".agents"),
+        ("copilot", ".github/hooks/git-delta.json", ".mcp.json", ".agents"),
     ] {
         let repo = Repo::new();
         let before = everything(&repo);
@@ -34,10 +37,10 @@ fn each_host_gets_its_files_and_uninstall_leaves_no_trace() {
         assert_eq!((&dry["files"], &dry["hooks"]), (&done["files"], &done["hooks"]));
         let listed: Vec<_> = done["files"].as_array().unwrap().iter().map(|it| it["path"].as_str().unwrap()).collect();
         assert_eq!(listed.join("\n"), repo.sh("git ls-files -o"));
-        assert!(settings(&repo, hooks).to_string().contains("git-delta-team hook host"));
+        assert!(repo.read(hooks).replace("\", \"", " ").contains("delta-team hook host"));
         assert!(repo.read(server).contains("\"mcp\"") && !repo.read(hooks).contains("witness"));
         assert!(repo.read(format!("{skills}/skills/delta-team/SKILL.md")).starts_with("---\nname: delta-team\n"));
-        repo.try_sh(&format!("grep -ri model .{host}/agents")).exits(1);
+        repo.try_sh("grep -ri model .[a-z]*/agents").exits(1);
         assert!(done.text("firstPrompt").contains("delta team"));
 
         let installed = everything(&repo);
@@ -109,6 +112,59 @@ fn a_file_that_an_earlier_release_wrote_is_brought_up_to_date() {
 }
 
 #[test]
+fn entries_that_an_earlier_release_wrote_are_brought_up_to_date_and_tuned_ones_are_not() {
+    let repo = Repo::new();
+    repo.ok("init --host claude,codex,gemini");
+    let read = || {
+        (
+            settings(&repo, ".claude/settings.json"),
+            settings(&repo, ".gemini/settings.json"),
+            repo.read(".codex/config.toml"),
+        )
+    };
+    let (current, mut gemini) = (read(), read().1);
+    gemini["mcpServers"]["delta"].as_object_mut().unwrap().remove("env");
+    repo.write(".gemini/settings.json", gemini.to_string());
+    repo.sh("sed -i.old 's/; exit 0//' .claude/settings.json; sed -i.old /env_vars/d .codex/config.toml");
+    repo.delta("doctor").json().says(".claude/settings.json").says(".gemini/settings.json").says(".codex/config.toml");
+    repo.ok("init --host claude,codex,gemini");
+    assert_eq!(read(), current);
+
+    gemini["mcpServers"]["delta"] = json!({"command": "/opt/serve-delta-team"});
+    repo.write(".gemini/settings.json", gemini.to_string());
+    repo.sh("sed -i.old 's/host; exit 0/host 2>>log/' .claude/settings.json; sed -i.old 's/env_vars.*/env_vars = []/' .codex/config.toml");
+    let tuned = read();
+    repo.ok("init --host claude,codex,gemini");
+    assert_eq!(read(), tuned);
+}
+
+/// Copilot CLI runs both files' hooks, and denies a call whose hook fails.
+#[test]
+fn no_hook_fails_for_a_colleague_who_lacks_the_program() {
+    let repo = Repo::new();
+    repo.ok("init --host claude,copilot");
+    let (claude, copilot) = (settings(&repo, ".claude/settings.json"), settings(&repo, ".github/hooks/git-delta.json"));
+    for line in [&claude["hooks"]["PreToolUse"][0]["hooks"][0], &copilot["hooks"]["preToolUse"][0]] {
+        let run = repo.try_sh(&format!("set +e; PATH=/nowhere; {}", line["command"].as_str().unwrap())).exits(0);
+        assert!(run.stdout.is_empty() && run.stderr.contains("git-delta-team"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_host_has_its_starter_preset_where_the_users_file_is_older_or_missing() {
+    for file in [None, Some("schema: roll-delta-preset/v1\npresets: []\n")] {
+        let repo = Repo::new();
+        file.inspect(|text| repo.write(repo.home().join(".config/git-delta/presets.yaml"), text));
+        repo.write("../plan.md", "## Task 1: Search\n\n**Implementer tier:** Standard\n\nAdd it.\n");
+        repo.delta("plan start ../plan.md --preset laptop").json().says("presets.yaml");
+        repo.try_sh("GIT_DELTA_PRESETS=typo.yaml git delta plan start ../plan.md --preset pi --json")
+            .json()
+            .says("typo.yaml");
+        repo.ok("plan start ../plan.md --preset pi");
+    }
+}
+
+#[test]
 fn a_settings_file_that_cannot_be_merged_stops_everything() {
     for (path, bytes, why) in [
         (".claude/settings.json", &b"{\n  \"a\": 1\n  \"b\": 2\n}"[..], ".claude/settings.json:"),
@@ -167,7 +223,7 @@ fn the_starter_presets_never_replace_the_users_and_an_ignored_file_is_named() {
 #[test]
 fn status_warns_of_each_host_until_its_hooks_have_fired() {
     let repo = Repo::new();
-    repo.ok(&format!("init {ALL}"));
+    repo.ok("init --host claude,codex,gemini,cursor");
     repo.sh("rm .codex/hooks.json");
     repo.ok("prepare US-7");
     let silent = || repo.ok("status")["warnings"].as_array().map_or(0, Vec::len);
