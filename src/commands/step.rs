@@ -145,7 +145,7 @@ impl Stepper {
         let (state, seen) = (&context.state, activity::observe(context));
         let has_arrived = |turn: &&Turn| {
             matches!(state.step_for(turn, seen.of(turn)), Step::Validate | Step::Mend)
-                && (turn.keeps_session() || state.knows_child(turn, seen.of(turn)))
+                && (turn.is_members_round() || state.knows_child(turn, seen.of(turn)))
         };
         let mut arrived = Vec::new();
         for turn in state.turns_at_work().filter(has_arrived) {

@@ -79,7 +79,7 @@ fn at_a_glance(context: &Context, frame: &Frame, turn: &Turn) -> TurnActivity {
     let worktree_gone = has_report && checkout::open(context, &turn.checkout()).is_err();
     let seen = TurnActivity { has_report, age, worktree_gone, ..TurnActivity::default() };
     // A child that keeps its session is never started twice, and may be sent back to work after it has stopped.
-    if turn.keeps_session() {
+    if turn.is_members_round() {
         return TurnActivity { has_child: true, ..seen };
     }
     TurnActivity {

@@ -101,7 +101,7 @@ impl Turn {
     }
 
     /// A member is one child from one turn to the next, and its host may know it only by name. A role gets a fresh child.
-    pub fn keeps_session(&self) -> bool {
+    pub fn is_members_round(&self) -> bool {
         self.intent.member.is_some()
     }
 

@@ -119,7 +119,7 @@ pub fn optional_entries(state: &Delegation, fact: &Fact) -> Vec<String> {
 fn writer_entry(state: &Delegation, fact: &Fact) -> Option<String> {
     let turn = state.turn(fact.turn()?.number)?;
     let is_news = match fact {
-        Fact::RoleStarted { .. } => turn.keeps_session() && turn.id.writes(),
+        Fact::RoleStarted { .. } => turn.is_members_round() && turn.id.writes(),
         _ => turn.wrote().is_some(),
     };
     Some(Key::Writer(state.session_of(turn).filter(|_| is_news)?).entry(&state.id))

@@ -142,7 +142,7 @@ fn ends_a_turn(state: &Delegation, run: &Witness) -> bool {
 fn last_answer(history: &History) -> u64 {
     let is_answer = |fact: &Fact| {
         let Fact::ArtifactPublished { turn, publication } = fact else { return false };
-        publication.justifies_test_changes() && history.state.turn(turn.number).is_some_and(|it| !it.keeps_session())
+        publication.justifies_test_changes() && history.state.turn(turn.number).is_some_and(|it| !it.is_members_round())
     };
     history.events.iter().rfind(|event| is_answer(&event.fact)).map_or(0, |event| event.seq)
 }

@@ -16,7 +16,7 @@ fn six_processes_work_at_once_beside_the_supervisor_and_only_a_stray_write_is_ca
         ("r2", "", "", "mkdir -p target && echo x > target/out"),
         ("r3", "", "", "git status"),
         ("w1", "--allow src", "src/lib.txt", "echo w1 >> src/lib.txt"),
-        ("w2", "--allow docs", "docs/guide.md", "echo w2 >> docs/guide.md"),
+        ("w2", "--allow docs", "docs/guide.md", "mkdir -p docs && echo w2 >> docs/guide.md"),
         (
             "iso",
             "--isolation worktree",

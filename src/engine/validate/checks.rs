@@ -69,7 +69,7 @@ impl Validation<'_> {
         let identity = match identity {
             Ok(identity) => identity,
             // A member needs no session, so a wrong one is the supervisor's slip and no fault of the turn.
-            Err(invalid) if turn.keeps_session() => return Err(invalid.into()),
+            Err(invalid) if turn.is_members_round() => return Err(invalid.into()),
             Err(invalid) => return Err(self.refuse(draft, self.blocked(invalid.token, [invalid.detail.clone()]))),
         };
         let report = self.check_report_and_work(draft, &inspection, &runs)?;
@@ -128,7 +128,7 @@ impl Validation<'_> {
     fn identify(&self) -> Result<Option<Identity>> {
         let Self { context, turn, submission, .. } = self;
         let (state, mut claims) = (&context.state, vec![self.claim.clone()]);
-        if turn.keeps_session() {
+        if turn.is_members_round() {
             claims[0].session = self.claim.session.as_ref().or(state.session_of(turn)).cloned();
             return claims[0].session.is_some().then(|| state.identify(turn, &claims)).transpose();
         }
@@ -155,26 +155,66 @@ impl Validation<'_> {
         inspection: &Inspection,
         runs: &[Witness],
     ) -> Gated<SoundReport> {
-        let Self { context, turn, submission, .. } = self;
-        if let Writes::Wrote(Work { swept, .. }) = &inspection.writes
-            && !swept.is_empty()
-        {
-            let verb = if self.will_commit() { "edited" } else { "committed" };
-            let fault =
-                format!("the {} {verb} work that was uncommitted before its turn: {}", turn.id.role, text::list(swept));
-            let blocked = self.blocked(Token::PreexistingCommitted, [fault]);
-            return Err(self.refuse(draft, Blocked { paths: swept.iter().cloned().collect(), ..blocked }));
+        self.require_only_own_work(draft, inspection)?;
+        let mut split = self.answer_on_tests(parse::decode(&self.submission.report), runs)?;
+        let (report, mut faults) = self.read_report(draft, &split.text, inspection, runs)?;
+        faults.extend(split.fault(report.verdict).map(|fault| self.in_report(fault)));
+        faults.extend(self.folder_faults()?);
+        faults.extend(self.committed_ignored_files(inspection)?);
+        let work = finished_work(inspection, &report);
+        if let Some(work) = work {
+            let end = &inspection.now.snapshot;
+            faults.extend(self.work_faults(work, report.disputes_all));
+            faults.extend(self.merge_fault(end.head)?);
+            for citation in &report.citations {
+                faults.extend(self.citation_fault(citation, work, end)?.map(|fault| self.in_report(fault)));
+            }
+        }
+        if !faults.is_empty() {
+            let paths = work.iter().flat_map(|work| work.uncommitted.iter().take(200).cloned()).collect();
+            return Err(self.refuse(draft, Blocked { paths, ..self.blocked(Token::ArtifactInvalid, faults) }));
         }
 
-        let in_report = |fault: Fault| fault.in_file(submission.report_file.display());
+        let notable = self.notable_files(inspection)?;
+        let unmet = self.missing_runs(&report, &notable, inspection, runs)?;
+        if !unmet.is_empty() {
+            return Err(self.refuse(draft, self.blocked(Token::EvidenceMissing, unmet)).with_keys(&notable));
+        }
+        Ok(SoundReport { parsed: report, notable, test_changes: split.answer })
+    }
+
+    fn require_only_own_work(&self, draft: &mut Draft, inspection: &Inspection) -> Gated<()> {
+        let Writes::Wrote(Work { swept, .. }) = &inspection.writes else { return Ok(()) };
+        if swept.is_empty() {
+            return Ok(());
+        }
+        let (role, verb) = (self.turn.id.role, if self.will_commit() { "edited" } else { "committed" });
+        let fault = format!("the {role} {verb} work that was uncommitted before its turn: {}", text::list(swept));
+        let blocked = self.blocked(Token::PreexistingCommitted, [fault]);
+        Err(self.refuse(draft, Blocked { paths: swept.iter().cloned().collect(), ..blocked }))
+    }
+
+    fn in_report(&self, fault: Fault) -> String {
+        fault.in_file(self.submission.report_file.display())
+    }
+
+    /// What the protocol reads in `text`, and the faults so far. Where it reads nothing, there is at least one.
+    fn read_report(
+        &self,
+        draft: &mut Draft,
+        text: &str,
+        inspection: &Inspection,
+        runs: &[Witness],
+    ) -> Gated<(ParsedReport, Vec<String>)> {
+        let Self { context, turn, submission, .. } = self;
+        let in_report = |fault: Fault| self.in_report(fault);
         let mut faults = submission.faults.clone();
         let is_unread = submission.report.is_empty() && !faults.is_empty();
         let schema = self.assignment.report_schema.as_ref().map(|file| context.read(file)).transpose()?;
-        let mut answered = self.answer_on_tests(parse::decode(&submission.report), runs)?;
         let locator = self.locator()?;
         let locate = |finding: &mut Observation| locator.iter().for_each(|locator| locator.locate(finding));
         let handed_in = HandedIn {
-            text: &answered.text,
+            text,
             schema: schema.as_deref(),
             locate: Some(&locate),
             ..self.what_git_shows(inspection, runs)?
@@ -183,8 +223,7 @@ impl Validation<'_> {
             Ok(report) => report,
             Err(_) if is_unread => ParsedReport::default(),
             Err(Rejection { reason: Token::ArtifactInvalid, faults: found, .. }) => {
-                let is_empty = answered.text.trim().is_empty();
-                faults.extend(is_empty.then(|| in_report(Fault::new("the report is empty"))));
+                faults.extend(text.trim().is_empty().then(|| in_report(Fault::new("the report is empty"))));
                 faults.extend(found.into_iter().map(in_report));
                 ParsedReport::default()
             }
@@ -200,34 +239,28 @@ impl Validation<'_> {
         } else if !report.policy_faults.is_empty() {
             context.warn(parse::fault_list(policy_faults));
         }
-        faults.extend(answered.fault(report.verdict).map(in_report));
-        faults.extend(self.folder_faults()?);
-        faults.extend(self.committed_ignored_files(inspection)?);
-        let work = finished_work(inspection, &report);
-        if let Some(work) = work {
-            faults.extend(self.work_faults(work, report.disputes_all));
-            faults.extend(self.merge_fault(inspection.now.snapshot.head)?);
-            for citation in &report.citations {
-                faults.extend(self.citation_fault(citation, work, &inspection.now.snapshot)?.map(in_report));
-            }
-        }
-        if !faults.is_empty() {
-            let paths = work.iter().flat_map(|work| work.uncommitted.iter().take(200).cloned()).collect();
-            return Err(self.refuse(draft, Blocked { paths, ..self.blocked(Token::ArtifactInvalid, faults) }));
-        }
+        Ok((report, faults))
+    }
 
-        let (tree, notable) = (inspection.now.snapshot.tree, self.notable_files(inspection)?);
-        let mut unmet = if work.is_some() { self.unmet_checks(tree, runs) } else { Vec::new() };
+    /// A fault for each witnessed run that the turn owes.
+    fn missing_runs(
+        &self,
+        report: &ParsedReport,
+        notable: &NotableFiles,
+        inspection: &Inspection,
+        runs: &[Witness],
+    ) -> Result<Vec<String>> {
+        let (now, mut unmet) = (&inspection.now.snapshot, Vec::new());
+        if finished_work(inspection, report).is_some() {
+            unmet.extend(self.unmet_checks(now.tree, runs));
+        }
         if self.assignment.owes_runs && report.verdict.is_some_and(Verdict::approves) {
-            unmet.extend(self.runs_owed_by_reviewer(tree, runs)?);
+            unmet.extend(self.runs_owed_by_reviewer(now.tree, runs)?);
         }
         if !report.is_unfinished {
-            unmet.extend(self.untried_checks(&notable, &inspection.now.snapshot, runs)?);
+            unmet.extend(self.untried_checks(notable, now, runs)?);
         }
-        if !unmet.is_empty() {
-            return Err(self.refuse(draft, self.blocked(Token::EvidenceMissing, unmet)).with_keys(&notable));
-        }
-        Ok(SoundReport { parsed: report, notable, test_changes: answered.answer })
+        Ok(unmet)
     }
 
     fn what_git_shows(&self, inspection: &Inspection, runs: &[Witness]) -> Result<HandedIn<'_>> {

@@ -1,6 +1,7 @@
 //! Ending a turn that has a report: find the turn, read what it handed in, run the checks, then publish or block.
 
 mod checks;
+mod ignored_files;
 mod locate;
 mod proxy;
 mod publish;

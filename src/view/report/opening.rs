@@ -163,8 +163,9 @@ fn title_and_lead(text: &str) -> (Option<String>, Option<String>) {
     let mut lines = document.all_prose().filter(|(_, line)| line.contains(char::is_alphanumeric)).peekable();
     let title = lines.next_if(|(_, line)| line.starts_with('#'));
     let mut lead = Vec::<(usize, &str)>::new();
-    // A plan's constraints do not say what it is for.
-    let leads_on = |line: &str| line.starts_with('#') && !line.to_lowercase().contains("constraints");
+    // A plan's constraints and its first task do not say what it is for.
+    let is_detail = |heading: &str| ["constraints", "task "].iter().any(|word| heading.to_lowercase().contains(word));
+    let leads_on = |line: &str| line.starts_with('#') && !is_detail(line);
     for (number, line) in lines.skip_while(|(_, line)| leads_on(line)) {
         if line.starts_with('#') || lead.last().is_some_and(|(previous, _)| number > previous + 1) {
             break;
