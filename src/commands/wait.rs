@@ -72,7 +72,9 @@ fn reports(context: &Context) -> Vec<ReportOnDisk> {
         let was_refused = is_one_of_several && state.block_on(turn).is_some();
         Some(ReportOnDisk { author, stamp: frame::report_stamp(context, turn)?, was_refused })
     };
-    state.turns_at_work().filter_map(report).collect()
+    // A lane that waits for a ruling must not end the wait for the others.
+    let is_awaited = |turn: &&Turn| !state.has_lanes() || state.block_stopping(turn).is_none();
+    state.open_turns().filter(is_awaited).filter_map(report).collect()
 }
 
 fn awaited_turns(state: &Delegation) -> Vec<u32> {

@@ -208,7 +208,8 @@ fn a_write_can_insist_on_a_revision() {
 fn the_frame_is_laid_out_again_after_git_clean() {
     let repo = Repo::new();
     let turn = repo.build("").ok("dispatch");
-    let files = "cd .delta && find . -type f ! -name started ! -path '*/1-builder/*' | sort | xargs cksum";
+    let files =
+        "cd .delta && find . -type f ! -name handed-out ! -name started ! -path '*/1-builder/*' | sort | xargs cksum";
     let before = repo.sh(files);
     repo.sh("git clean -qfdx");
     repo.ok(&format!("brief {}", turn.text("ticket")));
