@@ -1,7 +1,7 @@
 //! `git delta` records hand-offs between coding agents in git, and checks them against it.
 //!
 //! The public surface is the command line, its JSON and the stored format. The modules are private,
-//! and each imports only from those below it in `docs/architecture.md`.
+//! and each imports only from those above it in `docs/architecture.md`.
 
 // Under `.ci/fuzz`, libFuzzer brings the `main`.
 #![cfg_attr(all(test, fuzzing), no_main)]

@@ -107,11 +107,21 @@ impl ScratchCheckout {
         &self.scratch.0
     }
 
+    /// Whether the last run has left the files alone. That is found out while `meanwhile` runs.
+    pub fn is_clean_beside<T>(&self, meanwhile: impl FnOnce() -> Result<T>) -> Result<(bool, T)> {
+        let folder = self.repo().root()?;
+        std::thread::scope(|threads| {
+            let is_clean = threads.spawn(|| Scratch::is_clean_at(folder));
+            let result = meanwhile()?;
+            Ok((is_clean.join().unwrap_or(false), result))
+        })
+    }
+
     /// Puts `tree` in place, with the ignored files that the policy names.
-    pub fn check_out(&self, tree: Oid, head: Oid, source: &Repo, needs: &WorktreeNeeds) -> Result<()> {
+    pub fn check_out(&self, tree: Oid, head: Oid, is_clean: bool, source: &Repo, needs: &WorktreeNeeds) -> Result<()> {
         let marker = busy_marker(&self.pointer);
         File::create(&marker).cannot("write", &marker)?;
-        self.scratch.check_out(tree, head)?;
+        self.scratch.check_out(tree, head, is_clean)?;
         ignored_files::provide(source, self.repo(), needs)?;
         fs::remove_file(&marker).cannot("remove", &marker)
     }

@@ -5,7 +5,7 @@
 use std::{
     fs,
     path::Path,
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use super::{Capture, Repo, SnapshotOptions, plain_git, process::Git};
@@ -13,6 +13,9 @@ use crate::{
     base::{Error, IoContext, Oid, Result, Timestamp, Token},
     os,
 };
+
+/// A first checkout that takes longer has written thousands of files within a second.
+const LARGE_CHECKOUT: Duration = Duration::from_millis(500);
 
 /// A repository that may be overwritten at will.
 pub struct Scratch(pub Repo);
@@ -52,7 +55,9 @@ impl Scratch {
     }
 
     /// Makes the files exactly those of `tree`, as a commit on top of `parent`. Ignored files stay, as build caches.
-    pub fn check_out(&self, tree: Oid, parent: Oid) -> Result<()> {
+    ///
+    /// `is_clean` is what [`Self::is_clean_at`] says of it.
+    pub fn check_out(&self, tree: Oid, parent: Oid, is_clean: bool) -> Result<()> {
         let (repo, last) = (&self.0, self.0.tip("HEAD")?);
         let changes = last.map_or(Ok(Vec::new()), |last| repo.changes(repo.tree_of(last)?, tree))?;
         let mut replaced = Vec::new();
@@ -65,27 +70,41 @@ impl Scratch {
         let changes_ignore_rules = changes.iter().any(|change| change.path.file_name() == b".gitignore");
         match last {
             // One look at the files costs half of what `reset` and `clean` do, and most commands leave them as they were.
-            Some(last) if !changes_ignore_rules && self.is_clean() => {
+            Some(last) if !changes_ignore_rules && is_clean => {
                 if !changes.is_empty() {
                     self.git("read-tree").args(["--reset", "-u", &last.to_string(), &commit]).run()?;
                 }
                 self.git("update-ref").args(["HEAD", &commit]).run()?;
             }
             _ => {
+                let began = Instant::now();
                 self.git("reset").args(["--quiet", "--hard", &commit]).run()?;
                 self.git("clean").arg("-ffdq").run()?;
+                if last.is_none() && began.elapsed() > LARGE_CHECKOUT {
+                    self.settle_index()?;
+                }
             }
         }
         replaced.iter().try_for_each(|(file, then)| make_newer(file, *then))
     }
 
-    fn is_clean(&self) -> bool {
-        let now = self.0.capture(&SnapshotOptions { scratch: Vec::new(), hash_all: false }, None);
+    /// Git reads again each file that is as new as its index, to the second. That is better done once, now.
+    fn settle_index(&self) -> Result<()> {
+        let into_the_second = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_millis();
+        std::thread::sleep(Duration::from_millis((1_020 - into_the_second).into()));
+        self.git("update-index").args(["-q", "--refresh"]).run().map(drop)
+    }
+
+    /// Whether the files in `folder` are just those of its HEAD. It takes a path, so that another thread can ask.
+    pub fn is_clean_at(folder: &Path) -> bool {
+        let options = SnapshotOptions { scratch: Vec::new(), hash_all: false };
+        let now = Repo::open(folder).and_then(|repo| repo.capture(&options, None));
         now.is_ok_and(|Capture { snapshot, .. }| !snapshot.is_dirty() && snapshot.index_tree == snapshot.head_tree)
     }
 
     fn git(&self, verb: &str) -> Git {
-        let settings = ["core.sparseCheckout=false", "submodule.recurse=false", "core.fsync=none"];
+        let settings =
+            ["core.sparseCheckout=false", "submodule.recurse=false", "core.fsync=none", "index.skipHash=true"];
         self.0.git_with(&settings.map(String::from), verb)
     }
 }

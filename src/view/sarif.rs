@@ -19,7 +19,8 @@ pub struct Spot {
 
 /// A closed finding is left out, since forges show every result as a fault.
 pub fn log(findings: &[FindingRow], spot: impl Fn(&FindingRow) -> Option<Spot>) -> String {
-    let unsettled = findings.iter().filter(|row| !row.finding.is_settled());
+    let unsettled =
+        findings.iter().filter(|row| matches!(row.finding.status, FindingStatus::Open | FindingStatus::Parked));
     let driver = json!({
         "name": "git delta",
         "version": env!("CARGO_PKG_VERSION"),

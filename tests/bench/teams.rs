@@ -48,7 +48,13 @@ pub fn review() {
         let pairs = (0..31).map(|_| (verify(), lab.time_git(&["log", "-p", range])));
         lab::row(&format!("`verify` of 100 {what}, 10,000 delegations"), "`git log -p`", pairs);
     };
+    let blame = |what: &str| {
+        let file = Lab::file(1);
+        let pairs = (0..101).map(|_| (lab.time_delta(&["blame", &file]), lab.time_git(&["blame", &file])));
+        lab::row(&format!("`blame` of 200 lines from ten {what}"), "`git blame`", pairs);
+    };
     verify("main..work", "reviewed commits");
+    blame("deliveries");
     lab.sh("git switch -q main && echo moved >> src/0/1/20.txt && git commit -qam moved && git rebase -q main work");
     verify("main..work", "rebased commits");
     lab.git(&["switch", "-q", "main"]);
@@ -63,9 +69,7 @@ pub fn review() {
     lab.sh("git switch -q main && echo again >> src/0/1/20.txt && git commit -qam moved && git rebase -q main pull-request");
     verify("main..pull-request", "rebased commits under a policy");
     lab.git(&["switch", "-q", "work"]);
-    let file = Lab::file(1);
-    let pairs = (0..101).map(|_| (lab.time_delta(&["blame", &file]), lab.time_git(&["blame", &file])));
-    lab::row("`blame` of 200 lines from ten deliveries", "`git blame`", pairs);
+    blame("rebased deliveries");
     let pairs = (0..3).map(|_| (lab.time_delta(&["metrics"]), lab.time_git(&["log", "refs/delta/ledger"])));
     lab::row("`metrics`, 10,000 delegations", "`git log` of the ledger", pairs);
 }

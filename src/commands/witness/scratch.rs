@@ -11,6 +11,7 @@ use crate::{
         scratch::{ScratchCheckout, Subject},
         toolchains,
     },
+    git::Scratch,
     kernel::{CheckoutId, FromBase, ScratchResult, ScratchRun, Turn, Witness},
     review::{self, CheckStatus},
 };
@@ -21,12 +22,13 @@ impl Run<'_> {
         let (context, needs) = (self.context, self.context.state.policy.worktree_needs());
         let id = self.turn.map_or(CheckoutId::Main, Turn::checkout);
         let checkout = ScratchCheckout::open(context.frame()?, &id, &self.repo)?;
-        let subject = Subject::of(context, &self.repo, self.turn, &self.look()?)?;
+        let (is_clean, now) = checkout.is_clean_beside(|| self.look())?;
+        let subject = Subject::of(context, &self.repo, self.turn, &now)?;
         // What is uncommitted is only in memory so far.
         checkout.repo().adopt_new_objects(&self.repo);
         let (scratch_tree, test_changes) =
             subject.compose(checkout.repo(), with, &context.state.policy, self.line())?;
-        checkout.check_out(scratch_tree, subject.head, &self.repo, &needs)?;
+        checkout.check_out(scratch_tree, subject.head, is_clean, &self.repo, &needs)?;
         context.warn_of(toolchains::editable_installs(self.repo.root()?, &needs));
 
         let finished = match self.is_setup() {
@@ -42,7 +44,8 @@ impl Run<'_> {
         if finished.exit_code != 0 {
             let mut control = finished;
             if scratch_tree != subject.tree {
-                checkout.check_out(subject.tree, subject.head, &self.repo, &needs)?;
+                let is_clean = Scratch::is_clean_at(checkout.repo().root()?);
+                checkout.check_out(subject.tree, subject.head, is_clean, &self.repo, &needs)?;
                 control = self.try_in(&checkout, Echo::Nothing)?;
             }
             if control.was_interrupted {

@@ -63,9 +63,8 @@ pub fn judge_writers_turn(
     if began.branch != ended.branch {
         foreign.extend(start.branches().values());
     }
-    let mut ids = base::own_commits(repo, &[ended.head], from, &foreign, &repo.commits_made_after(&origin))?;
-    ids.retain(|id| !turn.earlier_work.as_ref().is_some_and(|earlier| earlier.foreign.contains(id)));
-    let mut commits = repo.commits(&ids)?;
+    let mut commits = own_commits(repo, from, ended.head, &foreign, &repo.commits_made_after(&origin))?;
+    commits.retain(|commit| !turn.earlier_work.as_ref().is_some_and(|earlier| earlier.foreign.contains(&commit.id)));
     for commit in &mut commits {
         drop_clean_merges(repo, commit)?;
     }
@@ -106,6 +105,14 @@ pub fn judge_writers_turn(
 pub fn first_head(repo: &Repo, turn: &Turn) -> Result<Oid> {
     let (first, latest) = (turn.origin().head, turn.start.head);
     Ok(if repo.is_ancestor(first, latest)? { first } else { latest })
+}
+
+/// Oldest first. Mostly they are a few in a row that were all `made` here, which takes no process to tell.
+fn own_commits(repo: &Repo, from: Oid, head: Oid, foreign: &[Oid], made: &[Oid]) -> Result<Vec<Commit>> {
+    match repo.linear_commits(head, &[from]) {
+        Some(row) if row.iter().all(|commit| made.contains(&commit.id)) => Ok(row.into_iter().rev().collect()),
+        _ => repo.commits(&base::own_commits(repo, &[head], from, foreign, made)?),
+    }
 }
 
 fn changed_by(commits: &[Commit]) -> BTreeSet<RepoPath> {
