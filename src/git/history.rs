@@ -79,6 +79,11 @@ impl Repo {
         if tips.iter().all(|tip| hidden.contains(tip)) {
             return Ok(Vec::new());
         }
+        if let ([tip], [_], false) = (tips, hidden, self.is_shallow())
+            && let Some(row) = self.linear_ids(*tip, hidden)
+        {
+            return Ok(row.into_iter().rev().map(|(id, _)| id).collect());
+        }
         let hidden = hidden.iter().filter(|id| self.has(**id)).map(|id| format!("^{id}\n"));
         let revisions: String = tips.iter().map(|id| format!("{id}\n")).chain(hidden).collect();
         self.git("rev-list").args(["--topo-order", "--reverse", "--stdin"]).input(revisions).ids()
@@ -109,20 +114,25 @@ impl Repo {
     /// The commits from `tip` down to one of `stops`, where that is a short way with no merge on it. It starts no process.
     ///
     /// They include all that `walk` would give, and also any that another of `stops` leads to.
-    pub fn linear_commits(&self, mut tip: Oid, stops: &[Oid]) -> Option<Vec<Commit>> {
-        const MAX_COMMITS: usize = 32;
+    pub fn linear_commits(&self, tip: Oid, stops: &[Oid]) -> Option<Vec<Commit>> {
         let mut commits = Vec::new();
-        while !stops.contains(&tip) {
-            if commits.len() == MAX_COMMITS {
-                return None;
-            }
-            let parents = self.header(tip).ok()?.parents;
-            let [parent] = parents[..] else { return None };
-            let changes = self.changes(self.tree_of(parent).ok()?, self.tree_of(tip).ok()?).ok()?;
-            commits.push(Commit { id: tip, parents, changes });
-            tip = parent;
+        for (id, parent) in self.linear_ids(tip, stops)? {
+            let changes = self.changes(self.tree_of(parent).ok()?, self.tree_of(id).ok()?).ok()?;
+            commits.push(Commit { id, parents: vec![parent], changes });
         }
         Some(commits)
+    }
+
+    /// Each of those commits with its one parent, newest first.
+    fn linear_ids(&self, mut tip: Oid, stops: &[Oid]) -> Option<Vec<(Oid, Oid)>> {
+        const MAX_COMMITS: usize = 32;
+        let mut row = Vec::new();
+        while !stops.contains(&tip) {
+            let [parent] = self.header(tip).ok().filter(|_| row.len() < MAX_COMMITS)?.parents[..] else { return None };
+            row.push((tip, parent));
+            tip = parent;
+        }
+        Some(row)
     }
 
     /// What each of these commits changed.
