@@ -66,6 +66,7 @@ fn git_packs_our_loose_objects_unless_told_not_to() {
     // One more pack than the limit is work for git, whatever its estimate of the loose objects.
     repo.sh("git repack -q && git commit -q --allow-empty -m more && git repack -q
         git config gc.auto 6700 && git config gc.autoPackLimit 1 && git config gc.autoDetach false
+        git config maintenance.strategy gc
         printf '#!/bin/sh\\ntouch ../asked' > .git/hooks/pre-auto-gc && chmod +x .git/hooks/pre-auto-gc");
     let write_until_git_would_notice = || {
         let sampled = || repo.try_sh("ls .git/objects/17").stdout;

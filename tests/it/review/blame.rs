@@ -135,7 +135,9 @@ fn commits_numbers_and_text_are_gits_own_for_a_clean_file_and_a_changed_one() {
                 line["text"].as_str().unwrap()
             )
         });
-        assert_eq!(Vec::from_iter(ours).join("\n"), repo.sh("git blame --root -s --abbrev=7 src/lib.txt | tr -s ' '"));
+        // Versions of git shorten an id to different lengths.
+        let theirs = repo.sh(r"git blame --root -s -l src/lib.txt | sed -E 's/^(.{8})[0-9a-f]*/\1/' | tr -s ' '");
+        assert_eq!(Vec::from_iter(ours).join("\n"), theirs);
     }
 }
 
