@@ -1,13 +1,9 @@
 //! The command line: parse a request, call one command, render its outcome.
 
 mod crew;
-mod guard;
 mod manual;
 mod output;
-mod review;
-mod step;
 mod text;
-mod upkeep;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -221,13 +217,25 @@ fn run(command: &Command, out: &Output) -> ExitCode {
         Command::Sync(request) => out.finish(commands::sync::run(request)),
         Command::Init(request) => out.finish(commands::init::init(request)),
         Command::Uninstall(request) => out.finish(commands::init::uninstall(request)),
-        Command::Doctor(request) => upkeep::doctor(request, out),
+        Command::Doctor(request) => doctor(request, out),
         Command::Prune(request) => out.finish(commands::prune::run(request)),
         Command::Completions(request) => out.finish(manual::completions::run(request)),
         Command::Man(request) => out.finish(commands::man::run(request, &manual::pages::all())),
         Command::Resolve(request) => out.finish(commands::resolve::run(request)),
         Command::Demo(request) => out.finish(commands::demo::run(request)),
     }
+}
+
+/// As text, the checks are shown even where one of them makes the command fail.
+fn doctor(request: &commands::doctor::Request, out: &Output) -> ExitCode {
+    let outcome = commands::doctor::run(request);
+    let Some(refusal) = outcome.as_ref().ok().and_then(|reply| reply.body.refusal()) else {
+        return out.finish(outcome);
+    };
+    if !out.json {
+        out.finish(outcome);
+    }
+    out.failure(&refusal)
 }
 
 /// Help, the version, or a command line that is wrong.

@@ -1,6 +1,6 @@
-//! What `sync`, `verify` and `fsck` say, as text.
+//! The commands about what a range of commits needs: `verify`, `approve`, `policy`, `review` and the git hooks.
 
-use super::text::{Render, Text, line, lines, notable_lines, titled};
+use super::{Render, Text, line, lines, notable_lines, titled};
 use crate::{
     base::{
         Next,
@@ -8,26 +8,14 @@ use crate::{
     },
     commands::{
         approve::Approved,
-        fsck::Checked,
+        hook::Allowed,
         policy::{InForce, Shown},
         review::Reviewing,
-        sync::Synced,
         verify::{Row, Verified, WouldFail},
     },
     policy::FILE_NAME,
     review::Basis,
 };
-
-impl Render for Synced {
-    fn render(&self, _: Option<&Next>) -> Text<'_> {
-        line(match (self.findings.received, self.findings.sent) {
-            (0, 0) => format!("Level with {}.", self.remote),
-            (received, sent) => {
-                format!("Level with {}: received {}, sent {sent}.", self.remote, count(received, "event"))
-            }
-        })
-    }
-}
 
 impl Render for Verified {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
@@ -85,14 +73,6 @@ fn caption(row: &Row) -> Option<String> {
     ))
 }
 
-impl Render for Checked {
-    fn render(&self, _: Option<&Next>) -> Text<'_> {
-        let (delegations, events) = (count(self.delegations, "delegation"), count(self.events, "event"));
-        let sum = format!("Sound: {delegations} and {events}, {} with a trusted signature.", self.signed);
-        lines(self.repaired.iter().map(|problem| format!("Repaired: {}", problem.detail)).chain([sum]))
-    }
-}
-
 impl Render for Approved {
     fn render(&self, _: Option<&Next>) -> Text<'_> {
         let commits = count(self.commits.len(), "commit");
@@ -132,5 +112,11 @@ impl Render for Reviewing {
             Some(Text::Words(words)) => Text::Words(format!("Left to review: {}.\n{words}", text::list(&self.paths))),
             _ => line("Nothing is left to review, and nothing was recorded.".into()),
         }
+    }
+}
+
+impl Render for Allowed {
+    fn render(&self, _: Option<&Next>) -> Text<'_> {
+        Text::Words(String::new())
     }
 }

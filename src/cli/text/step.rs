@@ -1,6 +1,6 @@
-//! `step` as text.
+//! What `step` has done, and what it asks.
 
-use super::text::{Render, Text, dispatch_lines, lines};
+use super::{Render, Text, lines, turn::dispatch_lines};
 use crate::{
     base::{Next, text},
     commands::step::{Refused, Results, Running, Stepped},

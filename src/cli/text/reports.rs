@@ -1,8 +1,8 @@
-//! The outcomes of the commands that look back, as text.
+//! The commands that look back over the record: `report`, `metrics` and `blame`.
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use super::text::{Render, Text, lines, titled};
+use super::{Render, Text, lines, titled};
 use crate::{
     base::{
         Next,
