@@ -21,7 +21,7 @@ use crate::{
 #[serde(rename_all = "camelCase")]
 pub struct Board {
     pub generated_at: Timestamp,
-    /// By lane, and the latest first in each.
+    /// By column, and the latest first in each.
     pub delegations: Vec<Card>,
     pub metrics: Metrics,
     /// Why each delegation that is left out could not be read.
@@ -36,7 +36,8 @@ pub struct Card {
     pub story_id: StoryId,
     pub kind: &'static str,
     pub status: Status,
-    pub lane: Lane,
+    #[serde(rename = "lane")]
+    pub column: Column,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
     pub verdict: Option<Verdict>,
@@ -50,7 +51,7 @@ pub struct Card {
 /// A group of cards, in the order in which the board shows them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
-pub enum Lane {
+pub enum Column {
     #[strum(to_string = "Needs the owner")]
     NeedsOwner,
     #[strum(to_string = "At work")]
@@ -66,11 +67,11 @@ pub enum Lane {
 impl Card {
     pub fn of(Timeline { state, turns, .. }: &Timeline, watch: Watch) -> Self {
         let attention = needs(state, watch);
-        let lane = match state.status() {
-            _ if !attention.is_empty() => Lane::NeedsOwner,
-            _ if state.ending.is_none() => Lane::AtWork,
-            Status::HandoffReady => Lane::HandoffReady,
-            _ => Lane::Stopped,
+        let column = match state.status() {
+            _ if !attention.is_empty() => Column::NeedsOwner,
+            _ if state.ending.is_none() => Column::AtWork,
+            Status::HandoffReady => Column::HandoffReady,
+            _ => Column::Stopped,
         };
         let turns = count(turns.len(), "turn");
         let progress = match (state.plan(), state.crew()) {
@@ -88,7 +89,7 @@ impl Card {
             verdict: LatestVerdict::of(state).map(|latest| latest.verdict),
             violations: state.violations.len(),
             has_open_violation: state.violations.iter().any(|violation| violation.status == ViolationStatus::Open),
-            lane,
+            column,
             progress,
             attention,
         }
@@ -104,9 +105,9 @@ impl Board {
         now: Timestamp,
     ) -> Self {
         for card in
-            cards.iter_mut().filter(|card| card.lane == Lane::HandoffReady && landed.contains(&card.delegation_id))
+            cards.iter_mut().filter(|card| card.column == Column::HandoffReady && landed.contains(&card.delegation_id))
         {
-            card.lane = Lane::Landed;
+            card.column = Column::Landed;
         }
         cards.sort_by_key(|card| card.started_at);
         // Whoever started the story again has seen to the run that stopped.
@@ -115,24 +116,24 @@ impl Board {
             let Some(earlier) = latest.insert(cards[at].story_id.key(), at) else { continue };
             let earlier = &mut cards[earlier];
             if earlier.status == Status::Blocked && !earlier.has_open_violation {
-                (earlier.lane, earlier.attention) = (Lane::Stopped, Vec::new());
+                (earlier.column, earlier.attention) = (Column::Stopped, Vec::new());
             }
         }
-        cards.sort_by_key(|card| (card.lane, std::cmp::Reverse(card.updated_at)));
+        cards.sort_by_key(|card| (card.column, std::cmp::Reverse(card.updated_at)));
         Self { generated_at: now, delegations: cards, metrics, unreadable }
     }
 
     /// Those that have a card.
-    pub fn lanes(&self) -> impl Iterator<Item = (Lane, &[Card])> {
-        self.delegations.chunk_by(|one, next| one.lane == next.lane).map(|cards| (cards[0].lane, cards))
+    pub fn columns(&self) -> impl Iterator<Item = (Column, &[Card])> {
+        self.delegations.chunk_by(|one, next| one.column == next.column).map(|cards| (cards[0].column, cards))
     }
 
-    pub fn count(&self, lane: Lane) -> usize {
-        self.delegations.iter().filter(|card| card.lane == lane).count()
+    pub fn count(&self, column: Column) -> usize {
+        self.delegations.iter().filter(|card| card.column == column).count()
     }
 
     pub fn headline(&self) -> String {
-        match (self.delegations.len(), self.count(Lane::NeedsOwner)) {
+        match (self.delegations.len(), self.count(Column::NeedsOwner)) {
             (0, _) => "No delegation".into(),
             (_, 0) => "Nothing needs the owner".into(),
             (_, 1) => "1 delegation needs the owner".into(),

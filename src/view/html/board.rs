@@ -6,7 +6,7 @@ use super::{Section, brand, charts, need, page, pill, sections, table, tile};
 use crate::{
     base::{PROGRAM, text::count},
     view::{
-        board::{Board, Card, Lane},
+        board::{Board, Card, Column},
         metrics::{Figures, Metrics},
         report::LIMITS,
         tone::Tone,
@@ -14,30 +14,30 @@ use crate::{
     },
 };
 
-/// Of each lane.
+/// Of each column.
 const MAX_CARDS: usize = 200;
 
 pub fn board(board: &Board) -> String {
-    let lane = |wanted: Lane, id| {
-        let (lane, cards) = board.lanes().find(|(lane, _)| *lane == wanted)?;
-        Section::listing(id, lane, cards.len(), self::lane(lane, cards))
+    let column = |wanted: Column, id| {
+        let (column, cards) = board.columns().find(|(column, _)| *column == wanted)?;
+        Section::listing(id, column, cards.len(), self::column(column, cards))
     };
     let has_turns = board.metrics.total.turns > 0;
     let sections = [
-        lane(Lane::NeedsOwner, "needs"),
+        column(Column::NeedsOwner, "needs"),
         Section::listing("unreadable", "Could not be read", board.unreadable.len(), sections::lines(&board.unreadable)),
-        lane(Lane::AtWork, "at-work"),
+        column(Column::AtWork, "at-work"),
         Section::new("charts", "Charts", charts::all(board)).filter(|_| has_turns),
-        lane(Lane::HandoffReady, "ready"),
-        lane(Lane::Landed, "landed"),
-        lane(Lane::Stopped, "stopped"),
+        column(Column::HandoffReady, "ready"),
+        column(Column::Landed, "landed"),
+        column(Column::Stopped, "stopped"),
         Section::new("metrics", "Metrics", metrics(&board.metrics)).filter(|_| has_turns),
     ];
     page(&board.headline(), header(board), sections, Some(LIMITS), board.generated_at)
 }
 
 fn header(board: &Board) -> Markup {
-    let (total, urgent) = (&board.metrics.total, board.count(Lane::NeedsOwner));
+    let (total, urgent) = (&board.metrics.total, board.count(Column::NeedsOwner));
     let (share, time) = (&total.first_pass_approval, &total.turn_time);
     let rate = share.rate.map_or("?".into(), |rate| format!("{:.0}%", rate * 100.));
     html! {
@@ -46,8 +46,8 @@ fn header(board: &Board) -> Markup {
         p.goal { "For one in full: " code { (PROGRAM) " report --format html --delegation ID" } }
         dl.tiles {
             (tile("Needs the owner", urgent, "to decide or check", (urgent > 0).then_some(Tone::Wary)))
-            (tile("At work", board.count(Lane::AtWork), "open", None))
-            (tile("Ready to hand off", board.count(Lane::HandoffReady), format!("and {} landed", board.count(Lane::Landed)), None))
+            (tile("At work", board.count(Column::AtWork), "open", None))
+            (tile("Ready to hand off", board.count(Column::HandoffReady), format!("and {} landed", board.count(Column::Landed)), None))
             (tile("First-pass approval", rate, format!("{} of {} judged", share.approved, share.count), None))
             (tile("Median turn", millis(time.median_ms), format!("of {}", count(time.count, "turn")), None))
             (tile("Violations", total.violations, format!("in {}", count(total.turns, "turn")), None))
@@ -55,13 +55,13 @@ fn header(board: &Board) -> Markup {
     }
 }
 
-fn lane(lane: Lane, cards: &[Card]) -> Markup {
+fn column(column: Column, cards: &[Card]) -> Markup {
     const AT_A_GLANCE: usize = 10;
     let kept = &cards[..cards.len().min(MAX_CARDS)];
-    let (shown, folded) = kept.split_at(if lane > Lane::AtWork { kept.len().min(AT_A_GLANCE) } else { kept.len() });
+    let (shown, folded) = kept.split_at(if column > Column::AtWork { kept.len().min(AT_A_GLANCE) } else { kept.len() });
     html! {
         .stack {
-            ul.card.items.needs[lane == Lane::NeedsOwner] { @for item in shown { (card(item)) } }
+            ul.card.items.needs[column == Column::NeedsOwner] { @for item in shown { (card(item)) } }
             @if !folded.is_empty() {
                 details.fold {
                     summary { b { "Earlier" } span.count { (folded.len()) } }

@@ -5,14 +5,18 @@ use maud::{Markup, html};
 use crate::{
     base::text::count,
     view::{
-        board::{Board, Card, Lane},
+        board::{Board, Card, Column},
         metrics::Metrics,
         words::{day, millis},
     },
 };
 
-const LANES: [(Lane, &str); 4] =
-    [(Lane::HandoffReady, "good"), (Lane::Stopped, "quiet"), (Lane::AtWork, "live"), (Lane::NeedsOwner, "wary")];
+const COLUMNS: [(Column, &str); 4] = [
+    (Column::HandoffReady, "good"),
+    (Column::Stopped, "quiet"),
+    (Column::AtWork, "live"),
+    (Column::NeedsOwner, "wary"),
+];
 
 pub fn all(board: &Board) -> Markup {
     html! { .charts { (starts(&board.delegations)) (first_pass(&board.metrics)) (turn_times(&board.metrics)) } }
@@ -25,34 +29,34 @@ fn share(side: &str, part: f64, whole: f64) -> String {
 /// How many delegations began when, by how they stand now.
 fn starts(cards: &[Card]) -> Markup {
     const DAY: u64 = 86_400;
-    const COLUMNS: std::ops::RangeInclusive<u64> = 14..=45;
+    const BARS: std::ops::RangeInclusive<u64> = 14..=45;
     let times = cards.iter().map(|card| card.started_at);
     let (Some(first), Some(last)) = (times.clone().min(), times.max()) else { return html! {} };
     let days_before_last = |card: &Card| last.unix_seconds() / DAY - card.started_at.unix_seconds() / DAY;
     let days = last.unix_seconds() / DAY - first.unix_seconds() / DAY + 1;
-    let width = days.div_ceil(*COLUMNS.end());
-    let mut columns = vec![[0_u32; LANES.len()]; days.div_ceil(width).max(*COLUMNS.start()) as usize];
+    let width = days.div_ceil(*BARS.end());
+    let mut bars = vec![[0_u32; COLUMNS.len()]; days.div_ceil(width).max(*BARS.start()) as usize];
     for card in cards {
-        let lane = LANES.iter().position(|(lane, _)| *lane == card.lane).unwrap_or_default();
-        columns[(days_before_last(card) / width) as usize][lane] += 1;
+        let column = COLUMNS.iter().position(|(column, _)| *column == card.column).unwrap_or_default();
+        bars[(days_before_last(card) / width) as usize][column] += 1;
     }
-    let most = columns.iter().map(|column| column.iter().sum::<u32>()).max().unwrap_or_default();
+    let most = bars.iter().map(|bar| bar.iter().sum::<u32>()).max().unwrap_or_default();
     let step = if width == 1 { "day".into() } else { count(width as usize, "day") };
     html! {
         figure.card.wide {
             figcaption { b { "Delegations begun" } small { "each " (step) ", up to " (day(last)) } }
             .columns role="img" aria-label={ (count(cards.len(), "delegation")) ", at most " (most) " each " (step) } {
-                @for column in columns.iter().rev() {
+                @for bar in bars.iter().rev() {
                     div {
-                        @for (n, (_, class)) in column.iter().zip(LANES).filter(|(n, _)| **n > 0) {
+                        @for (n, (_, class)) in bar.iter().zip(COLUMNS).filter(|(n, _)| **n > 0) {
                             i class=(class) style=(share("height", f64::from(*n) * 0.88, most.into())) {}
                         }
-                        @let sum = column.iter().sum::<u32>();
+                        @let sum = bar.iter().sum::<u32>();
                         @if sum > 0 { small { (sum) } }
                     }
                 }
             }
-            .legend { @for (lane, class) in LANES { span { i class=(class) {} (lane) } } }
+            .legend { @for (column, class) in COLUMNS { span { i class=(class) {} (column) } } }
         }
     }
 }

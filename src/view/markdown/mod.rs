@@ -6,7 +6,7 @@ mod report;
 use super::{
     approval::ApprovalSummary,
     attention::Need,
-    board::{Board, Card, Lane},
+    board::{Board, Card, Column},
     metrics::Figures,
     report::LIMITS,
     words::minute,
@@ -31,15 +31,15 @@ pub fn approval(approval: &ApprovalSummary) -> String {
 pub fn board(board: &Board) -> String {
     let mut page = Page::default();
     page.paragraph(format!("## {}", board.headline()));
-    for (lane, cards) in board.lanes() {
-        let is_urgent = lane == Lane::NeedsOwner;
+    for (column, cards) in board.columns() {
+        let is_urgent = column == Column::NeedsOwner;
         let row = |card: &Card| {
             let asked = card.attention.iter().map(|need| sentence(&need.what)).collect::<Vec<_>>().join(" ");
             let last = if is_urgent { asked } else { card.progress.clone() };
             [plain(&card.story_id), code(&card.delegation_id), code(card.status), minute(card.updated_at), last]
         };
         let headings = ["Story", "Delegation", "Status", "Last event", if is_urgent { "Why" } else { "Progress" }];
-        page.table(&format!("{lane} ({})", cards.len()), &headings, cards.iter().map(row));
+        page.table(&format!("{column} ({})", cards.len()), &headings, cards.iter().map(row));
     }
     page.list("Could not be read", board.unreadable.iter().map(|why| format!("Left out: {}", plain(why))));
     if board.metrics.total.turns > 0 {

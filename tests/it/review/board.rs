@@ -16,8 +16,8 @@ fn what_needs_the_owner_comes_first() {
     let clone = repo.reviewers_clone();
     let board = clone.ok("report --all --format html");
     let cards = board["delegations"].as_array().unwrap();
-    let lanes = Vec::from_iter(cards.iter().map(|card| ["storyId", "lane"].map(|key| card[key].as_str().unwrap())));
-    assert_eq!(lanes, [["US-7", "needs_owner"], ["busy", "at_work"], ["done", "handoff_ready"]]);
+    let columns = Vec::from_iter(cards.iter().map(|card| ["storyId", "lane"].map(|key| card[key].as_str().unwrap())));
+    assert_eq!(columns, [["US-7", "needs_owner"], ["busy", "at_work"], ["done", "handoff_ready"]]);
     assert_has(board.text("content"), &["1 delegation needs the owner", "has no ruling", "Turn time"]);
 
     clone.sh("git config delta.turnTimeout 1ms");
@@ -39,12 +39,13 @@ fn a_damaged_delegation_is_named_and_the_rest_are_shown() {
     repo.delta("report --story one").fails(3, "ledger_corrupt");
 }
 
-fn lanes(repo: &Repo) -> Vec<String> {
+fn columns(repo: &Repo) -> Vec<String> {
     let board = repo.ok("report --all");
     let cards = board["delegations"].as_array().unwrap().iter();
-    let mut lanes = Vec::from_iter(cards.map(|card| format!("{} {}", card["storyId"], card["lane"]).replace('"', "")));
-    lanes.sort();
-    lanes
+    let mut columns =
+        Vec::from_iter(cards.map(|card| format!("{} {}", card["storyId"], card["lane"]).replace('"', "")));
+    columns.sort();
+    columns
 }
 
 #[test]
@@ -54,13 +55,13 @@ fn work_has_landed_once_the_base_holds_it_merged_rebased_or_squashed() {
         repo.sh(&format!("git switch -qc {story} main"));
         repo.delivers(story, &format!("sed -i '{line}s/$/ {story}/' src/lib.txt && git commit -qam {story}"));
     }
-    assert!(lanes(&repo).iter().all(|card| card.ends_with(" handoff_ready")));
+    assert!(columns(&repo).iter().all(|card| card.ends_with(" handoff_ready")));
 
     repo.sh("git switch -q main && git merge -q --no-ff -m merge merged && git cherry-pick rebased
              git merge -q --squash squashed && echo more >> README.md && git commit -qam squashed
              sed -i 's/ rebased$/ changed again/' src/lib.txt && git commit -qam later");
     let clone = repo.reviewers_clone();
-    assert_eq!(lanes(&clone), ["merged landed", "rebased landed", "squashed landed", "waiting handoff_ready"]);
+    assert_eq!(columns(&clone), ["merged landed", "rebased landed", "squashed landed", "waiting handoff_ready"]);
     assert_has(&clone.sh("git delta report --all"), &["### Ready to hand off (1)", "### Landed (3)"]);
 }
 
@@ -69,7 +70,7 @@ fn a_delivery_lands_with_the_follow_up_that_rewrote_its_lines() {
     let repo = Repo::new();
     repo.delivers("US-7", "echo one >> src/lib.txt && git commit -qam one");
     repo.follows_up("sed -i 's/^one$/uno/' src/lib.txt && git commit -qam uno", &evaluation("merge"));
-    assert_eq!(lanes(&repo), ["US-7 handoff_ready"; 2]);
+    assert_eq!(columns(&repo), ["US-7 handoff_ready"; 2]);
     repo.squashes();
-    assert_eq!(lanes(&repo.reviewers_clone()), ["US-7 landed"; 2]);
+    assert_eq!(columns(&repo.reviewers_clone()), ["US-7 landed"; 2]);
 }
