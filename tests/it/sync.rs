@@ -39,6 +39,15 @@ fn eight_clones_race_for_one_story_and_one_wins_each_time() {
 }
 
 #[test]
+fn a_start_in_a_new_worktree_reaches_a_remote_whose_path_is_relative() {
+    let repo = Repo::sharing();
+    assert_eq!(repo.sh("git remote get-url origin"), "../remote.git");
+    let started = repo.ok("prepare US-7 --worktree");
+    assert_eq!(repo.server().ledger(), repo.ledger());
+    assert_eq!(repo.at(started.text("worktree")).ok("status")["delegationId"], id(&started));
+}
+
+#[test]
 fn eight_clones_deliver_while_syncing_at_random_and_end_level() {
     let clones = eight(&Repo::sharing());
     let revisions = all_at_once(&clones, |n, clone| {

@@ -219,7 +219,8 @@ impl Launch {
             draft.record(fact);
         }
         let require_free = |ledger: Ledger<'_>| self.require_free(ledger, Some(&start.binding.worktree_id));
-        let (state, of_lease) = lease.take(&repo, &start, &draft, require_free)?;
+        // A remote's path may be relative to the worktree that the user is in.
+        let (state, of_lease) = lease.take(source.unwrap_or(&repo), &start, &draft, require_free)?;
 
         let context = Context::new(repo, state);
         context.warn_of(warnings.into_iter().chain(of_lease));
