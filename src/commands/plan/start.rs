@@ -139,8 +139,8 @@ impl Request {
             Error::new(Token::CapabilityBlocked, format!("the host cannot dispatch by tier: {cause}"))
                 .with("phase", Phase::CapabilityBlocked)
                 .hint(
-                    "Give --preset ID, where the preset's `tiers` map all six tiers to models, or the host's report \
-                     as --policy FILE.",
+                    "Give --preset with your host's name, such as claude or codex, or with a preset of your own whose \
+                     `tiers` map all six tiers to models. A host may give its own report as --policy FILE.",
                 )
         };
         match (&self.preset, &self.policy, earlier) {
