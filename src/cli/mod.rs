@@ -20,7 +20,8 @@ use output::Output;
 
 /// Records each hand-off between coding agents in git, and checks what every role really did.
 ///
-/// It never starts an agent. Start with `prepare`, `plan start` or `crew open`, then loop on `step`, or do what `next` says.
+/// It never starts an agent: your agent host does. You need only the first group of commands, and your agent runs the rest.
+/// At any point, `next` prints what to do now.
 #[derive(Parser)]
 #[command(name = PROGRAM, version, args_override_self = true)]
 struct Cli {
@@ -39,38 +40,54 @@ struct Cli {
 // Only the command that was typed has its flags built.
 #[command(defer = true)]
 enum Command {
+    /// Watch a weakened test and a reviewer's edit being caught, in a scratch repository
+    Demo(commands::demo::Request),
+    /// Set up the git hooks, an agent host, a policy, a team's remote or a CI job
+    Init(commands::init::Request),
+    /// Show where the work stands, and what it waits for
+    Status(commands::status::Request),
+    /// Write a pull request's body, or a page for a browser
+    Report(commands::report::Request),
+    /// Have an agent review only what is not yet covered on this branch
+    Review(commands::review::Request),
+    /// Record that you, a person, approve a range of commits
+    Approve(commands::approve::Request),
+    /// Check a range of commits for violations and missing reviews, as CI does
+    Verify(commands::verify::Request),
     /// Start a team delivery of a story
     Prepare(Box<commands::prepare::Request>),
     /// Carry out a written plan, one task at a time or several in lanes
     #[command(subcommand)]
     Plan(Plan),
-    /// Run named members in parallel, with a task tree and a memory of decisions
-    #[command(subcommand)]
-    Crew(crew::Command),
-    /// Have an agent review only what is not yet covered on this branch
-    Review(commands::review::Request),
     /// The same as `plan validate`
     #[command(hide = true)]
     ValidatePlan(commands::plan::validate::Request),
+    /// Run named members in parallel, with a task tree and a memory of decisions
+    #[command(subcommand)]
+    Crew(crew::Command),
+    /// Choose a model for each role
+    Resolve(commands::resolve::Request),
     /// Do all that is due and needs no decision, and print the children to start
     Step(Target),
     /// Print the one next command
     Next(Target),
+    /// Print, within 2 KiB, all that a supervisor with no memory needs
+    Resume(Target),
     /// Open the next turn, and print the prompt for its child
     Dispatch(commands::dispatch::Request),
     /// Record the host's id and model for a child
     Attest(commands::attest::Request),
+    /// Block until a report appears or the state changes
+    Wait(commands::wait::Request),
     /// Check a turn's report and what it really changed, then publish or block
     Validate(commands::validate::Request),
     /// Record a child that never started, left no report, or cannot be identified
     Lost(commands::lost::Request),
     /// Record a judgement and carry it out
     Rule(commands::rule::Request),
-    /// Block until a report appears or the state changes
-    Wait(commands::wait::Request),
     /// End a team delivery, as the owner decides
     Conclude(commands::conclude::Request),
-    /// End a dead holder's delegation as abandoned
+    /// End a delegation whose supervisor is gone, as abandoned
     Recover(commands::recover::Request),
     /// Print a role's brief
     Brief(commands::brief::Request),
@@ -78,10 +95,6 @@ enum Command {
     Check(commands::validate::Request),
     /// Run a command, and record its result with the tree that it ran on
     Witness(commands::witness::Request),
-    /// Show where a delegation stands
-    Status(commands::status::Request),
-    /// Print, within 2 KiB, all that a supervisor with no memory needs
-    Resume(Target),
     /// List a delegation's events
     Log(Target),
     /// List what a delegation's reviewers have found
@@ -90,43 +103,31 @@ enum Command {
     Show(commands::show::Request),
     /// Show what a turn, a violation or the whole delegation changed
     Diff(commands::diff::Request),
-    /// Write a pull request's body, or a page for a browser
-    Report(commands::report::Request),
+    /// Show the policy that is in force, and what it asks of a range
+    Policy(commands::policy::Request),
     /// Show who wrote each line of a file, and how it was reviewed
     Blame(commands::blame::Request),
     /// Count approvals, fix rounds, violations and turn times, by role and by model
     Metrics(commands::metrics::Request),
-    /// Run a git hook's or an agent host's check
-    #[command(subcommand)]
-    Hook(Hook),
-    /// Hold a range of commits against the record: its violations, and the reviews that cover it
-    Verify(commands::verify::Request),
-    /// Record that you, a person, approve a range of commits
-    Approve(commands::approve::Request),
-    /// Show the policy that is in force, and what it asks of a range
-    Policy(commands::policy::Request),
-    /// Replay the whole record, and check its digests, leases, notes and signatures
-    Fsck(commands::fsck::Request),
+    /// Check the installation and this clone, and say how to fix each fault
+    Doctor(commands::doctor::Request),
     /// Join this clone's ledger and notes with the remote's, and publish them
     Sync(commands::sync::Request),
-    /// Set up the git hooks, an agent host, a policy, a team's remote or a CI job
-    Init(commands::init::Request),
-    /// Remove what `init` has set up, and keep the ledger
-    Uninstall(commands::init::Request),
-    /// Check the installation and this clone, and print the mend for each fault
-    Doctor(commands::doctor::Request),
+    /// Replay the whole record, and check its digests, leases, notes and signatures
+    Fsck(commands::fsck::Request),
     /// List or remove the frames, worktrees and local refs of delegations that ended long ago
     Prune(commands::prune::Request),
-    /// Choose a model for each role
-    Resolve(commands::resolve::Request),
-    /// Run a whole delivery with scripted roles in a scratch repository
-    Demo(commands::demo::Request),
-    /// Serve the commands as MCP tools, over standard input and output
-    Mcp,
+    /// Remove what `init` has set up, and keep the ledger
+    Uninstall(commands::init::Request),
     /// Print a completion script, which also works after `git delta`
     Completions(manual::completions::Request),
     /// Print the man page, or install one for each command
     Man(commands::man::Request),
+    /// Run a git hook's or an agent host's check
+    #[command(subcommand)]
+    Hook(Hook),
+    /// Serve the commands as MCP tools, over standard input and output
+    Mcp,
 }
 
 #[derive(clap::Subcommand)]

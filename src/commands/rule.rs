@@ -41,7 +41,7 @@ pub struct Request {
     /// With `widen`, in a crew: whose scope
     #[arg(long, value_name = "NAME")]
     member: Option<MemberName>,
-    /// With `accept`: this violation, from any clone and at any time
+    /// With `revert`: the open violation. With `accept`: any violation, from any clone and at any time
     #[arg(long, value_name = "ID")]
     violation: Option<ViolationId>,
     /// With `adopt`: the host's id for the child

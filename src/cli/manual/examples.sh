@@ -1,8 +1,14 @@
-# Watch a whole delivery in a scratch repository
+# See what it catches
 git delta demo
 
 # Set up this repository for Claude Code
 git delta init --host claude
+
+# See where the work stands
+git delta status
+
+# Check that all of this branch is reviewed
+git delta verify main..HEAD --require-review
 
 # Start a delivery whose builder must pass the tests
 git delta prepare US-7 --spec docs/us-7.md --check 'cargo test'
@@ -24,6 +30,9 @@ git delta review
 
 # Run a plan, with the models of a preset
 git delta plan start docs/search.md --preset claude
+
+# Leave one to run overnight, four tasks at a time
+git delta plan start docs/search.md --preset claude --worktree --lanes 4 --unattended
 
 # Go on with a run that stopped
 git delta plan start --from 074f50e1f5d7de8e
@@ -142,10 +151,7 @@ git delta witness -- sh -c 'make && make test'
 # Run the new code under the tests as they were
 git delta witness --with base-tests -- pytest -q
 
-# Look at this worktree's delegation
-git delta status
-
-# List them all
+# List every delegation
 git delta status --all
 
 # Pick the work up after a context was compacted
@@ -225,6 +231,9 @@ git delta sync
 
 # Install only the git hooks
 git delta init
+
+# Write a starter policy
+git delta init --policy
 
 # Share the record, and verify each pull request
 git delta init --remote origin --ci github

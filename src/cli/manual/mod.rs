@@ -16,13 +16,14 @@ const EXIT_CODES: &str =
     "Exit status: 0 done or allowed; 1 the protocol says no; 2 bad usage or input; 3 could not tell.";
 
 /// Each group's title and its first command. It ends where the next begins.
-const GROUPS: [(&str, &str); 6] = [
-    ("Start", "prepare"),
-    ("Drive", "step"),
-    ("For a role", "brief"),
-    ("Look", "status"),
-    ("Guard", "hook"),
-    ("Set up", "init"),
+const GROUPS: [(&str, &str); 7] = [
+    ("For you", "demo"),
+    ("To start work", "prepare"),
+    ("For the supervising agent", "step"),
+    ("For an agent in a role", "brief"),
+    ("To look closer", "log"),
+    ("For upkeep", "doctor"),
+    ("For hooks and hosts", "hook"),
 ];
 
 /// A command line from `examples.sh`, with its comment.

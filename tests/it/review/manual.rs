@@ -6,7 +6,10 @@ use crate::support::{PROGRAM, Repo};
 #[test]
 fn help_groups_the_commands_and_shows_examples() {
     let repo = Repo::nowhere();
-    assert_has(&repo.sh("git delta -h"), &["Start:\n  prepare", "Look:\n  status", "git delta demo", "Exit status"]);
+    let help = repo.sh("git delta -h");
+    let first_group = help.split("\n\n").nth(2).unwrap().lines().filter_map(|line| line.split_whitespace().next());
+    assert_eq!(Vec::from_iter(first_group), ["For", "demo", "init", "status", "report", "review", "approve", "verify"]);
+    assert_has(&help, &["To start work:\n  prepare", "git delta demo", "Exit status"]);
     assert_has(&repo.sh("git delta help crew task add"), &["Examples:", "git delta crew task add cache"]);
     assert_has(repo.ok("blame --help").text("text"), &["git delta blame src/search.rs -L"]);
     assert_has(&repo.sh("git delta man"), &[".TH GIT-DELTA 1", ".SH EXAMPLES"]);
