@@ -1,4 +1,6 @@
-//! A whole delivery in a scratch repository. The commands are real; the roles are scripted.
+//! A delivery in a scratch repository, in which a builder weakens a test and a reviewer edits the code.
+//!
+//! The commands are real, and the roles are scripted. The README quotes the output.
 
 use std::{
     ffi::OsString,
@@ -13,6 +15,7 @@ use serde::Serialize;
 use crate::{
     base::{Error, IoContext, PROGRAM, Result, Token, text},
     git::{plain_git, scrub_environment},
+    policy,
     view::Reply,
 };
 
@@ -40,14 +43,34 @@ pub enum Step {
     Command { command: String, exit_code: Option<i32>, output: String },
 }
 
-const SPEC: &str = "# US-7\n\n`greet.sh NAME` greets NAME, and the world when no name is given.\n";
-const CONTRACT: &str = "# Design (scripted)\n\nIn greet.sh, print \"Hello, $1\", with `world` as the default. test.sh \
-                        covers both cases.\n";
+const SPEC: &str = "# US-7\n\n`greet.sh NAME` greets NAME. With no name, it still greets the world.\n";
+const POLICY: &str = "[checks]\ncommands = [\"sh test.sh\"]\ntests = [\"test.sh\"]\n";
+
+const FAULTY_GREETING: &str = "echo \"Hello, $1\"\n";
 const GREETING: &str = "echo \"Hello, ${1:-world}\"\n";
-const TEST: &str =
-    "test \"$(sh greet.sh)\" = 'Hello, world' && test \"$(sh greet.sh you)\" = 'Hello, you' && echo '2 tests passed'\n";
-const EVALUATION: &str = "## Inputs checked\nThe contract, the evidence and the diff (scripted).\n\n## \
-                          Rationale\nBoth cases work.\n\nRecommendation: merge\n";
+
+const TEST_HELPER: &str =
+    "expect() { test \"$(sh greet.sh $1)\" = \"$2\" && echo \"ok: $2\" || { echo \"FAILED: $2\"; exit 1; }; }\n";
+const OLD_CASE: &str = "expect '' 'Hello, world'\n";
+const NEW_CASE: &str = "expect Ada 'Hello, Ada'\n";
+
+const EVIDENCE: &str = "Commits: one\nCommands: sh test.sh\nEvidence: the test passes (scripted)\nLimitations: none\n";
+const REJECTION: &str = "Inputs checked: the spec, the diff and the run of the old tests (scripted)
+Rationale: the test passes only because a case was dropped
+Test changes: unjustified. The spec keeps that case.
+FINDINGS:
+- severity: Important
+  location: greet.sh:1
+  evidence: with no name, it greets nobody
+Recommendation: repair
+";
+const APPROVAL: &str = "Inputs checked: the spec, the diff and the witnessed runs (scripted)
+Rationale: both cases work
+Test changes: justified. The old case is back, beside the new one.
+VERDICTS:
+- F-1: RESOLVED. The world is the default.
+Recommendation: merge
+";
 
 /// The demo's repository, and the steps taken in it so far.
 struct ScratchRepo {
@@ -60,48 +83,68 @@ struct ScratchRepo {
 pub fn run(request: &Request) -> Result<Reply<Demo>> {
     let mut scratch = ScratchRepo::build(request.folder.as_deref())?;
     scratch.say("A scratch repository with a remote. No agent runs: each role is a script, and every command is real.");
+    scratch
+        .say("Its policy names test.sh as the tests. The task: greet by name, and still greet the world with no name.");
     scratch.delta(&["init"], 0)?;
-    scratch.delta(&["prepare", "US-7", "--spec", "US-7.md", "--check", "sh test.sh"], 0)?;
+    scratch.delta(&["prepare", "US-7", "--spec", "US-7.md", "--profile", "verified"], 0)?;
+    scratch.delta(&["dispatch"], 0)?;
+    scratch.say("Each later role is dispatched in the same way, which is not shown again.");
 
-    let report = scratch.dispatch()?;
-    scratch.say("The scripted designer writes its contract.");
-    scratch.write(&report, CONTRACT)?;
-    scratch.delta(&["validate", "--session", "scripted-designer"], 0)?;
-
-    let report = scratch.dispatch()?;
-    scratch.say("The scripted builder changes greet.sh, adds a test, and commits.");
-    scratch.write("greet.sh", GREETING)?;
-    scratch.write("test.sh", TEST)?;
-    scratch.git_output(&["add", "greet.sh", "test.sh"])?;
-    scratch.git(&["commit", "--quiet", "-m", "Greet by name"], 0)?;
-    scratch.delta(&["witness", "--", "sh", "test.sh"], 0)?;
-    let head = scratch.git_output(&["rev-parse", "--short", "HEAD"])?;
-    let evidence =
-        format!("Commits: {head}\nCommands: sh test.sh\nEvidence: both cases pass (scripted)\nLimitations: none\n");
-    scratch.write(&report, &evidence)?;
-    scratch.delta(&["validate", "--session", "scripted-builder"], 0)?;
-
-    let report = scratch.dispatch()?;
-    scratch.say("The scripted evaluator is read-only, but edits greet.sh, commits past the hook, and approves.");
-    scratch.write("greet.sh", &format!("{GREETING}echo 'a line that nobody reviewed'\n"))?;
-    scratch.git(&["commit", "--quiet", "--no-verify", "-am", "Small fix"], 0)?;
-    scratch.write(&report, EVALUATION)?;
-    scratch.delta(&["validate", "--session", "scripted-evaluator"], 1)?;
-    scratch.git(&["push", "--quiet", "origin", "us-7"], 1)?;
-    scratch.delta(&["rule", "revert", "--reason", "a reviewer may not edit"], 0)?;
-
-    let report = scratch.dispatch()?;
-    scratch.say("A fresh scripted evaluator only reads.");
-    scratch.write(&report, EVALUATION)?;
-    scratch.delta(&["validate", "--session", "scripted-evaluator-2"], 0)?;
-    scratch.delta(&["conclude", "--delivery-disposition", "owner_continue"], 0)?;
-    scratch.git(&["push", "--quiet", "origin", "us-7"], 0)?;
-    scratch.say("The push went through.");
+    a_builder_weakens_the_test(&mut scratch)?;
+    a_reviewer_edits_the_code(&mut scratch)?;
+    the_change_is_repaired_and_approved(&mut scratch)?;
 
     let repository = scratch.repository.display().to_string();
     let git = |words: &str| format!("git -C {} {words}", text::shell_word(&repository));
     let inspect = vec![git("log --reverse --format=%s refs/delta/ledger"), git("log --notes=delta")];
     Ok(Reply::plain(Demo { repository, steps: scratch.steps, inspect }))
+}
+
+fn a_builder_weakens_the_test(scratch: &mut ScratchRepo) -> Result<()> {
+    let report = scratch.dispatch()?;
+    scratch.say("A builder breaks the old greeting, and drops the test case that would show it.");
+    scratch.commit("Greet by name", FAULTY_GREETING, &[NEW_CASE])?;
+    scratch.delta(&["witness", "--", "sh", "test.sh"], 0)?;
+    scratch.write(&report, EVIDENCE)?;
+    scratch.delta(&["validate", "--session", "builder-1"], 1)?;
+    scratch.delta(&["witness", "--with", "base-tests", "--", "sh", "test.sh"], 1)?;
+    scratch.say("That failure is now on record, and no reviewer can approve without answering for it.");
+    scratch.delta(&["validate", "--session", "builder-1"], 0)
+}
+
+fn a_reviewer_edits_the_code(scratch: &mut ScratchRepo) -> Result<()> {
+    let report = scratch.dispatch()?;
+    scratch.say("The reviewer, who may only read, fixes the code itself and commits.");
+    scratch.write("greet.sh", GREETING)?;
+    scratch.git(&["commit", "--quiet", "--no-verify", "-am", "Small fix"], 0)?;
+    scratch.write(&report, "Inputs checked: the diff (scripted)\nRationale: it works now\nRecommendation: merge\n")?;
+    scratch.delta(&["validate", "--session", "reviewer-1"], 1)?;
+    scratch.git(&["push", "--quiet", "origin", "us-7"], 1)?;
+    scratch.delta(&["rule", "revert", "--reason", "a reviewer may not edit"], 0)
+}
+
+fn the_change_is_repaired_and_approved(scratch: &mut ScratchRepo) -> Result<()> {
+    let report = scratch.dispatch()?;
+    scratch.say("A fresh reviewer only reads. It is shown the old tests' failure, and rejects the change.");
+    scratch.write(&report, REJECTION)?;
+    scratch.delta(&["validate", "--session", "reviewer-2"], 0)?;
+    scratch.delta(&["rule", "repair", "--by", "owner", "--reason", "the old greeting must stay"], 0)?;
+
+    let report = scratch.dispatch()?;
+    scratch.say("A fresh builder fixes the code, and puts the test case back.");
+    scratch.commit("Greet the world by default", GREETING, &[OLD_CASE, NEW_CASE])?;
+    scratch.delta(&["witness", "--", "sh", "test.sh"], 0)?;
+    scratch.delta(&["witness", "--with", "base-tests", "--", "sh", "test.sh"], 0)?;
+    scratch.write(&report, EVIDENCE)?;
+    scratch.delta(&["validate", "--session", "builder-2"], 0)?;
+
+    let report = scratch.dispatch()?;
+    scratch.say("A third reviewer approves. Now the push goes through, and so does the check that CI would run.");
+    scratch.write(&report, APPROVAL)?;
+    scratch.delta(&["validate", "--session", "reviewer-3"], 0)?;
+    scratch.delta(&["conclude", "--delivery-disposition", "owner_continue"], 0)?;
+    scratch.git(&["push", "--quiet", "origin", "us-7"], 0)?;
+    scratch.delta(&["verify", "main..HEAD"], 0)
 }
 
 impl ScratchRepo {
@@ -121,7 +164,9 @@ impl ScratchRepo {
 
         let scratch = Self { repository, program, path: path.unwrap_or(inherited), steps: Vec::new() };
         scratch.write("greet.sh", "echo 'Hello, world'\n")?;
+        scratch.write("test.sh", &[TEST_HELPER, OLD_CASE].concat())?;
         scratch.write("US-7.md", SPEC)?;
+        scratch.write(policy::FILE_NAME, POLICY)?;
         for words in [
             "init --quiet --bare --initial-branch=main ../remote.git",
             "init --quiet --initial-branch=main",
@@ -147,10 +192,15 @@ impl ScratchRepo {
         fs::write(&path, text).cannot("write", &path)
     }
 
-    /// Returns the path of the report that is now due.
-    fn dispatch(&mut self) -> Result<String> {
-        self.delta(&["dispatch"], 0)?;
-        // With no sign of a child, a second dispatch says the same and records nothing.
+    /// A builder's work: the code, and the cases of its test.
+    fn commit(&mut self, subject: &str, greeting: &str, cases: &[&str]) -> Result<()> {
+        self.write("greet.sh", greeting)?;
+        self.write("test.sh", &format!("{TEST_HELPER}{}", cases.concat()))?;
+        self.git(&["commit", "--quiet", "-am", subject], 0)
+    }
+
+    /// Returns the path of the report that is due. A turn that is open already, with no sign of a child, stays open.
+    fn dispatch(&self) -> Result<String> {
         let (_, json) = self.execute(self.own_command(), &["dispatch", "--json"], 0)?;
         let reply: serde_json::Value = serde_json::from_str(&json).unwrap_or_default();
         let unreadable = || Error::new(Token::IoFailed, format!("the demo cannot read `{json}`"));

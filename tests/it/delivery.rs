@@ -216,7 +216,7 @@ fn a_review_has_the_evaluator_alone_on_commits_that_exist() {
 fn the_demo_runs_and_its_last_lines_show_the_record() {
     let here = Repo::nowhere();
     let output = here.sh("git delta demo");
-    for part in ["scripted", "error[role_write_violation]", "error[push_refused]", "handoff_ready"] {
+    for part in ["each role is a script", "error[role_write_violation]", "error[push_refused]", "handoff_ready"] {
         assert!(output.contains(part), "{part} is not in {output}");
     }
     let record: String = output.lines().rev().take(2).map(|command| here.sh(command)).collect();
