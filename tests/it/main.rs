@@ -25,6 +25,7 @@ mod hosts;
 mod layers;
 mod ledger;
 mod limits;
+mod manual;
 mod outputs;
 mod overnight;
 mod owner_works_too;
