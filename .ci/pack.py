@@ -78,9 +78,10 @@ def pack_wheel(program: Path, target: Platform, scratch: Path) -> Path:
     tree = scratch / "wheel"
     data, info = tree / f"{stem}.data", tree / f"{stem}.dist-info"
 
-    # A wheel cannot hold a link, so each name is a copy.
+    # A wheel cannot hold a link, so it has the small launcher that was built beside the program.
     for command in COMMANDS:
-        copy(program, data / "scripts" / (command + target.exe_suffix), 0o755)
+        name = command + target.exe_suffix
+        copy(program.with_name(name), data / "scripts" / name, 0o755)
     run(program, "man", "--output", data / "data" / MAN_PAGES)
     for file in LICENSE_FILES:
         copy(file, info / "licenses" / file.name)
@@ -142,7 +143,7 @@ def pack_npm(program: Path, target: Platform, scratch: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help=f"a built {NAME}")
+    parser.add_argument("program", type=Path, help=f"a built {NAME}, with its launcher beside it")
     parser.add_argument("folder", type=Path, help="where the two packages go")
     arguments = parser.parse_args()
 

@@ -31,6 +31,15 @@ fn git_finds_the_man_pages_once_they_are_installed_beside_the_program() {
 }
 
 #[test]
+fn git_delta_finds_the_program_through_a_link_and_says_so_when_it_was_copied_alone() {
+    let repo = Repo::new();
+    let launcher = std::path::Path::new(crate::support::PROGRAM).with_file_name("git-delta");
+    repo.sh(&format!("mkdir ../linked ../alone && ln -s '{0}' ../linked && cp '{0}' ../alone", launcher.display()));
+    repo.try_sh("../linked/git-delta --json validate").fails(2, "delegation_not_found");
+    assert_has(&repo.try_sh("../alone/git-delta status").exits(3).stderr, &["git-delta-team", "in one folder"]);
+}
+
+#[test]
 fn the_man_pages_go_beside_a_link_that_an_installer_has_put_on_the_path() {
     let repo = Repo::nowhere();
     repo.sh(&format!("mkdir -p ~/tools/bin && ln -s '{PROGRAM}' ~/tools/bin"));
