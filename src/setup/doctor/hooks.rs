@@ -9,7 +9,7 @@ use crate::{
     ledger::Ledger,
     setup::{
         host::{self, Setup},
-        init::probe::{self, Firing},
+        init::probe::{self, Firing, Probe},
     },
 };
 
@@ -42,12 +42,12 @@ fn in_worktrees(worktrees: &[Repo], is_on_path: bool, fix: bool) -> Result<Check
         others => format!("{first} and {}", text::count(others, "more worktree")),
     };
     let is_watched = is_watched(worktrees)?;
-    let (mut firing, mut is_fixed) = (Firing::Proved, false);
+    let (mut probe, mut firing, mut is_fixed) = (Probe::new(is_on_path), Firing::Proved, false);
     for worktree in worktrees {
-        let mut found = probe::firing(worktree, is_on_path)?;
+        let mut found = probe.firing(worktree)?;
         if fix && !is_watched && found == Firing::Missing {
             probe::install_hooks(worktree)?;
-            (found, is_fixed) = (probe::firing(worktree, is_on_path)?, true);
+            (found, is_fixed) = (probe.firing(worktree)?, true);
         }
         firing = firing.max(found);
     }

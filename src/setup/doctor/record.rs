@@ -79,13 +79,16 @@ fn leases(ledger: Ledger<'_>) -> Result<Vec<Check>> {
     let (repo, topic) = (ledger.repo, Topic::Leases);
     // The check of the settings names an invalid one.
     let timeout = policy::turn_timeout(repo).unwrap_or(std::time::Duration::MAX);
+    let (clone_id, worktrees) = (repo.clone_id(), repo.known_worktrees());
+    let is_present =
+        |id: &str| worktrees.iter().any(|known| known.id == id && repo.open_known_worktree(known).is_some());
     let check = |place: &Place| {
         let state = match ledger.state(place) {
             Ok(state) => state,
             Err(unreadable) => return Some(topic.failed(&unreadable)),
         };
         let (lease, end) = (format!("Delegation {} of {}", state.id, state.story), recovery(state.id.as_ref()));
-        let is_ours = repo.clone_id().as_ref() == Some(&state.binding.clone_id);
+        let is_ours = clone_id.as_ref() == Some(&state.binding.clone_id);
         let quiet = Timestamp::now().since(state.updated_at);
         if let Some(holder) = &state.contested {
             let next = format!("Do what `{PROGRAM} next --delegation {}` says.", state.id);
@@ -93,7 +96,7 @@ fn leases(ledger: Ledger<'_>) -> Result<Vec<Check>> {
         } else if let Some(mend) = obstacles::hidden_worktree(repo, &state) {
             let advice = format!("Run `{}`.", text::or_unknown(mend.command));
             Some(topic.problem(format!("{lease} cannot go on: {}", mend.why), advice))
-        } else if is_ours && repo.open_worktree(&state.binding.worktree_id).is_none() {
+        } else if is_ours && !is_present(&state.binding.worktree_id) {
             Some(topic.problem(format!("{lease} holds its story, and its worktree is gone."), format!("Run `{end}`.")))
         } else {
             let whose = if is_ours { "this" } else { "another" };

@@ -1,10 +1,12 @@
 //! Whether git's hooks reach the gates. Where it is safe, git is made to run them.
 
+use std::collections::BTreeMap;
+
 use super::{Folder, Manager, hooks_for, push_gate_fires};
 use crate::{base::Result, git::Repo, setup::PROBE};
 
 /// How sure it is that the hooks reach the gates, from best to worst.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Firing {
     /// Git ran them, and they reached this program.
     Proved,
@@ -20,28 +22,40 @@ pub enum Firing {
     Dead(String),
 }
 
-/// `is_on_path` says that a hook would find this program, which then ends the hook before the user's own lines.
-pub fn firing(repo: &Repo, is_on_path: bool) -> Result<Firing> {
-    let folder = Folder::of(repo, false)?;
-    let mut worst = Firing::Proved;
-    for &(name, lines) in hooks_for(repo) {
-        let script = folder.script(name);
-        let is_current = !script.install(lines, true)?;
-        let firing = match folder.manager {
-            Manager::Lefthook(_) if push_gate_fires(repo) => Firing::Wired,
-            Manager::Lefthook(_) => Firing::Manual,
-            Manager::GlobalConfig if !is_current => Firing::Manual,
-            _ if !is_current => Firing::Missing,
-            _ if !folder.path.join(name).exists() => {
-                Firing::Dead(format!("husky has not made {} here (`npx husky` does)", folder.path.display()))
-            }
-            _ if !script.is_first() => Firing::Preceded(script.path.display().to_string()),
-            _ if !is_on_path || script.path != folder.path.join(name) => Firing::Wired,
-            _ => run(repo, name),
-        };
-        worst = worst.max(firing);
+/// Looks at worktrees that share one hooks folder, and runs each of its hooks at most once.
+pub struct Probe {
+    /// A hook would find this program, which then ends the hook before the user's own lines.
+    is_on_path: bool,
+    runs: BTreeMap<&'static str, Firing>,
+}
+
+impl Probe {
+    pub fn new(is_on_path: bool) -> Self {
+        Self { is_on_path, runs: BTreeMap::new() }
     }
-    Ok(worst)
+
+    pub fn firing(&mut self, repo: &Repo) -> Result<Firing> {
+        let folder = Folder::of(repo, false)?;
+        let mut worst = Firing::Proved;
+        for &(name, lines) in hooks_for(repo) {
+            let script = folder.script(name);
+            let is_current = !script.install(lines, true)?;
+            let firing = match folder.manager {
+                Manager::Lefthook(_) if push_gate_fires(repo) => Firing::Wired,
+                Manager::Lefthook(_) => Firing::Manual,
+                Manager::GlobalConfig if !is_current => Firing::Manual,
+                _ if !is_current => Firing::Missing,
+                _ if !folder.path.join(name).exists() => {
+                    Firing::Dead(format!("husky has not made {} here (`npx husky` does)", folder.path.display()))
+                }
+                _ if !script.is_first() => Firing::Preceded(script.path.display().to_string()),
+                _ if !self.is_on_path || script.path != folder.path.join(name) => Firing::Wired,
+                _ => self.runs.entry(name).or_insert_with(|| run(repo, name)).clone(),
+            };
+            worst = worst.max(firing);
+        }
+        Ok(worst)
+    }
 }
 
 fn run(repo: &Repo, name: &str) -> Firing {
