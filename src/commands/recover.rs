@@ -1,4 +1,4 @@
-//! Ends a dead holder's delegation, whatever state its worktree and its record are in.
+//! Ends a delegation that cannot go on, whatever state its worktree and its record are in.
 
 use serde::Serialize;
 
@@ -70,10 +70,10 @@ pub fn run(request: &Request) -> Result<Reply<Recovered>> {
     };
 
     let (mut warnings, mut position) = (Vec::new(), None);
-    let transaction = match Transaction::resume(ledger, &lock, &place) {
+    let transaction = match Transaction::resume(ledger, &place) {
         Err(corrupt) if corrupt.token == Token::LedgerCorrupt => {
             warnings.push(format!("{corrupt}. What could not be replayed stays in the ledger's history."));
-            Transaction::salvage(ledger, &lock, &place)?
+            Transaction::salvage(ledger, &place)?
         }
         sound => Some(sound?),
     };
@@ -99,7 +99,7 @@ pub fn run(request: &Request) -> Result<Reply<Recovered>> {
                 context.add_warnings_to(&mut draft);
                 transaction.add(&draft, Timestamp::now())?;
             }
-            let (state, warning) = transaction.commit(Timestamp::now())?;
+            let (state, warning) = transaction.commit(&lock, Timestamp::now())?;
             warnings.extend(warning);
             position = state.position();
         }

@@ -158,7 +158,7 @@ impl Context {
         if draft.facts().is_empty() {
             return;
         }
-        for Warning { text, keeps } in self.for_record.take() {
+        for Warning { text, keeps } in self.for_record.borrow().iter().cloned() {
             draft.warnings.push(text);
             if let Some(commit) = keeps.filter(|commit| self.repo.has(*commit)) {
                 draft.pins.commit(commit);

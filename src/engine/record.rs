@@ -7,7 +7,7 @@ use crate::{
     base::{Decision, Error, Result, Timestamp, Token},
     git::WriteLock,
     kernel::{Blocked, Delegation, Fact},
-    ledger::{self, Draft, Ledger, Transaction},
+    ledger::{self, Draft, Ledger, Queue, Transaction},
 };
 
 /// Why a step did not go through.
@@ -68,6 +68,9 @@ pub fn record<T>(
         failures::note(context, &refusal);
         return Err(refusal);
     }
+    if record_in_queue(context, &early_draft).inspect_err(|error| failures::note(context, error))? {
+        return early.map_err(|stop| stop.into_error(context)).inspect_err(|error| failures::note(context, error));
+    }
     record_locked(context, writing, |context, draft, _| {
         if context.state.revision != revision {
             return step(context, draft);
@@ -92,7 +95,7 @@ fn run_and_commit<T>(
     step: impl FnOnce(&Context, &mut Draft, &WriteLock) -> Gated<T>,
 ) -> Result<T> {
     let lock = ledger::lock(&context.repo)?;
-    let mut transaction = Transaction::resume(Ledger::open(&context.repo)?, &lock, &context.place)?;
+    let mut transaction = Transaction::resume(Ledger::open(&context.repo)?, &context.place)?;
     context.state = transaction.state().clone();
     context.state.expect_revision(writing.expect_revision)?;
     let mut draft = Draft::default();
@@ -100,21 +103,51 @@ fn run_and_commit<T>(
     if let Err(Stop::Failed(refusal)) = outcome {
         return Err(refusal);
     }
+    add(context, &mut transaction, draft)?;
+    let (state, warning) = transaction.commit(&lock, Timestamp::now())?;
+    context.state = state;
+    context.warn_of(warning);
+    update_frame(context);
+    outcome.map_err(|stop| stop.into_error(context))
+}
+
+/// While others write, `draft` waits in their queue. False if it is not recorded, and must take the lock after all.
+fn record_in_queue(context: &mut Context, draft: &Draft) -> Result<bool> {
+    let Some(queue) = Queue::join(&context.repo)? else { return Ok(false) };
+    let mut transaction = Transaction::resume(queue.ledger, &context.place)?;
+    if transaction.state().revision != context.state.revision {
+        return Ok(false);
+    }
+    add(context, &mut transaction, draft.clone())?;
+    let Some(waiting) = transaction.enqueue(queue, Timestamp::now())? else { return Ok(false) };
+    if !waiting.is_recorded(&context.repo)? {
+        return Ok(false);
+    }
+    context.state = transaction.state().clone();
+    // No lock is held, so a later write may have set aside what this state would lay out again.
+    let latest = context.ledger().and_then(|ledger| ledger.state(&context.place));
+    if latest.is_ok_and(|latest| latest.revision == context.state.revision) {
+        update_frame(context);
+    }
+    Ok(true)
+}
+
+/// All that comes before the ledger moves.
+fn add(context: &Context, transaction: &mut Transaction<'_>, mut draft: Draft) -> Result<()> {
     require_holder(context, draft.facts())?;
     context.add_warnings_to(&mut draft);
     transaction.add(&draft, Timestamp::now())?;
     if context.state.contested.is_none() {
         context.state.protocol.allow_move(&context.state, draft.facts(), transaction.state())?;
     }
-    frame::clear_turn_folders(context, transaction.state())?;
-    let (state, warning) = transaction.commit(Timestamp::now())?;
-    context.state = state;
-    context.warn_of(warning);
+    frame::clear_turn_folders(context, transaction.state())
+}
+
+fn update_frame(context: &Context) {
     frame::lay_out_or_warn(context);
     if let (Ok(frame), Some(_)) = (context.frame(), &context.state.ending) {
         scratch::remove_all(frame);
     }
-    outcome.map_err(|stop| stop.into_error(context))
 }
 
 /// Runs `step`, and throws its draft away.

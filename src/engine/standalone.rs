@@ -99,10 +99,10 @@ fn write(repo: &Repo, start: Start, mut draft: Draft) -> Result<Recorded> {
     })));
 
     let (lock, now) = (ledger::lock(repo)?, Timestamp::now());
-    let mut transaction = Transaction::begin(Ledger::open(repo)?, &lock, &start, now);
+    let mut transaction = Transaction::begin(Ledger::open(repo)?, &start, now);
     transaction.add(&draft, now)?;
     let commit = transaction.tip().expect("events were added");
-    let (_, warning) = transaction.commit(now)?;
+    let (_, warning) = transaction.commit(&lock, now)?;
     Ok(Recorded { id: start.delegation_id, commit, warning })
 }
 

@@ -14,9 +14,18 @@ use crate::{
     os,
 };
 
-/// Proof that this process is the clone's only writer.
+const WRITE: &str = "lock";
+const QUEUE: &str = "queue-lock";
+
+/// Proof that only this process moves the clone's refs.
 pub struct WriteLock {
     file: File,
+    _queue: Option<QueueLock>,
+}
+
+/// Proof that only this process builds on the ledger's last commit. Whoever needs the write lock too takes this first.
+pub struct QueueLock {
+    _file: File,
 }
 
 impl WriteLock {
@@ -34,7 +43,21 @@ pub struct SyncLock {
 
 impl Repo {
     pub fn lock(&self, timeout: Duration) -> Result<WriteLock> {
-        Ok(WriteLock { file: self.acquire("lock", timeout)? })
+        Ok(WriteLock { file: self.acquire(WRITE, timeout)?, _queue: None })
+    }
+
+    pub fn lock_queue(&self, timeout: Duration) -> Result<QueueLock> {
+        Ok(QueueLock { _file: self.acquire(QUEUE, timeout)? })
+    }
+
+    /// Holds both until it is dropped.
+    pub fn lock_behind(&self, queue: QueueLock, timeout: Duration) -> Result<WriteLock> {
+        Ok(WriteLock { _queue: Some(queue), ..self.lock(timeout)? })
+    }
+
+    /// It may be out of date at once.
+    pub fn has_other_writer(&self) -> Result<bool> {
+        Ok(self.lock_file(QUEUE)?.0.try_lock().is_err() || self.lock_file(WRITE)?.0.try_lock().is_err())
     }
 
     pub fn lock_sync(&self, timeout: Duration) -> Result<SyncLock> {
@@ -60,7 +83,7 @@ impl Repo {
 
     /// For before a snapshot, which would fail with a less useful message.
     pub fn require_writable(&self) -> Result<()> {
-        self.lock_file("lock").map(drop)
+        self.lock_file(WRITE).map(drop)
     }
 
     fn acquire(&self, name: &str, timeout: Duration) -> Result<File> {

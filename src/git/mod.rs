@@ -3,6 +3,7 @@
 //! gix reads, and writes objects. Git itself moves refs and files, and answers what is rare enough
 //! that its exact behaviour is worth a process.
 
+mod big_files;
 mod blame;
 mod commit;
 mod config;
@@ -37,7 +38,7 @@ pub use config::{ConfigScope, invalid_setting};
 pub use diff::DiffStyle;
 pub use dry_push::is_dry_push;
 pub use history::Commit;
-pub use lock::{SyncLock, WriteLock};
+pub use lock::{QueueLock, SyncLock, WriteLock};
 pub use objects::{Header, TreeEdit};
 pub use pathspec::Pathspecs;
 pub use process::{plain_git, scrub_environment};

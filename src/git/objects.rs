@@ -94,6 +94,9 @@ impl Repo {
     }
 
     pub fn size(&self, id: Oid) -> Result<u64> {
+        if let Some(size) = self.unstored_sizes.borrow().get(&id) {
+            return Ok(*size);
+        }
         Ok(self.find_or_fetch(id, || self.gix.try_find_header(to_gix(id)))?.size())
     }
 
@@ -207,9 +210,20 @@ impl Repo {
         Ok(id)
     }
 
+    /// The objects that the next move of a ref will sync.
+    pub fn unsynced(&self) -> Vec<Oid> {
+        self.unsynced.borrow().clone()
+    }
+
+    /// For moving refs on behalf of another process.
+    pub fn replace_unsynced(&self, objects: Vec<Oid>) -> Vec<Oid> {
+        self.unsynced.replace(objects)
+    }
+
     /// Takes over what was written through another worktree of this clone.
     pub fn adopt_new_objects(&self, other: &Self) {
         self.unsynced.borrow_mut().append(&mut other.unsynced.borrow_mut());
+        self.unstored_sizes.borrow_mut().extend(other.unstored_sizes.take());
         for (kind, bytes) in other.gix.objects.reset_object_memory().iter().flat_map(|held| held.values()) {
             // It goes from one memory to another, which cannot fail.
             let _ = self.write(*kind, bytes);

@@ -8,6 +8,7 @@ use super::{GixContext, Repo, WriteLock, maintenance, objects::from_gix, reftabl
 use crate::base::{Error, IoContext, Oid, Result, Token};
 
 /// Moves one of our own refs, provided that it is still at `old`.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct RefUpdate {
     pub name: String,
     pub old: Option<Oid>,

@@ -2,6 +2,7 @@
 
 use std::{
     cell::RefCell,
+    collections::HashMap,
     path::{Path, PathBuf},
 };
 
@@ -24,6 +25,8 @@ pub struct Repo {
     pub(super) is_partial: bool,
     /// New objects stay in memory.
     pub(super) dry: bool,
+    /// The sizes of the big files that a dry run has hashed.
+    pub(super) unstored_sizes: RefCell<HashMap<Oid, u64>>,
     /// Objects that must reach the disk before a ref may point at them.
     pub(super) unsynced: RefCell<Vec<Oid>>,
 }
@@ -59,6 +62,7 @@ impl Repo {
             has_reftable: false,
             is_partial: false,
             dry: false,
+            unstored_sizes: RefCell::default(),
             unsynced: RefCell::default(),
         };
         repo.is_partial = repo.has_promisor();

@@ -5,7 +5,9 @@ use std::time::Duration;
 use super::{
     LEDGER_REF, Ledger, NOTES_REF, Place, Remote,
     join::{Findings, join},
-    notes, tip,
+    notes,
+    queue::lock_within,
+    tip,
 };
 use crate::{
     base::{Action, CommandLine, DelegationId, Error, Oid, Result, Timestamp, Token},
@@ -67,7 +69,7 @@ impl Exchange {
         if fetched == [repo.tip(LEDGER_REF)?, repo.tip(NOTES_REF)?] && fetched[0] == repo.tip(&remote.accepted_ref())? {
             return Ok(());
         }
-        self.join_fetched(repo, &repo.lock(self.options.lock_timeout)?, fetched)
+        self.join_fetched(repo, &lock_within(repo, self.options.lock_timeout)?, fetched)
     }
 
     /// Makes our two refs descend from the remote's, which are at `[ledger, notes]`.
@@ -84,7 +86,7 @@ impl Exchange {
         let (mut tip, mut retracted, mut followed_up) = (ours.tip, notes::Lines::new(), Vec::new());
         if ours.tip != theirs.tip {
             let joined = join(ours, theirs, Ledger::unchecked(repo, base)?)?;
-            tip = Some(joined.record([ours, theirs], base, lock, at)?);
+            tip = Some(joined.record([ours, theirs], base, at)?);
             for (place, fact) in joined.follow_up_facts() {
                 followed_up.push(place.clone());
                 if let Fact::LeaseContested { holder } = fact {
@@ -132,18 +134,14 @@ impl Exchange {
 
     /// Pushes commits that `propose` builds on our ledger, and takes them into it only once the remote has.
     /// `propose` runs again whenever another clone was faster.
-    pub fn claim(
-        &mut self,
-        repo: &Repo,
-        propose: impl Fn(Ledger<'_>, &WriteLock) -> Result<Option<Oid>>,
-    ) -> Result<()> {
+    pub fn claim(&mut self, repo: &Repo, propose: impl Fn(Ledger<'_>) -> Result<Option<Oid>>) -> Result<()> {
         let timeout = self.options.lock_timeout;
         let pushed = self.push_until_taken(repo, |repo| {
-            let lock = repo.lock(timeout)?;
-            let tip = propose(Ledger::open(repo)?, &lock)?;
+            let _held = lock_within(repo, timeout)?;
+            let tip = propose(Ledger::open(repo)?)?;
             repo.sync_objects().map(|()| tip)
         })?;
-        self.join_fetched(repo, &repo.lock(timeout)?, pushed)
+        self.join_fetched(repo, &lock_within(repo, timeout)?, pushed)
     }
 
     /// A remote may take a push and then fail to say so. It is judged by the last fetch.
@@ -184,7 +182,7 @@ impl Exchange {
             let Err(why) = pushed else {
                 let [ledger, notes] = self.remote.fetched_refs();
                 let moves = [(ledger, ours[0]), (notes, ours[1]), (self.remote.accepted_ref(), ours[0])];
-                return move_in_order(repo, &repo.lock(self.options.lock_timeout)?, moves).map(|()| ours);
+                return move_in_order(repo, &lock_within(repo, self.options.lock_timeout)?, moves).map(|()| ours);
             };
             attempts += 1;
             back_off(attempts);

@@ -61,7 +61,7 @@ pub fn accept_rewind(repo: &Repo, _: &WriteLock) -> Result<()> {
 /// [`Repo::update_refs`], for groups that may move the ledger.
 pub fn move_refs(repo: &Repo, lock: &WriteLock, groups: &[Vec<RefUpdate>]) -> Result<()> {
     repo.update_refs(lock, groups)?;
-    if let Some(new) = groups.iter().flatten().find(|update| update.name == LEDGER_REF).and_then(|update| update.new) {
+    if let Some(new) = groups.iter().flatten().rfind(|update| update.name == LEDGER_REF).and_then(|update| update.new) {
         // A missing file only weakens the check, so it must not fail a write that has landed. It is removed
         // first, because some file systems flush a file that was truncated or replaced.
         let _ = fs::remove_file(last_tip_file(repo));

@@ -5,6 +5,7 @@ use super::{
     Key, Ledger, Pins, describe, index,
     layout::{self, EVENTS, FORMAT, FORMAT_FILE, LEDGER_REF, PROGRESS, Place, STATE, json_line},
     move_refs, notes,
+    queue::{Queue, Tips, Waiting, Write},
 };
 use crate::{
     base::{Artifact, Entry, Error, Oid, Result, Timestamp, Token},
@@ -12,11 +13,6 @@ use crate::{
     kernel::{Delegation, Event, Fact, Start},
     policy,
 };
-
-/// Waits until this process is the clone's only writer.
-pub fn lock(repo: &Repo) -> Result<WriteLock> {
-    repo.lock(policy::lock_timeout(repo)?)
-}
 
 /// Writes a commit of the ledger.
 pub fn commit(repo: &Repo, tree: Oid, parents: &[Oid], message: &str, at: Timestamp) -> Result<Oid> {
@@ -71,7 +67,6 @@ impl Draft {
 
 /// Commits that are written and not yet on the ref.
 pub struct Transaction<'r> {
-    lock: &'r WriteLock,
     base: Ledger<'r>,
     head: Ledger<'r>,
     events: Vec<Event>,
@@ -85,20 +80,20 @@ pub struct Transaction<'r> {
 }
 
 impl<'r> Transaction<'r> {
-    /// `base` must have been opened under `lock`.
-    pub fn resume(base: Ledger<'r>, lock: &'r WriteLock, place: &Place) -> Result<Self> {
+    /// `base` must have been opened under the lock that `commit` is given, or be that of a [`Queue`].
+    pub fn resume(base: Ledger<'r>, place: &Place) -> Result<Self> {
         let (events, state) = base.replay(place)?;
-        Ok(Self::new(base, lock, events, state))
+        Ok(Self::new(base, events, state))
     }
 
     /// For a delegation whose first fact, `Prepared(start)`, is about to be added.
-    pub fn begin(base: Ledger<'r>, lock: &'r WriteLock, start: &Start, at: Timestamp) -> Self {
-        Self::new(base, lock, Vec::new(), Delegation::begin(start, at))
+    pub fn begin(base: Ledger<'r>, start: &Start, at: Timestamp) -> Self {
+        Self::new(base, Vec::new(), Delegation::begin(start, at))
     }
 
     /// Goes on from the last event that still replays. The others stay in the ref's history.
     /// None if not even the first one does.
-    pub fn salvage(base: Ledger<'r>, lock: &'r WriteLock, place: &Place) -> Result<Option<Self>> {
+    pub fn salvage(base: Ledger<'r>, place: &Place) -> Result<Option<Self>> {
         let mut events = Vec::new();
         for event in base.read_events(place).unwrap_or_default() {
             match event {
@@ -112,7 +107,7 @@ impl<'r> Transaction<'r> {
         events.truncate(valid);
         let Ok(state) = Delegation::replay(&events) else { return Ok(None) };
 
-        let mut salvaged = Self::new(base, lock, Vec::new(), state);
+        let mut salvaged = Self::new(base, Vec::new(), state);
         salvaged.edits.push((place.file(EVENTS).into(), None));
         for file in events.chunk_by(|one, next| place.events_file(one.seq) == place.events_file(next.seq)) {
             let lines: Vec<u8> = file.iter().flat_map(json_line).collect();
@@ -130,9 +125,8 @@ impl<'r> Transaction<'r> {
         move_refs(base.repo, lock, &[vec![RefUpdate { name: LEDGER_REF.into(), old: base.tip, new: Some(new) }]])
     }
 
-    fn new(base: Ledger<'r>, lock: &'r WriteLock, events: Vec<Event>, state: Delegation) -> Self {
+    fn new(base: Ledger<'r>, events: Vec<Event>, state: Delegation) -> Self {
         Self {
-            lock,
             base,
             head: base,
             events,
@@ -235,23 +229,41 @@ impl<'r> Transaction<'r> {
         self.head.tip
     }
 
+    /// Leaves the moves of `commit` to whoever gets the lock next. None if notes must be restored first.
+    pub fn enqueue(&self, queue: Queue<'_>, at: Timestamp) -> Result<Option<Waiting>> {
+        let (repo, before, Some(ledger)) = (self.base.repo, queue.tips, self.head.tip) else { return Ok(None) };
+        if ledger == before.ledger || queue.is_empty && notes::restoring(self.base, Some(&self.state.id), at)?.is_some()
+        {
+            return Ok(None);
+        }
+        let lines = notes::recent_lines(&self.state, &self.events);
+        let notes = notes::update_from(repo, Some(before.notes), &lines, &notes::Lines::new(), at)?;
+        let after = Tips { ledger, notes: notes.as_ref().and_then(|update| update.new).unwrap_or(before.notes) };
+        let groups = self.moves(notes)?.into();
+        queue.push(&Write { before, after, groups, objects: repo.unsynced() }).map(Some)
+    }
+
+    fn moves(&self, notes: Option<RefUpdate>) -> Result<[Vec<RefUpdate>; 3]> {
+        let (old, new) = (self.base.tip, self.head.tip);
+        let ledger = (old != new).then(|| RefUpdate { name: LEDGER_REF.into(), old, new });
+        Ok([self.pins.updates(self.base.repo, &self.state.id)?, Vec::from_iter(ledger), Vec::from_iter(notes)])
+    }
+
     /// Moves the pins, then the ledger, then the notes. Whichever a crash cuts off, what is there is
     /// valid, and the next write restores the notes. The second value warns if it has to.
-    pub fn commit(self, at: Timestamp) -> Result<(Delegation, Option<String>)> {
-        let (repo, old, new) = (self.base.repo, self.base.tip, self.head.tip);
-        let ledger = (old != new).then(|| RefUpdate { name: LEDGER_REF.into(), old, new });
+    pub fn commit(self, lock: &WriteLock, at: Timestamp) -> Result<(Delegation, Option<String>)> {
+        let repo = self.base.repo;
         let note_warning = |cause: Error| {
             Some(format!("The event is recorded, but its note is not ({cause}). The next write mends that."))
         };
-        let mut warning = notes::restore(self.base, self.lock, Some(&self.state.id), at).err().and_then(note_warning);
+        let mut warning = notes::restore(self.base, lock, Some(&self.state.id), at).err().and_then(note_warning);
         let notes = notes::update(repo, &notes::recent_lines(&self.state, &self.events), &notes::Lines::new(), at)
             .unwrap_or_else(|cause| {
                 warning = note_warning(cause);
                 None
             });
-        let groups = [self.pins.updates(repo, &self.state.id)?, Vec::from_iter(ledger), Vec::from_iter(notes)];
-        match move_refs(repo, self.lock, &groups) {
-            Err(cause) if repo.tip(LEDGER_REF)? == new => warning = note_warning(cause),
+        match move_refs(repo, lock, &self.moves(notes)?) {
+            Err(cause) if repo.tip(LEDGER_REF)? == self.head.tip => warning = note_warning(cause),
             outcome => outcome?,
         }
         Ok((self.state, warning))

@@ -136,7 +136,7 @@ fn repair(repo: &Repo) -> Result<Vec<Problem>> {
 
     let joined = audit(before)?;
     let empty = Ledger::unchecked(repo, None)?;
-    let new = before.tip.map(|_| joined.record([empty, before], None, &lock, at)).transpose()?;
+    let new = before.tip.map(|_| joined.record([empty, before], None, at)).transpose()?;
     let notes = notes::compare(Ledger::unchecked(repo, new)?, &joined.findings.newer)?;
     let moved = (new != before.tip).then(|| RefUpdate { name: LEDGER_REF.into(), old: before.tip, new });
     let has_work = new.is_some() || !notes.stray.is_empty();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{
     base::{Error, Result, StoryId, Timestamp, Token},
     engine::sync,
-    git::{Repo, WriteLock},
+    git::Repo,
     kernel::{Delegation, Fact, Start},
     ledger::{self, Draft, Exchange, Ledger, Pins, Place, Remote, Transaction},
     policy,
@@ -42,10 +42,10 @@ impl LeaseSource {
             let is_ours = repo.clone_id().as_ref() == Some(&state.binding.clone_id);
             if is_ours && state.turn_count() == 0 && !Pins::has_snapshots(repo, &state.id)? {
                 let lock = ledger::lock(repo)?;
-                let mut transaction = Transaction::resume(Ledger::open(repo)?, &lock, &place)?;
+                let mut transaction = Transaction::resume(Ledger::open(repo)?, &place)?;
                 let reason = "its start was cut short after the remote had taken its lease".into();
                 transaction.add(&Draft::of([Fact::Recovered { reason }]), Timestamp::now())?;
-                transaction.commit(Timestamp::now())?;
+                transaction.commit(&lock, Timestamp::now())?;
             }
         }
         Ok(())
@@ -64,13 +64,13 @@ impl LeaseSource {
                 let lock = ledger::lock(repo)?;
                 let ledger = Ledger::open(repo)?;
                 require_free(ledger)?;
-                let (state, note_warning) = begin(ledger, &lock, start, draft)?.commit(Timestamp::now())?;
+                let (state, note_warning) = begin(ledger, start, draft)?.commit(&lock, Timestamp::now())?;
                 Ok((state, warning.into_iter().chain(note_warning).collect()))
             }
             Self::Remote(mut exchange) => {
-                let propose = |ledger: Ledger<'_>, lock: &WriteLock| {
+                let propose = |ledger: Ledger<'_>| {
                     require_free(ledger)?;
-                    Ok(begin(ledger, lock, start, draft)?.tip())
+                    Ok(begin(ledger, start, draft)?.tip())
                 };
                 let claimed = exchange.claim(repo, propose);
                 let warnings = sync::settle(repo, &exchange);
@@ -83,9 +83,9 @@ impl LeaseSource {
     }
 }
 
-fn begin<'r>(ledger: Ledger<'r>, lock: &'r WriteLock, start: &Start, draft: &Draft) -> Result<Transaction<'r>> {
+fn begin<'r>(ledger: Ledger<'r>, start: &Start, draft: &Draft) -> Result<Transaction<'r>> {
     let at = Timestamp::now();
-    let mut transaction = Transaction::begin(ledger, lock, start, at);
+    let mut transaction = Transaction::begin(ledger, start, at);
     transaction.add(draft, at).map(|()| transaction)
 }
 

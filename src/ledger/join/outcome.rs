@@ -4,7 +4,6 @@ use serde::Serialize;
 
 use crate::{
     base::{DelegationId, Oid, Result, StoryId, Timestamp},
-    git::WriteLock,
     kernel::Fact,
     ledger::{Draft, Ledger, Place, Transaction, describe, notes, write},
 };
@@ -62,13 +61,7 @@ impl Joined {
     }
 
     /// The commit that holds the tree and the events that follow up on it, and descends from both sides. `base` is their merge base.
-    pub fn record(
-        &self,
-        [ours, theirs]: [Ledger<'_>; 2],
-        base: Option<Oid>,
-        lock: &WriteLock,
-        at: Timestamp,
-    ) -> Result<Oid> {
+    pub fn record(&self, [ours, theirs]: [Ledger<'_>; 2], base: Option<Oid>, at: Timestamp) -> Result<Oid> {
         let repo = ours.repo;
         // The published line comes first, so that `git log --first-parent` follows it.
         let newest: Vec<_> = [theirs, ours].into_iter().filter(|side| side.tip.is_some() && side.tip != base).collect();
@@ -80,7 +73,7 @@ impl Joined {
             }
         };
         for (place, draft) in &self.follow_ups {
-            let mut transaction = Transaction::resume(Ledger::unchecked(repo, Some(tip))?, lock, place)?;
+            let mut transaction = Transaction::resume(Ledger::unchecked(repo, Some(tip))?, place)?;
             transaction.add(draft, at)?;
             tip = transaction.tip().unwrap_or(tip);
         }

@@ -54,7 +54,17 @@ pub fn all(repo: &Repo) -> Result<Lines> {
 
 /// The move of the notes ref that adds whichever of `wanted` are missing, and takes `unwanted` out.
 pub fn update(repo: &Repo, wanted: &Lines, unwanted: &Lines, at: Timestamp) -> Result<Option<RefUpdate>> {
-    let old = repo.tip(NOTES_REF)?;
+    update_from(repo, repo.tip(NOTES_REF)?, wanted, unwanted, at)
+}
+
+/// Like [`update`], for when the ref will be at `old`.
+pub(super) fn update_from(
+    repo: &Repo,
+    old: Option<Oid>,
+    wanted: &Lines,
+    unwanted: &Lines,
+    at: Timestamp,
+) -> Result<Option<RefUpdate>> {
     let new = amended(repo, old, wanted, unwanted, at)?;
     Ok((Some(new) != old).then(|| RefUpdate { name: NOTES_REF.into(), old, new: Some(new) }))
 }
@@ -117,7 +127,12 @@ fn merge(repo: &Repo, ours: Oid, theirs: Oid, at: Timestamp) -> Result<Oid> {
 /// Every writer does this, so a crash can have cut off only the last writer's notes. If the ref
 /// itself is gone, all are rebuilt.
 pub fn restore(ledger: Ledger<'_>, lock: &WriteLock, own: Option<&DelegationId>, at: Timestamp) -> Result<()> {
-    let (repo, Some(tip)) = (ledger.repo, ledger.tip) else { return Ok(()) };
+    ledger.repo.update_refs(lock, &[Vec::from_iter(restoring(ledger, own, at)?)])
+}
+
+/// The move that [`restore`] makes, if any note was cut off.
+pub(super) fn restoring(ledger: Ledger<'_>, own: Option<&DelegationId>, at: Timestamp) -> Result<Option<RefUpdate>> {
+    let (repo, Some(tip)) = (ledger.repo, ledger.tip) else { return Ok(None) };
     let places = if repo.tip(NOTES_REF)?.is_none() {
         ledger.all()?
     } else if let Some(last) = describe::delegation_of(&repo.header(tip)?.message)
@@ -134,5 +149,5 @@ pub fn restore(ledger: Ledger<'_>, lock: &WriteLock, own: Option<&DelegationId>,
             all.entry(commit).or_default().extend(lines);
         }
     }
-    repo.update_refs(lock, &[Vec::from_iter(update(repo, &all, &Lines::new(), at)?)])
+    update(repo, &all, &Lines::new(), at)
 }

@@ -4,3 +4,4 @@ mod crowd;
 mod journey;
 mod kills;
 mod mishaps;
+mod queue;
