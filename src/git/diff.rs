@@ -7,7 +7,7 @@ use gix::{
     objs::{TreeRefIter, tree::EntryMode},
 };
 
-use super::{GixContext, Repo, objects::entry};
+use super::{GixContext, Repo, big_files::BIG_FILE_BYTES, objects::entry};
 use crate::base::{Change, Oid, RepoPath, Result, text};
 
 /// A whole patch, or only its diffstat.
@@ -73,7 +73,7 @@ impl Repo {
             DiffStyle::Patch => "--patch",
             DiffStyle::Stat => "--stat=120",
         };
-        self.git_with(settings, "diff-tree")
+        self.git_with(&[settings, &[format!("core.bigFileThreshold={BIG_FILE_BYTES}")]].concat(), "diff-tree")
             .args([
                 "-r",
                 "--find-renames",

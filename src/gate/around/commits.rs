@@ -9,7 +9,7 @@ use crate::{
 };
 
 pub fn large_files(capture: &Capture) -> Vec<Warning> {
-    let warning = |(path, bytes): &(_, usize)| {
+    let warning = |(path, bytes): &(_, u64)| {
         Warning::from(format!(
             "{path} is a large untracked file ({} MiB), and a snapshot copies each version of it into .git. Ignore it or \
              move it away between turns, and `rule accept` that. `prune` lets go of the copies once the work has ended.",

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     base::{Entry, IoContext, Mode, Oid, RepoPath, Result},
-    git::{GixContext, Repo, joined, partial::FetchingObjects},
+    git::{GixContext, Repo, big_files::BIG_FILE_BYTES, joined, partial::FetchingObjects},
     os,
 };
 
@@ -112,7 +112,7 @@ pub struct Hasher<'a> {
     pinned: &'a PinnedGitConfig,
     filters: Option<(Pipeline, gix::worktree::Stack)>,
     /// The very large untracked files that it has stored, with their sizes.
-    pub large_files: Vec<(RepoPath, usize)>,
+    pub large_files: Vec<(RepoPath, u64)>,
 }
 
 impl<'a> Hasher<'a> {
@@ -130,8 +130,8 @@ impl<'a> Hasher<'a> {
             found => found.cannot("examine", &file)?,
         };
         let staged_mode = staged.map(|staged| staged.mode);
-        let (mode, content) = if found.is_symlink() {
-            (Mode::Symlink, os::link_target(&file).cannot("read", &file)?)
+        let (mode, id) = if found.is_symlink() {
+            (Mode::Symlink, self.store(&os::link_target(&file).cannot("read", &file)?, *staged)?)
         } else if found.is_file() {
             let mode = match staged_mode {
                 Some(Mode::Symlink) if !self.pinned.symlinks => Mode::Symlink,
@@ -142,7 +142,9 @@ impl<'a> Hasher<'a> {
             match self.filtered(path, &file) {
                 // Somebody else's temporary file, gone between two looks.
                 Err(_) if !file.exists() => return Ok(None),
-                content => (mode, content?),
+                Err(error) => return Err(error),
+                Ok(Content::Bytes(bytes)) => (mode, self.store(&bytes, *staged)?),
+                Ok(Content::AsOnDisk(open)) => (mode, self.repo.write_blob_from(&open)?),
             }
         } else if found.is_dir() {
             // A submodule that is not checked out.
@@ -151,10 +153,10 @@ impl<'a> Hasher<'a> {
             // Sandboxes mask a file by mounting a device over it.
             return Ok(staged.filter(|_| os::is_device(&found)));
         };
-        if staged.is_none() && content.len() >= LARGE_BYTES {
-            self.large_files.push((path.clone(), content.len()));
+        if staged.is_none() && found.len() >= LARGE_BYTES && self.repo.size(id)? >= LARGE_BYTES {
+            self.large_files.push((path.clone(), found.len()));
         }
-        Ok(Some(Entry { mode, id: self.store(&content, *staged)? }))
+        Ok(Some(Entry { mode, id }))
     }
 
     fn store(&self, content: &[u8], staged: Option<Entry>) -> Result<Oid> {
@@ -166,7 +168,7 @@ impl<'a> Hasher<'a> {
         }
     }
 
-    fn filtered(&mut self, path: &RepoPath, file: &Path) -> Result<Vec<u8>> {
+    fn filtered(&mut self, path: &RepoPath, file: &Path) -> Result<Content> {
         let (gix, index, objects) = (&self.repo.gix, &self.index.0, FetchingObjects(self.repo));
         let doing = format!("filter {path} as git would");
         let (pipeline, attributes) = match &mut self.filters {
@@ -189,11 +191,20 @@ impl<'a> Hasher<'a> {
                 None => Ok(None),
             },
         );
+        let is_long = |open: &fs::File| open.metadata().is_ok_and(|found| found.len() > BIG_FILE_BYTES);
         let mut content = Vec::new();
         match outcome.trying(&doing)? {
+            ToGitOutcome::Unchanged(open) if is_long(&open) => return Ok(Content::AsOnDisk(open)),
             ToGitOutcome::Buffer(bytes) => content.extend(bytes),
             mut stream => drop(stream.read_to_end(&mut content).cannot("read", file)?),
         }
-        Ok(content)
+        Ok(Content::Bytes(content))
     }
+}
+
+/// What git would store for a file.
+enum Content {
+    Bytes(Vec<u8>),
+    /// No filter applies, and it is too long to be held in memory.
+    AsOnDisk(fs::File),
 }

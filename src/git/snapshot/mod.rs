@@ -37,7 +37,7 @@ pub struct Capture {
     #[serde(skip)]
     folders: Vec<RepoPath>,
     #[serde(skip)]
-    large_files: Vec<(RepoPath, usize)>,
+    large_files: Vec<(RepoPath, u64)>,
 }
 
 /// What a comparison or a restore needs besides the trees.

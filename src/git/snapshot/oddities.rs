@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// From this size on, a copy in `.git` is worth a word. It is also where forges begin to warn.
-pub const LARGE_BYTES: usize = 50 << 20;
+pub const LARGE_BYTES: u64 = 50 << 20;
 
 impl Repo {
     /// Whether `path` is an empty, read-only dotfile, as a host's sandbox leaves wherever it has mounted a mask.
@@ -44,7 +44,7 @@ impl Capture {
     }
 
     /// The very large untracked files that it has stored, with their sizes. Only a capture that was just taken has them.
-    pub fn large_files(&self) -> &[(RepoPath, usize)] {
+    pub fn large_files(&self) -> &[(RepoPath, u64)] {
         &self.large_files
     }
 }

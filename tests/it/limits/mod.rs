@@ -108,3 +108,22 @@ fn a_hook_never_holds_the_content_of_a_write() {
             git-delta-team hook host 2>&1"#);
     assert_eq!(hook, "");
 }
+
+#[test]
+fn a_file_larger_than_the_memory_cap_is_stored_as_git_would_and_reviewed() {
+    let repo = Repo::new();
+    let within_cap = |line: &str| repo.try_sh(&format!("ulimit -d 65536; exec git-delta-team --json {line}")).ok();
+    repo.ok("prepare US-7 --profile verified");
+    for script in ["truncate -s 100M big.bin && echo end >> big.bin", "true"] {
+        let turn = within_cap("dispatch");
+        repo.sh(script);
+        within_cap("witness -- true");
+        repo.sh("git add big.bin && git commit -q --allow-empty-message -m '' || true");
+        repo.report(&turn);
+        within_cap("check");
+        within_cap(&format!("validate --session {}", turn.text("ticket")));
+    }
+    let tree = repo.sh("git rev-parse 'HEAD^{tree}'");
+    assert!(repo.sh("git notes --ref delta show").contains(&format!("exit=0 tree={tree}")));
+    within_cap("verify main..HEAD --require-review");
+}
