@@ -15,7 +15,7 @@ impl Digest {
 
     /// The first `digits` hex digits, for keys that must stay short.
     pub fn prefix(&self, digits: usize) -> String {
-        let mut hex = self.to_string();
+        let mut hex = text::hex(&self.0[..digits.div_ceil(2).min(self.0.len())]);
         hex.truncate(digits);
         hex
     }

@@ -3,11 +3,15 @@
 //! They hold ids and digests, never code. `git patch-id` would not do: it covers context lines, so an
 //! unrelated edit nearby changes it. Whitespace is content.
 
-use std::{cell::OnceCell, collections::HashMap};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::HashMap,
+};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
+use super::line_diff;
 use crate::base::{Change, Digest, Entry, RepoPath};
 
 /// A whole change, file by file in path order.
@@ -126,8 +130,13 @@ impl Hunk {
 pub struct Text<'a> {
     lines: Vec<&'a [u8]>,
     /// Where each line stands, by the `Run::first` that it would give.
-    positions: OnceCell<HashMap<String, Vec<usize>>>,
+    positions: OnceCell<Places>,
+    /// For each `Run::first` and length that was asked about, where each digest stands. So like hunks share one search.
+    windows: RefCell<HashMap<(String, usize), Places>>,
 }
+
+/// Numbers of lines, by a digest.
+type Places = HashMap<String, Vec<usize>>;
 
 impl<'a> Text<'a> {
     /// None for what git would call binary.
@@ -135,7 +144,7 @@ impl<'a> Text<'a> {
         if bytes.iter().take(8_000).any(|byte| *byte == 0) {
             return None;
         }
-        Some(Self { lines: bytes.split_inclusive(|byte| *byte == b'\n').collect(), positions: OnceCell::new() })
+        Some(Self { lines: line_diff::lines(bytes), positions: OnceCell::new(), windows: RefCell::default() })
     }
 
     pub fn lines(&self) -> &[&'a [u8]] {
@@ -144,25 +153,41 @@ impl<'a> Text<'a> {
 
     /// How often `run` stands in this text.
     pub fn count(&self, run: &Run) -> usize {
-        self.starts(run).count()
+        self.with_starts(run, <[usize]>::len)
     }
 
-    /// Each line at which `run` begins, counted from 0.
-    pub fn starts(&self, run: &Run) -> impl Iterator<Item = usize> {
+    /// The line at which `run` begins, counted from 0, if it stands in this text just once.
+    pub fn only_start(&self, run: &Run) -> Option<usize> {
+        self.with_starts(run, |starts| if let [only] = starts { Some(*only) } else { None })
+    }
+
+    fn with_starts<T>(&self, run: &Run, read: impl FnOnce(&[usize]) -> T) -> T {
+        let mut windows = self.windows.borrow_mut();
+        let alike = windows.entry((run.first.clone(), run.lines)).or_insert_with(|| self.windows_like(run));
+        read(alike.get(&run.digest).map_or(&[], Vec::as_slice))
+    }
+
+    /// The places at which as many lines as `run` has begin as it does.
+    fn windows_like(&self, run: &Run) -> Places {
         let positions = self.positions.get_or_init(|| {
-            let mut positions = HashMap::<_, Vec<_>>::new();
+            let mut positions = Places::new();
             for (at, line) in self.lines.iter().enumerate() {
                 positions.entry(short_digest(line)).or_default().push(at);
             }
             positions
         });
-        let starts = positions.get(&run.first).into_iter().flatten().copied();
-        starts.filter(|at| self.lines[*at..].get(..run.lines).is_some_and(|window| digest(window) == run.digest))
+        let mut windows = Places::new();
+        for &at in positions.get(&run.first).into_iter().flatten() {
+            if let Some(window) = self.lines[at..].get(..run.lines) {
+                windows.entry(digest(window)).or_default().push(at);
+            }
+        }
+        windows
     }
 
     fn hunks(&self, after: &Self) -> Vec<Hunk> {
         let mut hunks = Vec::new();
-        let ops = similar::capture_diff_slices(similar::Algorithm::Myers, &self.lines, &after.lines);
+        let ops = line_diff::edits(&self.lines, &after.lines, None);
         for op in ops.iter().filter(|op| op.tag() != similar::DiffTag::Equal) {
             let (removed, added) = (Run::of(&self.lines[op.old_range()]), Run::of(&after.lines[op.new_range()]));
             let had = added.as_ref().filter(|run| run.weight == Weight::Telling).map_or(0, |run| self.count(run));
@@ -216,4 +241,20 @@ fn digest(lines: &[&[u8]]) -> String {
         hasher.update(b"\n");
     }
     Digest::from(hasher).prefix(32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn like_hunks_share_one_search_and_each_knows_how_often_its_lines_were_there() {
+        let file =
+            |state| String::from_iter((0..50).map(|n| format!("state: off\nid: {n}\nstate: {state}\nend: {n}\n")));
+        let (old, new) = (file("on"), file("off"));
+        let [before, after] = [&old, &new].map(|file| Text::new(file.as_bytes()).expect("it is text"));
+        let counts = Vec::from_iter(before.hunks(&after).iter().map(|hunk| hunk.had));
+        assert_eq!(counts, [50; 50]);
+        assert_eq!(before.windows.borrow().len(), 1);
+    }
 }

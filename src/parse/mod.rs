@@ -9,6 +9,7 @@ mod encoding;
 pub mod envelope;
 mod fields;
 pub mod fingerprint;
+pub mod line_diff;
 mod lines;
 pub mod location;
 pub mod manifest;

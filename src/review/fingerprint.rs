@@ -8,11 +8,10 @@ use crate::{
     base::{Artifact, Change, Entry, Error, Oid, RepoPath, Result, Snapshot, Token},
     git::Repo,
     kernel::{ReviewedChange, StoredChange, Turn, TurnRef},
-    ledger::{Draft, FINGERPRINT, Ledger, Place, version_of},
+    ledger::{Draft, FINGERPRINT, Ledger, Place, json_line, version_of},
     parse::{
         MIB,
         balance::Balance,
-        data,
         fingerprint::{FileFingerprint, Fingerprint, Text},
     },
 };
@@ -29,10 +28,19 @@ pub fn content(repo: &Repo, side: Option<Entry>) -> Result<Option<Vec<u8>>> {
     }
 }
 
+/// Gives `read` each side of a change that is text.
+fn with_texts<T>(repo: &Repo, change: &Change, read: impl FnOnce([Option<&Text<'_>>; 2]) -> T) -> Result<T> {
+    let sides = [content(repo, change.old)?, content(repo, change.new)?];
+    let texts = sides.each_ref().map(|side| side.as_deref().and_then(Text::new));
+    Ok(read(texts.each_ref().map(Option::as_ref)))
+}
+
+fn balance_of(change: &Change, texts: [Option<&Text<'_>>; 2]) -> Balance {
+    Balance::of(change, texts.map(|text| text.map(Text::lines)))
+}
+
 pub fn file_fingerprint(repo: &Repo, change: Change) -> Result<FileFingerprint> {
-    let (old, new) = (content(repo, change.old)?, content(repo, change.new)?);
-    let (old, new) = (old.as_deref().and_then(Text::new), new.as_deref().and_then(Text::new));
-    Ok(FileFingerprint::new(change, old.as_ref().zip(new.as_ref())))
+    with_texts(repo, &change, |[old, new]| FileFingerprint::new(change.clone(), old.zip(new)))
 }
 
 fn changes(repo: &Repo, base: Oid, head: Oid) -> Result<Vec<Change>> {
@@ -46,12 +54,7 @@ pub fn between(repo: &Repo, base: Oid, head: Oid) -> Result<Fingerprint> {
 }
 
 pub(super) fn balance(repo: &Repo, base: Oid, head: Oid) -> Result<Balance> {
-    let of = |change: &Change| {
-        let sides = [content(repo, change.old)?, content(repo, change.new)?];
-        let texts = sides.each_ref().map(|side| side.as_deref().and_then(Text::new));
-        Ok(Balance::of(change, texts.each_ref().map(|text| text.as_ref().map(Text::lines))))
-    };
-    changes(repo, base, head)?.iter().map(of).sum()
+    changes(repo, base, head)?.iter().map(|change| with_texts(repo, change, |texts| balance_of(change, texts))).sum()
 }
 
 /// Whether two changes, each from one commit to another, make the same edits.
@@ -93,9 +96,15 @@ impl ReviewedCommits {
 
     /// Stores `base..head` in `folder`, which ends with a slash, with the draft's next fact.
     pub fn store(repo: &Repo, draft: &mut Draft, folder: &str, base: Oid, head: Oid) -> Result<StoredChange> {
-        let reviewed = Self { fingerprint: between(repo, base, head)?, commits: repo.walk(&[head], &[base])? };
-        let fingerprint = draft.attach(format!("{folder}{FINGERPRINT}"), data::pretty(&reviewed));
-        Ok(StoredChange { fingerprint, balance: balance(repo, base, head)? })
+        let (mut files, mut balance) = (Vec::new(), Balance::default());
+        for change in changes(repo, base, head)? {
+            with_texts(repo, &change, |texts @ [old, new]| {
+                balance = balance + balance_of(&change, texts);
+                files.push(FileFingerprint::new(change.clone(), old.zip(new)));
+            })?;
+        }
+        let reviewed = Self { fingerprint: Fingerprint::new(files), commits: repo.walk(&[head], &[base])? };
+        Ok(StoredChange { fingerprint: draft.attach(format!("{folder}{FINGERPRINT}"), json_line(&reviewed)), balance })
     }
 
     pub fn changes(&self) -> impl Iterator<Item = Change> {
@@ -128,7 +137,7 @@ pub fn attach_written(
     if files.is_empty() {
         return Ok(None);
     }
-    Ok(Some(draft.attach(turn.id.file(FINGERPRINT), data::pretty(&Fingerprint::new(files)))))
+    Ok(Some(draft.attach(turn.id.file(FINGERPRINT), json_line(&Fingerprint::new(files)))))
 }
 
 /// Reads a stored file that is a fingerprint, with or without further keys.

@@ -195,7 +195,7 @@ impl<'r> Tracer<'r> {
             let wrote: Option<Fingerprint> = self.records.tolerate(fingerprint::load(ledger, &history.place, wrote))?;
             let files = wrote.iter().flat_map(|wrote| &wrote.files).filter(|file| file.path == *path);
             for run in files.flat_map(|file| &file.hunks).filter_map(|hunk| hunk.added.as_ref()) {
-                if let [start] = Vec::from_iter(text.starts(run))[..] {
+                if let Some(start) = text.only_start(run) {
                     lines.push((start + 1..start + 1 + run.lines, Writer::of(history, turn)));
                 }
             }

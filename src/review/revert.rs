@@ -1,6 +1,6 @@
 //! Recognising the exact inverse of a commit of the base, or of a whole reviewed change.
 
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
 
 use super::{
     approval::Judged,
@@ -12,7 +12,7 @@ use crate::{
     git::Repo,
     kernel::Turn,
     ledger::Key,
-    parse::{self, balance::Balance},
+    parse::{self, balance::Balance, line_diff},
 };
 
 /// What `commits` undo, in words. `base` is the tip of the base branch.
@@ -141,12 +141,13 @@ fn is_same_edit_in_place(repo: &Repo, one: &Change, other: &Change) -> Result<bo
     Ok(edits.is_some() && edits == edits_in_context(repo, other)?)
 }
 
+type DiffLine = (ChangeTag, Vec<u8>);
+
 /// Each removed and added line, with one line around each edit. None unless both sides are text.
-fn edits_in_context(repo: &Repo, change: &Change) -> Result<Option<Vec<(ChangeTag, String)>>> {
+fn edits_in_context(repo: &Repo, change: &Change) -> Result<Option<Vec<DiffLine>>> {
     let text =
         |side| -> Result<_> { Ok(fingerprint::content(repo, side)?.and_then(|bytes| String::from_utf8(bytes).ok())) };
     let (Some(before), Some(after)) = (text(change.old)?, text(change.new)?) else { return Ok(None) };
-    let diff = TextDiff::from_lines(&before, &after);
-    let lines = diff.grouped_ops(1).into_iter().flatten().flat_map(|edit| diff.iter_changes(&edit).collect::<Vec<_>>());
-    Ok(Some(lines.map(|line| (line.tag(), line.value().to_owned())).collect()))
+    let hunks = line_diff::hunks([before.as_bytes(), after.as_bytes()], 1, None);
+    Ok(Some(hunks.iter().flatten().map(|line| (line.tag(), line.value().to_vec())).collect()))
 }

@@ -1,12 +1,12 @@
 //! Where a finding stands in the range's last commit. Its line is that of the code that was reviewed, which may have moved.
 
-use similar::{Algorithm, DiffOp, capture_diff_slices};
+use similar::DiffOp;
 
 use crate::{
     base::{Entry, Oid, RepoPath},
     kernel::Observation,
     ledger::{Ledger, Place},
-    parse::fingerprint::Text,
+    parse::{fingerprint::Text, line_diff},
     review::{
         CommitRange,
         fingerprint::{ReviewedCommits, content},
@@ -50,7 +50,7 @@ fn line_now(ledger: Ledger<'_>, seen: &Observation, reviewed: Option<Entry>, fil
     let by_diff = || {
         let at = usize::try_from(seen.line.filter(|_| seen.located != Some(false))?).ok()?.checked_sub(1)?;
         let bytes = content(ledger.repo, Some(reviewed?)).ok()??;
-        let ops = capture_diff_slices(Algorithm::Myers, Text::new(&bytes)?.lines(), now.lines());
+        let ops = line_diff::edits(Text::new(&bytes)?.lines(), now.lines(), None);
         match *ops.iter().find(|op| op.old_range().contains(&at))? {
             DiffOp::Equal { old_index, new_index, .. } => Some(new_index + at - old_index),
             DiffOp::Replace { new_index, .. } => Some(new_index),

@@ -1,7 +1,7 @@
 //! Recording a turn that has passed every check.
 
 use super::{
-    Passed,
+    Pass, Passed,
     checks::{SoundReport, Validation, finished_work},
     proxy,
 };
@@ -31,6 +31,14 @@ impl Validation<'_> {
         let report_name = submission.report_path.rsplit('/').next().unwrap_or_default();
         let work = finished_work(inspection, &report);
         let needed = work.map(|work| reviewers::needed(context, work.from, snapshot.head)).transpose()?.flatten();
+        // A fingerprint reads every changed file, and no check rests on it.
+        let (wrote, review) = match self.pass {
+            Pass::Dry => (None, None),
+            Pass::First | Pass::AfterCommit => (
+                fingerprint::attach_written(&context.repo, draft, turn, snapshot, &inspection.changed.own)?,
+                self.reviewed_change(draft, snapshot.head)?,
+            ),
+        };
         let publication = Box::new(Publication {
             needs_no_reviewer: needed == Some(0),
             range: work.map(|work| self.range(work, snapshot.head)).transpose()?,
@@ -42,8 +50,8 @@ impl Validation<'_> {
             snapshot: snapshot.clone(),
             verdict: report.verdict,
             says: report.says,
-            wrote: fingerprint::attach_written(&context.repo, draft, turn, snapshot, &inspection.changed.own)?,
-            review: self.reviewed_change(draft, snapshot.head)?,
+            wrote,
+            review,
             late: self.assignment.late,
             notable,
             test_changes,

@@ -1,12 +1,12 @@
 //! A diff for reading. What a reader could not take in, or should not see, is summarised.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
 
 use crate::{
     base::{Change, RepoPath},
-    parse::credentials,
+    parse::{credentials, line_diff},
     view::words,
 };
 
@@ -66,27 +66,23 @@ impl FilePatch {
     pub fn between(change: &Change, old: &[u8], new: &[u8]) -> Self {
         const MAX_LINES: usize = 600;
         const CONTEXT: usize = 3;
-        /// After this the diff is still right, only coarser.
         const TIMEOUT: Duration = Duration::from_millis(100);
 
         if old.contains(&0) || new.contains(&0) {
             let [old, new] = [old, new].map(|side| words::bytes(side.len() as u64));
             return Self::summary(change, format!("A binary file: {old} before, {new} after."));
         }
-        let (old, new) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new));
-        let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(&*old, &*new);
-        let groups = diff.grouped_ops(CONTEXT);
-        let hunks = groups.iter().map(|group| group.iter().flat_map(|op| diff.iter_changes(op)));
-        let with = |tag| hunks.clone().flatten().filter(|line| line.tag() == tag).count();
+        let hunks = line_diff::hunks([old, new], CONTEXT, Some(Instant::now() + TIMEOUT));
+        let with = |tag| hunks.iter().flatten().filter(|line| line.tag() == tag).count();
         let (added, removed) = (with(ChangeTag::Insert), with(ChangeTag::Delete));
-        let has_credential =
-            || !credentials::find(&hunks.clone().flatten().map(|line| line.value()).collect::<String>()).is_empty();
+        let shown = || String::from_iter(hunks.iter().flatten().map(|line| String::from_utf8_lossy(line.value())));
+        let has_credential = || !credentials::find(&shown()).is_empty();
 
         let body = match added + removed {
             0 => Body::Summary("No line differs.".into()),
             many @ MAX_LINES.. => Body::Summary(format!("Too long to show: {many} lines differ.")),
             _ if has_credential() => Body::Summary("Withheld: it holds what looks like a credential.".into()),
-            _ => Body::Hunks(hunks.map(|hunk| hunk.map(Line::of).collect()).collect()),
+            _ => Body::Hunks(hunks.iter().map(|hunk| hunk.iter().map(Line::of).collect()).collect()),
         };
         Self { counts: Some((added, removed)), body, ..Self::summary(change, String::new()) }
     }
@@ -102,9 +98,9 @@ impl FilePatch {
 }
 
 impl Line {
-    fn of(line: similar::Change<&str>) -> Self {
+    fn of(line: &similar::Change<&[u8]>) -> Self {
         const MAX_COLUMNS: usize = 400;
-        let mut text = line.value().trim_end_matches(['\r', '\n']).to_owned();
+        let mut text = String::from_utf8_lossy(line.value()).trim_end_matches(['\r', '\n']).to_owned();
         if let Some((cut, _)) = text.char_indices().nth(MAX_COLUMNS) {
             text.replace_range(cut.., "…");
         }
