@@ -1,6 +1,9 @@
 //! Blocks until there is something other than waiting to do.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
 
 use serde::Serialize;
 
@@ -46,9 +49,27 @@ pub enum Cause {
 
 const PAUSE: Duration = Duration::from_millis(50);
 
+/// Lets another thread end a wait, as if its time had run out.
+#[derive(Default)]
+pub struct Interrupt(AtomicBool);
+
+impl Interrupt {
+    pub fn raise(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    fn is_raised(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
 pub fn run(request: &Request) -> Result<Reply<Woken>> {
+    run_until(request, &Interrupt::default())
+}
+
+pub fn run_until(request: &Request, interrupt: &Interrupt) -> Result<Reply<Woken>> {
     with_delegation(&request.target, None, |context| {
-        let woke = wait(context, request.timeout)?;
+        let woke = wait(context, request.timeout, interrupt)?;
         let ready = reports(context).into_iter().map(|report| report.author).collect();
         Ok(Woken { delegation_id: context.state.id.clone(), woke, ready, revision: context.state.revision })
     })
@@ -81,7 +102,7 @@ fn awaited_turns(state: &Delegation) -> Vec<u32> {
     state.turns_at_work().map(|turn| turn.id.number).collect()
 }
 
-fn wait(context: &mut Context, timeout: Option<Duration>) -> Result<Cause> {
+fn wait(context: &mut Context, timeout: Option<Duration>, interrupt: &Interrupt) -> Result<Cause> {
     let (began, revision) = (Instant::now(), context.state.revision);
     let (state, awaited) = (&context.state, awaited_turns(&context.state));
     if awaited.is_empty() || !state.has_lanes() && state.blocks_in(&CheckoutId::Main).needing_ruling().is_some() {
@@ -125,7 +146,7 @@ fn wait(context: &mut Context, timeout: Option<Duration>) -> Result<Cause> {
             }
             next_look = began.elapsed() + interval;
         }
-        if let Some(timeout) = timeout
+        if let Some(timeout) = if interrupt.is_raised() { Some(began.elapsed()) } else { timeout }
             && began.elapsed() >= timeout
         {
             let detail = format!("no report has come within {}", text::age(timeout));

@@ -6,9 +6,9 @@ use std::{
 };
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
+use super::JsonObject;
 use crate::base::{Error, Result, text};
 
 /// A flag keeps its name, so that `next.command` reads as a call.
@@ -33,13 +33,11 @@ fn subcommand(command: &Command) -> Option<&Command> {
     command.get_subcommands().next()
 }
 
-pub fn schema(command: &Command) -> JsonObject {
+pub fn schema(command: &Command) -> Value {
     let shown = || subcommand(command).unwrap_or(command).get_arguments().filter(|arg| !arg.is_hide_set());
     let properties: JsonObject = shown().map(|arg| (name(arg).into(), property(arg))).collect();
     let required: Vec<_> = shown().filter(|arg| arg.is_required_set()).map(name).collect();
-    rmcp::model::object(
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}),
-    )
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
 fn property(arg: &Arg) -> Value {

@@ -1,79 +1,94 @@
 //! The commands as MCP tools, for an agent that has no shell or cannot write to `.git`.
+//!
+//! Tools over standard input and output are a small part of the protocol, and its official library is slow to
+//! build and large. The tests speak to this server through that library.
 
 mod arguments;
+mod methods;
 mod pages;
+mod rpc;
 mod tools;
 
-use std::{process::ExitCode, sync::Arc};
-
-use rmcp::{
-    ErrorData, RoleServer, ServerHandler, ServiceExt,
-    model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig,
-    },
-    service::{RequestContext, ServerInitializeError},
+use std::{
+    collections::HashMap,
+    io::{self, BufRead},
+    process::ExitCode,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    thread,
 };
 
-use crate::base::{PROGRAM, text};
+use serde_json::Value;
 
+use crate::{base::PROGRAM, commands::wait::Interrupt};
+
+use rpc::Message;
 use tools::Tool;
 
-const INSTRUCTIONS: &str = "These tools are the commands of git-delta-team, and return its JSON. Where `next.command` \
-                            names a command, call the tool of that name, with each flag as an argument. A supervisor \
-                            loops on `step`. A role calls only `brief` and `check`.";
+type JsonObject = serde_json::Map<String, Value>;
 
-/// Lists the tools, and runs each call on a thread of its own.
-struct Server(Vec<Arc<Tool>>);
+/// Answers each request on a thread of its own, so that a `wait` holds up no other.
+struct Server {
+    tools: Vec<Tool>,
+    /// The requests that the client still wants a reply to, by their ids.
+    awaited: Mutex<HashMap<String, Arc<Interrupt>>>,
+}
 
 pub fn serve() -> ExitCode {
-    let Err(cause) = run() else { return ExitCode::SUCCESS };
-    eprintln!("error: {}", text::one_line(&cause.to_string(), 400));
+    let server = Server { tools: tools::all(), awaited: Mutex::default() };
+    let served = thread::scope(|threads| {
+        let served = server.read_requests(threads);
+        // A `wait` must not outlive its client. Any other call is finished first.
+        server.awaited().values().for_each(|interrupt| interrupt.raise());
+        served
+    });
+    let Err(cause) = served else { return ExitCode::SUCCESS };
+    eprintln!("error: cannot read standard input: {cause}");
     eprintln!("hint: An agent host starts this server; `{PROGRAM} init --host HOST` sets that up.");
     ExitCode::from(2)
 }
 
-fn run() -> Result<(), Box<dyn std::error::Error>> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let served = runtime.block_on(session());
-    // A `wait` must not outlive its client. A write that is cut off leaves all of its events or none.
-    runtime.shutdown_background();
-    served
-}
-
-async fn session() -> Result<(), Box<dyn std::error::Error>> {
-    match Server(tools::all().into_iter().map(Arc::new).collect()).serve(rmcp::transport::stdio()).await {
-        Ok(running) => Ok(running.waiting().await.map(drop)?),
-        // Hosts probe a server, and hang up.
-        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(cause) => Err(cause.into()),
-    }
-}
-
-impl ServerHandler for Server {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(PROGRAM, env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+impl Server {
+    fn awaited(&self) -> MutexGuard<'_, HashMap<String, Arc<Interrupt>>> {
+        self.awaited.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.0.iter().map(|tool| tool.description()).collect()))
+    fn read_requests<'a>(&'a self, threads: &'a thread::Scope<'a, '_>) -> io::Result<()> {
+        for line in io::stdin().lock().split(b'\n') {
+            let line = line?;
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
+            match Message::parse(&line) {
+                Ok(Message { id: Some(id), method: Some(method), params }) => self.start(threads, id, method, params),
+                Ok(Message { method: Some(method), params, .. }) if method == "notifications/cancelled" => {
+                    self.cancel(&params["requestId"]);
+                }
+                Ok(_) => {}
+                Err((id, failure)) => rpc::reply(&id, Err(failure)),
+            }
+        }
+        Ok(())
     }
 
-    async fn call_tool(
-        &self,
-        CallToolRequestParams { name, arguments, .. }: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let tool = self.0.iter().find(|tool| tool.name == name).cloned();
-        let tool = tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {name}"), None))?;
-        let answer = tokio::task::spawn_blocking(move || tool.call(&arguments.unwrap_or_default())).await;
-        let answer = answer.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
-        Ok(answer.map_or_else(CallToolResult::structured_error, CallToolResult::structured).into())
+    fn start<'a>(&'a self, threads: &'a thread::Scope<'a, '_>, id: Value, method: String, params: Value) {
+        // A client that sends its next request without waiting must still get the handshake's reply first.
+        if method != methods::CALL {
+            return rpc::reply(&id, methods::answer(&self.tools, &method, &params, &Interrupt::default()));
+        }
+        let interrupt = Arc::<Interrupt>::default();
+        self.awaited().insert(id.to_string(), Arc::clone(&interrupt));
+        threads.spawn(move || {
+            let answer = methods::answer(&self.tools, &method, &params, &interrupt);
+            if self.awaited().remove(&id.to_string()).is_some() {
+                rpc::reply(&id, answer);
+            }
+        });
+    }
+
+    /// The call gets no reply. A write that has begun is still finished.
+    fn cancel(&self, id: &Value) {
+        if let Some(interrupt) = self.awaited().remove(&id.to_string()) {
+            interrupt.raise();
+        }
     }
 }

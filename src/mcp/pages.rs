@@ -1,8 +1,8 @@
 //! An answer that may be of any size comes in pages, since all of it lands in a model's context.
 
-use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
+use super::JsonObject;
 use crate::base::{Error, Result};
 
 pub const ARGUMENT: &str = "page";

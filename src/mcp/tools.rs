@@ -2,19 +2,20 @@
 //! run a caller's program.
 
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
-use rmcp::model::{self, JsonObject, ToolAnnotations};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{arguments, pages};
+use super::{JsonObject, arguments, pages};
 use crate::{
     base::{Error, Result},
-    commands::{self, crew, plan},
+    commands::{self, crew, plan, wait::Interrupt},
     view::{Envelope, Reply},
 };
 
 /// The same JSON as the command prints, on success and on failure.
 type Answer = Result<Value, Value>;
+
+type Handler = dyn Fn(&ArgMatches, &Interrupt) -> Answer + Send + Sync;
 
 /// The tools whose answers grow with the work. A brief is not among them: a role must get all of its task.
 const PAGED: [&str; 6] = ["diff", "show", "log", "plan_findings", "crew_decisions", "crew_task_list"];
@@ -25,7 +26,7 @@ pub struct Tool {
     about: &'static str,
     effect: Effect,
     command: Command,
-    run: Box<dyn Fn(&ArgMatches) -> Answer + Send + Sync>,
+    run: Box<Handler>,
 }
 
 /// What a call does to the record, which the client is told as hints.
@@ -40,10 +41,6 @@ enum Effect {
 
 pub fn all() -> Vec<Tool> {
     use Effect::{Appends, Overrides, Reads};
-    let mut wait =
-        tool("wait", Reads, "Block until a report appears or the state changes; 50 s by default", commands::wait::run);
-    // Hosts give up on a call that takes a minute.
-    wait.command = wait.command.mut_arg("timeout", |timeout| timeout.default_value("50").help("Seconds"));
     vec![
         tool("prepare", Appends, "Start a team delivery of a story", commands::prepare::run),
         tool(
@@ -72,9 +69,9 @@ pub fn all() -> Vec<Tool> {
         tool("validate", Appends, "End a turn: check its report and what it really changed", commands::validate::run),
         tool("lost", Appends, "Record a child that never started or left no report", commands::lost::run),
         tool("rule", Overrides, "Record a judgement and carry it out", commands::rule::run),
-        wait,
+        wait(),
         tool("conclude", Overrides, "End a team delivery, as the owner decides", commands::conclude::run),
-        tool("recover", Overrides, "End a dead holder's delegation, as the owner decides", commands::recover::run),
+        tool("recover", Overrides, "End a delegation that cannot go on, as the owner decides", commands::recover::run),
         tool("brief", Reads, "For a role: give its whole task", commands::brief::run),
         tool("check", Reads, "For a role: test its report and its work, recording nothing", commands::validate::check),
         tool("status", Reads, "Show where a delegation stands", commands::status::run),
@@ -105,8 +102,21 @@ fn tool<R: Args + 'static, T: Serialize + 'static>(
     about: &'static str,
     handler: fn(&R) -> Result<Reply<T>>,
 ) -> Tool {
-    let run = Box::new(move |matches: &ArgMatches| run(matches, handler));
+    let run = Box::new(move |matches: &ArgMatches, _: &Interrupt| run(matches, handler));
     Tool { name, about, effect, command: R::augment_args(Command::new(name)), run }
+}
+
+/// The one tool that may take long, and so ends when its call is cancelled.
+fn wait() -> Tool {
+    let command = commands::wait::Request::augment_args(Command::new("wait"));
+    Tool {
+        name: "wait",
+        about: "Block until a report appears or the state changes; 50 s by default",
+        effect: Effect::Reads,
+        // Hosts give up on a call that takes a minute.
+        command: command.mut_arg("timeout", |timeout| timeout.default_value("50").help("Seconds")),
+        run: Box::new(|matches, interrupt| run(matches, |request| commands::wait::run_until(request, interrupt))),
+    }
 }
 
 /// The three share one command, whose request is a subcommand.
@@ -114,33 +124,33 @@ fn task(name: &'static str, effect: Effect, about: &'static str) -> Tool {
     let subcommands = crew::memory::TaskRequest::augment_subcommands(Command::new("task"));
     let subcommand = subcommands.get_subcommands().filter(|subcommand| name.ends_with(subcommand.get_name())).cloned();
     let command = Command::new(name).subcommands(subcommand);
-    Tool { name, about, effect, command, run: Box::new(|matches| run(matches, crew::memory::task)) }
+    Tool { name, about, effect, command, run: Box::new(|matches, _| run(matches, crew::memory::task)) }
 }
 
-fn run<R: FromArgMatches, T: Serialize>(matches: &ArgMatches, handler: fn(&R) -> Result<Reply<T>>) -> Answer {
+fn run<R: FromArgMatches, T: Serialize>(matches: &ArgMatches, handler: impl Fn(&R) -> Result<Reply<T>>) -> Answer {
     let request = R::from_arg_matches(matches).map_err(|error| Error::usage(error.to_string()));
     let reply = request.and_then(|request| handler(&request));
     reply.map(|reply| json!(Envelope::success(&reply))).map_err(|error| json!(Envelope::failure(&error)))
 }
 
 impl Tool {
-    pub fn description(&self) -> model::Tool {
-        let hints = ToolAnnotations::new()
-            .read_only(self.effect == Effect::Reads)
-            .destructive(self.effect == Effect::Overrides)
-            .open_world(false);
+    pub fn description(&self) -> Value {
         let mut schema = arguments::schema(&self.command);
         if PAGED.contains(&self.name) {
             schema["properties"][pages::ARGUMENT] = pages::property();
         }
-        model::Tool::new(self.name, self.about, schema).with_annotations(hints)
+        let hints = json!({
+            "readOnlyHint": self.effect == Effect::Reads,
+            "destructiveHint": self.effect == Effect::Overrides,
+            "openWorldHint": false,
+        });
+        json!({"name": self.name, "description": self.about, "inputSchema": schema, "annotations": hints})
     }
 
-    pub fn call(&self, given: &JsonObject) -> Answer {
+    pub fn call(&self, mut given: JsonObject, interrupt: &Interrupt) -> Answer {
         let refusal = |error| json!(Envelope::failure(&error));
-        let mut given = given.clone();
         let page = PAGED.contains(&self.name).then(|| pages::requested(&mut given)).transpose().map_err(refusal)?;
-        let answer = (self.run)(&arguments::parse(&self.command, &given).map_err(refusal)?)?;
+        let answer = (self.run)(&arguments::parse(&self.command, &given).map_err(refusal)?, interrupt)?;
         match page {
             Some(page) => pages::select(answer, page).map_err(refusal),
             None => Ok(answer),

@@ -6,6 +6,7 @@ mod guard;
 mod identity;
 mod lanes;
 mod mcp;
+mod mcp_lines;
 mod sandbox;
 mod setup;
 mod stops;
