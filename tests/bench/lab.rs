@@ -1,6 +1,7 @@
 //! A scratch repository, and a stopwatch for whole processes.
 
 use std::{
+    ffi::OsString,
     fs,
     path::PathBuf,
     process::{Child, Command, Stdio},
@@ -15,11 +16,14 @@ pub const PROGRAM: &str = env!("CARGO_BIN_EXE_git-delta-team");
 pub const EVIDENCE: &str = "Commits: one\nCommands: none\nEvidence: none\nLimitations: none\n";
 pub const EVALUATION: &str = "Inputs checked: all\nRationale: fine\nRecommendation: merge\n";
 
+#[derive(Clone)]
 pub struct Lab {
     home: Arc<tempfile::TempDir>,
     pub dir: PathBuf,
     /// Found once, so that neither side pays for a search of the PATH.
     git: PathBuf,
+    /// Ours comes first, for the hooks.
+    path: OsString,
 }
 
 #[derive(Default)]
@@ -44,7 +48,9 @@ impl Lab {
         let path = std::env::var_os("PATH").unwrap();
         let git = std::env::split_paths(&path).map(|folder| folder.join("git")).find(|git| git.is_file()).unwrap();
         let home = Arc::new(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
-        let lab = Self { dir: home.path().join("repo"), home, git };
+        let ours = PathBuf::from(PROGRAM).with_file_name("");
+        let path = std::env::join_paths([ours].into_iter().chain(std::env::split_paths(&path))).unwrap();
+        let lab = Self { dir: home.path().join("repo"), home, git, path };
         lab.write("../.gitconfig", "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n");
         lab.write("../evidence.md", EVIDENCE);
         lab.write("../evaluation.md", EVALUATION);
@@ -55,7 +61,7 @@ impl Lab {
 
     /// Another repository, beside this one.
     pub fn beside(&self, name: &str) -> Self {
-        Self { home: Arc::clone(&self.home), dir: self.home.path().join(name), git: self.git.clone() }
+        Self { dir: self.home.path().join(name), ..self.clone() }
     }
 
     /// Twenty files to a folder, two levels deep.
@@ -71,7 +77,7 @@ impl Lab {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, words: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(words).current_dir(&self.dir).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+        command.args(words).current_dir(&self.dir).env_clear().env("PATH", &self.path);
         command
             .env("HOME", self.home.path())
             .env("TMPDIR", self.home.path())

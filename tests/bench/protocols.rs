@@ -175,3 +175,28 @@ pub fn resolve() {
     let pairs = (0..201).map(|_| (lab.time_delta(&resolve), lab.time_git(&["rev-parse", "HEAD"])));
     lab::row("`resolve`, 1,000 models", "`git rev-parse HEAD`", pairs);
 }
+
+/// One member, briefed and collected six hundred times.
+pub fn long_crew() {
+    let open = || {
+        let lab = Lab::with_files(100);
+        lab.write("../brief.md", "Look into it.\n");
+        lab.delta(&["crew", "open", "perf", "--goal", "Halve the start-up time"]);
+        let spawn = ["crew", "spawn", "scout", "--role", "explorer", "--brief-file", "../brief.md"];
+        lab.delta(&[&spawn[..], &["--report-file", "auto"]].concat());
+        lab
+    };
+    let round = |lab: &Lab| {
+        let path = lab.delta(&["crew", "peek", "scout"])["reportPath"].as_str().unwrap().to_owned();
+        lab.write(&path, "<RESULT>\nstatus: done\n</RESULT>\n");
+        let next = ["crew", "next", "scout", "--brief-file", "../brief.md", "--report-file", "auto"];
+        [lab.time_delta(&["crew", "collect", "scout"]), lab.time_delta(&next)].into_iter().sum::<lab::Sample>()
+    };
+    let old = open();
+    (1..600).for_each(|_| _ = round(&old));
+    lab::row(
+        "The commands of a crew's 600th round",
+        "those of its first",
+        (0..15).map(|_| (round(&old), round(&open()))),
+    );
+}

@@ -6,13 +6,14 @@
 
 mod lab;
 mod lanes;
+mod large;
 mod past;
 mod protocols;
 mod scale;
 mod teams;
 
 fn main() {
-    let scenes: [(&str, fn()); 13] = [
+    let scenes: [(&str, fn()); 18] = [
         ("hot", scale::hot_paths),
         ("million", scale::a_million_events),
         ("writers", scale::writers),
@@ -21,6 +22,11 @@ fn main() {
         ("review", teams::review),
         ("snapshots", protocols::snapshots),
         ("scratch", protocols::scratch_runs),
+        ("hunks", large::similar_hunks),
+        ("files", large::many_files),
+        ("blob", large::large_file),
+        ("worktrees", large::many_worktrees),
+        ("rounds", protocols::long_crew),
         ("resolve", protocols::resolve),
         ("plans", protocols::plans),
         ("lanes", lanes::lanes),

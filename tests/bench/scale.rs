@@ -69,7 +69,7 @@ fn writes(lab: &Lab, round: usize) -> [Sample; 3] {
 pub fn hot_paths() {
     let lab = busy(10_000);
     for (name, time) in READS {
-        let pairs = (0..301).map(|_| (time(&lab), lab.time_git(&["rev-parse", "HEAD"])));
+        let pairs = (0..201).map(|_| (time(&lab), lab.time_git(&["rev-parse", "HEAD"])));
         lab::row(&format!("{name}, 10,000 delegations"), "`git rev-parse HEAD`", pairs);
     }
     let pairs = (0..31).map(|_| (LONG_PUSH.1(&lab), lab.time_git(&["log", "--raw", "main..long"])));
