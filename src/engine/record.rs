@@ -120,7 +120,7 @@ fn record_in_queue(context: &mut Context, draft: &Draft) -> Result<bool> {
     }
     add(context, &mut transaction, draft.clone())?;
     let Some(waiting) = transaction.enqueue(queue, Timestamp::now())? else { return Ok(false) };
-    if !waiting.is_recorded(&context.repo)? {
+    if !waiting.wait_until_recorded(&context.repo)? {
         return Ok(false);
     }
     context.state = transaction.state().clone();

@@ -149,7 +149,7 @@ impl<'r> Queue<'r> {
 
 impl Waiting {
     /// Waits for the lock, and records the queue unless another writer has. False if this write is lost.
-    pub fn is_recorded(self, repo: &Repo) -> Result<bool> {
+    pub fn wait_until_recorded(self, repo: &Repo) -> Result<bool> {
         let is_on_ref = || repo.tip(LEDGER_REF)?.map_or(Ok(false), |tip| repo.is_ancestor(self.commit, tip));
         let lock = repo.lock(policy::lock_timeout(repo)?);
         if is_on_ref()? {

@@ -31,7 +31,7 @@ fn versions() -> Vec<&'static str> {
 pub fn answer(tools: &[Tool], method: &str, params: &Value, interrupt: &Interrupt) -> Result<Value, Failure> {
     let version = params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str();
     if let Some(unknown) = version.filter(|version| !versions().contains(version)) {
-        let data = Some(json!({"requested": unknown, "supported": versions()}));
+        let data = Some(Box::new(json!({"requested": unknown, "supported": versions()})));
         return Err(Failure { data, ..Code::UnsupportedVersion.because("Unsupported protocol version") });
     }
     let mut result = match method {

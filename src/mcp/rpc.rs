@@ -18,7 +18,7 @@ pub struct Message {
 pub struct Failure {
     pub code: Code,
     pub message: String,
-    pub data: Option<Value>,
+    pub data: Option<Box<Value>>,
 }
 
 /// The error codes of JSON-RPC and of MCP.
@@ -61,7 +61,7 @@ pub fn reply(id: &Value, outcome: Result<Value, Failure>) {
         Err(Failure { code, message, data }) => {
             reply["error"] = json!({"code": code as i32, "message": message});
             if let Some(data) = data {
-                reply["error"]["data"] = data;
+                reply["error"]["data"] = *data;
             }
         }
     }

@@ -16,11 +16,7 @@ pub fn edits(old: &[&[u8]], new: &[&[u8]], deadline: Option<Instant>) -> Vec<Dif
 }
 
 /// The removed and added lines, with `context` lines around them, hunk by hunk.
-pub fn hunks<'a>(
-    [old, new]: [&'a [u8]; 2],
-    context: usize,
-    deadline: Option<Instant>,
-) -> Vec<Vec<similar::Change<&'a [u8]>>> {
+pub fn hunks([old, new]: [&[u8]; 2], context: usize, deadline: Option<Instant>) -> Vec<Vec<similar::Change<&[u8]>>> {
     let (old, new) = (lines(old), lines(new));
     let groups = similar::group_diff_ops(edits(&old, &new, deadline), context);
     groups.iter().map(|group| group.iter().flat_map(|edit| edit.iter_changes(&old, &new)).collect()).collect()
