@@ -90,7 +90,8 @@ fn a_run_that_is_interrupted_or_killed_records_nothing_and_leaves_nothing() {
     for (marker, script) in
         [("in-checkout", "true".into()), ("in-run", WAIT.into()), ("in-control", format!("{CHECK}; {WAIT}"))]
     {
-        for signal in ["INT", "KILL"] {
+        // Not INT, which everything ignores that a script has started in the background.
+        for signal in ["TERM", "KILL"] {
             repo.sh(&format!("touch ~/hold ~/{marker}"));
             let line = ["witness", "--with", "base-tests", "--", "sh", "-ec", &script];
             let mut child =
