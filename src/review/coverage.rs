@@ -371,7 +371,9 @@ impl Search<'_> {
             let bases: Option<Vec<Basis>> = inside.iter().map(|parent| parent.basis).collect();
             let under_policy = self.chains.required.policy.as_ref().map(|_| Basis::Policy);
             let basis = bases.and_then(|bases| bases.into_iter().max().or(under_policy));
-            let weakest = inside.iter().filter_map(|parent| parent.relied_on().cloned()).max_by_key(rank);
+            // Of two that lack as much, this is the last: the side that was merged in.
+            let covers = inside.iter().filter_map(|parent| parent.relied_on().cloned());
+            let weakest = covers.max_by_key(|(_, approval)| approval.shortfall());
             let merge = &mut self.covered[node];
             match (basis, weakest) {
                 (Some(basis), Some((_, approval))) => {

@@ -83,6 +83,19 @@ fn each_way_to_merge_has_its_coverage() {
 }
 
 #[test]
+fn a_merge_names_the_review_of_what_it_brings_in_and_not_an_earlier_merges() {
+    let repo = approved();
+    repo.sh("git switch -q main && git merge -q --no-ff story && git push -q origin main && git switch -qc second");
+    repo.ok("prepare US-8 --profile verified");
+    repo.turn("echo second > second.txt && git add . && git commit -qm second").ok();
+    repo.turn("true").ok();
+    repo.hand_off().ok();
+    let second = repo.head();
+    repo.sh("git switch -q main && git merge -q --no-ff second");
+    assert_eq!(repo.ok("verify start..main --require-review").at("/commits/4/reviewedCommit"), second);
+}
+
+#[test]
 fn a_team_a_plan_and_a_crew_cover_one_range_in_turn() {
     let repo = Repo::running(2, "");
     repo.advance(4).refused("verify main --require-review", "review_missing");

@@ -41,7 +41,9 @@ impl Render for Verified {
         }
         all.extend(notable_lines(&self.notable));
         if self.commits.iter().any(|row| row.coverage == "same-change") {
-            all.push("same-change is weaker: the reviewer saw these edits on another base.".into());
+            all.push(
+                "same-change is weaker: the reviewer saw these edits on another base, or before a clean merge.".into(),
+            );
         }
         if self.annotated > 0 {
             all.push(format!("Wrote the review's note on {}.", count(self.annotated, "commit")));
