@@ -96,7 +96,9 @@ pub fn run(Request { target, all }: &Request) -> Result<Reply<Overview>> {
         match ledger.state(place) {
             Ok(state) if state.is_standalone() => {}
             Ok(state) if target.story.is_some() => {
-                delegations.push(assessed(ledger, &state, None, |why| warnings.push(why)))
+                let worktree = repo.open_worktree(&state.binding.worktree_id);
+                let root = worktree.as_ref().and_then(|worktree| worktree.root().ok());
+                delegations.push(assessed(ledger, &state, root, |why| warnings.push(why)));
             }
             // A long list must not cost a walk of every branch.
             Ok(state) => delegations.push(Summary::of(&state, None, None, Timestamp::now())),

@@ -10,10 +10,10 @@ use crate::{
         Role, Ticket, Tier, Timestamp,
         text::{self, or_unknown},
     },
-    kernel::{Delegation, Model, Phase},
+    kernel::{Delegation, Model, Phase, Turn},
 };
 
-/// A role, and its latest turn.
+/// A role, and its latest turn or one of those that are open.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RoleSummary {
@@ -57,8 +57,7 @@ pub enum RoleStatus {
 
 impl RoleStatus {
     /// With the reason, where there is one.
-    fn of(delegation: &Delegation, role: Role) -> (Self, Option<String>) {
-        let latest = delegation.latest_turn(role);
+    fn of(delegation: &Delegation, role: Role, latest: Option<&Turn>) -> (Self, Option<String>) {
         if let Some(block) = latest.and_then(|turn| delegation.block_on(turn)) {
             return (Self::Blocked, Some(block.cause.reason.to_string()));
         }
@@ -80,12 +79,21 @@ impl RoleSummary {
         let mut roles: BTreeSet<_> = delegation.resolved_roles.iter().map(|resolved| resolved.role).collect();
         roles.extend(delegation.skipped.iter().map(|(role, _)| *role));
         roles.extend(delegation.turns.iter().map(|turn| turn.id.role).filter(|role| *role != Role::Member));
-        roles.into_iter().map(|role| Self::of(delegation, role, now)).collect()
+        let mut all = Vec::new();
+        for role in roles {
+            // Lanes, and several reviewers of one change, keep more than one turn of a role open.
+            let mut turns = Vec::from_iter(delegation.open_turns().filter(|turn| turn.id.role == role).map(Some));
+            if turns.is_empty() {
+                turns.push(delegation.latest_turn(role));
+            }
+            all.extend(turns.into_iter().map(|turn| Self::of(delegation, role, turn, now)));
+        }
+        all
     }
 
-    fn of(delegation: &Delegation, role: Role, now: Timestamp) -> Self {
-        let (resolved, latest) = (delegation.resolved_role(role), delegation.latest_turn(role));
-        let (status, reason) = RoleStatus::of(delegation, role);
+    fn of(delegation: &Delegation, role: Role, latest: Option<&Turn>, now: Timestamp) -> Self {
+        let resolved = delegation.resolved_role(role);
+        let (status, reason) = RoleStatus::of(delegation, role, latest);
         let identity =
             latest.filter(|_| !matches!(status, RoleStatus::Resolved)).and_then(|turn| turn.identity.as_ref());
         let (host, model) = match (identity, resolved, latest) {

@@ -13,6 +13,8 @@ fn ready_tasks_run_at_once_and_a_dependant_starts_from_their_merged_work() {
     let first = repo.starts(["1:implementer", "2:implementer"]);
     assert_ne!(first[0]["worktree"], first[1]["worktree"]);
     assert!(repo.brief(&first[1]).contains(first[1].text("worktree")));
+    let status = repo.sh("git delta status");
+    assert!(first.iter().all(|turn| status.contains(turn.text("ticket"))), "{status}");
     first.iter().for_each(|turn| repo.succeeds(turn));
     let reviews = repo.starts(["1:task-reviewer", "2:task-reviewer"]);
     assert_eq!(repo.sh("ls part-* 2>/dev/null || true").trim(), "");
