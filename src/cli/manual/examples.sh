@@ -184,7 +184,7 @@ git delta report --range origin/main..HEAD >> "$GITHUB_STEP_SUMMARY"
 # Make a board of the last week
 git delta report --all --since 7d --output ../board.html
 
-# Ask who wrote and who reviewed ten lines
+# Show the story, delegation, role, model and review of ten lines. An unknown is ?
 git delta blame src/search.rs -L 40,49
 
 # Count the last thirty days
