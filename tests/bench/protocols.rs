@@ -1,4 +1,4 @@
-//! Large worktrees, plans, crews and inventories.
+//! Large worktrees, plans and crews.
 
 use std::time::{Duration, Instant};
 
@@ -54,8 +54,6 @@ pub fn plans() {
     let task = |n| format!("## Task {n}: Part {n}\n\n**Implementer tier:** Standard\n\n{steps}");
     lab.write("../plan.md", &String::from_iter((1..=100).map(task)));
     lab.write("../.config/git-delta/presets.yaml", include_str!("../../docs/presets.example.yaml"));
-    let pair = || (lab.time_delta(&["plan", "validate", "../plan.md"]), lab.time_git(&["rev-parse", "HEAD"]));
-    lab::row("`plan validate`, 200 KB", "`git rev-parse HEAD`", (0..201).map(|_| pair()));
 
     let changes = "Added the parser for one more part of the format, with its error type and its tests. ".repeat(3);
     let reports = [
@@ -88,11 +86,6 @@ pub fn plans() {
         (tasks.remove(99), tasks.remove(0))
     });
     lab::row("The commands of a run's 100th task", "those of its first", runs);
-
-    lab.delta(&["plan", "start", "../plan.md", "--preset", "laptop"]);
-    (0..50).for_each(|task| _ = run_task(task));
-    let cpu = (0..5).map(|_| lab.time_delta(&["report", "--format", "html"]).cpu).max().unwrap();
-    lab::figure("The page of a run of 50 tasks, at worst", format!("{cpu:.0?} of CPU"));
 }
 
 /// How soon a report is noticed, and what waiting for it costs.
@@ -152,28 +145,8 @@ pub fn crews() {
             lab.delta(&["crew", "collect", &name]);
         }
     }
-    for command in [&["crew", "peek", "member-49"][..], &["crew", "list"], &["resume"]] {
-        let pairs = (0..201).map(|_| (lab.time_delta(command), lab.time_git(&["rev-parse", "HEAD"])));
-        lab::row(
-            &format!("`{}`, 50 members and 200 tasks", command[..command.len().min(2)].join(" ")),
-            "`git rev-parse HEAD`",
-            pairs,
-        );
-    }
-}
-
-pub fn resolve() {
-    let lab = Lab::with_files(1);
-    let cost = |n: usize| ["low", "medium", "high"][n % 3];
-    let model = |n| serde_json::json!({"id": format!("model-{n}"), "available": true, "capabilityTags": ["reasoning", "coding"], "costClass": cost(n)});
-    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
-    let inventory =
-        serde_json::json!({"hostId": "my-host", "observedAt": now, "models": Vec::from_iter((0..1_000).map(model))});
-    lab.write("../inventory.json", &format!("{inventory:#}"));
-    lab.write("../.config/git-delta/presets.yaml", include_str!("../../docs/presets.example.yaml"));
-    let resolve = ["resolve", "--preset", "laptop", "--inventory", "../inventory.json"];
-    let pairs = (0..201).map(|_| (lab.time_delta(&resolve), lab.time_git(&["rev-parse", "HEAD"])));
-    lab::row("`resolve`, 1,000 models", "`git rev-parse HEAD`", pairs);
+    let pairs = (0..201).map(|_| (lab.time_delta(&["crew", "list"]), lab.time_git(&["rev-parse", "HEAD"])));
+    lab::row("`crew list`, 50 members and 200 tasks", "`git rev-parse HEAD`", pairs);
 }
 
 /// One member, briefed and collected six hundred times.

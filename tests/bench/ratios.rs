@@ -13,7 +13,7 @@ mod scale;
 mod teams;
 
 fn main() {
-    let scenes: [(&str, fn()); 18] = [
+    let scenes: [(&str, fn()); 17] = [
         ("hot", scale::hot_paths),
         ("million", scale::a_million_events),
         ("writers", scale::writers),
@@ -27,7 +27,6 @@ fn main() {
         ("blob", large::large_file),
         ("worktrees", large::many_worktrees),
         ("rounds", protocols::long_crew),
-        ("resolve", protocols::resolve),
         ("plans", protocols::plans),
         ("lanes", lanes::lanes),
         ("crews", protocols::crews),

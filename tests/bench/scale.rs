@@ -55,7 +55,6 @@ const READS: [(&str, Timed); 4] = [
     ("`hook host`, denying a write", |lab| lab.time_hook("host", "../event.json")),
     ("Pre-push with nothing to refuse", |lab| lab.time_hook("pre-push", "../push-1")),
 ];
-const LONG_PUSH: (&str, Timed) = ("Pre-push of 1,000 commits", |lab| lab.time_hook("pre-push", "../push-1000"));
 
 /// The times of one builder's `dispatch`, `attest` and `validate`.
 fn writes(lab: &Lab, round: usize) -> [Sample; 3] {
@@ -72,8 +71,9 @@ pub fn hot_paths() {
         let pairs = (0..201).map(|_| (time(&lab), lab.time_git(&["rev-parse", "HEAD"])));
         lab::row(&format!("{name}, 10,000 delegations"), "`git rev-parse HEAD`", pairs);
     }
-    let pairs = (0..31).map(|_| (LONG_PUSH.1(&lab), lab.time_git(&["log", "--raw", "main..long"])));
-    lab::row(&format!("{}, 10,000 delegations", LONG_PUSH.0), "`git log --raw`", pairs);
+    let pairs =
+        (0..31).map(|_| (lab.time_hook("pre-push", "../push-1000"), lab.time_git(&["log", "--raw", "main..long"])));
+    lab::row("Pre-push of 1,000 commits, 10,000 delegations", "`git log --raw`", pairs);
     let pairs = (0..61).map(|round| {
         let [_, attest, _] = writes(&lab, round);
         (attest, lab.time_git(&["-c", "core.fsync=all", "commit", "--allow-empty", "-qm", "nothing"]))
@@ -84,15 +84,10 @@ pub fn hot_paths() {
 pub fn a_million_events() {
     let (small, large) = (busy(100), busy(100_000));
     let row = |name: &str, pairs: Vec<_>| lab::row(&format!("{name}, 100,000 delegations"), "100 delegations", pairs);
-    for (name, time) in READS.into_iter().chain([LONG_PUSH]) {
-        row(name, (0..101).map(|_| (time(&large), time(&small))).collect());
-    }
-    let mut rows: [Vec<_>; 3] = Default::default();
-    for round in 0..41 {
-        let pairs = writes(&large, round).into_iter().zip(writes(&small, round));
-        rows.iter_mut().zip(pairs).for_each(|(row, pair)| row.push(pair));
-    }
-    ["`dispatch`", "`attest`", "`validate`"].into_iter().zip(rows).for_each(|(name, pairs)| row(name, pairs));
+    let next = |lab: &Lab| lab.time_delta(&["next", "--json"]);
+    row("`next`", (0..101).map(|_| (next(&large), next(&small))).collect());
+    let turn = |lab: &Lab, round| writes(lab, round).into_iter().sum::<Sample>();
+    row("A turn's three writes", (0..41).map(|round| (turn(&large, round), turn(&small, round))).collect());
 }
 
 pub fn writers() {

@@ -20,11 +20,23 @@ fn clones(delegations: usize) -> [Lab; 2] {
     both
 }
 
-/// Each clone records five events, and the second to sync must merge.
+fn record_five_events(lab: &Lab) {
+    (0..5).for_each(|_| drop(lab.delta(&["rule", "note", "--reason", "a remark"])));
+}
+
+/// The second clone to sync must merge.
 fn merge(clones: &[Lab; 2]) -> Sample {
-    clones.iter().for_each(|lab| (0..5).for_each(|_| drop(lab.delta(&["rule", "note", "--reason", "a remark"]))));
+    clones.iter().for_each(record_five_events);
     clones[0].delta(&["sync"]);
     clones[1].time_delta(&["sync"])
+}
+
+/// Git alone pushes five events from one clone, and fetches them into the other. No sync can do less.
+fn push_and_fetch([one, other]: &[Lab; 2]) -> Sample {
+    one.delta(&["sync"]);
+    record_five_events(one);
+    let push = one.time_git(&["push", "-q", "origin", "refs/delta/ledger"]);
+    [push, other.time_git(&["fetch", "-q", "origin", "refs/delta/ledger:refs/fetched"])].into_iter().sum()
 }
 
 pub fn sync() {
@@ -34,6 +46,8 @@ pub fn sync() {
     lab::row("`sync` with nothing to do, 10,000 delegations", "`git fetch`", pairs);
     let pairs = (0..11).map(|_| (merge(&large), merge(&small)));
     lab::row("`sync` that merges ten events, 10,000 delegations", "100 delegations", pairs);
+    let pairs = (0..11).map(|_| (merge(&large), push_and_fetch(&large)));
+    lab::row("The same `sync`", "`git push` and `git fetch` of five events", pairs);
 }
 
 pub fn review() {
