@@ -79,18 +79,11 @@ pub fn or_unknown(value: Option<impl Display>) -> String {
     value.map_or_else(|| "?".into(), |value| value.to_string())
 }
 
-const HEX_DIGITS: &[u8; 16] = b"0123456789abcdef";
-
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| HEX_DIGITS[digit as usize] as char).collect()
+    faster_hex::hex_string(bytes)
 }
 
+/// Only lower case, so that a value has one spelling.
 pub fn unhex(hex: &str) -> Option<Vec<u8>> {
-    let digit = |c: u8| match c {
-        b'0'..=b'9' => Some(c - b'0'),
-        b'a'..=b'f' => Some(c - b'a' + 10),
-        _ => None,
-    };
-    let (pairs, []) = hex.as_bytes().as_chunks() else { return None };
-    pairs.iter().map(|&[high, low]| Some(digit(high)? << 4 | digit(low)?)).collect()
+    faster_hex::hex_decode_vec_with_case(hex.as_bytes(), faster_hex::CheckCase::Lower).ok()
 }

@@ -79,21 +79,23 @@ impl Event {
             r#type: String,
         }
         let newer = |kind: &str, v: u64| BadEvent::Unknown(format!("the event {kind} (version {v})"));
-        let event = match serde_json::from_slice(line) {
-            Ok(Line { v, seq, at, fact, warnings }) => Self { v, seq, at, fact, warnings },
-            Err(cause) => {
-                let Head { v, r#type } = serde_json::from_slice(line)?;
-                let is_kernels = Fact::VARIANTS.contains(&r#type.as_str());
-                let read = if is_kernels { Err(cause.into()) } else { Self::parse_protocol_event(line, &r#type) };
-                read.map_err(|bad| if v > 1 { newer(&r#type, v) } else { bad })?
-            }
+        let Head { v, r#type } = serde_json::from_slice(line)?;
+        let read = match Fact::VARIANTS.contains(&r#type.as_str()) {
+            true => Self::parse_kernel_event(line),
+            false => Self::parse_protocol_event(line, &r#type),
         };
+        let event = read.map_err(|bad| if v > 1 { newer(&r#type, v) } else { bad })?;
         match event.v {
             0 => Err(BadEvent::Corrupt("no event has version 0".into())),
             // It was written at the lowest version that holds it, so it has a key that this release passed over.
             v if v > event.fact.version() => Err(newer(event.fact.name(), v.into())),
             _ => Ok(event),
         }
+    }
+
+    fn parse_kernel_event(line: &[u8]) -> Result<Self, BadEvent> {
+        let Line { v, seq, at, fact, warnings } = serde_json::from_slice(line)?;
+        Ok(Self { v, seq, at, fact, warnings })
     }
 
     fn parse_protocol_event(line: &[u8], kind: &str) -> Result<Self, BadEvent> {

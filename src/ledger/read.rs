@@ -251,7 +251,10 @@ impl<'r> Ledger<'r> {
 
     pub(super) fn check_stored_state(&self, place: &Place, events: &[Event]) -> Result<Delegation> {
         let state = Delegation::replay(events).map_err(|why| place.unreadable(why))?;
-        if self.stored_state(place)?.is_some_and(|stored| layout::json_line(&stored) != layout::json_line(&state)) {
+        let expected = layout::json_line(&state);
+        // Another release may write the same state in other bytes, but parsing it is the slow way.
+        let is_same = self.file(place, STATE)?.is_some_and(|stored| stored == expected) && Place::of(&state) == *place;
+        if !is_same && self.stored_state(place)?.is_some_and(|stored| layout::json_line(&stored) != expected) {
             return Err(corrupt(place, format!("{STATE} disagrees with the events")));
         }
         Ok(state)
