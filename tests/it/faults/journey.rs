@@ -111,8 +111,14 @@ impl Traveller {
         command
     }
 
+    /// A start that only the remote had taken is ended by its repeat. Its events do not count.
     fn events(&self) -> usize {
-        self.0.try_sh("git rev-list --no-merges refs/delta/ledger").stdout.lines().count()
+        let format = "%(trailers:key=Delta-Delegation,valueonly,separator=) %s";
+        let log = self.0.try_sh(&format!("git log --no-merges --format='{format}' refs/delta/ledger")).stdout;
+        let events = Vec::from_iter(log.lines().map(|line| line.split_once(' ').unwrap()));
+        let cut_short =
+            Vec::from_iter(events.iter().filter(|(_, subject)| subject.contains("its start was cut short")));
+        events.iter().filter(|(id, _)| cut_short.iter().all(|(ended, _)| ended != id)).count()
     }
 
     pub fn outcome(&self) -> Outcome {
