@@ -78,6 +78,10 @@ impl Repo {
 
     fn find_or_fetch<T, E: Into<anyhow::Error>>(&self, id: Oid, find: impl Fn() -> Result<Option<T>, E>) -> Result<T> {
         let mut found = find();
+        // gix misses a loose object that `git gc` packs between its look and its read.
+        if matches!(found, Ok(None)) {
+            found = find();
+        }
         if self.is_partial && matches!(found, Ok(None)) {
             self.fetch_object(id)?;
             found = find();
