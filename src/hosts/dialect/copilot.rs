@@ -17,7 +17,7 @@ use crate::{
     hosts::{Answer, Event, Payload, call::Call, spawn::Order},
 };
 
-/// The log is written a moment late, so a child's first call can come before its line.
+/// The log is written a moment late, so a child's first call can come before its line, or before the file.
 const LOOKS_AT_FIRST_CALL: usize = 20;
 const PAUSE: Duration = Duration::from_millis(100);
 
@@ -86,10 +86,11 @@ fn model_of(payload: &Payload, looks: usize) -> Option<Name> {
     let is_id = |id: &&str| id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let parent = payload.parent_agent_id.as_str().filter(is_id)?;
     let home = env::var_os("COPILOT_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".copilot")))?;
-    let log = home.join("session-state").join(parent).join("events.jsonl");
+    let folder = home.join("session-state").join(parent);
+    let log = folder.join("events.jsonl");
     for _ in 1..looks {
         match logged_model(&log, &payload.agent_id) {
-            None if log.exists() => thread::sleep(PAUSE),
+            None if folder.exists() => thread::sleep(PAUSE),
             found => return found,
         }
     }

@@ -126,6 +126,19 @@ fn evaluator(repo: &Repo) -> [Value; 3] {
 }
 
 #[test]
+fn copilots_first_child_gets_its_model_from_a_log_that_is_made_late() {
+    let repo = Repo::new();
+    let turn = repo.build("").ok("dispatch");
+    repo.sh("mkdir -p ~/.copilot/session-state/root-1");
+    std::thread::scope(|threads| {
+        threads.spawn(|| Copilot.runs(&repo, CHILD, &brief(&turn)));
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        write_copilots_log(&repo);
+    });
+    assert_eq!(evaluator(&repo), ["e-1", "m-9", "copilot"]);
+}
+
+#[test]
 fn a_child_is_attested_held_to_its_role_and_asked_for_its_report() {
     for route in ROUTES {
         let repo = Repo::new();
